@@ -1,0 +1,1 @@
+"""Times Wide Margin beside its peers, with a proof of each answer."""

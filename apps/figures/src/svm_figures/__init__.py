@@ -1,0 +1,1 @@
+"""Draws the figures of the guide, and runs the classic mistakes."""

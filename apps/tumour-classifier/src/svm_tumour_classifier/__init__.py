@@ -1,0 +1,1 @@
+"""A tuned, calibrated SVM on the Wisconsin tumour data, step by step."""

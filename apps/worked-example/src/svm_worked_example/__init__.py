@@ -1,0 +1,1 @@
+"""A support vector machine on eight points, with every number shown."""

@@ -1,0 +1,1 @@
+"""Matplotlib pictures of fitted support vector machines."""
