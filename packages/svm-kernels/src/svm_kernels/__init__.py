@@ -1,0 +1,16 @@
+"""Kernel values, fast: tiles and products for dense and sparse data."""
+
+from svm_kernels.cache import with_cache
+from svm_kernels.evaluation import kernel_matrix, kernel_product
+from svm_kernels.gram import Gram, gram_of
+from svm_kernels.kernel import Kernel, scale_gamma
+
+__all__ = [
+    "Gram",
+    "Kernel",
+    "gram_of",
+    "kernel_matrix",
+    "kernel_product",
+    "scale_gamma",
+    "with_cache",
+]

@@ -1,0 +1,170 @@
+"""A cache of kernel columns that keeps working while a solver shrinks its set of rows."""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from svm_kernels.arrays import Floats, Indices
+from svm_kernels.gram import ComputedGram, Gram
+from svm_kernels.lanes import aligned_empty, padded
+from svm_kernels.lines import copy_lines, empty_tile, weighted_sum
+
+# Below this many vector operations, computing a value again is as fast as reading it from memory.
+_WORTH_STORING = 150
+_USEFUL_COVERAGE = 0.5
+
+
+class _Hit(NamedTuple):
+    """Columns that were stored over one set of rows, and where the wanted rows are in it."""
+
+    columns: Indices  # positions among the wanted columns
+    offsets: Indices
+    positions: Indices
+    covered: NDArray[np.bool_]
+
+
+class _Remembering(Gram):
+    """A `ComputedGram` with some of its values in memory, for one thread's use."""
+
+    def __init__(self, gram: ComputedGram) -> None:
+        self._gram = gram
+        self.dtype, self.reach, self.rounding = gram.dtype, gram.reach, gram.rounding
+        self.n_threads = gram.n_threads
+
+    def apply_exactly(self, rows: Indices, columns: Indices, weights: Floats) -> Floats:
+        return self._gram.apply_exactly(rows, columns, weights)
+
+    def in_float64(self) -> Gram:
+        return self if self.dtype == np.float64 else self._gram.in_float64()
+
+
+class SharedGram(_Remembering):
+    """Keeps every column that it has computed, whole, for all the folds and costs of a search."""
+
+    def __init__(self, gram: ComputedGram) -> None:
+        super().__init__(gram)
+        self._lines = aligned_empty(len(gram), padded(len(gram), self.dtype), self.dtype)
+        self._line_of = np.full(len(gram), -1)
+        self._n_lines = 0
+
+    def tile(self, rows: Indices) -> NDArray[Any]:
+        tile = empty_tile(len(rows), self.dtype)
+        copy_lines(self._lines.ravel(), self._offsets(rows), rows, tile, np.arange(len(rows)))
+        return tile
+
+    def apply(self, rows: Indices, columns: Indices, weights: Floats, keep: bool = False) -> Floats:
+        offsets = self._offsets(columns)
+        return weighted_sum(self._lines.ravel(), offsets, weights, rows, self.n_threads)
+
+    def _offsets(self, columns: Indices) -> Indices:
+        new = np.unique(columns[self._line_of[columns] < 0])
+        if len(new):
+            lines = slice(self._n_lines, self._n_lines + len(new))
+            self._gram.sweeper.block(np.arange(len(self)), new, self.n_threads, self._lines[lines])
+            self._line_of[new] = np.arange(lines.start, lines.stop)
+            self._n_lines = lines.stop
+        offsets: Indices = self._line_of[columns] * self._lines.shape[1]
+        return offsets
+
+
+class CachedGram(_Remembering):
+    """Keeps its latest columns, for one problem.
+
+    A column is stored over the rows that were asked for, so columns get shorter as the solver
+    shrinks, and an older, longer one serves any later request. The store is a ring: new columns
+    overwrite the oldest.
+    """
+
+    def __init__(self, gram: ComputedGram, n_bytes: int) -> None:
+        super().__init__(gram)
+        self._capacity = max(padded(n_bytes // self.dtype.itemsize, self.dtype), 1)
+        self._ring = aligned_empty(1, self._capacity, self.dtype)[0]
+        self._written = 0  # values ever stored; a column lives until the ring comes round to it
+        self._written_at = np.full(len(gram), -2 * self._capacity)
+        self._row_sets: dict[int, Indices] = {}  # by the value of `_written` at their first use
+        self._row_set_of = np.zeros(len(gram), np.int64)
+
+    def tile(self, rows: Indices) -> NDArray[Any]:
+        tile = empty_tile(len(rows), self.dtype)
+        missing = np.ones(len(rows), bool)
+        for hit in self._hits(rows, rows):
+            copy_lines(self._ring, hit.offsets, hit.positions, tile, hit.columns)
+            missing[hit.columns] = False
+            if not hit.covered.all():
+                absent = np.flatnonzero(~hit.covered)
+                block = self._gram.sweeper.block(rows[absent], rows[hit.columns], self.n_threads)
+                tile[np.ix_(hit.columns, absent)] = block[:, : len(absent)]
+        if missing.any():
+            tile[missing] = self._gram.sweeper.block(rows, rows[missing], self.n_threads)
+        return tile
+
+    def apply(self, rows: Indices, columns: Indices, weights: Floats, keep: bool = False) -> Floats:
+        total = np.zeros(len(rows))
+        missing = np.ones(len(columns), bool)
+        for hit in self._hits(rows, columns):
+            part, covered = weights[hit.columns], hit.covered
+            positions = hit.positions[covered]
+            total[covered] += weighted_sum(self._ring, hit.offsets, part, positions, self.n_threads)
+            missing[hit.columns] = False
+            if len(positions) < len(rows):
+                total[~covered] += self._gram.apply(rows[~covered], columns[hit.columns], part)
+        if missing.any():
+            columns, weights = columns[missing], weights[None, missing]
+            block = self._make_room(rows, columns) if keep else None
+            total += self._gram.sweeper.product(rows, columns, weights, self.n_threads, block)[0]
+        return total
+
+    def _hits(self, rows: Indices, columns: Indices) -> Iterator[_Hit]:
+        written_at = self._written_at[columns]
+        alive = np.flatnonzero(written_at >= self._written - self._capacity)
+        row_sets = self._row_set_of[columns[alive]]
+        for key in np.unique(row_sets):
+            stored_rows = self._row_sets[key]
+            positions = np.minimum(np.searchsorted(stored_rows, rows), len(stored_rows) - 1)
+            covered = stored_rows[positions] == rows
+            if np.count_nonzero(covered) >= _USEFUL_COVERAGE * len(rows):
+                found = alive[row_sets == key]
+                yield _Hit(found, written_at[found] % self._capacity, positions, covered)
+
+    def _make_room(self, rows: Indices, columns: Indices) -> NDArray[Any] | None:
+        """Reserve a contiguous block for these columns, if the ring is large enough."""
+        length = padded(len(rows), self.dtype)
+        size = length * len(columns)
+        if size > self._capacity:
+            return None
+        if self._written % self._capacity + size > self._capacity:
+            self._written += -self._written % self._capacity
+        key = next(reversed(self._row_sets), None)
+        if key is None or not np.array_equal(self._row_sets[key], rows):
+            key = self._written
+            in_use = set(self._row_set_of[self._written_at >= key - self._capacity].tolist())
+            self._row_sets = {k: kept for k, kept in self._row_sets.items() if k in in_use}
+            self._row_sets[key] = rows
+        self._row_set_of[columns] = key
+        self._written_at[columns] = self._written + length * np.arange(len(columns))
+        start = self._written % self._capacity
+        self._written += size
+        return self._ring[start : start + size].reshape(len(columns), length)
+
+
+def cache_bytes_wanted(gram: Gram, n_rows: int) -> int:
+    """Return the most memory that a cache could put to use on `n_rows` rows of this matrix."""
+    if isinstance(gram, ComputedGram) and gram.sweeper.cost >= _WORTH_STORING:
+        return gram.dtype.itemsize * n_rows * padded(n_rows, gram.dtype)
+    return 0
+
+
+def with_cache(gram: Gram, n_bytes: float, n_rows: int | None = None) -> Gram:
+    """Give the matrix a cache of at most `n_bytes`, if its values cost more than reading them.
+
+    A cache for one problem is told that problem's `n_rows`. Without it, the cache is for a series
+    of problems, and keeps whole columns if all of them fit.
+    """
+    wanted = cache_bytes_wanted(gram, n_rows or len(gram))
+    if not wanted or not isinstance(gram, ComputedGram):
+        return gram
+    if n_rows is None and wanted <= n_bytes:
+        return SharedGram(gram)
+    return CachedGram(gram, int(min(n_bytes, wanted))) if n_rows else gram

@@ -1,0 +1,184 @@
+"""The kernel matrix of a training set, as a solver sees it: square tiles and products."""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from copy import copy
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+from scipy import sparse
+
+from svm_kernels.arrays import Floats, Indices, Matrix, as_matrix
+from svm_kernels.evaluation import kernel_product
+from svm_kernels.frame import frame_for
+from svm_kernels.kernel import Kernel
+from svm_kernels.lines import copy_lines, empty_tile, weighted_sum
+from svm_kernels.memory import require_memory
+from svm_kernels.panels import POLYNOMIAL, RBF_BY_DIFFERENCES
+from svm_kernels.sweeper import Sweeper
+
+# Up to this many rows, float32 saves less than checking its rounding costs.
+SMALL_GRAM = 600
+# float32 holds these kernel values, their squares, and enough digits of an RBF exponent.
+_FLOAT32_VALUES = (1e-12, 1e12)
+_FLOAT32_HALF_NORM = 2e4
+# Up to this many entries, a float64 copy of all of X is cheaper than copies of the rows needed.
+_SMALL = 2**20
+
+
+class Gram(ABC):
+    """The matrix K[i, j] = kernel(xᵢ, xⱼ). Indices are int64 arrays, and are not checked."""
+
+    n_threads = 1
+    dtype: np.dtype[Any]
+    # |K[i, j]| is at most about reach[i] × reach[j] …
+    reach: Floats
+    # … and a computed K[i, j] is off by about rounding[i] × reach[j].
+    rounding: Floats
+
+    def __len__(self) -> int:
+        return len(self.reach)
+
+    @abstractmethod
+    def tile(self, rows: Indices) -> NDArray[Any]:
+        """Return K[rows, rows], with each line padded to whole vectors by finite numbers."""
+
+    @abstractmethod
+    def apply(self, rows: Indices, columns: Indices, weights: Floats, keep: bool = False) -> Floats:
+        """Return K[rows, columns] @ weights. `keep` hints that these values will be needed again.
+
+        With `keep`, `rows` must ascend.
+        """
+
+    def apply_exactly(self, rows: Indices, columns: Indices, weights: Floats) -> Floats:
+        """Like `apply`, in float64 whatever this matrix's precision."""
+        return self.apply(rows, columns, weights)
+
+    def in_float64(self) -> "Gram":
+        """Return the same matrix, computed in float64."""
+        return self
+
+    def with_threads(self, n_threads: int) -> Self:
+        """Return a view of the same matrix that uses this many threads."""
+        view = copy(self)
+        view.n_threads = n_threads
+        return view
+
+
+class ComputedGram(Gram):
+    """A kernel matrix that is never stored. It uses float32 unless the data's range forbids it."""
+
+    def __init__(self, kernel: Kernel, X: Matrix, dtype: DTypeLike = np.float32) -> None:
+        self.kernel, self.X = kernel, as_matrix(X)
+        if 0 in self.X.shape:
+            raise ValueError(f"X is empty: its shape is {self.X.shape}.")
+        self._float64: list[ComputedGram] = []  # made once, for all views
+        self._frame = frame_for(kernel, self.X)
+        self._prepare(np.float64 if self.X.shape[0] <= SMALL_GRAM else dtype)
+        if self.dtype == np.float32 and not self._fits_float32():
+            self._prepare(np.float64)
+        if not math.isfinite(self._largest_value() + self.rounding.max()):
+            raise ValueError(
+                "X contains NaN or infinity, or its kernel values overflow float64. "
+                "Scale the features first."
+            )
+
+    def _prepare(self, dtype: DTypeLike) -> None:
+        points = self._frame.points(self.X, dtype)
+        self.sweeper = Sweeper(self.kernel, points, points)
+        self.dtype = points.values.dtype
+        norms = 2.0 * points.half_norms.astype(np.float64)
+        formula = self.sweeper.formula
+        # A dot product of m terms is off by about √m / 4 roundings of its norm.
+        roundings = 1.0 + math.sqrt(points.starts[-1] / len(norms)) / 4
+        with np.errstate(over="ignore", invalid="ignore"):
+            if formula.kind == POLYNOMIAL:
+                self.reach = (norms + abs(formula.offset)) ** (formula.degree / 2)
+                amplified = self.reach * (1 + formula.degree * roundings)
+            else:
+                self.reach = np.ones(len(norms))
+                amplified = 1 + roundings * norms * (formula.kind != RBF_BY_DIFFERENCES)
+        self.rounding = float(np.finfo(self.dtype).eps) / 2 * amplified
+
+    def _largest_value(self) -> float:
+        largest = float(self.reach.max())
+        return largest * largest
+
+    def _fits_float32(self) -> bool:
+        smallest, largest = _FLOAT32_VALUES
+        half_norm = self.sweeper.row_points.half_norms.max()
+        limit = largest if self.sweeper.formula.kind == POLYNOMIAL else _FLOAT32_HALF_NORM
+        return bool(half_norm < limit and smallest < self._largest_value() < largest)
+
+    def tile(self, rows: Indices) -> NDArray[Any]:
+        return self.sweeper.block(rows, rows, self.n_threads)
+
+    def apply(self, rows: Indices, columns: Indices, weights: Floats, keep: bool = False) -> Floats:
+        product: Floats = self.sweeper.product(rows, columns, weights[None], self.n_threads)[0]
+        return product
+
+    def apply_exactly(self, rows: Indices, columns: Indices, weights: Floats) -> Floats:
+        if self.dtype == np.float64 or self.X.size <= _SMALL:
+            return self.in_float64().apply(rows, columns, weights)
+        return kernel_product(
+            self.kernel, self.X[rows], self.X[columns], weights, n_threads=self.n_threads
+        )
+
+    def in_float64(self) -> Gram:
+        if self.dtype == np.float64:
+            return self
+        if not self._float64:
+            self._float64.append(ComputedGram(self.kernel, self.X, np.float64))
+        return self._float64[0].with_threads(self.n_threads)
+
+
+class StoredGram(Gram):
+    """A symmetric kernel matrix that the caller has computed."""
+
+    def __init__(self, matrix: Matrix) -> None:
+        matrix = as_matrix(matrix.toarray() if sparse.issparse(matrix) else matrix)
+        if matrix.shape[0] != matrix.shape[1]:
+            raise ValueError(
+                "Precomputed matrix must be a square matrix. "
+                f"Input is a {matrix.shape[0]}x{matrix.shape[1]} matrix."
+            )
+        largest = np.maximum(matrix.max(axis=1), -matrix.min(axis=1))
+        if not np.isfinite(largest).all():
+            raise ValueError("The kernel matrix contains NaN or infinity.")
+        self._values = matrix.ravel()
+        self.dtype = matrix.dtype
+        self.reach = np.sqrt(largest)
+        self.rounding = np.finfo(np.float64).eps / 2 * self.reach
+
+    def tile(self, rows: Indices) -> NDArray[Any]:
+        tile = empty_tile(len(rows), self.dtype)
+        copy_lines(self._values, rows * len(self), rows, tile, np.arange(len(rows)))
+        return tile
+
+    def apply(self, rows: Indices, columns: Indices, weights: Floats, keep: bool = False) -> Floats:
+        return weighted_sum(self._values, columns * len(self), weights, rows, self.n_threads)
+
+
+def gram_of(kernel: Kernel | str | Callable[[Any, Any], Matrix], X: Matrix) -> Gram:
+    """Return the kernel matrix of X for a `Kernel`, for "precomputed", or for a function.
+
+    A function is called once, as `kernel(X, X)`, so X can be anything that it understands.
+    """
+    if isinstance(kernel, Kernel):
+        return ComputedGram(kernel, X)
+    if callable(kernel):
+        n_rows = X.shape[0] if hasattr(X, "shape") else len(X)
+        require_memory(
+            8 * n_rows**2,
+            f"The {n_rows:,} × {n_rows:,} matrix of a callable kernel",
+            "Use a built-in kernel, which is never stored, or fewer rows.",
+        )
+        gram = StoredGram(kernel(X, X))
+        if len(gram) != n_rows:
+            raise ValueError(f"The kernel function gave {len(gram)} rows for {n_rows} points.")
+        return gram
+    if kernel != "precomputed":
+        raise ValueError(f'kernel must be a Kernel, "precomputed" or a function, not {kernel!r}.')
+    return StoredGram(X)

@@ -1,0 +1,89 @@
+"""The four kernels, by scikit-learn's names and parameters."""
+
+import math
+from dataclasses import dataclass
+from numbers import Integral
+
+import numpy as np
+from scipy import sparse
+
+from svm_kernels.arrays import Floats, Indices, Matrix, as_matrix, read_only
+from svm_kernels.compilation import compiled_sum
+
+KERNEL_NAMES = ("linear", "poly", "rbf", "sigmoid")
+
+
+@dataclass(frozen=True)
+class Kernel:
+    """A kernel and its parameters; each kernel ignores those that it does not use.
+
+    ========= ==========================
+    linear    x·z
+    poly      (gamma x·z + coef0)^degree
+    rbf       exp(−gamma ‖x − z‖²)
+    sigmoid   tanh(gamma x·z + coef0)
+    ========= ==========================
+    """
+
+    name: str = "rbf"
+    gamma: float = 1.0
+    degree: int = 3
+    coef0: float = 0.0
+
+    def __post_init__(self) -> None:
+        if self.name not in KERNEL_NAMES:
+            raise ValueError(f"The kernel must be one of {KERNEL_NAMES}, not {self.name!r}.")
+        if not 0 <= self.gamma < math.inf:
+            raise ValueError(f"gamma must be finite and not negative, not {self.gamma!r}.")
+        if not isinstance(self.degree, Integral) or self.degree < 0:
+            raise ValueError(f"degree must be a non-negative integer, not {self.degree!r}.")
+        if not math.isfinite(self.coef0):
+            raise ValueError(f"coef0 must be finite, not {self.coef0!r}.")
+
+
+def scale_gamma(X: Matrix, weights: Floats | None = None) -> float:
+    """Return `gamma="scale"`: 1 / (features × the variance of all of X's entries).
+
+    A row of weight k counts as k rows.
+
+    >>> scale_gamma([[0.0, 2.0], [2.0, 0.0]])
+    0.5
+    """
+    X = as_matrix(X)
+    n_rows, n_features = X.shape
+    shares = np.full(n_rows, 1 / n_rows) if weights is None else weights / weights.sum()
+    if sparse.issparse(X):
+        values, starts = X.data, X.indptr.astype(np.int64)
+    else:
+        values, starts = X.ravel(), np.arange(n_rows + 1) * n_features
+    variance = _variance(read_only(values), starts, shares, n_features)
+    if variance == 0:
+        return 1.0
+    gamma = 1.0 / (n_features * variance)
+    if not 0 < gamma < math.inf:
+        raise ValueError(
+            'X is too large or too small for gamma="scale" in float64. Scale it first.'
+        )
+    return gamma
+
+
+@compiled_sum
+def _variance(values: Floats, starts: Indices, shares: Floats, n_features: int) -> float:
+    """One pass over X: merge each row's own mean and spread into those of the rows before it."""
+    mean = spread = seen = 0.0
+    for row in range(len(shares)):
+        if shares[row] == 0:
+            continue
+        stored = values[starts[row] : starts[row + 1]]
+        row_mean = 0.0
+        for at in range(len(stored)):
+            row_mean += stored[at]
+        row_mean /= n_features
+        squares = (n_features - len(stored)) * row_mean * row_mean
+        for at in range(len(stored)):
+            squares += (stored[at] - row_mean) * (stored[at] - row_mean)
+        seen += shares[row]
+        shift = row_mean - mean
+        mean += shift * (shares[row] / seen)
+        spread += shares[row] * (squares / n_features + shift * (row_mean - mean))
+    return spread

@@ -1,0 +1,290 @@
+"""Explicit SIMD for compiled loops: a value that holds many numbers, one in each lane.
+
+LLVM's own vectoriser neither keeps a block of sums in registers nor finds an argmax, and those
+are the two hot loops of an SVM. Inside a compiled function, `load(array, index)` reads
+`lane_count(array.dtype)` neighbouring elements as one value. Arithmetic and comparisons act on
+all lanes at once, and a plain number stands for the same number in every lane.
+
+Nothing here checks bounds: callers pad their arrays to whole vectors.
+"""
+
+import operator
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from llvmlite import binding, ir
+from numba import config, types
+from numba.core import cgutils
+from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+from numpy.typing import DTypeLike, NDArray
+
+
+def _vector_bytes() -> int:
+    """Size a vector so that six of them, and one to multiply by, fill the CPU's registers."""
+    features = config.CPU_FEATURES
+    if features is None:
+        features = binding.get_host_cpu_features().flatten()
+    return 256 if "+avx512f" in features else 64
+
+
+VECTOR_BYTES = _vector_bytes()
+CACHE_LINE_BYTES = 64
+
+
+def lane_count(dtype: DTypeLike) -> int:
+    """Return how many numbers of this type one vector holds."""
+    return VECTOR_BYTES // np.dtype(dtype).itemsize
+
+
+def padded(count: int, dtype: DTypeLike) -> int:
+    """Round `count` up to whole vectors."""
+    return count + -count % lane_count(dtype)
+
+
+def aligned_empty(rows: int, columns: int, dtype: DTypeLike) -> NDArray[Any]:
+    """Allocate a matrix that starts on a cache line; a load that straddles two costs double."""
+    size = rows * columns * np.dtype(dtype).itemsize
+    memory = np.empty(size + CACHE_LINE_BYTES, np.uint8)
+    skip = -memory.ctypes.data % CACHE_LINE_BYTES
+    return np.ndarray((rows, columns), dtype, memory, skip)
+
+
+class Lanes(types.Type):  # type: ignore[misc]
+    """Numba's type for `count` numbers of one `dtype`."""
+
+    def __init__(self, dtype: Any, count: int) -> None:
+        self.dtype, self.count = dtype, count
+        super().__init__(f"Lanes({dtype}, {count})")
+
+
+@register_model(Lanes)
+class _LanesModel(models.PrimitiveModel):  # type: ignore[misc]
+    def __init__(self, manager: Any, lanes: Lanes) -> None:
+        element = manager.lookup(lanes.dtype).get_value_type()
+        super().__init__(manager, lanes, ir.VectorType(element, lanes.count))
+
+
+def operation(definition: Callable[..., Any]) -> Callable[..., Any]:
+    """Declare a function for compiled code by its signature and the LLVM code that it emits."""
+    return intrinsic(definition)  # type: ignore[no-any-return]
+
+
+def _lanes_for(dtype: Any) -> Lanes:
+    return Lanes(dtype, 8 * VECTOR_BYTES // dtype.bitwidth)
+
+
+def _integers_like(lanes: Lanes) -> Lanes:
+    return Lanes(types.Integer.from_bitwidth(lanes.dtype.bitwidth), lanes.count)
+
+
+def _spread(context: Any, builder: Any, value: Any, kind: Any, lanes: Lanes) -> Any:
+    """Copy a plain number into every lane; leave a vector as it is."""
+    if isinstance(kind, Lanes):
+        return value
+    vector = context.get_value_type(lanes)(ir.Undefined)
+    number = context.cast(builder, value, kind, lanes.dtype)
+    first = builder.insert_element(vector, number, ir.IntType(32)(0))
+    return builder.shuffle_vector(first, vector, ir.VectorType(ir.IntType(32), lanes.count)(None))
+
+
+def _address(context: Any, builder: Any, signature: Any, arguments: Any, pointee: Any) -> Any:
+    """Point at `array[index]`, which are an operation's first two arguments."""
+    array_type, index_type = signature.args[:2]
+    array = context.make_array(array_type)(context, builder, arguments[0])
+    if isinstance(index_type, types.BaseTuple):
+        parts = zip(cgutils.unpack_tuple(builder, arguments[1]), index_type, strict=True)
+        index = [context.cast(builder, part, kind, types.intp) for part, kind in parts]
+    else:
+        index = [context.cast(builder, arguments[1], index_type, types.intp)]
+    element = cgutils.get_item_pointer(context, builder, array_type, array, index)
+    return builder.bitcast(element, pointee.as_pointer())
+
+
+# Memory
+
+
+@operation
+def width(_: Any, array: Any) -> Any:
+    """`lane_count` of an array's elements, as a compile-time constant."""
+    count = _lanes_for(array.dtype).count
+    return types.intp(array), lambda context, *_: context.get_constant(types.intp, count)
+
+
+@operation
+def load(_: Any, array: Any, index: Any) -> Any:
+    """Read one vector along the last axis, from `array[index]` on."""
+    lanes = _lanes_for(array.dtype)
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        vector = context.get_value_type(lanes)
+        address = _address(context, builder, signature, arguments, vector)
+        return builder.load(address, align=1, typ=vector)
+
+    return lanes(array, index), emit
+
+
+@operation
+def store(_: Any, array: Any, index: Any, value: Any) -> Any:
+    """Write one vector along the last axis, from `array[index]` on."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        vector = _spread(context, builder, arguments[2], value, _lanes_for(array.dtype))
+        builder.store(vector, _address(context, builder, signature, arguments, vector.type), 1)
+
+    return types.void(array, index, value), emit
+
+
+@operation
+def add_into(_: Any, array: Any, index: Any, value: Any) -> Any:
+    """Add a vector of either precision to a float64 array, from `array[index]` on."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        wide = ir.VectorType(ir.DoubleType(), value.count)
+        address = _address(context, builder, signature, arguments, wide)
+        term = builder.fpext(arguments[2], wide)
+        builder.store(builder.fadd(builder.load(address, align=1, typ=wide), term), address, 1)
+
+    return types.void(array, index, value), emit
+
+
+@operation
+def claim(_: Any, counter: Any, index: Any) -> Any:
+    """Add one to `counter[index]` atomically and return its old value, to share out work."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        address = _address(context, builder, signature, arguments, ir.IntType(64))
+        return builder.atomic_rmw("add", address, ir.IntType(64)(1), "monotonic")
+
+    return types.int64(counter, index), emit
+
+
+# Making and converting vectors
+
+
+@operation
+def filled(_: Any, array: Any, number: Any) -> Any:
+    """A vector of the array's element type, with `number` in every lane."""
+    lanes = _lanes_for(array.dtype)
+
+    def emit(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
+        return _spread(context, builder, arguments[1], number, lanes)
+
+    return lanes(array, number), emit
+
+
+@operation
+def positions(_: Any, array: Any) -> Any:
+    """The integers 0, 1, 2, …, one for each lane of a vector of this array."""
+    lanes = _integers_like(_lanes_for(array.dtype))
+    return lanes(array), lambda context, *_: context.get_value_type(lanes)(list(range(lanes.count)))
+
+
+def _reinterpreted(source: Lanes, target: Lanes) -> Any:
+    def emit(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
+        return builder.bitcast(arguments[0], context.get_value_type(target))
+
+    return target(source), emit
+
+
+@operation
+def bits(_: Any, floats: Any) -> Any:
+    """The same bits, read as integers."""
+    return _reinterpreted(floats, _integers_like(floats))
+
+
+@operation
+def from_bits(_: Any, integers: Any) -> Any:
+    """The same bits, read as floats."""
+    dtype = types.float32 if integers.dtype.bitwidth == 32 else types.float64
+    return _reinterpreted(integers, Lanes(dtype, integers.count))
+
+
+# Choosing between lanes
+
+
+@operation
+def where(_: Any, condition: Any, chosen: Any, otherwise: Any) -> Any:
+    """Like `numpy.where`; `chosen` must be a vector."""
+
+    def emit(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
+        other = _spread(context, builder, arguments[2], otherwise, chosen)
+        return builder.select(arguments[0], arguments[1], other)
+
+    return chosen(condition, chosen, otherwise), emit
+
+
+def _larger(builder: Any, lanes: Lanes, left: Any, right: Any) -> Any:
+    compare = builder.fcmp_ordered if isinstance(lanes.dtype, types.Float) else builder.icmp_signed
+    return builder.select(compare(">", left, right), left, right)
+
+
+@operation
+def maximum(_: Any, left: Any, right: Any) -> Any:
+    """Like `numpy.maximum`, without its care for NaN; `left` must be a vector."""
+
+    def emit(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
+        other = _spread(context, builder, arguments[1], right, left)
+        return _larger(builder, left, arguments[0], other)
+
+    return left(left, right), emit
+
+
+@operation
+def largest(_: Any, vector: Any) -> Any:
+    """The largest of all lanes: fold the vector in half until one is left."""
+
+    def emit(_: Any, builder: Any, __: Any, arguments: Any) -> Any:
+        value, count = arguments[0], vector.count
+        while count > 1:
+            count //= 2
+            mask = ir.VectorType(ir.IntType(32), count)
+            lower = builder.shuffle_vector(value, value, mask(list(range(count))))
+            upper = builder.shuffle_vector(value, value, mask(list(range(count, 2 * count))))
+            value = _larger(builder, vector, lower, upper)
+        return builder.extract_element(value, ir.IntType(32)(0))
+
+    return vector.dtype(vector), emit
+
+
+# Operators
+
+
+def _define(function: Any, for_floats: str | None, for_integers: str | None) -> None:
+    """Give vectors a binary operator, by the names of LLVM's instructions for it."""
+    is_comparison = for_floats in ("<", ">")
+
+    def result_type(left: Any, right: Any) -> Lanes | None:
+        lanes = left if isinstance(left, Lanes) else right
+        if not isinstance(lanes, Lanes):
+            return None
+        return Lanes(types.boolean, lanes.count) if is_comparison else lanes
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        lanes = next(kind for kind in signature.args if isinstance(kind, Lanes))
+        left, right = (
+            _spread(context, builder, value, kind, lanes)
+            for value, kind in zip(arguments, signature.args, strict=True)
+        )
+        if is_comparison:
+            return builder.fcmp_ordered(for_floats, left, right)
+        if isinstance(lanes.dtype, types.Float):
+            # "contract" lets a product and a sum become one fused multiply-add.
+            return getattr(builder, str(for_floats))(left, right, flags=["contract"])
+        return getattr(builder, str(for_integers))(left, right)
+
+    type_callable(function)(lambda _: result_type)
+    for operands in (Lanes, Lanes), (Lanes, types.Number), (types.Number, Lanes):
+        lower_builtin(function, *operands)(emit)
+
+
+_define(operator.add, "fadd", "add")
+_define(operator.iadd, "fadd", "add")
+_define(operator.sub, "fsub", "sub")
+_define(operator.mul, "fmul", "mul")
+_define(operator.truediv, "fdiv", None)
+_define(operator.and_, None, "and_")
+_define(operator.or_, None, "or_")
+_define(operator.rshift, None, "ashr")
+_define(operator.lt, "<", None)
+_define(operator.gt, ">", None)

@@ -1,0 +1,220 @@
+"""The loop that computes every kernel value.
+
+A *panel* is one vector's worth of rows, transposed so that each feature is one vector. Other
+points, the *columns*, stream past it in chunks, and each chunk goes through three steps while it
+is in the first-level cache: dot products, the kernel's function of them, and then a weighted sum
+or a copy to memory.
+
+Threads claim whole panels. Every value and every sum is made by the same operations in the same
+order, whichever thread makes it, so results do not depend on the number of threads.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from svm_kernels.arrays import Floats, Indices
+from svm_kernels.compilation import compiled, inlined
+from svm_kernels.exponential import LOG2_E, exp2
+from svm_kernels.lanes import add_into, claim, filled, load, maximum, store, where, width
+
+POLYNOMIAL, RBF, RBF_BY_DIFFERENCES, SIGMOID = range(4)
+
+# Columns in a chunk. A float32 sum runs over one chunk only, and then joins a float64 total.
+CHUNK = 24
+
+
+class Points(NamedTuple):
+    """Rows in the form that the loop reads. Point i is `values[starts[i]:starts[i + 1]]`."""
+
+    values: NDArray[Any]
+    starts: Indices
+    features: NDArray[np.uint32]  # the feature of each value; empty for dense points
+    half_norms: NDArray[Any]  # ½‖x‖²
+    n_features: int
+    is_sparse: bool
+
+
+class Formula(NamedTuple):
+    """The function that turns a dot product of prepared points into a kernel value."""
+
+    kind: int
+    degree: int
+    offset: float
+
+
+@inlined
+def _pack(
+    points: Points, rows: Indices, first: int, panel: NDArray[Any], slots: NDArray[np.uint32]
+) -> None:
+    """Transpose rows into a panel, whose last line takes their norms.
+
+    Sparse rows get a line only for the features that they have: `slots` maps a feature to its
+    line, and sends all the others to line 0, which holds zeros.
+    """
+    store(panel, (0, 0), 0.0)
+    store(panel, (len(panel) - 1, 0), 0.0)
+    used = 0
+    for lane in range(width(panel)):
+        row = rows[min(first + lane, len(rows) - 1)]
+        panel[len(panel) - 1, lane] = points.half_norms[row]
+        start, end = np.uint64(points.starts[row]), np.uint64(points.starts[row + 1])
+        if points.is_sparse:
+            for at in range(start, end):
+                feature = points.features[at]
+                if slots[feature] == 0:
+                    used += 1
+                    slots[feature] = used
+                    store(panel, (used, 0), 0.0)
+                panel[slots[feature], lane] = points.values[at]
+        else:
+            for at in range(start, end):
+                panel[at - start, lane] = points.values[at]
+
+
+@inlined
+def _release_slots(
+    points: Points, rows: Indices, first: int, last: int, slots: NDArray[np.uint32]
+) -> None:
+    for position in range(first, last):
+        row = rows[position]
+        for at in range(np.uint64(points.starts[row]), np.uint64(points.starts[row + 1])):
+            slots[points.features[at]] = 0
+
+
+@inlined
+def _dense_dots(
+    panel: NDArray[Any], points: Points, columns: Indices, first: int, count: int, chunk: Any
+) -> None:
+    """Six columns at a time, so that one load from the panel feeds six multiply-adds."""
+    values, last = points.values, first + count - 1
+    for c in range(0, count, 6):
+        # Unsigned, because Numba tests every signed index for being negative.
+        at0 = np.uint64(points.starts[columns[first + c]])
+        at1 = np.uint64(points.starts[columns[min(first + c + 1, last)]])
+        at2 = np.uint64(points.starts[columns[min(first + c + 2, last)]])
+        at3 = np.uint64(points.starts[columns[min(first + c + 3, last)]])
+        at4 = np.uint64(points.starts[columns[min(first + c + 4, last)]])
+        at5 = np.uint64(points.starts[columns[min(first + c + 5, last)]])
+        dot0 = dot1 = dot2 = dot3 = dot4 = dot5 = filled(panel, 0.0)
+        for feature in range(np.uint64(points.n_features)):
+            line = load(panel, (feature, 0))
+            dot0 += line * values[at0 + feature]
+            dot1 += line * values[at1 + feature]
+            dot2 += line * values[at2 + feature]
+            dot3 += line * values[at3 + feature]
+            dot4 += line * values[at4 + feature]
+            dot5 += line * values[at5 + feature]
+        store(chunk, (c, 0), dot0)
+        store(chunk, (c + 1, 0), dot1)
+        store(chunk, (c + 2, 0), dot2)
+        store(chunk, (c + 3, 0), dot3)
+        store(chunk, (c + 4, 0), dot4)
+        store(chunk, (c + 5, 0), dot5)
+
+
+@inlined
+def _sparse_dot(panel: NDArray[Any], slots: NDArray[np.uint32], points: Points, column: int) -> Any:
+    dot = filled(panel, 0.0)
+    for at in range(np.uint64(points.starts[column]), np.uint64(points.starts[column + 1])):
+        dot += load(panel, (slots[points.features[at]], 0)) * points.values[at]
+    return dot
+
+
+@inlined
+def _squared_distance(panel: NDArray[Any], points: Points, column: int) -> Any:
+    total = filled(panel, 0.0)
+    for feature in range(points.n_features):
+        difference = load(panel, (feature, 0)) - points.values[points.starts[column] + feature]
+        total += difference * difference
+    return total
+
+
+@inlined
+def _kernel_values(
+    formula: Formula,
+    panel: NDArray[Any],
+    slots: NDArray[np.uint32],
+    points: Points,
+    columns: Indices,
+    first: int,
+    count: int,
+    chunk: NDArray[Any],
+) -> None:
+    """Fill `chunk` with the kernel values between the panel and `count` columns."""
+    if formula.kind == RBF_BY_DIFFERENCES:
+        for c in range(count):
+            store(chunk, (c, 0), exp2(-0.5 * _squared_distance(panel, points, columns[first + c])))
+        return
+
+    if points.is_sparse:
+        for c in range(count):
+            store(chunk, (c, 0), _sparse_dot(panel, slots, points, columns[first + c]))
+    else:
+        _dense_dots(panel, points, columns, first, count, chunk)
+
+    if formula.kind == RBF:
+        half_norms = load(panel, (len(panel) - 1, 0))
+        for c in range(count):
+            norms = half_norms + points.half_norms[columns[first + c]]
+            store(chunk, (c, 0), exp2(load(chunk, (c, 0)) - norms))
+    elif formula.kind == POLYNOMIAL:
+        for c in range(count):
+            base, degree = load(chunk, (c, 0)) + formula.offset, formula.degree
+            power = filled(chunk, 1.0)
+            while degree:  # by repeated squaring
+                if degree & 1:
+                    power = power * base
+                base, degree = base * base, degree >> 1
+            store(chunk, (c, 0), power)
+    else:
+        for c in range(count):
+            angle = load(chunk, (c, 0)) + formula.offset
+            decay = exp2(maximum(angle, 0.0 - angle) * (-2.0 * LOG2_E))
+            tanh = (1.0 - decay) / (1.0 + decay)
+            store(chunk, (c, 0), where(angle > 0.0, tanh, 0.0 - tanh))
+
+
+@compiled
+def sweep(
+    formula: Formula,
+    row_points: Points,
+    rows: Indices,
+    column_points: Points,
+    columns: Indices,
+    weights: NDArray[Any],
+    sums: Floats,
+    block: NDArray[Any],
+    scratch: NDArray[Any],
+    slots: NDArray[np.uint32],
+    next_panel: Indices,
+    quota: int,
+) -> bool:
+    """Compute K[columns, rows], add `weights @ K` to `sums`, and copy K into `block`.
+
+    `weights` and `block` may each have no rows. The lines of `sums` and `block` are padded to
+    whole vectors. Threads share the counter `next_panel`. After `quota` panels the call returns
+    True, so that Python can notice Ctrl-C and call again.
+    """
+    chunk, panel = scratch[:CHUNK], scratch[CHUNK:]
+    for _ in range(quota):
+        first_row = claim(next_panel, 0) * width(panel)
+        if first_row >= len(rows):
+            return False
+        _pack(row_points, rows, first_row, panel, slots)
+        for first in range(0, len(columns), CHUNK):
+            count = min(CHUNK, len(columns) - first)
+            _kernel_values(formula, panel, slots, column_points, columns, first, count, chunk)
+            for output in range(len(weights)):
+                total = filled(chunk, 0.0)
+                for c in range(count):
+                    total += load(chunk, (c, 0)) * weights[output, first + c]
+                add_into(sums, (output, first_row), total)
+            if len(block):
+                for c in range(count):
+                    store(block, (first + c, first_row), load(chunk, (c, 0)))
+        if row_points.is_sparse:
+            last_row = min(first_row + width(panel), len(rows))
+            _release_slots(row_points, rows, first_row, last_row, slots)
+    return True

@@ -1,0 +1,98 @@
+"""Run the compiled loop between two sets of points: its formula, its memory and its threads."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from svm_kernels import panels
+from svm_kernels.arrays import Floats, Indices
+from svm_kernels.kernel import Kernel
+from svm_kernels.lanes import aligned_empty, lane_count, padded
+from svm_kernels.panels import Formula, Points
+from svm_kernels.threads import checkpoint, run_together
+
+# Work is counted in vector operations, which take about a nanosecond each.
+_FUNCTION_COST = 20  # of turning one vector of dot products into kernel values
+_WORTH_A_THREAD = 200_000
+_BETWEEN_INTERRUPTS = 30_000_000
+
+# Past this norm, a distance taken from a float64 dot product is wrong in the eleventh digit.
+_FAR_FROM_CENTRE = 1e5
+
+
+def formula_for(kernel: Kernel, points: Points) -> Formula:
+    """Say how to turn dot products of points in the kernel's frame into its values."""
+    if kernel.name == "linear":
+        return Formula(panels.POLYNOMIAL, 1, 0.0)
+    if kernel.name == "rbf":
+        far = not points.is_sparse and points.half_norms.max(initial=0.0) > _FAR_FROM_CENTRE
+        return Formula(panels.RBF_BY_DIFFERENCES if far else panels.RBF, 1, 0.0)
+    kind = panels.POLYNOMIAL if kernel.name == "poly" else panels.SIGMOID
+    return Formula(kind, int(kernel.degree), float(kernel.coef0))
+
+
+class Sweeper:
+    """Kernel values between rows of one set of points and columns from another."""
+
+    def __init__(self, kernel: Kernel, row_points: Points, column_points: Points) -> None:
+        self.row_points, self.column_points = row_points, column_points
+        self.formula = formula_for(kernel, column_points)
+        self.dtype = row_points.values.dtype
+        self._lanes = lane_count(self.dtype)
+        self._panel_lines = row_points.n_features
+        mean_length = column_points.starts[-1] / max(len(column_points.half_norms), 1)
+        self.cost = int(mean_length) + _FUNCTION_COST
+        if row_points.is_sparse:
+            longest = int(np.diff(row_points.starts).max(initial=0))
+            self._panel_lines = min(row_points.n_features, self._lanes * longest)
+            self.cost += int(mean_length)
+        self._spare_memory: list[tuple[NDArray[Any], NDArray[np.uint32]]] = []
+        self._nothing = np.empty((0, 0), self.dtype)
+
+    def block(
+        self, rows: Indices, columns: Indices, n_threads: int, block: NDArray[Any] | None = None
+    ) -> NDArray[Any]:
+        """Return one line for each column, over all rows, padded to whole vectors."""
+        if block is None:
+            block = aligned_empty(len(columns), padded(len(rows), self.dtype), self.dtype)
+        self.product(rows, columns, self._nothing, n_threads, keep=block)
+        return block
+
+    def product(
+        self,
+        rows: Indices,
+        columns: Indices,
+        weights: NDArray[Any],
+        n_threads: int,
+        keep: NDArray[Any] | None = None,
+    ) -> Floats:
+        """Return `weights @ K[columns, rows]`, and copy that part of K into `keep`."""
+        length = padded(len(rows), self.dtype)
+        sums = np.zeros((len(weights), length))
+        task = (
+            *(self.formula, self.row_points, rows, self.column_points, columns),
+            *(np.array(weights, self.dtype, order="C"), sums),
+            self._nothing if keep is None else keep,
+        )
+        panel_cost = 1 + len(columns) * (self.cost + len(weights))
+        quota = max(1, _BETWEEN_INTERRUPTS // panel_cost)
+        next_panel = np.zeros(1, np.int64)
+
+        def work() -> None:
+            memory = self._take_memory()
+            while panels.sweep(*task, *memory, next_panel, quota):
+                checkpoint()
+            self._spare_memory.append(memory)
+
+        worthwhile = 1 + panel_cost * (length // self._lanes) // _WORTH_A_THREAD
+        run_together(work, min(n_threads, worthwhile))
+        return sums[:, : len(rows)]
+
+    def _take_memory(self) -> tuple[NDArray[Any], NDArray[np.uint32]]:
+        try:
+            return self._spare_memory.pop()
+        except IndexError:
+            points = self.row_points
+            scratch = aligned_empty(panels.CHUNK + self._panel_lines + 2, self._lanes, self.dtype)
+            return scratch, np.zeros(points.n_features if points.is_sparse else 0, np.uint32)
