@@ -1,0 +1,30 @@
+"""Optimisers for support vector machines, and the checks that judge them."""
+
+from svm_solvers.audit import KKTAudit, kkt_audit
+from svm_solvers.formulations import (
+    classification,
+    nu_classification,
+    nu_regression,
+    one_class,
+    regression,
+    starting_near,
+)
+from svm_solvers.program import Program, Solution
+from svm_solvers.smo import solve
+from svm_solvers.stopping import Stopping, StopReason
+
+__all__ = [
+    "KKTAudit",
+    "Program",
+    "Solution",
+    "StopReason",
+    "Stopping",
+    "classification",
+    "kkt_audit",
+    "nu_classification",
+    "nu_regression",
+    "one_class",
+    "regression",
+    "solve",
+    "starting_near",
+]

@@ -1,0 +1,91 @@
+"""The outer level of the fast solver.
+
+Each round picks a working set, solves its tile of the kernel matrix with SMO, and passes the
+changes on to the other scores as one matrix product (Joachims 1999; Wen et al., JMLR 2018).
+"""
+
+import math
+
+import numpy as np
+from svm_kernels.arrays import Indices
+
+from svm_solvers.active_set import ActiveSet
+from svm_solvers.newton_step import newton_step
+from svm_solvers.program import solution_at
+from svm_solvers.stopping import Stopping, StopReason
+from svm_solvers.tile_smo import optimise_tile, step_allowance
+from svm_solvers.working_set import choose_working_set
+
+# Other tiles will disturb this one, so it is solved only to this share of the current gap.
+_TILE_ACCURACY = 0.2
+_ROUNDS_BETWEEN_REVIEWS = 40
+
+
+class Descent:
+    """The rounds, and the counters that outlive a change of precision."""
+
+    def __init__(self, state: ActiveSet, stopping: Stopping, shrinking: bool, size: int) -> None:
+        self._state, self._stopping, self._shrinking, self._size = state, stopping, shrinking, size
+        self._chosen: Indices = np.empty(0, np.int64)
+        self.n_steps = self._n_rounds = 0
+        self._patience = 500 + 250 * len(state.beta) // size
+        self._best_gap, self._best_round, self._objective = math.inf, 0, math.inf
+
+    def run(self) -> StopReason | None:
+        """Work until the whole gap is down to the tolerance or the noise; else give the reason."""
+        state, stopping = self._state, self._stopping
+        while True:
+            if state.gap <= max(stopping.tol, state.noise):
+                if state.is_whole:
+                    return None
+                state.restore()
+                continue
+            if reason := stopping.limit_reached(self.n_steps, state.gap):
+                return reason
+            if state.noise > stopping.tol and state.runs_away:
+                return StopReason.PRECISION
+            if self._has_stalled():
+                return StopReason.STALLED
+            if self._shrinking and len(state.active) > self._size:
+                state.shrink()
+            if not self._round():
+                return StopReason.PRECISION
+
+    def _has_stalled(self) -> bool:
+        """Whether the gap has not halved for very long, or the objective is hardly moving either."""
+        state = self._state
+        if state.gap < self._best_gap / 2:
+            self._best_gap, self._best_round, self._objective = state.gap, self._n_rounds, math.inf
+        waited = self._n_rounds - self._best_round
+        if waited == 0 or waited % _ROUNDS_BETWEEN_REVIEWS:
+            return False
+        now = solution_at(state.program, state.beta, state.scores, 0, StopReason.STALLED)
+        gain, self._objective = abs(self._objective - now.objective), now.objective
+        hopeless = gain < 1e-6 * now.duality_gap and state.gap > 0.1 * state.first_gap
+        if hopeless or waited > self._patience:
+            self._best_gap = math.inf  # A run in higher precision gets a fresh chance.
+            return True
+        return False
+
+    def _round(self) -> bool:
+        """Optimise one working set; return whether anything moved."""
+        state, program, stopping = self._state, self._state.program, self._stopping
+        chosen = self._chosen = choose_working_set(state, self._chosen, self._size, self._n_rounds)
+        self._n_rounds += 1
+        groups, beta = program.groups[chosen], state.beta[chosen]
+        lower, upper = program.lower[chosen], program.upper[chosen]
+        allowance = step_allowance(len(chosen), np.count_nonzero((lower < beta) & (beta < upper)))
+        # A rounded tile may curve the wrong way, and must not be followed far.
+        radius = state.trusted_change
+        lower, upper = np.maximum(lower, beta - radius), np.minimum(upper, beta + radius)
+        scores = state.scores[chosen] - state.middles[groups]
+        tile = state.gram.tile(program.rows[chosen])
+
+        share = _TILE_ACCURACY if len(chosen) < len(state.active) else 0.0
+        target = max(stopping.tol / 2, share * state.gap)
+        budget = int(min(allowance, stopping.iterations_left(self.n_steps)))
+        steps = optimise_tile(tile, scores, beta, lower, upper, groups, state.gap, target, budget)
+        if steps == allowance:
+            newton_step(tile, scores, beta, lower, upper, groups)
+        self.n_steps += steps
+        return state.move(chosen, beta)

@@ -1,0 +1,60 @@
+"""Why a solver stopped, and the limits that can stop it."""
+
+import math
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from enum import StrEnum
+
+from svm_kernels.threads import checkpoint
+
+
+class StopReason(StrEnum):
+    """Why a solver stopped. Each member equals its name in lower case."""
+
+    CONVERGED = "converged"
+    MAX_ITER = "max_iter"
+    MAX_TIME = "max_time"
+    PRECISION = "precision"  # Rounding in float64 hides any further progress.
+    STALLED = "stalled"  # Progress is too slow ever to reach the tolerance.
+    UNBOUNDED = "unbounded"  # C is infinite, and no hard margin exists.
+
+
+@dataclass(frozen=True)
+class Stopping:
+    """When to stop.
+
+    Attributes
+    ----------
+    tol : the gap at which the solver has converged.
+    max_iter : the most iterations, in the solver's own unit; None for no limit.
+    deadline : the value of `time.monotonic()` at which to give up.
+    on_progress : called with the current gap every time that the solver looks at these limits.
+    """
+
+    tol: float = 1e-3
+    max_iter: int | None = None
+    deadline: float = math.inf
+    on_progress: Callable[[float], object] | None = None
+
+    def __post_init__(self) -> None:
+        if not self.tol > 0:
+            raise ValueError(f"tol must be positive, not {self.tol!r}.")
+
+    @property
+    def is_overdue(self) -> bool:
+        """Whether the deadline has passed."""
+        return time.monotonic() > self.deadline
+
+    def iterations_left(self, done: int) -> float:
+        """Return how many more iterations `max_iter` allows."""
+        return math.inf if self.max_iter is None else self.max_iter - done
+
+    def limit_reached(self, done: int, gap: float) -> StopReason | None:
+        """Report progress, and name the limit that has run out, if one has."""
+        checkpoint()
+        if self.on_progress is not None:
+            self.on_progress(gap)
+        if self.iterations_left(done) <= 0:
+            return StopReason.MAX_ITER
+        return StopReason.MAX_TIME if self.is_overdue else None

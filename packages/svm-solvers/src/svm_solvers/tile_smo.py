@@ -1,0 +1,164 @@
+"""The inner level: SMO on one square tile of the kernel matrix.
+
+Each step raises the variable with the highest score, and lowers the one that then promises the
+largest fall of the objective, (gᵢ − gⱼ)² / curvature (Fan, Chen and Lin, JMLR 2005).
+
+Both searches are branch-free passes over whole vectors. A variable at its bound has a huge penalty
+added to its score, and each candidate carries its position in its lowest bits, so that a plain
+maximum is also an argmax. The choice is therefore only nearly the best, which costs nothing: the
+step itself is exact, and the outer level decides when the problem is solved.
+"""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from svm_kernels.arrays import Floats, Indices
+from svm_kernels.compilation import compiled, inlined
+from svm_kernels.lanes import (
+    aligned_empty,
+    bits,
+    filled,
+    from_bits,
+    largest,
+    load,
+    maximum,
+    positions,
+    store,
+    where,
+    width,
+)
+
+MAX_TILE = 2048  # A position takes the lowest eleven bits of a key.
+_POSITION = MAX_TILE - 1
+
+# The lines of the work array. Each group has its own pair of penalty lines.
+_SCORES, _HALF_DIAGONAL, _NO_RISE, _NO_FALL = range(4)
+_PENALTY = 1e30  # against scores that start within a few units of zero
+
+
+def step_allowance(n_variables: int, n_free: int = 0) -> int:
+    """Return the steps that take about as long as a Newton step, which is tried after them."""
+    return int(2000 + 20 * n_variables + int(n_free) ** 3 // 20_000)
+
+
+def optimise_tile(
+    tile: NDArray[Any],
+    scores: Floats,
+    beta: Floats,
+    lower: Floats,
+    upper: Floats,
+    groups: Indices,
+    gap: float,
+    target: float,
+    max_steps: int,
+) -> int:
+    """Move `beta`, in place, until the tile's gap falls to `target`; return the steps taken.
+
+    `scores` are measured from the middle of their group's gap, and are updated too.
+    """
+    work = aligned_empty(2 + 2 * (groups.max() + 1), tile.shape[1], tile.dtype)
+    return _smo(tile, scores, beta, lower, upper, groups, gap, target, max_steps, work)
+
+
+@inlined
+def _mark_bounds(work: NDArray[Any], k: int, group: int, can_rise: bool, can_fall: bool) -> None:
+    work[_NO_RISE + 2 * group, k] = 0.0 if can_rise else _PENALTY
+    work[_NO_FALL + 2 * group, k] = 0.0 if can_fall else _PENALTY
+
+
+@inlined
+def _move_and_survey(
+    tile: NDArray[Any], work: NDArray[Any], i: int, j: int, length: float, group: int, floor: float
+) -> tuple[int, float]:
+    """Apply a step to the scores; find the group's best variable to raise and its lowest score.
+
+    Keys are measured from `floor`, the last lowest score, to spend their few digits on the gap.
+    """
+    best = depth = filled(work, -_PENALTY)
+    position = positions(work)
+    for at in range(0, work.shape[1], width(work)):
+        score = load(work, (_SCORES, at)) - (load(tile, (i, at)) - load(tile, (j, at))) * length
+        store(work, (_SCORES, at), score)
+        height = score - floor - load(work, (_NO_RISE + 2 * group, at))
+        best = maximum(best, from_bits((bits(height) & ~_POSITION) | position))
+        depth = maximum(depth, floor - score - load(work, (_NO_FALL + 2 * group, at)))
+        position += width(work)
+    winner = largest(bits(where(best < largest(best), filled(work, 0.0), best)) & _POSITION)
+    return winner, floor - largest(depth)
+
+
+@inlined
+def _partner(tile: NDArray[Any], work: NDArray[Any], i: int, group: int, flat: float) -> int:
+    """Find the variable to lower.
+
+    A positive float's bits are nearly its logarithm, so shifting and subtracting them ranks
+    difference / √curvature without a division.
+    """
+    top, half_diagonal = work[_SCORES, i], work[_HALF_DIAGONAL, i]
+    best = bits(filled(work, -0.0))  # the lowest integer
+    position = positions(work)
+    for at in range(0, work.shape[1], width(work)):
+        difference = top - load(work, (_SCORES, at)) - load(work, (_NO_FALL + 2 * group, at))
+        curvature = half_diagonal + load(work, (_HALF_DIAGONAL, at)) - load(tile, (i, at))
+        gain = bits(maximum(difference, 0.0)) - (bits(maximum(curvature, flat)) >> 1)
+        best = maximum(best, (gain & ~_POSITION) | position)
+        position += width(work)
+    return largest(best) & _POSITION  # type: ignore[no-any-return]
+
+
+@compiled
+def _smo(
+    tile: NDArray[Any],
+    scores: Floats,
+    beta: Floats,
+    lower: Floats,
+    upper: Floats,
+    groups: Indices,
+    gap: float,
+    target: float,
+    max_steps: int,
+    work: NDArray[Any],
+) -> int:
+    # Inside, scores are in units of the starting gap, which keeps them in float32's range.
+    for line in range(len(work)):
+        for k in range(work.shape[1]):
+            work[line, k] = _PENALTY if line >= _NO_RISE else 0.0
+    flat = 1e-300
+    for k in range(len(beta)):
+        work[_SCORES, k] = scores[k] / gap
+        work[_HALF_DIAGONAL, k] = 0.5 * tile[k, k]
+        _mark_bounds(work, k, groups[k], beta[k] < upper[k], beta[k] > lower[k])
+        flat = max(flat, 1e-14 * abs(tile[k, k]))
+
+    i = j = steps = 0
+    length = floor = other_floor = 0.0
+    while True:
+        i, floor = _move_and_survey(tile, work, i, j, length / gap, 0, floor)
+        group, spread = 0, work[_SCORES, i] - work[_NO_RISE, i] - floor
+        if len(work) > _NO_FALL + 1:
+            other, other_floor = _move_and_survey(tile, work, i, i, 0.0, 1, other_floor)
+            other_spread = work[_SCORES, other] - work[_NO_RISE + 2, other] - other_floor
+            if other_spread > spread:
+                i, group, spread = other, 1, other_spread
+            # A group with nothing to lower has its floor at the penalty.
+            floor, other_floor = min(floor, 1e3), min(other_floor, 1e3)
+        if not spread * gap > target or steps == max_steps:
+            break
+
+        j = _partner(tile, work, i, group, flat)
+        difference = (work[_SCORES, i] - work[_SCORES, j] - work[_NO_FALL + 2 * group, j]) * gap
+        if not difference > 0:
+            break
+        curvature = np.float64(tile[i, i]) + np.float64(tile[j, j]) - 2.0 * np.float64(tile[i, j])
+        room_i, room_j = upper[i] - beta[i], beta[j] - lower[j]
+        length = min(difference / max(curvature, flat), room_i, room_j)
+        beta[i] = upper[i] if length == room_i else min(beta[i] + length, upper[i])
+        beta[j] = lower[j] if length == room_j else max(beta[j] - length, lower[j])
+        _mark_bounds(work, i, group, beta[i] < upper[i], beta[i] > lower[i])
+        _mark_bounds(work, j, group, beta[j] < upper[j], beta[j] > lower[j])
+        steps += 1
+
+    for k in range(len(beta)):
+        scores[k] = work[_SCORES, k] * gap
+    return steps

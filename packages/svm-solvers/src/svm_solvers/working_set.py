@@ -1,0 +1,89 @@
+"""Choose the variables for the next tile."""
+
+import numpy as np
+from numpy.typing import NDArray
+from svm_kernels.arrays import Floats, Indices
+from svm_kernels.compilation import compiled
+
+from svm_solvers.active_set import ActiveSet
+
+
+def choose_working_set(state: ActiveSet, previous: Indices, size: int, seed: int) -> Indices:
+    """Return violators from both ends of the scores, then the free variables of `previous`.
+
+    Without those free variables, each tile would undo much of the last one's work. They take up
+    to half of the set, newest first.
+
+    The worst violators tend to lie together, so that mending a few mends them all and the rest of
+    the tile is wasted. Some places therefore go to violators drawn at random: most places while
+    variables jump from bound to bound, and fewer once many are free and fine adjustment counts.
+    """
+    active, program = state.active, state.program
+    if len(active) <= size:
+        return active
+    values = state.beta[previous]
+    kept = previous[(program.lower[previous] < values) & (values < program.upper[previous])]
+    kept = kept[: size // 2]
+    room = size - len(kept)
+    random_share = 1.0 - 1.2 * len(kept) / size
+
+    is_kept = np.zeros(len(state.beta), bool)
+    is_kept[kept] = True
+    keys, candidates = np.empty(len(active)), np.empty(len(active), np.int64)
+    n_rising, n_falling = _rank_by_direction(
+        *(active, state.urges, state.rises, is_kept, state.gap),
+        *(random_share * room / 2, seed, keys, candidates),
+    )
+    take_rising = min(n_rising, max(room // 2, room - n_falling))
+    rising, falling = slice(0, n_rising), slice(len(active) - n_falling, None)
+    return np.concatenate(
+        [
+            _lowest(keys[rising], candidates[rising], take_rising),
+            _lowest(keys[falling], candidates[falling], room - take_rising),
+            kept,
+        ]
+    )
+
+
+def _lowest(keys: Floats, candidates: Indices, count: int) -> Indices:
+    if count >= len(keys) or count == 0:
+        return candidates[:count]
+    # A threshold, unlike argpartition, gives the same order on every machine.
+    return candidates[keys <= np.partition(keys, count - 1)[count - 1]][:count]
+
+
+@compiled
+def _rank_by_direction(
+    active: Indices,
+    urges: Floats,
+    rises: NDArray[np.bool_],
+    is_kept: NDArray[np.bool_],
+    gap: float,
+    draws: float,
+    seed: int,
+    keys: Floats,
+    candidates: Indices,
+) -> tuple[int, int]:
+    """Put rising candidates at the front and falling ones at the back, and count them.
+
+    The lowest keys go to the very worst violators and to about `draws` random ones on each side.
+    Chance also breaks ties: all scores of a class are equal at first, and files are often sorted.
+    """
+    rising_violators = falling_violators = 0
+    for position in range(len(active)):
+        rising_violators += (urges[position] > 0) & rises[position]
+        falling_violators += (urges[position] > 0) & (not rises[position])
+
+    n_rising = n_falling = 0
+    for position in range(len(active)):
+        k, urge, up = active[position], urges[position], rises[position]
+        hashed = np.uint64(k + seed * 1_000_003) * np.uint64(0x9E3779B97F4A7C15)
+        chance = np.int64(hashed >> np.uint64(40)) / 2**24
+        drawn = (urge > 0) & (chance * (rising_violators if up else falling_violators) < draws)
+        at = np.uint64(n_rising if up else len(active) - 1 - n_falling)
+        keys[at] = (chance * 1e-6 - (drawn | (urge > 0.499 * gap))) * gap - urge
+        candidates[at] = k
+        is_new = not is_kept[np.uint64(k)]
+        n_rising += is_new & up
+        n_falling += is_new & (not up)
+    return n_rising, n_falling
