@@ -1,0 +1,6 @@
+"""One-vs-one and one-vs-rest over any binary fit function."""
+
+from svm_multiclass.ensemble import Ensemble, fit_ensemble
+from svm_multiclass.schemes import OneVsOne, OneVsRest, Problem, Scheme
+
+__all__ = ["Ensemble", "OneVsOne", "OneVsRest", "Problem", "Scheme", "fit_ensemble"]

@@ -1,0 +1,167 @@
+"""The two ways to reduce many classes to binary machines.
+
+Classes are numbered from 0. Decision values have one column per machine. With two classes both
+schemes are the same single machine, whose positive side is class 1.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import combinations
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+Indices = NDArray[np.int64]
+
+
+class Problem(NamedTuple):
+    """One machine's training rows, in ascending order, and their labels, −1 or +1."""
+
+    rows: Indices
+    signs: Floats
+
+
+@dataclass(frozen=True)
+class Scheme(ABC):
+    """A reduction of `n_classes` classes to `n_machines` binary problems."""
+
+    n_classes: int
+
+    @property
+    @abstractmethod
+    def n_machines(self) -> int:
+        """The number of binary problems."""
+
+    @property
+    @abstractmethod
+    def machines_per_row(self) -> int:
+        """The number of binary problems that each row takes part in."""
+
+    @abstractmethod
+    def problems(self, codes: Indices) -> list[Problem]:
+        """Split rows with these class numbers into problems. Rows numbered −1 are left out."""
+
+    @abstractmethod
+    def scores(self, decisions: Floats) -> Floats:
+        """Return one score for each class, of shape (rows, classes)."""
+
+    @abstractmethod
+    def winners(self, decisions: Floats) -> Indices:
+        """Return the predicted class numbers."""
+
+    @abstractmethod
+    def lines(self, machine: int, signs: Floats) -> Indices:
+        """Return the line of the packed table in which this machine keeps each row's weight."""
+
+    @abstractmethod
+    def combine(self, sums: Floats) -> Floats:
+        """Turn sums over each class's packed weights into one row for each machine.
+
+        `sums` has shape (classes, lines, …).
+        """
+
+    def pack(self, problems: Sequence[Problem], weights: Sequence[Floats], n_rows: int) -> Floats:
+        """Gather every machine's weights on its rows into a table of shape (…, lines, rows).
+
+        A row then needs its kernel values only once, however many machines use it.
+        """
+        table = np.zeros((*weights[0].shape[:-1], self.machines_per_row, n_rows))
+        for machine, (rows, signs) in enumerate(problems):
+            table[..., self.lines(machine, signs), rows] = weights[machine]
+        return table
+
+
+class OneVsOne(Scheme):
+    """A machine for each pair of classes i < j, in the order (0, 1), (0, 2), …; j is positive.
+
+    >>> OneVsOne(3).votes(np.array([[1.0, -1.0, -1.0]]))
+    array([[1, 2, 0]])
+    """
+
+    @property
+    def n_machines(self) -> int:
+        return self.n_classes * (self.n_classes - 1) // 2
+
+    @property
+    def machines_per_row(self) -> int:
+        return self.n_classes - 1
+
+    @cached_property
+    def pairs(self) -> Indices:
+        """The classes (i, j) of each machine, of shape (machines, 2)."""
+        return np.array(list(combinations(range(self.n_classes), 2)))
+
+    def problems(self, codes: Indices) -> list[Problem]:
+        members = [np.flatnonzero(codes == code) for code in range(self.n_classes)]
+        problems = []
+        for i, j in self.pairs:
+            rows = np.sort(np.concatenate([members[i], members[j]]))
+            problems.append(Problem(rows, np.where(codes[rows] == j, 1.0, -1.0)))
+        return problems
+
+    def votes(self, decisions: Floats) -> Indices:
+        """Count the machines that prefer each class."""
+        return self._total(decisions < 0, decisions >= 0, np.int64)
+
+    def scores(self, decisions: Floats) -> Floats:
+        """Votes, plus less than a third of a vote for confidence, which only breaks ties."""
+        confidence: Floats = self._total(-decisions, decisions, np.float64)
+        return self.votes(decisions) + confidence / (3 * (np.abs(confidence) + 1))
+
+    def winners(self, decisions: Floats) -> Indices:
+        """The class with most votes; the lowest-numbered on a tie."""
+        return np.argmax(self.votes(decisions), axis=1)
+
+    def lines(self, machine: int, signs: Floats) -> Indices:
+        """LIBSVM's layout: the line is the other class's number, skipping the row's own."""
+        i, j = self.pairs[machine]
+        return np.where(signs > 0, i, j - 1)
+
+    def combine(self, sums: Floats) -> Floats:
+        i, j = self.pairs.T
+        combined: Floats = sums[i, j - 1] + sums[j, i]
+        return combined
+
+    def _total(self, for_i: NDArray[Any], for_j: NDArray[Any], dtype: type) -> NDArray[Any]:
+        totals: NDArray[Any] = np.zeros((self.n_classes, len(for_i)), dtype)
+        first = 0
+        for i in range(self.n_classes - 1):
+            machines = slice(first, first + self.n_classes - 1 - i)
+            totals[i] += for_i.T[machines].sum(axis=0)
+            totals[i + 1 :] += for_j.T[machines]
+            first = machines.stop
+        return totals.T
+
+
+class OneVsRest(Scheme):
+    """A machine for each class, which is positive, against all the others."""
+
+    @property
+    def n_machines(self) -> int:
+        return self.n_classes if self.n_classes > 2 else 1
+
+    @property
+    def machines_per_row(self) -> int:
+        return self.n_machines
+
+    def problems(self, codes: Indices) -> list[Problem]:
+        rows = np.flatnonzero(codes >= 0)
+        positives = range(self.n_classes - self.n_machines, self.n_classes)
+        return [Problem(rows, np.where(codes[rows] == code, 1.0, -1.0)) for code in positives]
+
+    def scores(self, decisions: Floats) -> Floats:
+        return decisions if self.n_classes > 2 else np.hstack([-decisions, decisions])
+
+    def winners(self, decisions: Floats) -> Indices:
+        return np.argmax(self.scores(decisions), axis=1)
+
+    def lines(self, machine: int, signs: Floats) -> Indices:
+        return np.full(len(signs), machine)
+
+    def combine(self, sums: Floats) -> Floats:
+        combined: Floats = sums.sum(axis=0)
+        return combined
