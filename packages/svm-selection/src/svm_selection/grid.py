@@ -1,0 +1,55 @@
+"""The scores of a search, and what they say."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from svm_kernels import Kernel
+from svm_kernels.arrays import Floats
+
+TIE = 1e-12
+PLATEAU_WIDTH = 0.005
+
+
+@dataclass(frozen=True)
+class Grid:
+    """`scores[i, j, k]` is the score of `Cs[i]` and `kernels[j]` on fold k.
+
+    `seconds` has the same shape: each cell's share of the time of its fold's walk over C.
+    `converged` says whether every fit did.
+    """
+
+    Cs: Floats
+    kernels: tuple[Kernel, ...]
+    scores: Floats
+    seconds: Floats
+    converged: bool
+
+    @property
+    def means(self) -> Floats:
+        """The mean of the folds' scores, of shape (Cs, kernels)."""
+        return self.scores.mean(axis=2)
+
+    @property
+    def best(self) -> tuple[int, int]:
+        """The indices of the best C and kernel. Ties go to the smoother model: lower γ, then C."""
+        if np.isnan(self.means).all():
+            raise ValueError("Every setting scored NaN on some fold. Use fewer folds.")
+        tied = np.argwhere(self.means >= np.nanmax(self.means) - TIE).tolist()
+        i, j = min(tied, key=lambda cell: (self.kernels[cell[1]].gamma, self.Cs[cell[0]]))
+        return i, j
+
+    @property
+    def plateau(self) -> int:
+        """How many other settings score within `PLATEAU_WIDTH` of the best."""
+        return int(np.count_nonzero(self.means >= self.means[self.best] - PLATEAU_WIDTH)) - 1
+
+    @property
+    def edges(self) -> list[str]:
+        """Which of "C" and "gamma" are best at an end of their range, of three or more values."""
+        gammas = [kernel.gamma for kernel in self.kernels]
+        axes = zip(("C", "gamma"), (list(self.Cs), gammas), self.best, strict=True)
+        return [
+            name
+            for name, values, best in axes
+            if len(set(values)) > 2 and values[best] in (min(values), max(values))
+        ]

@@ -1,0 +1,144 @@
+"""Cross-validate a grid of C and kernels, sharing work between the fits.
+
+A *piece* of the search is one kernel on one fold. It prepares the data once and walks C upwards,
+each solution starting the next. Where kernel values are worth storing and all folds see the same
+data, a piece is one kernel on all the folds, which share every value.
+
+Pieces go through joblib: on threads by default, and on a cluster under
+`joblib.parallel_config(backend="dask")`.
+"""
+
+import time
+from collections.abc import Callable, Sequence
+from concurrent.futures import CancelledError
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from joblib import Parallel, delayed
+from svm_kernels import Gram, Kernel, gram_of, with_cache
+from svm_kernels.arrays import Floats, Indices, Matrix, as_matrix
+from svm_kernels.cache import cache_bytes_wanted
+from svm_kernels.threads import thread_count
+from svm_solvers import Program, Stopping
+from svm_solvers.batches import Path, solve_path
+from svm_solvers.smo import DEFAULT_CACHE_BYTES
+
+from svm_selection.grid import Grid
+from svm_selection.splits import Split
+from svm_selection.tasks import Fold, Task
+
+Preprocess = Callable[[Any, Indices], Matrix]
+
+
+def search_grid(
+    X: Any,
+    task: Task,
+    splits: Sequence[Split],
+    Cs: Sequence[float],
+    kernels: Sequence[Kernel],
+    *,
+    preprocess: Preprocess | None = None,
+    tol: float = 1e-3,
+    cache_bytes: float = DEFAULT_CACHE_BYTES,
+    n_jobs: int | None = None,
+    on_progress: Callable[[int], object] | None = None,
+) -> Grid:
+    """Score every C and kernel on every split.
+
+    Parameters
+    ----------
+    task : a `Classification` or a `Regression`.
+    preprocess : `preprocess(X, train)` learns from the training rows of X, and returns all of its
+        rows as a matrix. With it, X can be anything, such as a data frame.
+    cache_bytes : the memory for kernel values, for all of a machine's threads together.
+    on_progress : called with the number of fits just finished.
+
+    >>> from svm_selection import Classification, stratified_folds
+    >>> X, y = np.arange(20.0)[:, None], np.repeat([0, 1, 0, 1], 5)
+    >>> task, kernels = Classification(y, np.ones(20)), [Kernel(gamma=1e-4), Kernel(gamma=0.1)]
+    >>> search_grid(X, task, stratified_folds(y), [10.0], kernels).best
+    (0, 1)
+    """
+    costs = np.asarray(Cs, dtype=np.float64)
+    if costs.ndim != 1 or not (len(costs) and len(kernels) and len(splits)):
+        raise ValueError("A search needs at least one C, one kernel and one split.")
+    if not (np.isfinite(costs) & (costs > 0)).all():
+        raise ValueError(f"Every C must be positive and finite, not {costs.tolist()}.")
+    ascending, position = np.unique(costs, return_inverse=True)
+    X = X if preprocess else as_matrix(X)
+
+    first = gram_of(kernels[0], preprocess(X, splits[0].train) if preprocess else X)
+    wanted, n_threads = cache_bytes_wanted(first, len(first)), thread_count(n_jobs)
+    del first
+    folds = list(range(len(splits)))
+    groups = [folds] if 0 < wanted <= cache_bytes and not preprocess else [[k] for k in folds]
+    # Large γ means many support vectors, so those pieces start first.
+    order = sorted(range(len(kernels)), key=lambda j: -kernels[j].gamma)
+    pieces = [(j, group) for j in order for group in groups]
+    at_once = min(n_threads, len(pieces), max(1, int(cache_bytes // max(wanted, 1))))
+
+    job = _Job(X, task, splits, ascending, preprocess, tol, cache_bytes, n_threads // at_once)
+    scores, seconds = np.empty((2, len(costs), len(kernels), len(splits)))
+    converged = True
+    parallel = Parallel(at_once, prefer="threads", return_as="generator", batch_size=1)
+    try:
+        results = parallel(delayed(job.run)(kernels[j], group) for j, group in pieces)
+        for walks, (j, group) in zip(results, pieces, strict=True):
+            for k, walk in zip(group, walks, strict=True):
+                scores[:, j, k], seconds[:, j, k] = walk.scores[position], walk.seconds / len(costs)
+                converged &= walk.converged
+            if on_progress is not None:
+                on_progress(len(costs) * len(group))
+    finally:
+        job.abandoned = True
+    return Grid(costs, tuple(kernels), scores, seconds, converged)
+
+
+class _Walk(NamedTuple):
+    scores: Floats
+    seconds: float
+    converged: bool
+
+
+@dataclass
+class _Job:
+    """What every piece needs.
+
+    It travels inside each piece. Arrays passed as arguments would be parked on one Dask worker
+    instead, and be lost if that worker died.
+    """
+
+    X: Any
+    task: Task
+    splits: Sequence[Split]
+    Cs: Floats
+    preprocess: Preprocess | None
+    tol: float
+    cache_bytes: float
+    n_threads: int
+    abandoned: bool = False  # Stops pieces on this process's threads after Ctrl-C or an error.
+
+    def run(self, kernel: Kernel, folds: list[int]) -> list[_Walk]:
+        train = self.splits[folds[0]].train
+        X = as_matrix(self.preprocess(self.X, train)) if self.preprocess else self.X
+        gram = with_cache(gram_of(kernel, X).with_threads(self.n_threads), self.cache_bytes)
+        splits = [self.splits[k] for k in folds]
+        return [self._walk(gram, Fold(X, s, kernel, self.Cs, self.n_threads)) for s in splits]
+
+    def _walk(self, gram: Gram, fold: Fold) -> _Walk:
+        began, outcomes = time.perf_counter(), []
+        stopping = Stopping(self.tol, on_progress=self._check_wanted)
+
+        def solve(program: Program) -> Path:
+            self._check_wanted()
+            path = solve_path(gram, program, self.Cs.tolist(), stopping, self.cache_bytes)
+            outcomes.append(path.converged)
+            return path
+
+        scores = np.array(self.task.scores(fold, solve))
+        return _Walk(scores, time.perf_counter() - began, all(outcomes))
+
+    def _check_wanted(self, *_: float) -> None:
+        if self.abandoned:
+            raise CancelledError
