@@ -1,0 +1,117 @@
+"""Checks of data, labels and weights that all estimators share."""
+
+from dataclasses import dataclass
+from numbers import Real
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from sklearn.utils import check_array, compute_class_weight
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import validate_data
+from svm_kernels.arrays import Floats, Indices, Matrix
+
+_FORM = {"accept_sparse": "csr", "dtype": np.float64, "order": "C"}
+
+
+def training_data(estimator: Any, X: Any, y: Any, *, numeric: bool = False) -> tuple[Matrix, Any]:
+    """Check X and y, and record the number and the names of the features."""
+    X, y = validate_data(estimator, X, y, y_numeric=numeric, **_FORM)
+    return _with_sound_indices(X), y
+
+
+def features(estimator: Any, X: Any, *, reset: bool = False) -> Matrix:
+    """Check X against the features that the estimator was fitted on, or record them."""
+    return _with_sound_indices(validate_data(estimator, X, reset=reset, **_FORM))
+
+
+def _with_sound_indices(X: Matrix) -> Matrix:
+    """Compiled loops do not check bounds, and SciPy does not check a CSR matrix's own indices."""
+    if hasattr(X, "indices") and X.nnz:
+        in_range = X.indices.min() >= 0 and X.indices.max() < X.shape[1]
+        if not in_range or (np.diff(X.indptr) < 0).any():
+            raise ValueError("The sparse matrix X has indices outside its shape.")
+    return X
+
+
+def row_count(X: Any) -> int:
+    """Count the rows of an array, a sparse matrix, a data frame or a list of anything."""
+    return len(X) if isinstance(X, list | tuple) else (np.shape(X) or (0,))[0]
+
+
+def row_weights(sample_weight: ArrayLike | None, n_rows: int) -> Floats:
+    """Return one weight per row, from None, a number or an array."""
+    if sample_weight is None:
+        return np.ones(n_rows)
+    if isinstance(sample_weight, Real):
+        sample_weight = np.full(n_rows, sample_weight)
+    weights: Floats = check_array(
+        sample_weight, ensure_2d=False, dtype=np.float64, input_name="sample_weight"
+    )
+    if weights.shape != (n_rows,):
+        raise ValueError(
+            f"sample_weight and X have incompatible shapes: {weights.shape} for {n_rows} rows."
+        )
+    if weights.min() < 0:
+        raise ValueError(f"sample_weight has a negative value, in row {weights.argmin()}.")
+    if weights.max() == 0:
+        raise ValueError("Sample weights must contain at least one non-zero number.")
+    return weights
+
+
+@dataclass(frozen=True)
+class Labels:
+    """A classifier's training labels. Rows and classes of weight 0 are as if they were absent.
+
+    Attributes
+    ----------
+    classes : the sorted labels that have any weight.
+    codes : each row's position in `classes`, or −1 if it has no weight.
+    class_weights : one for each class.
+    weights : each row's own weight; `costs` is that times its class's weight.
+    """
+
+    classes: NDArray[Any]
+    codes: Indices
+    class_weights: Floats
+    weights: Floats
+    costs: Floats
+
+
+def weighted_labels(y: NDArray[Any], sample_weight: ArrayLike | None, class_weight: Any) -> Labels:
+    """Number the classes, and combine the two kinds of weight."""
+    classes, codes = class_codes(y)
+    weights = row_weights(sample_weight, len(y))
+    totals = np.bincount(codes, weights)
+    if class_weight == "balanced":
+        share = totals.sum() / np.count_nonzero(totals)
+        class_weights = share / np.where(totals > 0, totals, np.inf)
+    else:
+        class_weights = listed_class_weights(class_weight, classes)
+
+    present = totals * class_weights > 0
+    if present.sum() < 2:
+        among = "" if present.all() else " with a weight above zero"
+        raise ValueError(
+            f"The number of classes has to be greater than one; got {present.sum()} class{among}."
+        )
+    costs = weights * class_weights[codes]
+    codes = np.where(costs > 0, np.cumsum(present)[codes] - 1, -1)
+    return Labels(classes[present], codes, class_weights[present], weights * (costs > 0), costs)
+
+
+def class_codes(y: NDArray[Any]) -> tuple[NDArray[Any], Indices]:
+    """Return the sorted labels and each row's position among them; refuse continuous targets."""
+    if y.dtype.kind not in "biU":  # These always are labels, and the check is slow for small fits.
+        check_classification_targets(y)
+    return np.unique(y, return_inverse=True)
+
+
+def listed_class_weights(class_weight: dict[Any, float] | None, classes: NDArray[Any]) -> Floats:
+    """Return the weight of each class; those that the dictionary leaves out have weight 1."""
+    if class_weight is None:
+        return np.ones(len(classes))
+    weights: Floats = compute_class_weight(class_weight, classes=classes, y=classes)
+    if not (np.isfinite(weights) & (weights >= 0)).all():
+        raise ValueError(f"class_weight must be finite and not negative, not {class_weight!r}.")
+    return weights

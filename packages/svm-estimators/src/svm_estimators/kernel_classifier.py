@@ -1,0 +1,206 @@
+"""What `SVC` and `NuSVC` share: many classes, scikit-learn's signs, and probabilities."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from scipy import sparse
+from sklearn.base import ClassifierMixin
+from sklearn.utils.validation import check_is_fitted
+from svm_kernels import Gram
+from svm_kernels.arrays import Floats, Matrix
+from svm_kernels.memory import require_memory
+from svm_kernels.threads import thread_count
+from svm_multiclass import OneVsOne, OneVsRest, Problem, Scheme
+from svm_selection import out_of_fold_values
+from svm_selection.machines import Machines
+from svm_solvers import Program, Solution, Stopping
+from svm_solvers.batches import map_over_gram
+
+from svm_estimators.inputs import Labels, weighted_labels
+from svm_estimators.kernel_machine import KernelMachine
+from svm_estimators.probabilities import (
+    N_FOLDS,
+    ProbabilityMixin,
+    calibration_folds,
+    fit_sigmoids,
+    wants_probabilities,
+)
+from svm_estimators.reporting import progress_bar
+
+SCHEMES: dict[str, type[Scheme]] = {"ovo": OneVsOne, "ovr": OneVsRest}
+# Measured upper bounds on a fit's bookkeeping.
+_BYTES_PER_MACHINE, _BYTES_PER_VARIABLE = 4000, 130
+
+
+def check_scheme_fits(scheme: Scheme, n_rows: int) -> None:
+    """Refuse a number of classes whose machines cannot fit in memory."""
+    require_memory(
+        _BYTES_PER_MACHINE * scheme.n_machines
+        + _BYTES_PER_VARIABLE * scheme.machines_per_row * n_rows,
+        f"Fitting {scheme.n_machines:,} machines for {scheme.n_classes:,} classes",
+        "Merge rare classes or use LinearSVC; if the labels are measurements, use SVR.",
+    )
+
+
+class KernelClassifier(ClassifierMixin, ProbabilityMixin, KernelMachine):
+    """The base of `SVC` and `NuSVC`."""
+
+    class_weight: Any
+    decision_function_shape: str
+    break_ties: bool
+    random_state: Any
+    multi_class: str
+
+    def _program(self, problem: Problem, weights: Floats) -> Program:
+        """Formulate one machine, given the weights of its rows."""
+        raise NotImplementedError
+
+    def _as_cost_program(self, program: Program, solution: Solution) -> Program:
+        """Return the C-SVC program that has this solution."""
+        return program
+
+    def fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+        """Fit the model.
+
+        Parameters
+        ----------
+        X : array, sparse matrix or data frame of shape (n_samples, n_features)
+            For a precomputed kernel, of shape (n_samples, n_samples).
+        y : array of shape (n_samples,)
+        sample_weight : array of shape (n_samples,), optional
+            A row of weight k counts as k rows.
+        """
+        X, targets, stopping = self._begin(X, y)
+        labels = weighted_labels(targets, sample_weight, self.class_weight)
+        scheme = SCHEMES[self.multi_class](len(labels.classes))
+        check_scheme_fits(scheme, len(targets))
+        gram = self._gram(X, labels.weights)
+        problems = scheme.problems(labels.codes)
+        programs = [self._program(problem, labels.costs[problem.rows]) for problem in problems]
+        solutions = self._solve_all(gram, programs, stopping)
+
+        table = scheme.pack(problems, [solution.beta for solution in solutions], len(targets))
+        intercepts = np.array([solution.levels.mean() for solution in solutions])
+        self._adopt(X, labels.classes, Machines.from_table(scheme, labels.codes, table, intercepts))
+        self.class_weight_ = labels.class_weights
+        self.n_iter_ = np.array([min(s.n_steps, 2**31 - 1) for s in solutions], np.int32)
+        vars(self).pop("platt_", None)
+        if wants_probabilities(self):
+            values = self._held_out_values(gram, labels, programs, solutions, stopping)
+            self.platt_ = fit_sigmoids(problems, values, labels.weights)
+        return self
+
+    def _held_out_values(
+        self,
+        gram: Gram,
+        labels: Labels,
+        programs: Sequence[Program],
+        solutions: Sequence[Solution],
+        stopping: Stopping,
+    ) -> list[Floats]:
+        fold_of = calibration_folds(labels, self.random_state)
+
+        def refit_machine(gram: Gram, index: int) -> Floats:
+            program = self._as_cost_program(programs[index], solutions[index])
+            folds = [np.flatnonzero(fold_of[program.rows] == fold) for fold in range(N_FOLDS)]
+            values = out_of_fold_values(
+                gram,
+                program,
+                folds,
+                stopping,
+                beta=solutions[index].beta,
+                cache_bytes=self._cache_bytes,
+            )
+            advance(1)
+            return values
+
+        with progress_bar("Calibration", len(programs), self.verbose) as advance:
+            sizes = [len(program.rows) for program in programs]
+            return map_over_gram(refit_machine, gram, sizes, self._cache_bytes)
+
+    # Inside, the later class of a pair is always positive. scikit-learn's attributes make the
+    # earlier one positive when there are more than two classes; `_sign` converts, both ways.
+
+    @property
+    def _sign(self) -> float:
+        return -1.0 if len(self.classes_) > 2 and self.multi_class == "ovo" else 1.0
+
+    def _adopt(self, X: Any, classes: NDArray[Any], machines: Machines) -> None:
+        self.classes_ = classes
+        weights, intercepts = self._sign * machines.weights, self._sign * machines.intercepts
+        self._keep_support(X, machines.support, machines.n_support, weights, intercepts)
+
+    def _scheme(self) -> Scheme:
+        return SCHEMES[self.multi_class](len(self.classes_))
+
+    def _machines(self) -> Machines:
+        weights, intercepts = self._sign * self._dense_dual_coef(), self._sign * self.intercept_
+        support, n_support = self.support_.astype(np.int64), self.n_support_.astype(np.int64)
+        return Machines(self._scheme(), support, n_support, weights, intercepts)
+
+    def _map_decisions(self, X: Any, function: Callable[[Floats], Any]) -> Any:
+        X, machines = self._rows_to_predict(X), self._machines()
+        if self._is_stored:
+            return function(X @ (self._sign * self._weights_by_machine()).T + machines.intercepts)
+        kernel, n_threads = self._kernel(), thread_count(self.n_jobs)
+        return np.concatenate(
+            [
+                function(machines.decisions(kernel, X[batch], self.support_vectors_, n_threads))
+                for batch in machines.batches(X.shape[0])
+            ]
+        )
+
+    def _weights_by_machine(self) -> Matrix:
+        """Unpack `dual_coef_` into one sparse row for each machine."""
+        scheme, table = self._scheme(), self._dense_dual_coef()
+        problems = scheme.problems(np.repeat(np.arange(scheme.n_classes), self.n_support_))
+        weights = [table[scheme.lines(m, signs), rows] for m, (rows, signs) in enumerate(problems)]
+        columns = np.concatenate([problem.rows for problem in problems])
+        starts = np.cumsum([0, *map(len, weights)])
+        shape = scheme.n_machines, table.shape[1]
+        return sparse.csr_array((np.concatenate(weights), columns, starts), shape=shape)
+
+    def decision_function(self, X: Any) -> Floats:
+        """Return the decision values.
+
+        With two classes the shape is (n_samples,), and `classes_[1]` is positive. With more it is
+        (n_samples, n_classes); or, if `decision_function_shape="ovo"`, one column for each pair
+        (0, 1), (0, 2), …, whose first class is positive.
+        """
+        values: Floats = self._map_decisions(X, self._shaped)
+        return values
+
+    def _shaped(self, decisions: Floats) -> Floats:
+        if len(self.classes_) == 2:
+            return decisions[:, 0]
+        if self.decision_function_shape == "ovo":
+            return self._sign * decisions
+        return self._scheme().scores(decisions)
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        """Return the predicted label of each row."""
+        winners = self._map_decisions(X, self._winners)
+        return self.classes_.take(winners)
+
+    def _winners(self, decisions: Floats) -> Any:
+        if not self.break_ties:
+            return self._scheme().winners(decisions)
+        if self.decision_function_shape == "ovo":
+            raise ValueError("break_ties must be False when decision_function_shape is 'ovo'")
+        return np.argmax(self._scheme().scores(decisions), axis=1)
+
+    @property
+    def probA_(self) -> Floats:
+        """Each machine's Platt slope, as LIBSVM stores it; empty without probabilities."""
+        return self._sigmoids()[:, 0]
+
+    @property
+    def probB_(self) -> Floats:
+        """Each machine's Platt offset for its earlier class, as LIBSVM stores it."""
+        return -self._sigmoids()[:, 1]
+
+    def _sigmoids(self) -> Floats:
+        check_is_fitted(self)
+        return getattr(self, "platt_", np.empty((0, 2)))

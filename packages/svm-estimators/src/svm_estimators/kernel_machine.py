@@ -1,0 +1,181 @@
+"""What the five kernel estimators share: the kernel, the solver's limits and the fitted state."""
+
+import math
+import time
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from sklearn import get_config
+from sklearn.base import BaseEstimator
+from sklearn.utils import assert_all_finite, check_consistent_length, column_or_1d
+from sklearn.utils.validation import check_is_fitted
+from svm_kernels import Gram, Kernel, gram_of, scale_gamma
+from svm_kernels.arrays import Floats, Indices, Matrix
+from svm_kernels.threads import thread_count
+from svm_solvers import Program, Solution, Stopping, solve, starting_near
+from svm_solvers.batches import map_over_gram
+
+from svm_estimators.inputs import features, training_data
+from svm_estimators.parameters import check_parameters
+from svm_estimators.reporting import GapProgress, overall_reason, progress_bar
+
+
+class KernelMachine(BaseEstimator):
+    """The base of the kernel estimators. Each one prepares programs and reads their solutions."""
+
+    kernel: Any
+    degree: int
+    gamma: float | str
+    coef0: float
+    tol: float
+    shrinking: bool
+    cache_size: float
+    verbose: int
+    max_iter: int
+    n_jobs: int | None
+    max_time: float | None
+    warm_start: bool
+
+    # Fitting
+
+    def _begin(self, X: Any, y: Any, *, numeric: bool = False) -> tuple[Any, Any, Stopping]:
+        """Check the parameters and the data, and start the clock."""
+        check_parameters(self)
+        deadline = time.monotonic() + (math.inf if self.max_time is None else self.max_time)
+        if sparse.issparse(X) and self.kernel == "precomputed":
+            raise TypeError("Sparse precomputed kernels are not supported.")
+        if callable(self.kernel):  # X is whatever the kernel understands, such as strings.
+            y = column_or_1d(y, warn=True)
+            check_consistent_length(X, y)
+            assert_all_finite(y, input_name="y")
+        else:
+            X, y = training_data(self, X, y, numeric=numeric)
+        return X, y, Stopping(self.tol, None if self.max_iter < 0 else self.max_iter, deadline)
+
+    def _gram(self, X: Any, weights: Floats) -> Gram:
+        if self._is_stored:
+            self._gamma = 0.0
+        elif self.gamma == "scale":
+            self._gamma = 1.0 if self.kernel == "linear" else scale_gamma(X, weights)
+        else:
+            self._gamma = 1.0 / X.shape[1] if self.gamma == "auto" else float(self.gamma)
+        gram = gram_of(self.kernel if self._is_stored else self._kernel(), X)
+        return gram.with_threads(thread_count(self.n_jobs))
+
+    def _solve_all(
+        self, gram: Gram, programs: Sequence[Program], stopping: Stopping
+    ) -> list[Solution]:
+        """Solve each machine's program, and record how that went."""
+        earlier = getattr(self, "_warm_betas", []) if self.warm_start else []
+
+        def solve_machine(gram: Gram, index: int) -> Solution:
+            program, progress = programs[index], GapProgress(advance, stopping.tol)
+            if len(earlier) == len(programs):
+                program = starting_near(program, _spread(*earlier[index], len(program.start)))
+            solution = self._solve(gram, program, replace(stopping, on_progress=progress))
+            progress.finish()
+            return solution
+
+        with progress_bar(type(self).__name__, len(programs), self.verbose) as advance:
+            sizes = [len(program.rows) for program in programs]
+            solutions = map_over_gram(solve_machine, gram, sizes, self._cache_bytes)
+
+        self._warm_betas = [(np.flatnonzero(s.beta), s.beta[s.beta != 0]) for s in solutions]
+        solutions = [self._in_final_scale(solution) for solution in solutions]
+        self.kkt_gap_ = max(solution.kkt_gap for solution in solutions)
+        self.duality_gap_ = sum(solution.duality_gap for solution in solutions)
+        self.stop_reason_ = overall_reason((s.stop_reason for s in solutions), self.kkt_gap_)
+        self.fit_status_ = int(self.stop_reason_ != "converged")
+        return solutions
+
+    def _solve(self, gram: Gram, program: Program, stopping: Stopping) -> Solution:
+        return solve(
+            gram, program, stopping, shrinking=self.shrinking, cache_bytes=self._cache_bytes
+        )
+
+    def _in_final_scale(self, solution: Solution) -> Solution:
+        return solution
+
+    def _keep_support(
+        self, X: Any, support: Indices, n_support: Any, dual_coef: Floats, intercept: Floats
+    ) -> None:
+        """Set the fitted attributes, in scikit-learn's types."""
+        self.support_ = support.astype(np.int32)
+        self.n_support_ = np.asarray(n_support, np.int32)
+        self.dual_coef_, self.intercept_ = dual_coef, intercept
+        self.shape_fit_ = X.shape if hasattr(X, "shape") else (len(X),)
+        self._training_rows = X if callable(self.kernel) else None
+        self.support_vectors_ = np.empty((0, 0)) if self._is_stored else X[support]
+        if sparse.issparse(self.support_vectors_):
+            self.support_vectors_, self.dual_coef_ = as_csr(X[support]), as_csr(dual_coef)
+
+    @property
+    def _cache_bytes(self) -> float:
+        return self.cache_size * 2**20
+
+    # Predicting
+
+    @property
+    def _is_stored(self) -> bool:
+        return bool(callable(self.kernel) or self.kernel == "precomputed")
+
+    def _kernel(self) -> Kernel:
+        return Kernel(self.kernel, self._gamma, self.degree, self.coef0)
+
+    def _dense_dual_coef(self) -> Floats:
+        weights = self.dual_coef_
+        return np.asarray(weights.toarray() if sparse.issparse(weights) else weights)  # type: ignore[attr-defined]
+
+    def _rows_to_predict(self, X: Any) -> Matrix:
+        """Return X checked; for a stored kernel, its values against the support vectors."""
+        check_is_fitted(self, "support_")
+        if not self._is_stored:
+            return features(self, X)
+        values = self.kernel(X, self._training_rows) if callable(self.kernel) else features(self, X)
+        values = np.asarray(values.toarray() if sparse.issparse(values) else values, np.float64)
+        if values.ndim != 2 or values.shape[1] != self.shape_fit_[0]:
+            raise ValueError(
+                f"The kernel values have shape {values.shape}, but need {self.shape_fit_[0]} "
+                "columns, the number of samples at training time."
+            )
+        assert_all_finite(values, input_name="the kernel matrix")
+        return values[:, self.support_]
+
+    @property
+    def coef_(self) -> Matrix:
+        """The weights w of each machine, of shape (machines, n_features); linear kernel only."""
+        if self.kernel != "linear":
+            raise AttributeError("coef_ is only available when using a linear kernel")
+        weights = self._weights_by_machine() @ self.support_vectors_
+        if sparse.issparse(weights):
+            return as_csr(weights)
+        weights.flags.writeable = False  # It is derived, so a change to it would have no effect.
+        return weights
+
+    def _weights_by_machine(self) -> Matrix:
+        return self.dual_coef_
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "support_")
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.pairwise = self.kernel == "precomputed"
+        tags.input_tags.sparse = self.kernel != "precomputed"
+        return tags
+
+
+def as_csr(matrix: Matrix) -> Matrix:
+    """Return CSR of the kind, matrix or array, that scikit-learn is configured to return."""
+    wants_arrays = get_config().get("sparse_interface") == "sparray"
+    return sparse.csr_array(matrix) if wants_arrays else sparse.csr_matrix(matrix)
+
+
+def _spread(positions: Indices, values: Floats, length: int) -> Floats:
+    """Rebuild an earlier β for a problem that may have gained or lost rows at its end."""
+    beta = np.zeros(length)
+    beta[positions[positions < length]] = values[positions < length]
+    return beta

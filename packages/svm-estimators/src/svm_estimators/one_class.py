@@ -1,0 +1,86 @@
+"""Novelty detection."""
+
+from dataclasses import replace
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import OutlierMixin
+from svm_kernels.arrays import Floats, Indices
+from svm_solvers import one_class
+
+from svm_estimators.inputs import row_count, row_weights
+from svm_estimators.single_machine import SingleMachine
+
+
+class OneClassSVM(OutlierMixin, SingleMachine):
+    """A boundary round most of the training rows; rows outside it are novel.
+
+    Parameters
+    ----------
+    nu : float, default=0.5
+        At most this share of the weight lies outside, and at least this share is support vectors.
+
+    The other parameters and the attributes are those of `SVC`, for one machine. `offset_` is
+    `-intercept_`.
+
+    Examples
+    --------
+    >>> OneClassSVM(gamma=0.1).fit([[0], [1], [2], [3]]).predict([[1.5], [9]])
+    array([ 1, -1])
+    """
+
+    def __init__(
+        self,
+        *,
+        kernel: Any = "rbf",
+        degree: int = 3,
+        gamma: float | str = "scale",
+        coef0: float = 0.0,
+        tol: float = 1e-3,
+        nu: float = 0.5,
+        shrinking: bool = True,
+        cache_size: float = 200,
+        verbose: int = False,
+        max_iter: int = -1,
+        n_jobs: int | None = None,
+        max_time: float | None = None,
+        warm_start: bool = False,
+    ) -> None:
+        self.kernel = kernel
+        self.degree = degree
+        self.gamma = gamma
+        self.coef0 = coef0
+        self.tol = tol
+        self.nu = nu
+        self.shrinking = shrinking
+        self.cache_size = cache_size
+        self.verbose = verbose
+        self.max_iter = max_iter
+        self.n_jobs = n_jobs
+        self.max_time = max_time
+        self.warm_start = warm_start
+
+    def fit(self, X: Any, y: Any = None, sample_weight: ArrayLike | None = None) -> Self:
+        """Fit the model; y is ignored. A row of weight k counts as k rows."""
+        X, ones, stopping = self._begin(X, np.ones(row_count(X)))
+        weights = row_weights(sample_weight, len(ones))
+        rows = np.flatnonzero(weights)
+        program = one_class(len(rows), self.nu, weights[rows], rows)
+        # All scores are proportional to Σβ, so a small sum needs a tolerance to match.
+        stopping = replace(stopping, tol=self.tol * min(1.0, program.start.sum()))
+        self._fit_program(X, self._gram(X, weights), program, stopping)
+        self.offset_ = -self.intercept_
+        return self
+
+    def decision_function(self, X: Any) -> Floats:
+        """Return values that are positive inside the boundary and negative outside."""
+        return self._values(X)
+
+    def score_samples(self, X: Any) -> Floats:
+        """Return the decision values without the intercept."""
+        return self.decision_function(X) + self.offset_
+
+    def predict(self, X: Any) -> Indices:
+        """Return +1 inside the boundary and −1 outside."""
+        return np.where(self.decision_function(X) > 0, 1, -1)

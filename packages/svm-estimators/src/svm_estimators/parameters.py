@@ -1,0 +1,106 @@
+"""What each parameter may be. Parameters of the same name mean the same on every estimator."""
+
+import math
+from collections.abc import Callable, Mapping
+from numbers import Integral, Real
+from typing import Any, NamedTuple
+
+import numpy as np
+
+
+class InvalidParameterError(ValueError, TypeError):
+    """A parameter has the wrong type or value. Like scikit-learn's, it is both kinds of error."""
+
+
+class Rule(NamedTuple):
+    """A description of the allowed values, and the test for them. `|` joins alternatives."""
+
+    description: str
+    allows: Callable[[Any], bool]
+
+    def __or__(self, other: "Rule") -> "Rule":
+        description = f"{self.description} or {other.description}"
+        return Rule(description, lambda value: self.allows(value) or other.allows(value))
+
+
+def one_of(*options: str) -> Rule:
+    """Allow these strings."""
+    names = ", ".join(map(repr, options))
+    return Rule(
+        f"a str among {{{names}}}", lambda value: isinstance(value, str) and value in options
+    )
+
+
+def number(description: str, allows: Callable[[Any], bool]) -> Rule:
+    """Allow real numbers that pass a test. NaN fails every comparison."""
+    return Rule(description, lambda value: isinstance(value, Real) and allows(value))
+
+
+def integer_from(lowest: int) -> Rule:
+    """Allow integers from `lowest` up."""
+    description = f"an int in the range [{lowest}, inf)"
+    return number(description, lambda value: isinstance(value, Integral) and value >= lowest)
+
+
+def instance_of(description: str, *kinds: type) -> Rule:
+    """Allow values of these types."""
+    return Rule(description, lambda value: isinstance(value, kinds))
+
+
+NONE = Rule("None", lambda value: value is None)
+CALLABLE = Rule("a callable", callable)
+BOOLEAN = instance_of("a bool", bool, np.bool_)
+POSITIVE = number("a float in the range (0.0, inf)", lambda value: 0 < value < math.inf)
+NOT_NEGATIVE = number("a float in the range [0.0, inf)", lambda value: 0 <= value < math.inf)
+FINITE = number("a finite float", math.isfinite)
+
+_RULES = {
+    "C": number("a float in the range (0.0, inf]", lambda value: value > 0),
+    "break_ties": BOOLEAN,
+    "cache_size": POSITIVE,
+    "class_weight": one_of("balanced") | instance_of("a dict", dict) | NONE,
+    "coef0": FINITE,
+    "decision_function_shape": one_of("ovo", "ovr"),
+    "degree": integer_from(0),
+    "dual": BOOLEAN | one_of("auto"),
+    "epsilon": NOT_NEGATIVE,
+    "fit_intercept": BOOLEAN,
+    "gamma": one_of("auto", "scale") | NOT_NEGATIVE,
+    "intercept_scaling": POSITIVE,
+    "kernel": one_of("linear", "poly", "precomputed", "rbf", "sigmoid") | CALLABLE,
+    "max_iter": integer_from(-1),
+    "max_time": number("a positive number of seconds", lambda value: value > 0) | NONE,
+    "multi_class": one_of("ovo", "ovr"),
+    "n_jobs": number("a non-zero int", lambda n: isinstance(n, Integral) and n != 0) | NONE,
+    "nu": number("a float in the range (0.0, 1.0]", lambda value: 0 < value <= 1),
+    "penalize_intercept": BOOLEAN,
+    # scikit-learn's default is "deprecated", which reaches us in copied parameters and means False.
+    "probability": Rule("a bool", (BOOLEAN | one_of("deprecated")).allows),
+    "random_state": integer_from(0) | instance_of("a RandomState", np.random.RandomState) | NONE,
+    "shrinking": BOOLEAN,
+    "tol": POSITIVE,
+    "verbose": integer_from(0) | BOOLEAN,
+    "warm_start": BOOLEAN,
+}
+
+
+def check_value(owner: str, name: str, value: Any, rule: Rule) -> None:
+    """Raise `InvalidParameterError` unless the rule allows the value."""
+    if not rule.allows(value):
+        raise InvalidParameterError(
+            f"The {name!r} parameter of {owner} must be {rule.description}. Got {value!r} instead."
+        )
+
+
+def check_parameters(estimator: Any, own_rules: Mapping[str, Rule] | None = None) -> None:
+    """Check an estimator's parameters. Those that a user's subclass adds are left alone."""
+    for name, rule in (_RULES | dict(own_rules or {})).items():
+        if name in vars(estimator):
+            check_value(type(estimator).__name__, name, getattr(estimator, name), rule)
+
+
+def seed_from(random_state: int | np.random.RandomState | None) -> int:
+    """Return a fit's seed. None means 0: a fit never touches NumPy's global random state."""
+    if isinstance(random_state, np.random.RandomState):
+        return int(random_state.randint(2**31 - 1))
+    return int(random_state or 0)

@@ -1,0 +1,78 @@
+"""Tell the user how a fit is going, and how it ended."""
+
+import math
+import threading
+import warnings
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+
+from sklearn.exceptions import ConvergenceWarning
+from svm_solvers import StopReason
+
+_SCALE = "Scale the features (StandardScaler)"
+_EXPLANATIONS = {
+    StopReason.MAX_ITER: f"Solver terminated early (max_iter). Raise it. {_SCALE} to need fewer.",
+    StopReason.MAX_TIME: f"Solver terminated early (max_time). Raise it. {_SCALE} to need less.",
+    StopReason.PRECISION: (
+        f"The solver did not converge: float64 rounding hides any further progress. {_SCALE}, "
+        "lower C or raise tol. Scaling helps most."
+    ),
+    StopReason.STALLED: (
+        "The solver did not converge: the problem is too ill-conditioned. Try scaling the "
+        "features (StandardScaler), or a lower C."
+    ),
+    StopReason.UNBOUNDED: (
+        "No hard margin exists: the classes overlap under this kernel, or are too close for "
+        "float64, so with C=inf the multipliers grow without bound. Use a finite C."
+    ),
+}
+
+
+def overall_reason(reasons: Iterable[StopReason], gap: float) -> str:
+    """Return "converged" if all machines did; else warn, and return the first other reason."""
+    for reason in reasons:
+        if reason != StopReason.CONVERGED:
+            message = f"{_EXPLANATIONS[reason]} The remaining gap is {gap:.3g}."
+            warnings.warn(message, ConvergenceWarning, stacklevel=4)
+            return reason.value
+    return StopReason.CONVERGED.value
+
+
+@contextmanager
+def progress_bar(name: str, total: int, verbose: int) -> Iterator[Callable[[float], None]]:
+    """Yield a function that moves a bar on standard error forward, from any thread."""
+    if not verbose:
+        yield lambda _: None
+        return
+    from tqdm import tqdm
+
+    lock = threading.Lock()
+    layout = "{l_bar}{bar}| {elapsed}<{remaining}"
+    with tqdm(total=total, desc=name, bar_format=layout) as bar:
+
+        def advance(amount: float) -> None:
+            with lock:
+                bar.update(min(amount, total - bar.n))
+
+        yield advance
+
+
+class GapProgress:
+    """Moves a bar by one unit in all as a gap falls to the tolerance, on a logarithmic scale."""
+
+    def __init__(self, advance: Callable[[float], None], tol: float) -> None:
+        self._advance, self._tol = advance, tol
+        self._largest, self._done = 2 * tol, 0.0
+
+    def __call__(self, gap: float) -> None:
+        if not math.isfinite(gap):
+            return
+        self._largest = max(self._largest, gap)
+        left = math.log(max(gap / self._tol, 1.0)) / math.log(self._largest / self._tol)
+        if 1.0 - left > self._done:
+            self._advance(1.0 - left - self._done)
+            self._done = 1.0 - left
+
+    def finish(self) -> None:
+        """Complete the unit."""
+        self(0.0)

@@ -1,0 +1,208 @@
+"""The two kernel classifiers."""
+
+from functools import partial
+from typing import Any
+
+from svm_kernels import Gram
+from svm_kernels.arrays import Floats
+from svm_multiclass import Problem
+from svm_solvers import Program, Solution, Stopping, classification, nu_classification
+from svm_solvers.nu_margin import as_cost_program, solve_for_margin, with_unit_margin
+
+from svm_estimators.kernel_classifier import KernelClassifier
+
+
+class SVC(KernelClassifier):
+    """The support vector classifier: the widest margin, less C times the shortfalls from it.
+
+    Parameters
+    ----------
+    C : float, default=1.0
+        The cost of a margin error. `numpy.inf` asks for a hard margin.
+    kernel : {"linear", "poly", "rbf", "sigmoid", "precomputed"} or callable, default="rbf"
+    degree : int, default=3
+        Of the polynomial kernel.
+    gamma : {"scale", "auto"} or float, default="scale"
+        "scale" is 1 / (n_features × X.var()), with rows weighted; "auto" is 1 / n_features.
+    coef0 : float, default=0.0
+        The constant of the polynomial and sigmoid kernels.
+    shrinking : bool, default=True
+        Whether to set aside rows that have settled. It changes the time, not the answer.
+    probability : bool, default=False
+        Whether to fit `predict_proba`, on out-of-fold values from five folds.
+    tol : float, default=1e-3
+        The KKT gap at which to stop.
+    cache_size : float, default=200
+        Megabytes for kernel values. Narrow data needs none: its values are faster to recompute.
+    class_weight : dict or "balanced", default=None
+        Multiplies C, class by class.
+    verbose : bool, default=False
+        Whether to show a progress bar on standard error.
+    max_iter : int, default=-1
+        The most SMO steps for each machine; −1 for no limit.
+    decision_function_shape : {"ovr", "ovo"}, default="ovr"
+        Whether `decision_function` has a column for each class or for each machine.
+    break_ties : bool, default=False
+        Whether tied votes go to the more confident class, and not to the earlier one.
+    random_state : int or RandomState, default=None
+        Seeds the folds of `probability`. None means 0.
+    multi_class : {"ovo", "ovr"}, default="ovo"
+        Whether to train a machine for each pair of classes, or for each class against the rest.
+    n_jobs : int, default=None
+        Threads; None means every core that this process may use. Results do not depend on it.
+    max_time : float, default=None
+        Seconds after which to stop with a warning, keeping the model so far.
+    warm_start : bool, default=False
+        Whether to start from the last fit's multipliers.
+
+    Attributes
+    ----------
+    classes_, class_weight_ : ndarray of shape (n_classes,)
+    support_ : ndarray of shape (n_SV,)
+        Row numbers, grouped by class.
+    support_vectors_ : ndarray or sparse matrix of shape (n_SV, n_features)
+    n_support_ : ndarray of shape (n_classes,)
+    dual_coef_ : ndarray or sparse matrix of shape (n_classes − 1, n_SV)
+        Label times multiplier, in LIBSVM's layout. One-vs-rest has a row for each machine.
+    intercept_, n_iter_ : ndarray of shape (n_machines,)
+    coef_ : ndarray or sparse matrix of shape (n_machines, n_features)
+        With the linear kernel.
+    platt_ : ndarray of shape (n_machines, 2)
+        With `probability`: A and B of P = 1 / (1 + exp(A·f + B)), where P and f > 0 both stand for
+        the machine's later class (one-vs-one) or its own class (one-vs-rest).
+    kkt_gap_ : float
+        The largest of the machines' KKT gaps.
+    duality_gap_ : float
+        The primal objective minus the dual, summed over the machines.
+    stop_reason_ : str
+        "converged", "max_iter", "max_time", "precision", "stalled" or "unbounded".
+    fit_status_ : int
+        0 if the fit converged, else 1.
+
+    Examples
+    --------
+    >>> model = SVC(kernel="linear", C=10).fit([[1, 1], [3, 3]], ["no", "yes"])
+    >>> model.coef_, model.intercept_
+    (array([[0.5, 0.5]]), array([-2.]))
+    >>> model.predict([[9, 9]])
+    array(['yes'], dtype='<U3')
+    """
+
+    def __init__(
+        self,
+        *,
+        C: float = 1.0,
+        kernel: Any = "rbf",
+        degree: int = 3,
+        gamma: float | str = "scale",
+        coef0: float = 0.0,
+        shrinking: bool = True,
+        probability: bool = False,
+        tol: float = 1e-3,
+        cache_size: float = 200,
+        class_weight: Any = None,
+        verbose: int = False,
+        max_iter: int = -1,
+        decision_function_shape: str = "ovr",
+        break_ties: bool = False,
+        random_state: Any = None,
+        multi_class: str = "ovo",
+        n_jobs: int | None = None,
+        max_time: float | None = None,
+        warm_start: bool = False,
+    ) -> None:
+        self.C = C
+        self.kernel = kernel
+        self.degree = degree
+        self.gamma = gamma
+        self.coef0 = coef0
+        self.shrinking = shrinking
+        self.probability = probability
+        self.tol = tol
+        self.cache_size = cache_size
+        self.class_weight = class_weight
+        self.verbose = verbose
+        self.max_iter = max_iter
+        self.decision_function_shape = decision_function_shape
+        self.break_ties = break_ties
+        self.random_state = random_state
+        self.multi_class = multi_class
+        self.n_jobs = n_jobs
+        self.max_time = max_time
+        self.warm_start = warm_start
+
+    def _program(self, problem: Problem, weights: Floats) -> Program:
+        return classification(problem.signs, self.C * weights, problem.rows)
+
+
+class NuSVC(KernelClassifier):
+    """The support vector classifier, with the share of margin errors in place of C.
+
+    Parameters
+    ----------
+    nu : float, default=0.5
+        At most this share of the weight is inside the margin, and at least this share is support
+        vectors. It can be at most twice the smaller class's share.
+
+    The other parameters and the attributes are those of `SVC`.
+
+    Examples
+    --------
+    >>> NuSVC(kernel="linear").fit([[1, 1], [3, 3]], [0, 1]).coef_
+    array([[0.5, 0.5]])
+    """
+
+    def __init__(
+        self,
+        *,
+        nu: float = 0.5,
+        kernel: Any = "rbf",
+        degree: int = 3,
+        gamma: float | str = "scale",
+        coef0: float = 0.0,
+        shrinking: bool = True,
+        probability: bool = False,
+        tol: float = 1e-3,
+        cache_size: float = 200,
+        class_weight: Any = None,
+        verbose: int = False,
+        max_iter: int = -1,
+        decision_function_shape: str = "ovr",
+        break_ties: bool = False,
+        random_state: Any = None,
+        multi_class: str = "ovo",
+        n_jobs: int | None = None,
+        max_time: float | None = None,
+        warm_start: bool = False,
+    ) -> None:
+        self.nu = nu
+        self.kernel = kernel
+        self.degree = degree
+        self.gamma = gamma
+        self.coef0 = coef0
+        self.shrinking = shrinking
+        self.probability = probability
+        self.tol = tol
+        self.cache_size = cache_size
+        self.class_weight = class_weight
+        self.verbose = verbose
+        self.max_iter = max_iter
+        self.decision_function_shape = decision_function_shape
+        self.break_ties = break_ties
+        self.random_state = random_state
+        self.multi_class = multi_class
+        self.n_jobs = n_jobs
+        self.max_time = max_time
+        self.warm_start = warm_start
+
+    def _program(self, problem: Problem, weights: Floats) -> Program:
+        return nu_classification(problem.signs, self.nu, weights, problem.rows)
+
+    def _solve(self, gram: Gram, program: Program, stopping: Stopping) -> Solution:
+        return solve_for_margin(partial(super()._solve, gram), program, stopping)
+
+    def _in_final_scale(self, solution: Solution) -> Solution:
+        return with_unit_margin(solution)
+
+    def _as_cost_program(self, program: Program, solution: Solution) -> Program:
+        return as_cost_program(program, solution)

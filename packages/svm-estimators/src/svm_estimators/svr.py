@@ -1,0 +1,141 @@
+"""The two kernel regressors."""
+
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import RegressorMixin
+from svm_kernels.arrays import Floats, Indices
+from svm_solvers import Program, nu_regression, regression
+
+from svm_estimators.inputs import row_weights
+from svm_estimators.single_machine import SingleMachine
+
+
+class KernelRegressor(RegressorMixin, SingleMachine):
+    """The base of `SVR` and `NuSVR`."""
+
+    C: float
+
+    def _program(self, targets: Floats, costs: Floats, rows: Indices) -> Program:
+        raise NotImplementedError
+
+    def fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+        """Fit the model. A row of weight k counts as k rows."""
+        X, targets, stopping = self._begin(X, y, numeric=True)
+        weights = row_weights(sample_weight, len(targets))
+        rows = np.flatnonzero(weights)
+        program = self._program(targets[rows], self.C * weights[rows], rows)
+        self._fit_program(X, self._gram(X, weights), program, stopping)
+        return self
+
+    def predict(self, X: Any) -> Floats:
+        """Return the predicted value of each row."""
+        return self._values(X)
+
+
+class SVR(KernelRegressor):
+    """Support vector regression: the flattest function, plus C times the errors beyond ε.
+
+    Parameters
+    ----------
+    epsilon : float, default=0.1
+        Errors up to this size, in the units of y, cost nothing.
+
+    The other parameters and the attributes are those of `SVC`, for one machine.
+
+    Examples
+    --------
+    >>> SVR(kernel="linear", C=10, epsilon=0.5).fit([[0], [2]], [0, 5]).coef_
+    array([[2.]])
+    """
+
+    def __init__(
+        self,
+        *,
+        kernel: Any = "rbf",
+        degree: int = 3,
+        gamma: float | str = "scale",
+        coef0: float = 0.0,
+        tol: float = 1e-3,
+        C: float = 1.0,
+        epsilon: float = 0.1,
+        shrinking: bool = True,
+        cache_size: float = 200,
+        verbose: int = False,
+        max_iter: int = -1,
+        n_jobs: int | None = None,
+        max_time: float | None = None,
+        warm_start: bool = False,
+    ) -> None:
+        self.kernel = kernel
+        self.degree = degree
+        self.gamma = gamma
+        self.coef0 = coef0
+        self.tol = tol
+        self.C = C
+        self.epsilon = epsilon
+        self.shrinking = shrinking
+        self.cache_size = cache_size
+        self.verbose = verbose
+        self.max_iter = max_iter
+        self.n_jobs = n_jobs
+        self.max_time = max_time
+        self.warm_start = warm_start
+
+    def _program(self, targets: Floats, costs: Floats, rows: Indices) -> Program:
+        return regression(targets, costs, self.epsilon, rows)
+
+
+class NuSVR(KernelRegressor):
+    """Support vector regression that finds its own ε.
+
+    Parameters
+    ----------
+    nu : float, default=0.5
+        At most this share of the weight lies outside the tube, and at least this share is support
+        vectors.
+
+    The other parameters and the attributes are those of `SVC`, for one machine.
+
+    Examples
+    --------
+    >>> NuSVR(kernel="linear", C=10).fit([[0], [1], [2]], [1, 3, 5]).predict([[3]]).round(2)
+    array([7.])
+    """
+
+    def __init__(
+        self,
+        *,
+        nu: float = 0.5,
+        C: float = 1.0,
+        kernel: Any = "rbf",
+        degree: int = 3,
+        gamma: float | str = "scale",
+        coef0: float = 0.0,
+        shrinking: bool = True,
+        tol: float = 1e-3,
+        cache_size: float = 200,
+        verbose: int = False,
+        max_iter: int = -1,
+        n_jobs: int | None = None,
+        max_time: float | None = None,
+        warm_start: bool = False,
+    ) -> None:
+        self.nu = nu
+        self.C = C
+        self.kernel = kernel
+        self.degree = degree
+        self.gamma = gamma
+        self.coef0 = coef0
+        self.shrinking = shrinking
+        self.tol = tol
+        self.cache_size = cache_size
+        self.verbose = verbose
+        self.max_iter = max_iter
+        self.n_jobs = n_jobs
+        self.max_time = max_time
+        self.warm_start = warm_start
+
+    def _program(self, targets: Floats, costs: Floats, rows: Indices) -> Program:
+        return nu_regression(targets, costs, self.nu, rows)
