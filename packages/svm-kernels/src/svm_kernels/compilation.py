@@ -1,50 +1,54 @@
-"""The one decorator through which every loop of the project is compiled."""
+"""The decorators through which every loop of the project is compiled."""
 
 import hashlib
 from collections.abc import Callable
-from importlib.resources import files
-from typing import Any, TypeVar, cast
+from pathlib import Path
+from typing import Any, Protocol, TypeVar, cast
 
 import numba
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-# Numba's disk cache watches only a function's own file. The vector operations are the one thing
-# that compiled code takes from other files, so their text becomes part of every cache entry's name.
-_VECTOR_SOURCES = ("compilation.py", "lanes.py", "exponential.py")
-_FINGERPRINT = hashlib.sha256(
-    b"".join(files("svm_kernels").joinpath(name).read_bytes() for name in _VECTOR_SOURCES)
-).hexdigest()[:8]
+_OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True}
+# LLVM may reorder sums, so that it can vectorise them, but still respects infinity and NaN.
+_REORDER = {"reassoc", "contract"}
+_VECTOR_FILES = [
+    Path(__file__).with_name(n) for n in ("compilation.py", "lanes.py", "exponential.py")
+]
 
 
-def _compile(function: Function, **options: Any) -> Function:
-    function.__qualname__ += f"_{_FINGERPRINT}"
-    options |= {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
-    try:
-        return cast(Function, numba.njit(cache=True, **options)(function))
-    except RuntimeError:  # There is no writable folder for the cache.
-        return cast(Function, numba.njit(**options)(function))
+class Decorator(Protocol):
+    """Replaces a function by its compiled twin."""
+
+    def __call__(self, function: Function, /) -> Function: ...
 
 
-def compiled(function: Function) -> Function:
-    """Compile `function` on its first call, cache it on disk, and run it without the GIL."""
-    return _compile(function)
+def compiled_with(*callee_files: str, **options: Any) -> Decorator:
+    """Return a decorator that compiles on the first call, caches on disk and releases the GIL.
+
+    Numba's cache watches only a function's own file, and would go on using an old version of code
+    from any other. So the text of `callee_files`, and of the vector operations, becomes part of the
+    cache entry's name.
+    """
+    sources = b"".join(Path(file).read_bytes() for file in (*_VECTOR_FILES, *callee_files))
+    fingerprint = hashlib.sha256(sources).hexdigest()[:8]
+    options |= _OPTIONS | {"nogil": True}
+
+    def decorate(function: Function, /) -> Function:
+        function.__qualname__ += f"_{fingerprint}"
+        try:
+            return cast(Function, numba.njit(cache=True, **options)(function))
+        except RuntimeError:  # There is no writable folder for the cache.
+            return cast(Function, numba.njit(**options)(function))
+
+    return decorate
 
 
-def compiled_sum(function: Function) -> Function:
-    """Like `compiled`, but let LLVM reorder sums so that it can vectorise them."""
-    return _compile(function, fastmath={"reassoc", "contract"})
+def _inlined_with(**options: Any) -> Decorator:
+    """A step of a compiled function. It allocates nothing, so it need not count references."""
+    options |= _OPTIONS | {"forceinline": True, "no_cpython_wrapper": True, "_nrt": False}
+    return cast(Decorator, numba.njit(**options))
 
 
-def inlined(function: Function) -> Function:
-    """Compile a step of a `compiled` function in the same file into its caller."""
-    return cast(
-        Function,
-        numba.njit(
-            error_model="numpy",
-            forceinline=True,
-            no_cpython_wrapper=True,
-            no_cfunc_wrapper=True,
-            _nrt=False,  # It allocates nothing, so it need not count references.
-        )(function),
-    )
+compiled, compiled_sum = compiled_with(), compiled_with(fastmath=_REORDER)
+inlined, inlined_sum = _inlined_with(), _inlined_with(fastmath=_REORDER)

@@ -27,8 +27,7 @@ def solve_for_margin(
         margin = _margin(solution)
         if solution.kkt_gap <= stopping.tol * margin or margin < _NARROWEST:
             break
-        left = None if stopping.max_iter is None else stopping.max_iter - solution.n_steps
-        tighter = replace(stopping, tol=stopping.tol * margin / 2, max_iter=left)
+        tighter = replace(stopping.after(solution.n_steps), tol=stopping.tol * margin / 2)
         further = solve(replace(program, start=solution.beta), tighter)
         solution = replace(further, n_steps=solution.n_steps + further.n_steps)
     return solution

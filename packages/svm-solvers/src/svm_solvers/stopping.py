@@ -3,7 +3,7 @@
 import math
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
 
 from svm_kernels.threads import checkpoint
@@ -49,6 +49,10 @@ class Stopping:
     def iterations_left(self, done: int) -> float:
         """Return how many more iterations `max_iter` allows."""
         return math.inf if self.max_iter is None else self.max_iter - done
+
+    def after(self, done: int) -> "Stopping":
+        """Return the limits for a run that continues one of `done` iterations."""
+        return self if self.max_iter is None else replace(self, max_iter=self.max_iter - done)
 
     def limit_reached(self, done: int, gap: float) -> StopReason | None:
         """Report progress, and name the limit that has run out, if one has."""

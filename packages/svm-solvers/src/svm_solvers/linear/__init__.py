@@ -1,0 +1,26 @@
+"""Solvers for linear machines. They work on w itself, and never on a kernel matrix."""
+
+from svm_solvers.linear.automatic import solve_linear
+from svm_solvers.linear.crammer_singer import crammer_singer
+from svm_solvers.linear.design import Design
+from svm_solvers.linear.lasso import l1_coordinate_descent
+from svm_solvers.linear.pegasos import PegasosResult, pegasos
+from svm_solvers.linear.problem import (
+    LinearProblem,
+    LinearSolution,
+    linear_classification,
+    linear_regression,
+)
+
+__all__ = [
+    "Design",
+    "LinearProblem",
+    "LinearSolution",
+    "PegasosResult",
+    "crammer_singer",
+    "l1_coordinate_descent",
+    "linear_classification",
+    "linear_regression",
+    "pegasos",
+    "solve_linear",
+]

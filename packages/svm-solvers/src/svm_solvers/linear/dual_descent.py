@@ -1,0 +1,80 @@
+"""Dual coordinate descent (Hsieh et al. 2008; Ho and Lin 2012).
+
+Keeping w = Σ β x up to date makes the exact minimum over one β cost only that row's non-zeros.
+It is the method for wide, sparse data, and slow on narrow data at large C.
+
+A free intercept would tie the β together. So the intercept is penalised for its distance from its
+last value, which moves after every round until the penalty is nothing.
+"""
+
+from functools import partial
+
+import numpy as np
+from svm_kernels.arrays import Floats, Indices
+from svm_kernels.threads import single_threaded_blas
+
+from svm_solvers.linear.design import Rows
+from svm_solvers.linear.epochs import Epochs
+from svm_solvers.linear.problem import LinearProblem, LinearSolution, Record
+from svm_solvers.linear.rows import add_row, compiled_with_rows, row_dot
+from svm_solvers.stopping import Stopping
+
+_BETA, _TARGET, _LOWER, _UPPER, _SOFTNESS, _CURVATURE = range(6)
+
+
+def dual_coordinate_descent(
+    problem: LinearProblem, stopping: Stopping, start: LinearSolution | None = None, seed: int = 0
+) -> LinearSolution:
+    """Solve a problem with either loss. An iteration is as many updates as there are rows."""
+    design, (lower, upper) = problem.design, problem.bounds
+    beta = np.zeros(design.n_rows) if start is None else start.beta.clip(lower, upper)
+    curvatures = design.squared_norms + problem.softness
+    # Rows are visited at random, so all of a row's numbers share a cache line.
+    table = np.column_stack([beta, problem.targets, lower, upper, problem.softness, curvatures])
+    epochs = Epochs(np.flatnonzero(lower < upper), len(design.rows.values) / design.n_rows, seed)
+    record = Record(stopping, patience=10)
+
+    with single_threaded_blas(), np.errstate(all="ignore"):
+        weights = design.combination(beta)
+        visit = partial(_visit, design.rows, table, problem.epsilon, weights)
+        while True:
+            beta = table[:, _BETA].copy()
+            objectives = problem.objectives(weights, problem.targets - design.times(weights), beta)
+            if solution := record.verdict(weights, beta, objectives, epochs.count):
+                return solution
+            if problem.free_intercept:
+                weights[-1] += design.bias * beta.sum()
+            epochs.run_round(visit, stopping.iterations_left(epochs.count))
+
+
+@compiled_with_rows
+def _visit(
+    data: Rows, table: Floats, epsilon: float, weights: Floats, order: Indices, threshold: float
+) -> tuple[int, float]:
+    kept, worst = 0, 0.0
+    for row in order:
+        beta, lower, upper = table[row, _BETA], table[row, _LOWER], table[row, _UPPER]
+        score = table[row, _TARGET] - row_dot(data, row, weights) - table[row, _SOFTNESS] * beta
+        # The dual's gain per unit of raising β, and of lowering it; ε|β| has a corner at 0.
+        rise = score - (epsilon if beta >= 0 else -epsilon) if beta < upper else -np.inf
+        fall = -score - (epsilon if beta <= 0 else -epsilon) if beta > lower else -np.inf
+        if max(rise, fall) < -threshold:
+            continue
+        order[kept] = row
+        kept += 1
+        if rise > 0:
+            new = min(
+                beta + rise / table[row, _CURVATURE], 0.0 if beta < 0 < epsilon else upper, upper
+            )
+        elif fall > 0:
+            new = max(
+                beta - fall / table[row, _CURVATURE],
+                0.0 if beta > 0 and epsilon > 0 else lower,
+                lower,
+            )
+        else:
+            continue
+        worst = max(worst, max(rise, fall))
+        table[row, _BETA] = new
+        add_row(data, row, new - beta, weights)
+    return kept, worst

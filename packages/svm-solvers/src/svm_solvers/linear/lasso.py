@@ -1,0 +1,112 @@
+"""The L1 penalty with the squared hinge: minimise ‖w‖₁ + Σ C × max(0, 1 − y f)².
+
+Each iteration takes the features that are in use or want to be, builds the loss's quadratic model
+over them, and minimises that by coordinate descent (after Yuan, Ho and Lin 2012). The model is a
+small dense matrix, so the many sweeps that correlated features need never touch the data.
+"""
+
+import numpy as np
+from svm_kernels.arrays import Floats, Indices
+from svm_kernels.compilation import compiled
+from svm_kernels.threads import single_threaded_blas
+
+from svm_solvers.linear.design import Design
+from svm_solvers.linear.normal_equations import factorise
+from svm_solvers.linear.problem import LinearProblem, LinearSolution, Record
+from svm_solvers.stopping import Stopping
+
+_MOST_FEATURES = 1024
+_SWEEP_WORK = 5_000_000
+
+
+def l1_coordinate_descent(
+    problem: LinearProblem, stopping: Stopping, start: LinearSolution | None = None
+) -> LinearSolution:
+    """Solve a squared-hinge problem with ‖w‖₁ in place of ½‖w‖²."""
+    if not problem.squared or problem.epsilon:
+        raise ValueError("The L1 penalty goes with the squared hinge only.")
+    design, penalty, record = problem.design, problem.penalty, Record(stopping, patience=5)
+    weights = np.zeros(design.size) if start is None else start.weights.copy()
+    n_iter = 0
+    with single_threaded_blas(), np.errstate(all="ignore"):
+        while True:
+            residuals = problem.targets - design.times(weights)
+            curvatures = 2 * np.where(residuals > 0, problem.up, problem.down)
+            beta = curvatures * residuals
+            # The dual asks that no feature be pulled on harder than its penalty.
+            feasible = problem.balanced(beta)
+            feasible = feasible / max(1.0, np.abs(penalty * design.combination(feasible)).max())
+            primal = float(penalty @ np.abs(weights)) + problem.loss(residuals)
+            objectives = primal, problem.dual_gain(feasible)
+            if solution := record.verdict(weights, feasible, objectives, n_iter):
+                return solution
+            n_iter += 1
+
+            pulls = design.combination(beta)
+            chosen = _choose_features(weights, pulls, penalty)
+            model = Design(design.X[:, chosen[:-1]], design.bias).outer_products(curvatures)
+            direction = np.zeros(design.size)
+            direction[chosen] = _model_minimum(
+                model, pulls[chosen], penalty[chosen], weights[chosen]
+            )
+            moves, length = design.times(direction), 1.0
+            while length > 1e-12 and (
+                penalty @ np.abs(weights + length * direction)
+                + problem.loss(residuals - length * moves)
+                > primal * (1 + 1e-15)
+            ):
+                length /= 2
+            weights += length * direction
+
+
+def _choose_features(weights: Floats, pulls: Floats, penalty: Floats) -> Indices:
+    """The features in use, as many again of the most eager others, and last the intercept."""
+    in_use = weights != 0
+    violations = np.where(
+        in_use, np.abs(pulls - penalty * np.sign(weights)), np.abs(pulls) - penalty
+    )
+    count = 2 * int(in_use.sum()) + 16
+    if count <= _MOST_FEATURES:
+        violations[in_use] = np.inf
+    ranked = np.argsort(-violations[:-1], kind="stable")[: min(count, _MOST_FEATURES)]
+    return np.append(np.sort(ranked), len(weights) - 1)
+
+
+def _model_minimum(model: Floats, pulls: Floats, penalty: Floats, weights: Floats) -> Floats:
+    """Return the change Δ that minimises ½ ΔᵀHΔ − pullsᵀΔ + ‖w + Δ‖₁."""
+    # The ridge keeps the step finite for a feature that no row in the margin has.
+    model[np.diag_indices_from(model)] += 1e-12 * model.diagonal() + 1e-12 * (model.diagonal() == 0)
+    new = weights.copy()
+    _sweep(model, pulls, penalty, new, max(10, _SWEEP_WORK // model.size))
+    # With the signs settled the model is a plain quadratic: solve it, up to the first sign change.
+    for _ in range(max(1, min(len(new), 10 * _SWEEP_WORK // len(new) ** 3))):
+        used = np.flatnonzero(new)
+        if not len(used):
+            break
+        forces = (pulls - penalty * np.sign(new))[used]
+        step = factorise(model[np.ix_(used, used)], np.zeros(len(used)))(forces)
+        crossings = np.where(step * new[used] < 0, -new[used] / step, np.inf)
+        length = min(1.0, crossings.min())
+        new[used] = np.where(crossings == length, 0.0, new[used] + length * step)
+        pulls -= length * (step @ model[used])
+        if length == 1.0:
+            break
+    return new - weights
+
+
+@compiled
+def _sweep(model: Floats, pulls: Floats, penalty: Floats, weights: Floats, max_sweeps: int) -> None:
+    first_gain = 0.0
+    for _ in range(max_sweeps):
+        gain = 0.0
+        for j in range(len(weights)):
+            aim = weights[j] * model[j, j] + pulls[j]
+            change = (aim - min(max(aim, -penalty[j]), penalty[j])) / model[j, j] - weights[j]
+            if change != 0:
+                weights[j] += change
+                gain += model[j, j] * change * change
+                for k in range(len(weights)):
+                    pulls[k] -= change * model[j, k]
+        first_gain = max(first_gain, gain)
+        if gain <= 1e-6 * first_gain:
+            break
