@@ -1,6 +1,10 @@
 """Fast, exact replacements for the estimators of sklearn.svm."""
 
+from svm_estimators.l1_bound import l1_min_c
+from svm_estimators.linear_svc import LinearSVC
+from svm_estimators.linear_svr import LinearSVR
 from svm_estimators.one_class import OneClassSVM
+from svm_estimators.pegasos import PegasosSVC
 from svm_estimators.search import SVCCV, SearchWarning
 from svm_estimators.svc import SVC, NuSVC
 from svm_estimators.svr import SVR, NuSVR
@@ -9,8 +13,12 @@ __all__ = [
     "SVC",
     "SVCCV",
     "SVR",
+    "LinearSVC",
+    "LinearSVR",
     "NuSVC",
     "NuSVR",
     "OneClassSVM",
+    "PegasosSVC",
     "SearchWarning",
+    "l1_min_c",
 ]

@@ -1,0 +1,110 @@
+"""What the linear estimators share: weights, an intercept, and what their tolerance means."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from sklearn.base import BaseEstimator
+from sklearn.utils.validation import check_is_fitted
+from svm_kernels.arrays import Floats, Matrix
+from svm_kernels.threads import map_in_threads, single_threaded_blas, thread_count
+from svm_solvers import Stopping, StopReason
+from svm_solvers.linear import Design, LinearSolution
+from svm_solvers.linear.automatic import SOLVERS
+
+from svm_estimators.inputs import features
+from svm_estimators.parameters import POSITIVE, integer_from, one_of
+from svm_estimators.reporting import GapProgress, overall_reason, progress_bar
+
+_FINEST_GAP = 1e-13  # Objectives are sums in float64, so a smaller relative gap cannot be seen.
+LINEAR_RULES = {"C": POSITIVE, "max_iter": integer_from(0), "solver": one_of(*SOLVERS)}
+
+Solver = Callable[[Stopping, LinearSolution | None], LinearSolution]
+
+
+class LinearMachine(BaseEstimator):
+    """The base of the estimators whose model is `X @ coef_.T + intercept_`."""
+
+    fit_intercept: bool
+    intercept_scaling: float
+    coef_: Matrix
+    intercept_: Any
+
+    def _design(self, X: Matrix) -> Design:
+        return Design(X, self.intercept_scaling if self.fit_intercept else 0.0)
+
+    def _keep_weights(self, weights: Floats) -> None:
+        """Set `coef_` and `intercept_` from the solvers' weights, one row for each machine."""
+        self.coef_ = weights[:, :-1].copy()
+        self.intercept_ = self.intercept_scaling * weights[:, -1] if self.fit_intercept else 0.0
+
+    def _values(self, X: Any) -> Floats:
+        check_is_fitted(self, "coef_")
+        X = features(self, X)
+        with single_threaded_blas():
+            sums = X @ self.coef_.T
+        return np.asarray((sums.toarray() if sparse.issparse(sums) else sums) + self.intercept_)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags
+
+
+class ConvergentLinearMachine(LinearMachine):
+    """A linear estimator whose solvers stop on a duality gap."""
+
+    tol: float
+    max_iter: int
+    verbose: int
+    warm_start: bool
+    penalize_intercept: bool
+
+    @property
+    def _has_free_intercept(self) -> bool:
+        return bool(self.fit_intercept and not self.penalize_intercept)
+
+    def _stopping(self, is_smooth: bool) -> Stopping:
+        """Aim past `tol`, since w is only as close to the optimum as the root of the gap.
+
+        The last digits are nearly free on a smooth objective, and cheap on the others.
+        """
+        aim = min(self.tol, self.tol**2 if is_smooth else self.tol / 100)
+        return Stopping(max(aim, _FINEST_GAP), self.max_iter)
+
+    def _solve_all(
+        self,
+        design: Design,
+        solvers: Sequence[Solver],
+        stopping: Stopping,
+        n_jobs: int | None,
+        n_classes: int = 0,
+    ) -> list[LinearSolution]:
+        """Run each machine's solver, and record how that went."""
+        shape = (n_classes, design.n_rows, design.size, len(solvers))
+        earlier_shape, earlier = getattr(self, "_warm_solutions", (None, []))
+        starts = earlier if self.warm_start and earlier_shape == shape else [None] * len(solvers)
+
+        def solve_machine(index: int) -> LinearSolution:
+            progress = GapProgress(advance, stopping.tol)
+            solution = solvers[index](replace(stopping, on_progress=progress), starts[index])
+            progress.finish()
+            return solution
+
+        with progress_bar(type(self).__name__, len(solvers), self.verbose) as advance:
+            solutions = map_in_threads(solve_machine, range(len(solvers)), thread_count(n_jobs))
+
+        # There is a multiplier for every row and machine, so they are kept only on request.
+        self._warm_solutions = (shape, solutions) if self.warm_start else (None, [])
+        self.n_iter_ = max(solution.n_iter for solution in solutions)
+        self.duality_gap_ = sum(solution.duality_gap for solution in solutions)
+        self.stop_reason_ = overall_reason(
+            (
+                StopReason.CONVERGED if s.relative_gap <= self.tol else s.stop_reason
+                for s in solutions
+            ),
+            max(solution.relative_gap for solution in solutions),
+        )
+        return solutions

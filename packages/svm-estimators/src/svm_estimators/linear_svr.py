@@ -1,0 +1,90 @@
+"""Linear regression with the ε-insensitive loss."""
+
+from typing import Any, Self
+
+from numpy.typing import ArrayLike
+from sklearn.base import RegressorMixin
+from svm_kernels.arrays import Floats
+from svm_solvers import Stopping
+from svm_solvers.linear import LinearSolution, linear_regression, solve_linear
+
+from svm_estimators.inputs import row_weights, training_data
+from svm_estimators.linear_machine import LINEAR_RULES, ConvergentLinearMachine
+from svm_estimators.parameters import check_parameters, one_of, seed_from
+
+_RULES = LINEAR_RULES | {"loss": one_of("epsilon_insensitive", "squared_epsilon_insensitive")}
+
+
+class LinearSVR(RegressorMixin, ConvergentLinearMachine):
+    """Linear support vector regression, for any number of rows and features.
+
+    Parameters
+    ----------
+    epsilon : float, default=0.0
+        Errors up to this size, in the units of y, cost nothing.
+    loss : {"epsilon_insensitive", "squared_epsilon_insensitive"}, default="epsilon_insensitive"
+
+    The other parameters and the attributes are those of `LinearSVC`; `coef_` has shape
+    (n_features,).
+
+    Examples
+    --------
+    >>> LinearSVR(C=100).fit([[0], [1], [2]], [1, 3, 5]).predict([[3]]).round(3)
+    array([7.])
+    """
+
+    def __init__(
+        self,
+        *,
+        epsilon: float = 0.0,
+        tol: float = 1e-4,
+        C: float = 1.0,
+        loss: str = "epsilon_insensitive",
+        fit_intercept: bool = True,
+        intercept_scaling: float = 1.0,
+        dual: bool | str = "auto",
+        verbose: int = 0,
+        random_state: Any = None,
+        max_iter: int = 1000,
+        penalize_intercept: bool = True,
+        solver: str = "auto",
+        warm_start: bool = False,
+    ) -> None:
+        self.epsilon = epsilon
+        self.tol = tol
+        self.C = C
+        self.loss = loss
+        self.fit_intercept = fit_intercept
+        self.intercept_scaling = intercept_scaling
+        self.dual = dual
+        self.verbose = verbose
+        self.random_state = random_state
+        self.max_iter = max_iter
+        self.penalize_intercept = penalize_intercept
+        self.solver = solver
+        self.warm_start = warm_start
+
+    def fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+        """Fit the model. A row of weight k counts as k rows."""
+        check_parameters(self, _RULES)
+        X, targets = training_data(self, X, y, numeric=True)
+        problem = linear_regression(
+            self._design(X),
+            targets,
+            self.C * row_weights(sample_weight, len(targets)),
+            self.epsilon,
+            squared=self.loss == "squared_epsilon_insensitive",
+            free_intercept=self._has_free_intercept,
+        )
+
+        def solve(stopping: Stopping, start: LinearSolution | None) -> LinearSolution:
+            return solve_linear(problem, stopping, self.solver, start, seed_from(self.random_state))
+
+        (solution,) = self._solve_all(problem.design, [solve], self._stopping(problem.squared), 1)
+        self._keep_weights(solution.weights[None])
+        self.coef_ = self.coef_[0]
+        return self
+
+    def predict(self, X: Any) -> Floats:
+        """Return the predicted value of each row."""
+        return self._values(X)

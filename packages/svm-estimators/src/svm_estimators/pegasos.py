@@ -1,0 +1,223 @@
+"""A linear classifier that learns from a stream of rows."""
+
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.utils.validation import check_consistent_length, column_or_1d
+from svm_kernels.arrays import Floats, Indices
+from svm_kernels.threads import map_in_threads, thread_count
+from svm_solvers.linear import Design, PegasosResult, pegasos
+
+from svm_estimators.inputs import (
+    class_codes,
+    features,
+    listed_class_weights,
+    row_weights,
+    training_data,
+    weighted_labels,
+)
+from svm_estimators.linear_classifier import LinearClassifier
+from svm_estimators.parameters import (
+    BOOLEAN,
+    NONE,
+    POSITIVE,
+    check_parameters,
+    integer_from,
+    seed_from,
+)
+from svm_estimators.probabilities import wants_probabilities
+
+_RULES = {
+    "C": POSITIVE,
+    "alpha": POSITIVE | NONE,
+    "average": BOOLEAN,
+    "batch_size": integer_from(1),
+    "n_steps": integer_from(1) | NONE,
+    "projection": BOOLEAN,
+}
+_DEFAULT_PASSES, _FEWEST_DRAWS = 20, 100_000
+_N_RECORDS = 10
+
+
+class PegasosSVC(LinearClassifier):
+    """The hinge-loss linear SVM by stochastic subgradient descent, with a penalised intercept.
+
+    It only approaches the optimum, with an error that falls like 1 / steps. Its use is
+    `partial_fit`, for data that does not fit in memory; otherwise prefer `LinearSVC`.
+
+    Parameters
+    ----------
+    C : float, default=1.0
+    alpha : float, default=None
+        λ, in place of C. None means 1 / (C × rows), with the rows of the first batch under
+        `partial_fit`; for a stream of n rows, give 1 / (C × n).
+    n_steps : int, default=None
+        The steps of `fit`. None means 20 passes over the data, and at least 100,000 rows.
+    batch_size : int, default=1
+        Rows in each step.
+    projection : bool, default=False
+        Whether to keep the weights within the radius that the optimum is known to have.
+    average : bool, default=True
+        Whether to return the mean of the later iterates, and not the noisy last one.
+
+    The other parameters are those of `LinearSVC`.
+
+    Attributes
+    ----------
+    classes_, coef_, intercept_, platt_ :
+        As in `LinearSVC`.
+    alpha_ : float
+        The λ in use.
+    t_ : int
+        The steps taken so far.
+    last_weights_ : ndarray of shape (n_machines, n_features + 1)
+        The last iterate, from which `partial_fit` goes on.
+    objective_curve_ : ndarray of shape (n_records, 2)
+        Steps of `fit`, and the regularised risk at each, summed over the machines.
+
+    Examples
+    --------
+    >>> model = PegasosSVC(alpha=0.1)
+    >>> for _ in range(100):
+    ...     model = model.partial_fit([[-1.0], [1.0]], ["no", "yes"], classes=["no", "yes"])
+    >>> model.predict([[0.7]])
+    array(['yes'], dtype='<U3')
+    """
+
+    def __init__(
+        self,
+        *,
+        C: float = 1.0,
+        alpha: float | None = None,
+        n_steps: int | None = None,
+        batch_size: int = 1,
+        projection: bool = False,
+        average: bool = True,
+        fit_intercept: bool = True,
+        intercept_scaling: float = 1,
+        class_weight: Any = None,
+        probability: bool = False,
+        random_state: Any = None,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.C = C
+        self.alpha = alpha
+        self.n_steps = n_steps
+        self.batch_size = batch_size
+        self.projection = projection
+        self.average = average
+        self.fit_intercept = fit_intercept
+        self.intercept_scaling = intercept_scaling
+        self.class_weight = class_weight
+        self.probability = probability
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+
+    def fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+        """Fit the model from the beginning."""
+        check_parameters(self, _RULES)
+        X, targets = training_data(self, X, y)
+        labels = weighted_labels(targets, sample_weight, self.class_weight)
+        design, seed = self._design(X), seed_from(self.random_state)
+        self._set_classes(labels.classes, design)
+        self.alpha_ = self.alpha or 1 / (self.C * design.n_rows)
+        draws = max(_DEFAULT_PASSES * design.n_rows, _FEWEST_DRAWS)
+        options = {"n_steps": self.n_steps or -(-draws // self.batch_size), "seed": seed}
+        options["average"] = 0.5 * self.average
+
+        results = self._run(design, labels.codes, labels.costs, n_records=_N_RECORDS, **options)
+        self._keep_weights(_weights_of(results))
+        risks = sum(result.objectives for result in results)
+        self.objective_curve_ = np.column_stack([results[0].recorded_steps, risks])
+        self._keep_position(results)
+        self._calibrate(
+            design,
+            labels,
+            lambda fold: _weights_of(self._run(design, fold.codes, fold.costs, **options)),
+        )
+        return self
+
+    def partial_fit(
+        self,
+        X: Any,
+        y: ArrayLike,
+        classes: ArrayLike | None = None,
+        sample_weight: ArrayLike | None = None,
+    ) -> Self:
+        """Make one pass over a batch of rows. The first call must list all the `classes`."""
+        check_parameters(self, _RULES)
+        if self.class_weight == "balanced" or wants_probabilities(self):
+            raise ValueError(
+                "class_weight='balanced' and probability=True need all the rows at once. With "
+                "partial_fit, give a dict of class weights, and calibrate on held-out rows."
+            )
+        is_first = not hasattr(self, "t_")
+        if is_first and (classes is None or len(np.unique(classes)) < 2):
+            raise ValueError(
+                "classes must be passed on the first call to partial_fit: two or more."
+            )
+        known = np.unique(classes) if is_first else self.classes_
+        if classes is not None and not np.array_equal(np.unique(classes), known):
+            raise ValueError(
+                f"classes={classes!r} is not the same as on the first call, {known!r}."
+            )
+        X, targets = features(self, X, reset=is_first), column_or_1d(y, warn=True)
+        check_consistent_length(X, targets)
+        present, positions = class_codes(targets)
+        if not np.isin(present, known).all():
+            raise ValueError(
+                f"y has labels that are not in classes: {np.setdiff1d(present, known)}."
+            )
+        codes = np.searchsorted(known, present)[positions]
+        costs = (
+            row_weights(sample_weight, len(codes))
+            * listed_class_weights(self.class_weight, known)[codes]
+        )
+
+        design = self._design(X)
+        self._set_classes(known, design)
+        self.alpha_ = self.alpha or (1 / (self.C * design.n_rows) if is_first else self.alpha_)
+        before = 0 if is_first else self.t_
+        results = self._run(
+            *(design, codes, costs, not is_first),
+            n_steps=-(-design.n_rows // self.batch_size),
+            average=float(self.average),
+            seed=seed_from(self.random_state) + before,
+        )
+        weights = _weights_of(results)
+        if self.average and not is_first:
+            # A stream has no known end to average towards, so step t weighs in proportion to t².
+            share = (before / results[0].n_steps) ** 3
+            intercepts = np.broadcast_to(self.intercept_, len(weights)) / self.intercept_scaling
+            earlier = np.column_stack([self.densify().coef_, intercepts])
+            weights = share * earlier + (1 - share) * weights
+        self._keep_weights(weights)
+        self._keep_position(results)
+        return self
+
+    def _keep_position(self, results: list[PegasosResult]) -> None:
+        self.last_weights_ = np.vstack([result.last for result in results])
+        self.t_: int = results[0].n_steps
+
+    def _run(
+        self, design: Design, codes: Indices, costs: Floats, resume: bool = False, **options: Any
+    ) -> list[PegasosResult]:
+        def run_machine(machine: int) -> PegasosResult:
+            return pegasos(
+                design,
+                self._signs(codes, machine),
+                self.alpha_,
+                batch_size=self.batch_size,
+                projection=self.projection,
+                row_weights=costs,
+                start=(self.last_weights_[machine], self.t_) if resume else None,
+                **options,
+            )
+
+        machines = range(self._scheme().n_machines)
+        return map_in_threads(run_machine, machines, thread_count(self.n_jobs))
+
+
+def _weights_of(results: list[PegasosResult]) -> Floats:
+    return np.vstack([result.weights for result in results])
