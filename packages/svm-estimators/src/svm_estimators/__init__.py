@@ -3,6 +3,7 @@
 from svm_estimators.l1_bound import l1_min_c
 from svm_estimators.linear_svc import LinearSVC
 from svm_estimators.linear_svr import LinearSVR
+from svm_estimators.model_file import load_model, save_model
 from svm_estimators.one_class import OneClassSVM
 from svm_estimators.pegasos import PegasosSVC
 from svm_estimators.search import SVCCV, SearchWarning
@@ -21,4 +22,6 @@ __all__ = [
     "PegasosSVC",
     "SearchWarning",
     "l1_min_c",
+    "load_model",
+    "save_model",
 ]

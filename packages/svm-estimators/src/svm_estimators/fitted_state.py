@@ -1,0 +1,148 @@
+"""What a model file keeps of each kind of fitted model, and what must be true of it.
+
+A reader takes a model that has its parameters and its features, and returns the attributes to set.
+"""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+from svm_kernels.arrays import MAX_FEATURES
+from svm_multiclass import Scheme
+
+from svm_estimators.kernel_classifier import SCHEMES, KernelClassifier
+from svm_estimators.kernel_machine import as_csr
+from svm_estimators.one_class import OneClassSVM
+from svm_estimators.parameters import NONE, NOT_NEGATIVE, number
+from svm_estimators.record import TEXT, Record, integer
+from svm_estimators.tagged_json import ARRAY_KINDS
+
+State = dict[str, Any]
+
+ANY_NUMBER = number("a number", lambda _: True)
+COUNT = integer(0, 2**63 - 1)
+INT32_END = 2**31
+
+
+def attributes(model: Any, *names: str) -> State:
+    """Return those of the named attributes that the model has, with plain Python numbers."""
+    found = {name: getattr(model, name) for name in names if hasattr(model, name)}
+    return {name: v.item() if isinstance(v, np.generic) else v for name, v in found.items()}
+
+
+def read_features(state: Record) -> State:
+    """Read the number of features, and their names if there are any."""
+    found = {"n_features_in_": state.value("n_features_in_", integer(1, MAX_FEATURES))}
+    if "feature_names_in_" in state:
+        names = state.array("feature_names_in_", (found["n_features_in_"],), "O")
+        state.require(all(map(TEXT.allows, names)), "feature_names_in_", "should be text")
+        found["feature_names_in_"] = names
+    return found
+
+
+def read_classes(state: Record) -> NDArray[Any]:
+    """Read two or more labels, which must be sorted."""
+    classes = state.array("classes_", (None,), ARRAY_KINDS + "O")
+    try:
+        ascend = len(classes) >= 2 and (classes[:-1] < classes[1:]).all()
+    except TypeError:
+        ascend = False
+    state.require(ascend, "classes_", "should be two or more different labels, in order")
+    return classes
+
+
+def read_sigmoids(state: Record, scheme: Scheme) -> State:
+    """Read Platt's A and B, if the model has probabilities."""
+    return {"platt_": state.floats("platt_", (scheme.n_machines, 2))} if "platt_" in state else {}
+
+
+def read_outcome(state: Record, *gaps: str) -> State:
+    """Read how the solver ended."""
+    found = {name: float(state.value(name, ANY_NUMBER)) for name in gaps}
+    return found | {"stop_reason_": state.value("stop_reason_", TEXT)}
+
+
+# Kernel machines
+
+
+def kernel_state(model: Any) -> State:
+    """Return the state of any of the five kernel estimators."""
+    state = attributes(
+        model,
+        *("classes_", "class_weight_", "support_", "n_support_", "intercept_", "platt_"),
+        *("n_iter_", "kkt_gap_", "duality_gap_", "stop_reason_", "fit_status_"),
+    )
+    return state | {
+        "gamma": float(model._gamma),
+        "n_rows": int(model.shape_fit_[0]),
+        "support_vectors_": model.support_vectors_,
+        "dual_coef_": model._dense_dual_coef(),
+    }
+
+
+def read_kernel_state(model: Any, state: Record) -> State:
+    """Check `kernel_state`'s result."""
+    found = read_outcome(state, "kkt_gap_", "duality_gap_")
+    if isinstance(model, KernelClassifier):
+        classes = read_classes(state)
+        scheme = SCHEMES[model.multi_class](len(classes))
+        n_groups, n_lines, n_machines = len(classes), scheme.machines_per_row, scheme.n_machines
+        found |= read_sigmoids(state, scheme) | {
+            "classes_": classes,
+            "class_weight_": state.floats("class_weight_", classes.shape),
+            "n_iter_": state.integers("n_iter_", (n_machines,), INT32_END).astype(np.int32),
+        }
+    else:
+        n_groups = n_lines = n_machines = 1
+        found["n_iter_"] = state.value("n_iter_", COUNT)
+
+    n_rows, n_features = state.value("n_rows", integer(0, INT32_END)), model.n_features_in_
+    support = state.integers("support_", (None,), below=n_rows)
+    n_support = state.integers("n_support_", (n_groups,), below=len(support) + 1)
+    state.require(n_support.sum() == len(support), "n_support_", f"should sum to {len(support)}")
+    is_precomputed = model.kernel == "precomputed"
+    state.require(not is_precomputed or n_rows == n_features, "n_rows", f"should be {n_features}")
+    shape = (0, 0) if is_precomputed else (len(support), n_features)
+    vectors = state.matrix("support_vectors_", shape)
+    weights = state.floats("dual_coef_", (n_lines, len(support)))
+    if sparse.issparse(vectors):
+        vectors, weights = as_csr(vectors), as_csr(weights)
+
+    found |= {
+        "support_": support.astype(np.int32),
+        "n_support_": n_support.astype(np.int32),
+        "support_vectors_": vectors,
+        "dual_coef_": weights,
+        "intercept_": state.floats("intercept_", (n_machines,)),
+        "shape_fit_": (n_rows, n_features),
+        "fit_status_": state.value("fit_status_", integer(0, 1)),
+        "_gamma": float(state.value("gamma", NOT_NEGATIVE)),
+        "_training_rows": None,
+    }
+    if isinstance(model, OneClassSVM):
+        found["offset_"] = -found["intercept_"]
+    return found
+
+
+# StandardScaler
+
+
+def scaler_state(scaler: Any) -> State:
+    """Return the state of a `StandardScaler`."""
+    return attributes(scaler, "mean_", "var_", "scale_", "n_samples_seen_")
+
+
+def read_scaler_state(scaler: Any, state: Record) -> State:
+    """Check `scaler_state`'s result. What the scaler does not use may be None."""
+    shape, found = (scaler.n_features_in_,), {}
+    used = {"mean_": scaler.with_mean, "var_": scaler.with_std, "scale_": scaler.with_std}
+    for name, is_used in used.items():
+        is_needed = is_used or state.fields.get(name) is not None
+        found[name] = state.floats(name, shape) if is_needed else state.value(name, NONE)
+    is_positive = found["scale_"] is None or (found["scale_"] > 0).all()
+    state.require(is_positive, "scale_", "should be above zero")
+    if isinstance(state.fields.get("n_samples_seen_"), np.ndarray):
+        return found | {"n_samples_seen_": state.array("n_samples_seen_", shape, "if")}
+    seen = np.array(state.value("n_samples_seen_", NOT_NEGATIVE))[()]  # It must be NumPy's number.
+    return found | {"n_samples_seen_": seen}

@@ -1,0 +1,143 @@
+"""Turn a fitted model into plain data, and back: its type, its parameters and its state."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from sklearn.preprocessing import StandardScaler
+from sklearn.utils.validation import check_is_fitted
+
+from svm_estimators import search
+from svm_estimators.fitted_state import (
+    State,
+    attributes,
+    kernel_state,
+    read_features,
+    read_kernel_state,
+    read_scaler_state,
+    scaler_state,
+)
+from svm_estimators.one_class import OneClassSVM
+from svm_estimators.parameters import BOOLEAN, Rule, check_parameters, number, one_of
+from svm_estimators.record import TEXT, Record
+from svm_estimators.search_state import read_cv, read_search_state, search_state, stored_cv
+from svm_estimators.svc import SVC, NuSVC
+from svm_estimators.svr import SVR, NuSVR
+
+MAX_DEGREE = 1000
+
+
+@dataclass(frozen=True)
+class _Kind:
+    """A class that files may name, how to write and read its state, and its own parameter rules."""
+
+    estimator: Any
+    state: Callable[[Any], State]
+    read: Callable[[Any, Record], State]
+    rules: Mapping[str, Rule] = field(default_factory=dict)
+
+
+def _search_state(model: Any) -> State:
+    return search_state(model) | {"best_estimator_": describe(model.best_estimator_)}
+
+
+def _read_search_state(model: Any, state: Record) -> State:
+    best = restore(state.record("best_estimator_"), ("SVC",))
+    fits = best.n_features_in_ == model.n_features_in_
+    state.require(fits, "best_estimator_", "has another number of features")
+    return read_search_state(model, state) | {"best_estimator_": best, "classes_": best.classes_}
+
+
+_KINDS = {
+    kind.estimator.__name__: kind
+    for kind in (
+        *(_Kind(k, kernel_state, read_kernel_state) for k in (SVC, NuSVC, SVR, NuSVR, OneClassSVM)),
+        _Kind(search.SVCCV, _search_state, _read_search_state, search._RULES),
+        _Kind(
+            StandardScaler,
+            scaler_state,
+            read_scaler_state,
+            dict.fromkeys(("copy", "with_mean", "with_std"), BOOLEAN),
+        ),
+    )
+}
+_SCALER = StandardScaler.__name__
+_ESTIMATORS = tuple(name for name in _KINDS if name != _SCALER)
+_WAYS_OUT = {
+    "kernel": 'Fit on its values with kernel="precomputed".',
+    "scoring": "Save best_estimator_, or call set_params(scoring=None) first.",
+}
+
+
+def describe(model: Any) -> dict[str, Any]:
+    """Return a fitted estimator, or a pipeline of a scaler and one, as plain values and arrays."""
+    from sklearn.pipeline import Pipeline
+
+    if type(model) is not Pipeline:
+        return _describe_step(model, _ESTIMATORS)
+    *first, (name, last) = model.steps
+    steps = [{"name": name, **_describe_step(step, (_SCALER,))} for name, step in first]
+    steps.append({"name": name, **_describe_step(last, _ESTIMATORS)})
+    return {"type": "Pipeline", "steps": steps}
+
+
+def _describe_step(model: Any, allowed: tuple[str, ...]) -> dict[str, Any]:
+    name = type(model).__name__
+    if name not in allowed or type(model) is not _KINDS[name].estimator:
+        raise TypeError(
+            f"A model file cannot hold {type(model).__module__}.{name}. It holds one of "
+            f"svm_estimators' {', '.join(_ESTIMATORS)}, alone or in a Pipeline after {_SCALER}."
+        )
+    check_is_fitted(model)
+    parameters = model.get_params(deep=False)
+    for key, way_out in _WAYS_OUT.items():
+        if callable(parameters.get(key)):
+            raise TypeError(
+                f"A model file holds no code, so a callable {key} cannot be saved. {way_out}"
+            )
+    if "cv" in parameters:
+        parameters["cv"] = stored_cv(parameters["cv"])
+    for key, value in parameters.items():
+        if isinstance(value, np.generic):
+            parameters[key] = value.item()
+        elif isinstance(value, range) or hasattr(value, "to_numpy"):  # such as a grid of Cs
+            parameters[key] = np.asarray(value)
+    state = attributes(model, "n_features_in_", "feature_names_in_") | _KINDS[name].state(model)
+    return {"type": name, "parameters": parameters, "state": state}
+
+
+def restore(description: Record, allowed: tuple[str, ...] = _ESTIMATORS) -> Any:
+    """Undo `describe`; raise `ValueError` unless every part is consistent with the others."""
+    if description.value("type", one_of(*allowed, "Pipeline")) != "Pipeline":
+        return _restore_step(description, allowed)
+    from sklearn.pipeline import Pipeline
+
+    records = description.records("steps")
+    names = [record.value("name", TEXT) for record in records]
+    description.require(0 < len(names) == len(set(names)), "steps", "need different names")
+    steps = [_restore_step(record, (_SCALER,)) for record in records[:-1]]
+    steps.append(_restore_step(records[-1], allowed))
+    widths = {step.n_features_in_ for step in steps}
+    description.require(len(widths) == 1, "steps", "have different numbers of features")
+    for step in steps[1:]:  # The first step checks the names, and passes on a bare array.
+        vars(step).pop("feature_names_in_", None)
+    return Pipeline(list(zip(names, steps, strict=True)))
+
+
+def _restore_step(description: Record, allowed: tuple[str, ...]) -> Any:
+    kind = _KINDS[description.value("type", one_of(*allowed))]
+    model, parameters = kind.estimator(), description.record("parameters")
+    for name in parameters.fields:
+        parameters.require(name in vars(model), f"{name!s:.40}", "is not a known parameter")
+    vars(model).update(parameters.fields)
+    if "cv" in parameters:
+        model.cv = read_cv(parameters)
+    check_parameters(model, kind.rules)
+    if "degree" in parameters:
+        parameters.value("degree", number(f"at most {MAX_DEGREE:,}", lambda d: d <= MAX_DEGREE))
+
+    state = description.record("state")
+    vars(model).update(read_features(state))
+    vars(model).update(kind.read(model, state))
+    return model
