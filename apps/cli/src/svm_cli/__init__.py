@@ -1,1 +1,1 @@
-"""The svm command: from a data file to a tuned, saved model and a report."""
+"""The `svm` command: from a data file to a tuned, saved model and a report."""

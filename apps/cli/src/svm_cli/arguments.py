@@ -1,0 +1,177 @@
+"""The command line. Nothing here imports NumPy, Numba or scikit-learn, so `--help` is instant."""
+
+import math
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from collections.abc import Callable, Sequence
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any, NoReturn
+
+from svm_cli.dialect import Dialect
+from svm_cli.messages import printable
+from svm_cli.recipe import (
+    CLASSIFICATION_METRICS,
+    KERNELS,
+    MAX_COMPONENTS,
+    MAX_DEGREE,
+    REGRESSION_METRICS,
+    Recipe,
+)
+
+_DATA = "a CSV, TSV or LIBSVM-format file, gzipped or not"
+_MODEL = "a model file of svm train, of save_model or of LIBSVM"
+
+
+class _Parser(ArgumentParser):
+    def __init__(self, **options: Any) -> None:
+        super().__init__(allow_abbrev=False, **options)
+
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, f"svm: error: {printable(message)}. See {self.prog} --help.\n")
+
+
+def parse(argv: Sequence[str] | None) -> Namespace:
+    """Return the arguments, with the options on reading files gathered in `dialect`."""
+    parser = _Parser(prog="svm", description="From a data file to a tuned, tested, saved SVM.")
+    parser.add_argument("--version", action="version", version=f"svm {version('svm-cli')}")
+    verbs = parser.add_subparsers(dest="verb", required=True, metavar="COMMAND")
+
+    def verb(name: str, purpose: str, **files: str) -> ArgumentParser:
+        added = verbs.add_parser(name, help=purpose, description=purpose.capitalize() + ".")
+        for file, kind in files.items():
+            added.add_argument(file, type=Path, metavar=file.upper(), help=kind)
+        return added
+
+    train = verb("train", "tune, test and save a model", data=_DATA)
+    _add_training(train)
+    predict = verb("predict", "write a prediction for each row", model=_MODEL, data=_DATA)
+    _add_predicting(predict)
+    evaluate = verb("evaluate", "score a model on labelled rows", model=_MODEL, data=_DATA)
+    evaluate.add_argument("--json", action="store_true", help="print one JSON object")
+    evaluate.add_argument("--label", metavar="COLUMN", help="default: as in training")
+    verb("inspect", "describe a model", model=_MODEL)
+    export = verb("export", "write a model for other programs", model=_MODEL)
+    export.add_argument("--libsvm", type=Path, required=True, metavar="FILE", help="where to")
+    for reader in (train, predict, evaluate):
+        _add_reading(reader)
+
+    args = parser.parse_args(argv)
+    if "data" in args:
+        options = args.decimal, args.dates, tuple(args.missing), args.zero_based
+        args.dialect = Dialect(not args.no_header, *options)
+    if args.verb == "train":
+        _settle_training(train, args)
+    return args
+
+
+def _number(kind: Callable[[str], Any], lowest: float, highest: float) -> Callable[[str], Any]:
+    def convert(text: str) -> Any:
+        try:
+            value = kind(text)
+        except ValueError:
+            value = math.nan
+        if not lowest <= value <= highest:
+            noun = "an integer" if kind is int else "a number"
+            raise ArgumentTypeError(f"{text!r} is not {noun} from {lowest:,} to {highest:,}")
+        return value
+
+    return convert
+
+
+def _add_columns(parser: Any, flag: str, purpose: str) -> None:
+    parser.add_argument(
+        flag, action="append", default=[], metavar="COLUMN", help=f"{purpose} (repeatable)"
+    )
+
+
+def _add_training(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--label", metavar="COLUMN", help="what to predict; default: label, class or target")
+    add("--model", type=Path, metavar="FILE", help="default: output/<name of DATA>.svm")
+    add("--report", type=Path, metavar="FILE.html", help="also write a report")
+
+    columns = parser.add_argument_group("columns")
+    _add_columns(columns, "--ignore", "leave this column out")
+    _add_columns(columns, "--categorical", "take this column as categories")
+    _add_columns(columns, "--numeric", "take this column as numbers")
+    add = columns.add_argument
+    add("--regression", action="store_true", help="the labels are measurements, not classes")
+    add("--exact-labels", action="store_true", help="keep a and A, 1 and 01, and NA as classes")
+    add("--no-scale", action="store_false", dest="standardize", help="do not standardise")
+
+    add = parser.add_argument_group("the model").add_argument
+    add("--kernel", choices=KERNELS, help="default: the better of linear and rbf")
+    add("--C", "-C", type=_number(float, 1e-30, 1e30), help="default: searched")
+    add("--gamma", type=_number(float, 1e-30, 1e30), help="default: searched")
+    add(
+        "--degree",
+        type=_number(int, 1, MAX_DEGREE),
+        default=Recipe.degree,
+        help="of poly; default: 3",
+    )
+    add("--balanced", action="store_true", help="give every class the same weight")
+    add(
+        "--metric",
+        type=lambda text: text.lower().replace("-", "_"),
+        choices=CLASSIFICATION_METRICS + REGRESSION_METRICS,
+        metavar="NAME",
+        help=f"what the search aims for: {', '.join(CLASSIFICATION_METRICS)}; "
+        f"or with --regression {', '.join(REGRESSION_METRICS)}",
+    )
+    add("--seed", type=_number(int, 0, 2**32 - 1), default=Recipe.seed, help="default: 0")
+
+    add = parser.add_argument_group("large files").add_argument
+    add("--approximate", action="store_true", help="a linear machine on Nyström features")
+    add("--components", type=_number(int, 2, MAX_COMPONENTS), metavar="N", help="of those features")
+    add(
+        "--search-rows",
+        type=_number(int, 50, 10**9),
+        default=Recipe.search_rows,
+        metavar="N",
+        help="search on a sample of this size; default: %(default)s",
+    )
+    add("--threads", type=_number(int, 1, 4096), metavar="N", help="default: every core")
+    add("--scheduler", metavar="ADDRESS", help="search on this Dask cluster")
+
+
+def _settle_training(parser: ArgumentParser, args: Namespace) -> None:
+    metrics = REGRESSION_METRICS if args.regression else CLASSIFICATION_METRICS
+    args.metric = args.metric or ("balanced_accuracy" if args.balanced else metrics[0])
+    if args.regression and args.balanced:
+        parser.error("--balanced is for classes, not for --regression")
+    if args.metric not in metrics:
+        parser.error(
+            f"--metric {args.metric} {'rules out' if args.regression else 'needs'} --regression"
+        )
+    if args.kernel == "linear" and args.gamma:
+        parser.error("the linear kernel has no --gamma")
+    if args.degree != Recipe.degree and args.kernel != "poly":
+        parser.error("--degree needs --kernel poly")
+    if args.components and not args.approximate:
+        parser.error("--components needs --approximate")
+
+
+def _add_predicting(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--out", type=Path, metavar="FILE", help="default: standard output")
+    add("--probabilities", action="store_true", help="add them, and predict the likeliest class")
+    add(
+        "--threshold",
+        type=_number(float, 0, 1),
+        metavar="P",
+        help="of two classes, predict the second from this probability up",
+    )
+    _add_columns(parser, "--keep", "copy this column, such as an id, to the output")
+
+
+def _add_reading(parser: ArgumentParser) -> None:
+    add = parser.add_argument_group("reading DATA").add_argument
+    add("--no-header", action="store_true", help="there is none: name the columns 1, 2, 3, ...")
+    add("--decimal", choices=(".", ","), metavar="MARK", help=". or , if the file does not show it")
+    add(
+        "--dates",
+        choices=("dmy", "mdy"),
+        help="how to read 01/02/2024",
+    )
+    add("--missing", action="append", default=[], metavar="WORD", help="a further word for a gap")
+    add("--zero-based", action="store_true", help="LIBSVM indices start at 0")

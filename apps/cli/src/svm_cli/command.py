@@ -1,0 +1,41 @@
+"""The entry point: run one subcommand, and turn every expected failure into one line."""
+
+import io
+import os
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+
+from svm_cli.arguments import parse
+from svm_cli.messages import printable, printing_messages
+
+# A shell reports 128 plus the signal's number, for SIGINT and SIGPIPE.
+_INTERRUPTED, _BROKEN_PIPE = 130, 141
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run `svm`, and return its exit status."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")  # Labels are written as they were read.
+    try:
+        args = parse(argv)
+        with printing_messages():
+            import_module(f"svm_cli.verbs.{args.verb}").run(args)
+        sys.stdout.flush()
+    except KeyboardInterrupt:
+        print("svm: interrupted.", file=sys.stderr)
+        return _INTERRUPTED
+    except BrokenPipeError:
+        # The reader, such as `head`, has enough. Python would fail to flush again at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return _BROKEN_PIPE
+    except OSError as error:
+        return _fail(f"{error.filename}: {error.strerror}." if error.filename else str(error))
+    except (ValueError, MemoryError) as error:
+        return _fail(str(error) or "out of memory. Try --approximate, or fewer rows.")
+    return 0
+
+
+def _fail(message: str) -> int:
+    print(f"svm: error: {printable(' '.join(message.splitlines()))}", file=sys.stderr)
+    return 1

@@ -1,0 +1,97 @@
+"""What the command says on standard error: notes, warnings and progress."""
+
+import logging
+import sys
+import warnings
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+log = logging.getLogger("svm_cli")
+_SECONDS_BETWEEN_LOGGED_BARS = 15
+
+
+def quoted(text: str) -> str:
+    """Return a user's text as it goes into a message: in quotes, short, and on one line."""
+    return repr(text if len(text) <= 40 else text[:39] + "…")
+
+
+def listed(texts: Sequence[str], most: int = 8) -> str:
+    """Quote the first few texts.
+
+    >>> listed(["a", "b", "c"], 2)
+    "'a', 'b' and 1 more"
+    """
+    rest = f" and {len(texts) - most:,} more" if len(texts) > most else ""
+    return ", ".join(quoted(text) for text in texts[:most]) + rest
+
+
+def counted(number: int, noun: str) -> str:
+    """Return "1 row" or "2 rows"."""
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def printable(text: str) -> str:
+    """Escape line breaks and control characters, which a terminal would obey."""
+    return "".join(each if each.isprintable() else repr(each)[1:-1] for each in text)
+
+
+class _Once(logging.Handler):
+    """Passes each message on once, however many folds give rise to it."""
+
+    def __init__(self, level: int, take: Callable[[str, bool], object]) -> None:
+        super().__init__(level)
+        self._take = take
+        self._said: set[str] = set()
+
+    def emit(self, record: logging.LogRecord) -> None:
+        if (text := printable(record.getMessage())) not in self._said:
+            self._said.add(text)
+            self._take(text, record.levelno >= logging.WARNING)
+
+
+@contextmanager
+def _listening(handler: logging.Handler) -> Iterator[None]:
+    log.addHandler(handler)
+    try:
+        yield
+    finally:
+        log.removeHandler(handler)
+
+
+@contextmanager
+def printing_messages() -> Iterator[None]:
+    """Print the command's messages, and the library's warnings, on standard error."""
+
+    def say(text: str, is_warning: bool) -> None:
+        print(f"Warning: {text}" if is_warning else text, file=sys.stderr)
+
+    def show(message: Warning | str, *_: Any, **__: Any) -> None:
+        log.warning("%s", message)
+
+    log.setLevel(logging.INFO)
+    log.propagate = False
+    with _listening(_Once(logging.INFO, say)), warnings.catch_warnings():
+        warnings.simplefilter("always", UserWarning)
+        warnings.showwarning = show
+        yield
+
+
+@contextmanager
+def collecting_warnings() -> Iterator[list[str]]:
+    """Yield a list that receives every warning, for the model file and the report."""
+    texts: list[str] = []
+    with _listening(_Once(logging.WARNING, lambda text, _: texts.append(text))):
+        yield texts
+
+
+@contextmanager
+def progress(task: str, total: int | None, unit: str) -> Iterator[Callable[[int], object]]:
+    """Yield a function that advances a bar. Quick work shows none, and a log gets few updates."""
+    from tqdm import tqdm
+
+    pause = 0.5 if sys.stderr.isatty() else _SECONDS_BETWEEN_LOGGED_BARS
+    with tqdm(
+        desc=task, total=total, unit=f" {unit}", delay=pause, mininterval=pause, leave=False
+    ) as bar:
+        yield bar.update

@@ -1,0 +1,115 @@
+"""`svm export`: a LIBSVM model, and beside it the preprocessing that its format cannot hold."""
+
+import copy
+import json
+import re
+from argparse import Namespace
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from svm_estimators import to_libsvm
+from svm_estimators.atomic import atomic_writer
+
+from svm_cli.facts import print_facts
+from svm_cli.features import Scaling
+from svm_cli.messages import log
+from svm_cli.model import Model, load
+from svm_cli.outputs import prepare_outputs
+from svm_cli.spelling import category_key
+
+_RANGE, _JSON = ".range", ".preprocessing.json"
+
+
+def run(args: Namespace) -> None:
+    """Write the model, and beside it whatever its input must go through first."""
+    model = load(args.model)
+    estimator, scaling = model.predictor.estimator, model.predictor.scaling
+    if model.predictor.landmarks is not None:
+        raise ValueError(
+            f"LIBSVM's format cannot hold the Nyström features of {args.model}. Train without "
+            "--approximate."
+        )
+    beside = {}
+    if scaling is not None:
+        estimator = _in_libsvm_terms(model)
+        if model.schema.columns:
+            beside[_JSON] = _description(model, scaling, getattr(estimator, "classes_", []))
+        elif scaling.centre.any() or not np.isin(scaling.factor, (0, 1)).all():
+            beside[_RANGE] = _ranges(model, scaling)
+    paths = {_beside(args.libsvm, suffix): text for suffix, text in beside.items()}
+    prepare_outputs([args.libsvm, *paths], [args.model])
+    with ExitStack() as stack:  # These files appear only once the model has been written.
+        for path, text in paths.items():
+            stack.enter_context(atomic_writer(path, text=True)).write(text)
+        to_libsvm(estimator, args.libsvm)
+    print_facts([("LIBSVM model", str(args.libsvm)), *(("Preprocessing", str(p)) for p in paths)])
+    mention_preprocessing(args.libsvm)
+
+
+def mention_preprocessing(path: Path) -> None:
+    """Warn if files beside a LIBSVM model say that it does not take raw data."""
+    if (ranges := _beside(path, _RANGE)).exists():
+        log.warning(f"{path} takes data that has been scaled by `svm-scale -r {ranges}`.")
+    if (description := _beside(path, _JSON)).exists():
+        log.warning(f"{path} takes the features that {description} describes, not the table.")
+
+
+def _beside(path: Path, suffix: str) -> Path:
+    return path.parent / (path.name + suffix)
+
+
+def _in_libsvm_terms(model: Model) -> Any:
+    """Give the estimator the file's own labels, if they are integers, and its feature numbers."""
+    estimator = copy.copy(model.predictor.estimator)
+    keys = [category_key(name) for name in model.schema.classes]
+    if keys and len(set(keys)) == len(keys) and all(re.fullmatch(r"-?\d{1,9}", k) for k in keys):
+        estimator.classes_ = np.array([int(key) for key in keys])
+    elif keys and not model.schema.columns:
+        raise ValueError("LIBSVM's models have only integer labels, and this one has others.")
+    if len(model.indices):
+        name = "support_vectors_" if hasattr(estimator, "support_") else "coef_"
+        old, width = getattr(estimator, name), int(model.indices[-1]) + 1
+        vectors = sparse.csr_array(old[None] if old.ndim == 1 else old)
+        parts = vectors.data, model.indices[vectors.indices], vectors.indptr
+        new = sparse.csr_array(parts, shape=(vectors.shape[0], width))
+        setattr(estimator, name, new.toarray()[0] if old.ndim == 1 else new)
+        estimator.n_features_in_ = width
+    return estimator
+
+
+def _centres(scaling: Scaling) -> list[float]:
+    centres: list[float] = scaling.centre.tolist()
+    return centres + [0.0] * (len(scaling.factor) - len(centres))
+
+
+def _ranges(model: Model, scaling: Scaling) -> str:
+    """svm-scale maps each feature's two ends to 0 and 1, and drops features that are not listed."""
+    features = zip(model.indices.tolist(), _centres(scaling), scaling.factor.tolist(), strict=True)
+    lines = (f"{j + 1} {low!r} {low + 1 / factor!r}\n" for j, low, factor in features if factor)
+    return "x\n0 1\n" + "".join(lines)
+
+
+def _description(model: Model, scaling: Scaling, labels: Any) -> str:
+    measured = [column for column in model.schema.columns if column.kind != "category"]
+    features: list[dict[str, Any]] = [
+        {"column": column.name, "kind": column.kind, "fill": fill}
+        for column, fill in zip(measured, scaling.fill.tolist(), strict=True)
+    ]
+    features += [
+        {"column": column.name, "kind": "category", "category": category}
+        for column in model.schema.columns
+        if column.kind == "category"
+        for category in column.categories
+    ]
+    scaled = zip(features, _centres(scaling), scaling.factor.tolist(), strict=True)
+    document = {
+        "labels": dict(zip(map(int, labels), model.schema.classes, strict=True)),
+        "features": [
+            {"index": index, **feature, "centre": centre, "factor": factor}
+            for index, (feature, centre, factor) in enumerate(scaled, 1)
+        ],
+    }
+    return json.dumps(document, indent=1, ensure_ascii=False) + "\n"

@@ -1,0 +1,75 @@
+"""`svm predict`."""
+
+import csv
+import sys
+from argparse import Namespace
+from collections.abc import Iterable
+from contextlib import nullcontext
+from typing import Any
+
+import numpy as np
+from svm_estimators.atomic import atomic_writer
+
+from svm_cli.features import Features
+from svm_cli.messages import log, quoted
+from svm_cli.model import Model, load
+from svm_cli.new_rows import read_rows
+from svm_cli.outputs import prepare_outputs
+from svm_cli.spelling import number_in
+from svm_cli.verbs.export import mention_preprocessing
+
+
+def run(args: Namespace) -> None:
+    """Write one line of CSV for each row of the data, in order."""
+    prepare_outputs([args.out], [args.model, args.data])
+    model = load(args.model)
+    mention_preprocessing(args.model)
+    if args.threshold is not None and len(model.schema.classes) != 2:
+        raise ValueError(f"--threshold needs a model of two classes, which {args.model} is not.")
+    rows = read_rows(model, args.data, args.dialect, args.keep)
+    columns = []
+    for name in map(rows.table.find, args.keep):
+        codes, texts = rows.table.texts(name)
+        columns.append((name, _cells(texts)[codes]))
+    columns += _answers(model, rows.features, args)
+
+    with atomic_writer(args.out, text=True) if args.out else nullcontext(sys.stdout) as file:
+        writer = csv.writer(file, lineterminator="\n")
+        writer.writerow(_cells(name for name, _ in columns))
+        writer.writerows(zip(*(cells for _, cells in columns), strict=True))
+
+
+def _answers(model: Model, features: Features, args: Namespace) -> list[tuple[str, Any]]:
+    classes = model.schema.classes
+    if not args.probabilities and args.threshold is None:
+        answers = model.predict(features)
+        return [("prediction", _cells(classes)[answers] if classes else answers)]
+    table = model.probabilities(features)
+    if table is None:
+        raise ValueError(f"{args.model} gives no probabilities: it is no calibrated classifier.")
+    if args.threshold is None:
+        answers = table.argmax(axis=1)
+        if getattr(model.predictor.estimator, "class_weight", None) == "balanced":
+            log.warning(
+                "Probabilities reflect how common each class is, so the likeliest class is not the "
+                "balanced choice. Leave out --probabilities for that, or set --threshold."
+            )
+    else:
+        log.info(f"Predicting {quoted(classes[1])} from a probability of {args.threshold:g} up.")
+        answers = (table[:, 1] >= args.threshold).astype(np.int64)
+    shown = zip(classes, table.T, strict=True) if args.probabilities else ()
+    return [("prediction", _cells(classes)[answers]), *((f"probability_{c}", p) for c, p in shown)]
+
+
+def _cells(texts: Iterable[str]) -> Any:
+    return np.array([as_spreadsheet_text(text) for text in texts], object)
+
+
+def as_spreadsheet_text(text: str) -> str:
+    """Put an apostrophe before what a spreadsheet would run as a formula.
+
+    >>> [as_spreadsheet_text(text) for text in ("=1+1", "-1", "+", "yes")]
+    ["'=1+1", '-1', '+', 'yes']
+    """
+    is_formula = len(text) > 1 and text.lstrip()[:1] in ("=", "+", "-", "@")
+    return f"'{text}" if is_formula and number_in(text) is None else text
