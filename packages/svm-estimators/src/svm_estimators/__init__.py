@@ -1,6 +1,7 @@
 """Fast, exact replacements for the estimators of sklearn.svm."""
 
 from svm_estimators.l1_bound import l1_min_c
+from svm_estimators.libsvm_model import from_libsvm, to_libsvm
 from svm_estimators.linear_svc import LinearSVC
 from svm_estimators.linear_svr import LinearSVR
 from svm_estimators.model_file import load_model, save_model
@@ -21,7 +22,9 @@ __all__ = [
     "OneClassSVM",
     "PegasosSVC",
     "SearchWarning",
+    "from_libsvm",
     "l1_min_c",
     "load_model",
     "save_model",
+    "to_libsvm",
 ]

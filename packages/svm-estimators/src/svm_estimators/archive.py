@@ -123,7 +123,7 @@ def _array(file: IO[bytes], member: zipfile.ZipInfo) -> NDArray[Any]:
         raise ValueError(f"the shape {shape} of {name} does not match its size")
 
     file.seek(0)
-    array = np.asarray(npy.read_array(file, allow_pickle=False), dtype.newbyteorder("="), order="C")
+    array = np.asarray(npy.read_array(file, allow_pickle=False), dtype.newbyteorder("="))
     if dtype.kind == "U" and array.ravel().view(np.uint32).max(initial=0) > sys.maxunicode:
         raise ValueError(f"{name} holds text that is not Unicode")
     return array

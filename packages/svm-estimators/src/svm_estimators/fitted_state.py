@@ -9,19 +9,21 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 from svm_kernels.arrays import MAX_FEATURES
-from svm_multiclass import Scheme
+from svm_multiclass import OneVsRest, Scheme
 
 from svm_estimators.kernel_classifier import SCHEMES, KernelClassifier
 from svm_estimators.kernel_machine import as_csr
+from svm_estimators.linear_classifier import LinearClassifier
 from svm_estimators.one_class import OneClassSVM
-from svm_estimators.parameters import NONE, NOT_NEGATIVE, number
+from svm_estimators.parameters import FINITE, NONE, NOT_NEGATIVE, POSITIVE, number
+from svm_estimators.pegasos import PegasosSVC
 from svm_estimators.record import TEXT, Record, integer
 from svm_estimators.tagged_json import ARRAY_KINDS
 
 State = dict[str, Any]
 
 ANY_NUMBER = number("a number", lambda _: True)
-COUNT = integer(0, 2**63 - 1)
+COUNT = integer(0, 2**62)
 INT32_END = 2**31
 
 
@@ -123,6 +125,64 @@ def read_kernel_state(model: Any, state: Record) -> State:
     if isinstance(model, OneClassSVM):
         found["offset_"] = -found["intercept_"]
     return found
+
+
+def imported_state(model: Any) -> State:
+    """Return the state of a kernel machine from `from_libsvm`."""
+    return kernel_state(model) | attributes(model, "label_order_")
+
+
+def read_imported_state(model: Any, state: Record) -> State:
+    """Check `imported_state`'s result."""
+    found = read_kernel_state(model, state)
+    if "label_order_" in state and "classes_" in found:
+        n_classes = len(found["classes_"])
+        order = state.integers("label_order_", (n_classes,), below=n_classes)
+        state.require(len(set(order)) == n_classes, "label_order_", "repeats a class")
+        state.require(model.multi_class == "ovo", "label_order_", "needs one-vs-one")
+        found["label_order_"] = order
+    return found
+
+
+# Linear machines
+
+
+def linear_state(model: Any) -> State:
+    """Return the state of any of the three linear estimators."""
+    return attributes(
+        model,
+        *("classes_", "coef_", "intercept_", "platt_", "n_iter_", "duality_gap_", "stop_reason_"),
+        *("alpha_", "t_", "last_weights_", "objective_curve_"),
+    )
+
+
+def read_linear_state(model: Any, state: Record) -> State:
+    """Check `linear_state`'s result."""
+    n_features = model.n_features_in_
+    if isinstance(model, LinearClassifier):
+        classes = read_classes(state)
+        scheme = OneVsRest(len(classes))
+        n_machines = scheme.n_machines
+        coef = state.matrix("coef_", (n_machines, n_features))
+        found = read_sigmoids(state, scheme) | {"classes_": classes}
+        found["coef_"] = as_csr(coef) if sparse.issparse(coef) else coef
+    else:
+        n_machines, found = 1, {"coef_": state.floats("coef_", (n_features,))}
+    if isinstance(state.fields.get("intercept_"), np.ndarray):
+        found["intercept_"] = state.floats("intercept_", (n_machines,))
+    else:
+        found["intercept_"] = float(state.value("intercept_", FINITE))
+
+    if not isinstance(model, PegasosSVC):
+        found["n_iter_"] = state.value("n_iter_", COUNT)
+        return found | read_outcome(state, "duality_gap_")
+    if "objective_curve_" in state:  # partial_fit records none.
+        found["objective_curve_"] = state.array("objective_curve_", (None, 2), "f")
+    return found | {
+        "alpha_": float(state.value("alpha_", POSITIVE)),
+        "t_": state.value("t_", COUNT),
+        "last_weights_": state.floats("last_weights_", (n_machines, n_features + 1)),
+    }
 
 
 # StandardScaler

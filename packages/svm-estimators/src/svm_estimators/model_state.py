@@ -8,24 +8,29 @@ import numpy as np
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.validation import check_is_fitted
 
-from svm_estimators import search
+from svm_estimators import linear_svc, linear_svr, pegasos, search
 from svm_estimators.fitted_state import (
     State,
     attributes,
+    imported_state,
     kernel_state,
+    linear_state,
     read_features,
+    read_imported_state,
     read_kernel_state,
+    read_linear_state,
     read_scaler_state,
     scaler_state,
 )
+from svm_estimators.imported import IMPORTED
 from svm_estimators.one_class import OneClassSVM
-from svm_estimators.parameters import BOOLEAN, Rule, check_parameters, number, one_of
+from svm_estimators.parameters import BOOLEAN, Rule, check_parameters, one_of
 from svm_estimators.record import TEXT, Record
 from svm_estimators.search_state import read_cv, read_search_state, search_state, stored_cv
 from svm_estimators.svc import SVC, NuSVC
 from svm_estimators.svr import SVR, NuSVR
 
-MAX_DEGREE = 1000
+_LARGEST = {"degree": 2**31 - 1, "n_jobs": 2**16}  # Prediction uses these.
 
 
 @dataclass(frozen=True)
@@ -53,6 +58,10 @@ _KINDS = {
     kind.estimator.__name__: kind
     for kind in (
         *(_Kind(k, kernel_state, read_kernel_state) for k in (SVC, NuSVC, SVR, NuSVR, OneClassSVM)),
+        *(_Kind(k, imported_state, read_imported_state) for k in IMPORTED.values()),
+        _Kind(linear_svc.LinearSVC, linear_state, read_linear_state, linear_svc._RULES),
+        _Kind(linear_svr.LinearSVR, linear_state, read_linear_state, linear_svr._RULES),
+        _Kind(pegasos.PegasosSVC, linear_state, read_linear_state, pegasos._RULES),
         _Kind(search.SVCCV, _search_state, _read_search_state, search._RULES),
         _Kind(
             StandardScaler,
@@ -86,8 +95,8 @@ def _describe_step(model: Any, allowed: tuple[str, ...]) -> dict[str, Any]:
     name = type(model).__name__
     if name not in allowed or type(model) is not _KINDS[name].estimator:
         raise TypeError(
-            f"A model file cannot hold {type(model).__module__}.{name}. It holds one of "
-            f"svm_estimators' {', '.join(_ESTIMATORS)}, alone or in a Pipeline after {_SCALER}."
+            f"A model file cannot hold {type(model).__module__}.{name}. It holds one of the "
+            f"estimators of svm_estimators, alone or in a Pipeline after a {_SCALER}."
         )
     check_is_fitted(model)
     parameters = model.get_params(deep=False)
@@ -109,7 +118,7 @@ def _describe_step(model: Any, allowed: tuple[str, ...]) -> dict[str, Any]:
 
 def restore(description: Record, allowed: tuple[str, ...] = _ESTIMATORS) -> Any:
     """Undo `describe`; raise `ValueError` unless every part is consistent with the others."""
-    if description.value("type", one_of(*allowed, "Pipeline")) != "Pipeline":
+    if description.value("type", TEXT) != "Pipeline":
         return _restore_step(description, allowed)
     from sklearn.pipeline import Pipeline
 
@@ -134,8 +143,9 @@ def _restore_step(description: Record, allowed: tuple[str, ...]) -> Any:
     if "cv" in parameters:
         model.cv = read_cv(parameters)
     check_parameters(model, kind.rules)
-    if "degree" in parameters:
-        parameters.value("degree", number(f"at most {MAX_DEGREE:,}", lambda d: d <= MAX_DEGREE))
+    for name, limit in _LARGEST.items():
+        is_small = (parameters.fields.get(name) or 0) <= limit
+        parameters.require(is_small, name, f"is above the limit of {limit:,}")
 
     state = description.record("state")
     vars(model).update(read_features(state))

@@ -88,7 +88,7 @@ def read_search_state(search: Any, state: Record) -> State:
         "params": settings,
         **{f"split{k}_test_score": row for k, row in enumerate(scores)},
         **{name: summaries[name] for name in _SUMMARIES[2:]},
-        "rank_test_score": ranks,
+        "rank_test_score": ranks.astype(np.int32),
     }
     known = Rule("a scorer's name", one_of(*get_scorer_names()).allows) | NONE
     scoring = Record(vars(search), "model.parameters").value("scoring", known)

@@ -56,7 +56,7 @@ def encode(value: Any, arrays: list[NDArray[Any]]) -> Any:
         case dict():
             return {"$dict": [each(pair) for pair in value.items()]}
         case np.ndarray() if value.dtype.kind in ARRAY_KINDS:
-            arrays.append(np.asarray(value, value.dtype.newbyteorder("<"), order="C"))
+            arrays.append(np.asarray(value, value.dtype.newbyteorder("<")))
             return {"$array": f"{len(arrays) - 1}.npy"}
         case np.ndarray() if value.ndim == 1:
             return {"$objects": each(value)}
