@@ -1,0 +1,173 @@
+"""Every case, by group, in the order in which they run."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from svm_benchmark import measures
+from svm_benchmark.bench import Case
+from svm_benchmark.contenders import ONEDAL, SCIKIT_LEARN
+
+_ONE_PEER = (SCIKIT_LEARN,)
+_GRID = {"Cs": [0.1, 1, 10, 100, 1000], "gammas": [0.001, 0.003, 0.01, 0.03, 0.1]}
+
+
+@dataclass(frozen=True)
+class Group:
+    title: str
+    cases: Sequence[Case]
+
+
+def _fit(name: str, data: str | None = None, estimator: str = "SVC", **settings: Any) -> Case:
+    return Case(name, measures.kernel_fit, data or name, estimator, settings)
+
+
+def _without_onedal(*cases: Case) -> list[Case]:
+    return [replace(case, peers=_ONE_PEER) for case in cases]
+
+
+def _search(name: str, data: str) -> Case:
+    return Case(name, measures.search, data, "SVCCV", _GRID, _ONE_PEER)
+
+
+def _linear(loss: str, data: str, C: int) -> Case:
+    name, settings = f"{loss.partition('_')[0]}-{data}-{C}", {"loss": loss, "C": C}
+    return Case(
+        name, measures.linear_fit, data, "LinearSVC", settings | {"random_state": 0}, _ONE_PEER
+    )
+
+
+def _eight(loss: str) -> list[Case]:
+    return [
+        _linear(loss, data, C) for C in (1, 100) for data in ("spam", "letter", "a9a", "cod-rna")
+    ]
+
+
+def _regressions(data: str, gamma: float) -> list[Case]:
+    return [_fit(f"{name.lower()}-{data}", data, name, gamma=gamma) for name in ("SVR", "NuSVR")]
+
+
+_SEVEN = [
+    _fit("spam", C=10, gamma=1 / 57),
+    _fit("letter", C=10, gamma=1 / 16),
+    _fit("magic", C=10, gamma=0.1),
+    _fit("ijcnn1", C=32, gamma=2),
+    _fit("a9a", C=1, gamma=1 / 123),
+    _fit("cod-rna", C=1, gamma=1 / 8),
+    _fit("fashion", C=10, gamma=0.01),
+]
+_VARIED = [
+    _fit("letter26", C=10, gamma=1 / 16),
+    _fit("fashion10", C=10, gamma=0.01),
+    _fit("cadata", estimator="SVR", C=1, gamma=1 / 8, epsilon=0.1),
+    _fit("news-rbf", "news", C=1, gamma="scale"),
+    _fit("tumours", C=1, gamma="scale"),
+    _fit("digits", C=10, gamma=1 / 64),
+]
+
+
+def _same_fits(prefix: str, measure: Any, *names: str) -> list[Case]:
+    """Measure something else about the fits of these cases."""
+    fits = {case.name: case for case in _SEVEN + _VARIED}
+    return [replace(fits[name], name=f"{prefix}-{name}", measure=measure) for name in names]
+
+
+def _scale(data: str, *peers: str) -> Case:
+    return Case(data, measures.scale, data, "SVC", {"C": 1, "gamma": 1 / 8}, peers)
+
+
+GROUPS = {
+    "kernel": Group("Seven RBF fits", _SEVEN),
+    "varied": Group("Many classes, regression, text and small data", _VARIED),
+    "predict": Group(
+        "Prediction",
+        _same_fits(
+            "predict",
+            measures.prediction,
+            "letter",
+            "a9a",
+            "fashion",
+            "letter26",
+            "fashion10",
+            "digits",
+        ),
+    ),
+    "search": Group(
+        "Search over 25 settings and five folds",
+        [
+            _search("search-spam", "spam"),
+            _search("search-letter26", "letter26-5k"),
+            _search("search-tumours", "tumours"),
+        ],
+    ),
+    "probability": Group(
+        "Fits with probabilities",
+        _same_fits("probability", measures.probability, "letter", "letter26", "magic", "digits"),
+    ),
+    "threads": Group(
+        "Two threads against one", _same_fits("threads", measures.threads, "a9a", "fashion")
+    ),
+    "linear": Group(
+        "SVC with the linear kernel",
+        [
+            _fit(f"linear-{data}", data, kernel="linear")
+            for data in ("spam", "letter", "magic", "news", "tumours")
+        ],
+    ),
+    "hinge": Group(
+        "LinearSVC with the hinge",
+        [*_eight("hinge"), _linear("hinge", "news20", 1), _linear("hinge", "overlap", 1)],
+    ),
+    "squared": Group(
+        "LinearSVC with the squared hinge",
+        [
+            *_eight("squared_hinge"),
+            _linear("squared_hinge", "news20", 1),
+            _linear("squared_hinge", "words", 1),
+        ],
+    ),
+    "formulations": Group(
+        "NuSVC, SVR, NuSVR and OneClassSVM",
+        _without_onedal(
+            _fit("nusvc-letter", "letter", "NuSVC", nu=0.2, gamma=1 / 16),
+            _fit("oneclass-magic", "magic", "OneClassSVM", nu=0.1, gamma=0.1),
+            _fit("nusvr-cadata", "cadata", "NuSVR", gamma=1 / 8),
+            *_regressions("abalone", 1 / 10),
+            *_regressions("cpusmall", 1 / 12),
+            *_regressions("wave", 1 / 4),
+        ),
+    ),
+    "hard": Group(
+        "Hard settings and other shapes",
+        _without_onedal(
+            _fit("spam-c10000", "spam", C=10_000, gamma=0.001),
+            _fit("spam-c1000", "spam", C=1000, gamma=1 / 57),
+            _fit("magic-c1000", "magic-5k", C=1000, gamma=0.1),
+            _fit("small-gamma", "letter-8k", C=10, gamma=1e-5),
+            _fit("large-gamma", "letter-8k", C=10, gamma=10),
+            _fit("rare-positives", "cod-rna-rare", C=10, gamma=1 / 8),
+            _fit("w8a", C=10, gamma=0.05),
+            _fit("checkerboard", C=100, gamma=2),
+            _fit("overlap", C=1, gamma="scale"),
+            _fit("wide", C=1, gamma="scale"),
+            _fit("words", C=1, gamma="scale"),
+        ),
+    ),
+    "start": Group(
+        "First fit in a new process", _same_fits("start", measures.first_fit, "tumours")
+    ),
+    "scale": Group(
+        "Time and memory as the rows grow",
+        [_scale("cod-rna-33k", SCIKIT_LEARN, ONEDAL), _scale("cod-rna-all", ONEDAL)],
+    ),
+}
+
+CASES = {case.name: case for group in GROUPS.values() for case in group.cases}
+
+
+def cases_named(names: Sequence[str]) -> list[Case]:
+    """Return the named cases and the cases of the named groups, in running order."""
+    if unknown := [name for name in names if name not in CASES and name not in GROUPS]:
+        raise ValueError(f"There is no case or group called {unknown[0]!r}; see --list.")
+    wanted = {case.name for name in names if name in GROUPS for case in GROUPS[name].cases}
+    return [case for name, case in CASES.items() if name in wanted or name in names]

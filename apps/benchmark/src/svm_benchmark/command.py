@@ -1,0 +1,132 @@
+"""The `svm-benchmark` command."""
+
+import argparse
+import sys
+import traceback
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import UTC, datetime
+from pathlib import Path
+
+from svm_benchmark.bench import Bench, Case
+from svm_benchmark.cases import CASES, GROUPS, cases_named
+from svm_benchmark.chart import draw_chart
+from svm_benchmark.contenders import PEERS, is_installed
+from svm_benchmark.data import missing_files
+from svm_benchmark.hardware import describe_hardware, installed_versions, measure_gflops
+from svm_benchmark.report import conditions, markdown, summary_line, targets_table
+from svm_benchmark.results import Result, Run, load_run, save_run
+
+_FEWEST_ROWS = 200
+_INTERRUPTED = 130
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="svm-benchmark",
+        description="Time Wide Margin beside its peers, with a proof of each answer.",
+    )
+    add = parser.add_argument
+    add("names", nargs="*", metavar="NAME", help="cases or groups (default: all that have data)")
+    add("--data", type=Path, metavar="DIR", help="the folder of real data sets")
+    add(
+        "--skip",
+        action="append",
+        default=[],
+        metavar="NAME",
+        help="leave out a case, a group, scikit-learn, oneDAL or 'peers'; may be repeated",
+    )
+    add("--rows", type=int, metavar="N", help="use at most N rows of each set, for a quick check")
+    add(
+        "--out",
+        type=Path,
+        metavar="DIR",
+        help="where to write or add results (default: a new folder in output/benchmark)",
+    )
+    add("--list", action="store_true", help="list the groups and cases")
+    return parser
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    parser = _parser()
+    options = parser.parse_args(argv)
+    if options.list:
+        _print_cases()
+        return 0
+    folder = options.out or Path("output", "benchmark", f"{datetime.now():%Y%m%d-%H%M%S}")
+    try:
+        cases = _chosen_cases(options.names, options.skip, options.data)
+        run = _open_run(folder, options.rows)
+    except (ValueError, OSError) as error:
+        parser.error(str(error))
+    peers = [p for p in PEERS if is_installed(p) and not {p, "peers"} & set(options.skip)]
+    print(conditions(run), flush=True)
+    status = _run_cases(Bench(options.data, peers, options.rows, run.gflops), cases, run, folder)
+    draw_chart(run, folder / "chart.png")
+    print(f"\n{targets_table(run)}\n\nThe results are in {folder}.")
+    return status
+
+
+def _print_cases() -> None:
+    for name, group in GROUPS.items():
+        print(f"{name}: {group.title}")
+        for case in group.cases:
+            files = ", ".join(missing_files(case.data, None)) or "built in"
+            print(f"  {case.name:<22}{case.description} ({files})")
+
+
+def _chosen_cases(names: list[str], skipped: list[str], data: Path | None) -> list[Case]:
+    if data is not None and not data.is_dir():
+        raise ValueError(f"--data: {data} is not a folder.")
+    left_out = cases_named([name for name in skipped if name not in (*PEERS, "peers")])
+    cases = [case for case in cases_named(names or list(CASES)) if case not in left_out]
+    lacking = {case.name: files for case in cases if (files := missing_files(case.data, data))}
+    files_lacking = ", ".join(sorted({file for files in lacking.values() for file in files}))
+    if lacking and (len(lacking) == len(cases) or lacking.keys() & names):
+        raise ValueError(f"--data must name a folder that holds {files_lacking}.")
+    if not cases:
+        raise ValueError("--skip leaves no case to run.")
+    if lacking:
+        print(f"Leaving out {len(lacking)} cases, which need --data with {files_lacking}.")
+    return [case for case in cases if case.name not in lacking]
+
+
+def _open_run(folder: Path, max_rows: int | None) -> Run:
+    """Start a run, or continue the one in the folder if its conditions are the same."""
+    if max_rows is not None and max_rows < _FEWEST_ROWS:
+        raise ValueError(f"--rows must be at least {_FEWEST_ROWS}, not {max_rows}.")
+    folder.mkdir(parents=True, exist_ok=True)
+    run = Run(describe_hardware(), installed_versions(), max_rows, gflops=0.0)
+    if not (folder / "results.json").exists():
+        return replace(run, gflops=measure_gflops())
+    earlier = load_run(folder / "results.json")
+    if replace(earlier, gflops=0.0, results={}) != run:
+        raise ValueError(
+            f"{folder} holds results from other hardware, versions or --rows. Choose another --out."
+        )
+    return earlier
+
+
+def _run_cases(bench: Bench, cases: list[Case], run: Run, folder: Path) -> int:
+    """Measure and save each case. One that fails does not cost the others their results."""
+    status = 0
+    for case in cases:
+        try:
+            measurements = case.measure(bench, case)
+        except KeyboardInterrupt:
+            return _INTERRUPTED
+        except Exception as error:
+            print(
+                f"{case.name} failed: {traceback.format_exception_only(error)[-1]}",
+                end="",
+                file=sys.stderr,
+            )
+            status = 1
+            continue
+        date = datetime.now(UTC).isoformat(timespec="seconds")
+        result = Result(case.description, list(bench.data(case).X.shape), date, measurements)
+        run.results[case.name] = result
+        save_run(run, folder / "results.json")
+        (folder / "results.md").write_text(markdown(run), encoding="utf-8")
+        print(summary_line(case.name, result), flush=True)
+    return status

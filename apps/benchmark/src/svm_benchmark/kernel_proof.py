@@ -1,0 +1,153 @@
+"""Judge fitted kernel machines in float64, with NumPy alone and only their public attributes.
+
+Every machine maximises pᵀβ − ½ βᵀKβ within bounds, with some sums of β fixed. With the scores
+g = p − Kβ, its KKT gap is the highest score of a variable that can rise, less the lowest of one
+that can fall. The gap is at most 0 at the optimum.
+"""
+
+from collections.abc import Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+from threadpoolctl import threadpool_limits
+
+Floats = NDArray[np.float64]
+
+_ROWS, _COLUMNS = 256, 512
+_WIDEST_DENSE_COPY = 1000
+_AT_BOUND = 1e-9
+
+
+@dataclass(frozen=True)
+class KernelProof:
+    """The largest KKT gap, the summed dual objectives, and the worst broken constraint over C."""
+
+    kkt_gap: float
+    dual: float
+    infeasibility: float
+
+
+def prove_kernel_fits(
+    estimator: str, models: Mapping[str, Any], X: Any, y: NDArray[Any], n_threads: int = 1
+) -> dict[str, KernelProof]:
+    """Prove models that were fitted with the same settings; they share one pass over the kernel."""
+    settings = next(iter(models.values())).get_params()
+    machines = list(_machines(estimator, y))
+    betas = [_multipliers(model, y, len(machines)) for model in models.values()]
+    sums = np.hsplit(_kernel_sums(settings, X, np.hstack(betas), n_threads), len(models))
+    proofs = {}
+    for name, beta, values in zip(models, betas, sums, strict=True):
+        gaps, duals, breaches = zip(
+            *(
+                _judge(estimator, settings, targets, beta[rows, m], values[rows, m])
+                for m, (rows, targets) in enumerate(machines)
+            ),
+            strict=True,
+        )
+        proofs[name] = KernelProof(float(np.max(gaps)), float(sum(duals)), float(np.max(breaches)))
+    return proofs
+
+
+def _machines(estimator: str, y: NDArray[Any]) -> Iterator[tuple[Any, NDArray[Any]]]:
+    """Yield each machine's rows and targets, in scikit-learn's order and with its signs."""
+    if not estimator.endswith("SVC"):
+        yield slice(None), y
+        return
+    classes, codes = np.unique(y, return_inverse=True)
+    for first, second in combinations(range(len(classes)), 2):
+        rows = np.flatnonzero((codes == first) | (codes == second))
+        yield rows, np.where(codes[rows] == (second if len(classes) == 2 else first), 1.0, -1.0)
+
+
+def _multipliers(model: Any, y: NDArray[Any], n_machines: int) -> Floats:
+    """Unpack `dual_coef_` into a row for each training row and a column for each machine."""
+    table = model.dual_coef_.toarray() if sparse.issparse(model.dual_coef_) else model.dual_coef_
+    support, beta = np.ravel(model.support_).astype(np.intp), np.zeros((len(y), n_machines))
+    if n_machines == 1:
+        beta[support, 0] = table[0]
+        return beta
+    codes = np.unique(y, return_inverse=True)[1][support]
+    for machine, (first, second) in enumerate(combinations(range(len(table) + 1), 2)):
+        for own, line in (first, second - 1), (second, first):
+            beta[support[codes == own], machine] = table[line, codes == own]
+    return beta
+
+
+def _kernel_sums(settings: dict[str, Any], X: Any, beta: Floats, n_threads: int) -> Floats:
+    """Return Kβ for the linear or the RBF kernel, a small block of K at a time."""
+    if settings["kernel"] == "linear":
+        return np.asarray(X @ (X.T @ beta))
+    if settings["kernel"] != "rbf":
+        raise ValueError(f"There is no proof for the kernel {settings['kernel']!r}.")
+    if sparse.issparse(X) and X.shape[1] <= _WIDEST_DENSE_COPY:
+        X = X.toarray()
+    is_sparse = sparse.issparse(X)
+    norms = np.asarray((X.multiply(X) if is_sparse else X * X).sum(axis=1)).reshape(-1, 1)
+    gamma = settings["gamma"]
+    if gamma == "scale":
+        gamma = 1 / (norms.mean() - X.shape[1] * X.mean() ** 2)
+
+    # Two more columns make one product give −γ‖a − b‖² = 2γ a·b − γ‖a‖² − γ‖b‖².
+    def joined(*parts: Any) -> Any:
+        return sparse.hstack(parts, format="csr") if is_sparse else np.hstack(parts)
+
+    ones, support = np.ones_like(norms), np.flatnonzero(beta.any(axis=1))
+    left, right = joined(X, norms, ones), gamma * joined(2 * X, -ones, -norms)
+    pieces = [
+        (right[rows].T.tocsr() if is_sparse else right[rows].T, beta[rows])
+        for rows in np.split(support, range(_COLUMNS, len(support), _COLUMNS))
+    ]
+
+    def block_sums(start: int) -> Floats:
+        rows = left[start : start + _ROWS]
+        total = np.zeros((rows.shape[0], beta.shape[1]))
+        for columns, weights in pieces:
+            block = (rows @ columns).toarray() if is_sparse else rows @ columns
+            total += np.exp(block, out=block) @ weights
+        return total
+
+    with threadpool_limits(1), ThreadPoolExecutor(n_threads) as pool:
+        return np.vstack(list(pool.map(block_sums, range(0, len(beta), _ROWS))))
+
+
+def _judge(
+    estimator: str, settings: dict[str, Any], y: NDArray[Any], beta: Floats, sums: Floats
+) -> tuple[float, float, float]:
+    """Return one machine's gap, dual objective and infeasibility."""
+    C, energy, total = settings.get("C", 1.0), beta @ sums / 2, 0.0
+    budget = settings.get("nu", 0.0) * len(y)
+    up, down = beta.clip(min=0), beta.clip(max=0)
+    excess = np.abs(beta).max() - C
+    match estimator:
+        case "SVC":
+            gap, dual = _gap(y - sums, beta, -C * (y < 0), C * (y > 0)), y @ beta - energy
+            excess = max(excess, (-y * beta).max())
+        case "NuSVC":  # The published β is divided by the margin, which makes it a C-SVC's.
+            C = np.abs(beta).sum() / budget
+            gap = max(_gap(-sums[y > 0], beta[y > 0], 0, C), _gap(-sums[y < 0], beta[y < 0], -C, 0))
+            dual, excess = -energy / C**2, max(np.abs(beta).max() - C, (-y * beta).max())
+        case "SVR":
+            width = settings["epsilon"]
+            scores, lower = np.r_[y - sums - width, y - sums + width], np.repeat([0, -C], len(y))
+            gap = _gap(scores, np.r_[up, down], lower, lower + C)
+            dual = y @ beta - width * np.abs(beta).sum() - energy
+        case "NuSVR":
+            gap = max(_gap(y - sums, up, 0, C), _gap(y - sums, down, -C, 0))
+            dual, excess = y @ beta - energy, max(excess, np.abs(beta).sum() - budget * C)
+        case "OneClassSVM":
+            gap, dual, total = _gap(-sums, beta, 0, 1), -energy, budget
+            excess = max(excess, -beta.min())
+        case _:
+            raise ValueError(f"There is no proof for {estimator}.")
+    return gap, dual, max(excess, abs(beta.sum() - total)) / C
+
+
+def _gap(scores: Floats, beta: Floats, lower: Any, upper: Any) -> float:
+    slack = _AT_BOUND * (upper - lower)
+    highest = scores[beta < upper - slack].max(initial=-np.inf)
+    return max(float(highest - scores[beta > lower + slack].min(initial=np.inf)), 0.0)

@@ -1,0 +1,116 @@
+"""Judge fitted linear classifiers: their objective, and a lower bound on the best one possible.
+
+With zᵢ = yᵢ(xᵢ, 1), `LinearSVC` minimises ½‖w‖² + C Σ max(0, 1 − zᵢ·w), or the same with the loss
+squared. Any α ≥ 0 proves that the minimum is at least Σα − ½‖Zᵀα‖² − ½ r‖α‖², where the hinge has
+r = 0 and α ≤ C, and the squared hinge has r = 1 / 2C. A poor α can only weaken the bound, so the
+claim holds whatever the two solvers below do.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import optimize, sparse
+from threadpoolctl import threadpool_limits
+
+Floats = NDArray[np.float64]
+
+_WIDEST_NORMAL_EQUATIONS = 500
+_NEAR_THE_MARGIN = 1.05
+_MAX_NEWTON_STEPS = 200
+
+
+@dataclass(frozen=True)
+class LinearProof:
+    """The objective, summed over the machines, and the most by which it exceeds the optimum."""
+
+    objective: float
+    above_optimum: float
+
+
+@dataclass(frozen=True)
+class _Dual:
+    Z: Any
+    ridge: float
+    upper: float
+
+    def value_and_gradient(self, alpha: Floats) -> tuple[float, Floats]:
+        """The negated bound, which is to be minimised."""
+        curved = self.Z @ (self.Z.T @ alpha) + self.ridge * alpha
+        return float(alpha @ curved / 2 - alpha.sum()), curved - 1
+
+    def bound(self, alpha: Floats) -> float:
+        return -self.value_and_gradient(alpha.clip(0, self.upper))[0]
+
+
+def prove_linear_fits(models: Mapping[str, Any], X: Any, y: NDArray[Any]) -> dict[str, LinearProof]:
+    """Prove one-vs-rest models that were fitted with the same C and loss."""
+    first = next(iter(models.values()))
+    C, power = first.C, 1 if first.loss == "hinge" else 2
+    # At the optimum α = 2C × slack, and no squared slack exceeds n, which w = 0 would cost.
+    ridge, upper = (0.0, C) if power == 1 else (1 / (2 * C), 2 * C * len(y) ** 0.5)
+    rows = sparse.hstack([sparse.csr_array(X), np.ones((len(y), 1))], format="csr")
+    weights = np.array([np.column_stack([m.coef_, m.intercept_]) for m in models.values()])
+    classes = np.unique(y)
+    objectives, bound = np.zeros(len(models)), 0.0
+    for machine, positive in enumerate(classes[1:] if len(classes) == 2 else classes):
+        Z = sparse.diags_array(np.where(y == positive, 1.0, -1.0)) @ rows
+        margins = Z @ weights[:, machine].T
+        losses = ((1 - margins).clip(0) ** power).sum(axis=0)
+        values = (weights[:, machine] ** 2).sum(axis=1) / 2 + C * losses
+        objectives += values
+        if Z.shape[1] <= _WIDEST_NORMAL_EQUATIONS:
+            bound += _interior_point_bound(_Dual(Z.toarray(), ridge, upper), C)
+        else:  # Rows well outside the best model's margin keep α = 0.
+            near = Z[margins[:, values.argmin()] < _NEAR_THE_MARGIN]
+            bound += _quasi_newton_bound(_Dual(near[:, np.unique(near.indices)], ridge, upper))
+    return {
+        name: LinearProof(float(value), float(value / bound - 1))
+        for name, value in zip(models, objectives, strict=True)
+    }
+
+
+def _interior_point_bound(dual: _Dual, C: float) -> float:
+    """Follow the central path, solving each Newton system in the space of the features."""
+    Z, n = dual.Z, len(dual.Z)
+    alpha = np.full(n, C / 2)
+    room, below, above = dual.upper - alpha, np.ones(n), alpha / (dual.upper - alpha)
+    best, length = 0.0, 0.0
+    for _ in range(_MAX_NEWTON_STEPS):
+        slackness = alpha @ below + room @ above
+        if slackness < 1e-9 * best:
+            break
+        target = (0.1 if length > 0.5 else 0.5) * slackness / (2 * n)
+        diagonal = dual.ridge + below / alpha + above / room
+        push = (target / alpha - target / room - dual.value_and_gradient(alpha)[1]) / diagonal
+        scaled = Z / np.sqrt(diagonal)[:, None]
+        normal = np.eye(Z.shape[1]) + scaled.T @ scaled
+        step = push - Z @ np.linalg.solve(normal, Z.T @ push) / diagonal
+        point = np.array([alpha, room, below, above])
+        change = np.array(
+            [
+                step,
+                -step,
+                (target - below * step) / alpha - below,
+                (target + above * step) / room - above,
+            ]
+        )
+        length = 0.99 / max(0.99, (-change / point).max())
+        alpha, room, below, above = point + length * change
+        best = max(best, dual.bound(alpha))
+    return best
+
+
+def _quasi_newton_bound(dual: _Dual) -> float:
+    with threadpool_limits(1):  # Its vectors are too short for threads to pay.
+        found = optimize.minimize(
+            dual.value_and_gradient,
+            np.zeros(dual.Z.shape[0]),
+            jac=True,
+            method="L-BFGS-B",
+            bounds=optimize.Bounds(0, dual.upper),
+            options={"ftol": 1e-10, "gtol": 1e-7, "maxiter": 3000},
+        )
+    return dual.bound(found.x)

@@ -1,0 +1,113 @@
+"""A run as Markdown: the conditions, the targets, and a table for each group."""
+
+from collections.abc import Iterable, Iterator, Sequence
+
+from svm_benchmark.cases import GROUPS
+from svm_benchmark.contenders import OURS
+from svm_benchmark.results import Result, Run
+from svm_benchmark.targets import TARGETS, judge
+
+_COLUMNS = {
+    "floors": ("× floor", "{:.1f}"),
+    "support_vectors": ("Support vectors", "{:,.0f}"),
+    "best_score": ("Best score", "{:.4f}"),
+    "cell_difference": ("Largest cell difference", "{:.4f}"),
+    "kkt_gap": ("KKT gap", "{:.2e}"),
+    "dual": ("Dual objective", "{:.9g}"),
+    "objective": ("Objective", "{:.9g}"),
+    "above_optimum": ("Above the optimum, at most", "{:.1e}"),
+    "agreement": ("Same predictions", "{:.2%}"),
+    "difference": ("Largest difference", "{:.1e}"),
+    "peak_mb": ("Peak MB", "{:.0f}"),
+    "allowed_mb": ("Allowed MB", "{:.0f}"),
+}
+
+
+def three_figures(value: float) -> str:
+    """Round for reading.
+
+    >>> three_figures(1234.5), three_figures(0.012345)
+    ('1,234', '0.0123')
+    """
+    return f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"
+
+
+def conditions(run: Run) -> str:
+    hardware = run.hardware
+    sample = f" At most {run.max_rows:,} rows of each set." if run.max_rows else ""
+    return (
+        f"{hardware['processor']}, {hardware['cores']} cores, {hardware['system']}; "
+        f"{run.gflops:.0f} GFLOP/s in float32.{sample}"
+    )
+
+
+def summary_line(name: str, result: Result) -> str:
+    ours = result.measurements[OURS]
+    parts = [f"{name:<22}{three_figures(ours.seconds):>8} s"]
+    parts += [
+        f"{who} {three_figures(other.seconds / ours.seconds)} ×"
+        for who, other in result.measurements.items()
+        if who != OURS
+    ]
+    parts += [
+        f"{_COLUMNS[key][0]} {_COLUMNS[key][1].format(ours.figures[key])}"
+        for key in ("floors", "kkt_gap", "above_optimum", "peak_mb")
+        if key in ours.figures
+    ]
+    return "   ".join([*parts, *ours.warnings])
+
+
+def targets_table(run: Run) -> str:
+    """Return the targets of which something was measured."""
+    rows = [
+        [
+            target.work,
+            f"{'≤' if target.is_ceiling else '≥'} {target.goal:g}",
+            three_figures(verdict.value),
+            "**missed**" if verdict.outcome == "missed" else verdict.outcome,
+        ]
+        for target in TARGETS
+        if (verdict := judge(target, run)).value is not None
+    ]
+    left = len(TARGETS) - len(rows)
+    note = f"\n\n{left} of the {len(TARGETS)} targets were not measured." if left else ""
+    return _table(["Target", "Goal", "Measured", "Verdict"], rows) + note
+
+
+def markdown(run: Run) -> str:
+    versions = ", ".join(f"{name} {version}" for name, version in run.versions.items())
+    parts = ["# Benchmark", f"{conditions(run)}\n{versions}.", "## Targets", targets_table(run)]
+    for group in GROUPS.values():
+        if results := {c.name: run.results[c.name] for c in group.cases if c.name in run.results}:
+            parts += [f"## {group.title}", _group_table(results), _settings_list(results)]
+    return "\n\n".join(parts) + "\n"
+
+
+def _group_table(results: dict[str, Result]) -> str:
+    entries = [m for result in results.values() for m in result.measurements.values()]
+    keys = [key for key in _COLUMNS if any(key in entry.figures for entry in entries)]
+    header = ["Case", "Contender", "Seconds", "× ours", *(_COLUMNS[key][0] for key in keys)]
+    return _table(header, (row for item in results.items() for row in _case_rows(*item, keys)))
+
+
+def _case_rows(name: str, result: Result, keys: list[str]) -> Iterator[list[str]]:
+    ours = result.measurements[OURS]
+    for who, entry in result.measurements.items():
+        yield [
+            name if who == OURS else "",
+            f"{who} ({', '.join(entry.warnings)})" if entry.warnings else who,
+            three_figures(entry.seconds),
+            "" if who == OURS else three_figures(entry.seconds / ours.seconds),
+            *(_COLUMNS[k][1].format(entry.figures[k]) if k in entry.figures else "" for k in keys),
+        ]
+
+
+def _settings_list(results: dict[str, Result]) -> str:
+    return "\n".join(
+        f"- {name}: `{result.description}`, {result.shape[0]:,} × {result.shape[1]:,}"
+        for name, result in results.items()
+    )
+
+
+def _table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+    return "\n".join(f"| {' | '.join(row)} |" for row in (header, ["---"] * len(header), *rows))

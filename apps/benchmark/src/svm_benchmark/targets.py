@@ -1,0 +1,166 @@
+"""What Wide Margin aims for, and whether a run reached it."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from statistics import geometric_mean
+
+from svm_benchmark import measures
+from svm_benchmark.cases import CASES, GROUPS
+from svm_benchmark.contenders import (
+    EMPTY_CACHE,
+    ONE_THREAD,
+    ONEDAL,
+    OURS,
+    PEERS,
+    PLAIN_FIT,
+    SCIKIT_LEARN,
+)
+from svm_benchmark.data import SOURCES
+from svm_benchmark.results import Result, Run
+
+Reading = Callable[[Result], float | None]
+
+_TOL = 1e-3
+# Two converged fits may differ in the last digits of their objectives.
+_SAME_OBJECTIVE = 1e-6
+
+
+@dataclass(frozen=True)
+class Target:
+    """A reading of each case, combined into one number that must reach a goal or keep under it."""
+
+    work: str
+    cases: Sequence[str]
+    read: Reading
+    combine: Callable[[list[float]], float]
+    goal: float
+    is_ceiling: bool = False
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """A target's value over the cases that were measured, and "met", "missed" or why neither."""
+
+    value: float | None
+    outcome: str
+
+
+def judge(target: Target, run: Run) -> Verdict:
+    readings = (target.read(run.results[name]) for name in target.cases if name in run.results)
+    values = [value for value in readings if value is not None]
+    if not values:
+        return Verdict(None, "not run")
+    value = target.combine(values)
+    if run.max_rows is not None:
+        return Verdict(value, "subsampled")
+    if len(values) < len(target.cases):
+        return Verdict(value, f"{len(values)} of {len(target.cases)} cases")
+    is_met = all(v <= target.goal for v in values) if target.is_ceiling else value >= target.goal
+    return Verdict(value, "met" if is_met else "missed")
+
+
+def _over(rival: str) -> Reading:
+    return lambda result: result.speedup(rival)
+
+
+def _figure(name: str) -> Reading:
+    return lambda result: result.measurements[OURS].figures.get(name)
+
+
+def _over_faster_peer(result: Result) -> float | None:
+    speedups = [speedup for peer in PEERS if (speedup := result.speedup(peer))]
+    return min(speedups) if len(speedups) == len(PEERS) else None
+
+
+def _plain_fits(result: Result) -> float:
+    return result.measurements[OURS].seconds / result.measurements[PLAIN_FIT].seconds
+
+
+def _objective_excess(result: Result) -> float | None:
+    objectives = {who: m.figures["objective"] for who, m in result.measurements.items()}
+    return objectives[OURS] / objectives[SCIKIT_LEARN] - 1 if SCIKIT_LEARN in objectives else None
+
+
+def _memory_share(result: Result) -> float | None:
+    figures = result.measurements[OURS].figures
+    return figures["peak_mb"] / figures["allowed_mb"] if "peak_mb" in figures else None
+
+
+def _unconverged(result: Result) -> float:
+    return float("ConvergenceWarning" in result.measurements[OURS].warnings)
+
+
+def _mean(work: str, cases: Sequence[str], rival: str, goal: float) -> Target:
+    return Target(f"{work}: × {rival}, geometric mean", cases, _over(rival), geometric_mean, goal)
+
+
+def _each(work: str, cases: Sequence[str], read: Reading, goal: float) -> Target:
+    return Target(work, cases, read, min, goal)
+
+
+def _at_most(work: str, cases: Sequence[str], read: Reading, goal: float) -> Target:
+    return Target(work, cases, read, max, goal, is_ceiling=True)
+
+
+def _real(group: str) -> list[str]:
+    return [case.name for case in GROUPS[group].cases if SOURCES[case.data].files]
+
+
+def _measured_by(*kinds: object) -> list[str]:
+    return [name for name, case in CASES.items() if case.measure in kinds]
+
+
+_SEVEN, _EIGHT = _real("kernel"), _real("hinge")[:8]
+_TEN = [*_real("squared"), "hinge-news20-1"]
+_LARGE_FORMULATIONS = ["nusvc-letter", "cadata", "nusvr-cadata", "oneclass-magic"]
+_REGRESSIONS = ["cadata", *(name for name in _real("formulations") if "svr-" in name)]
+_KERNEL_FITS = _measured_by(measures.kernel_fit, measures.scale)
+_BY_SCIKIT_LEARN = _over(SCIKIT_LEARN)
+
+TARGETS = [
+    _mean("Seven kernel fits", _SEVEN, SCIKIT_LEARN, 25),
+    _mean("Seven kernel fits", _SEVEN, ONEDAL, 7),
+    _each("Seven kernel fits: × oneDAL, least", _SEVEN, _over(ONEDAL), 3),
+    *(
+        _each(f"{name}: × the faster peer", [name], _over_faster_peer, 3)
+        for name in _real("varied")
+    ),
+    _each("tumours: × scikit-learn", ["tumours"], _BY_SCIKIT_LEARN, 1),
+    _mean("Prediction", _real("predict"), SCIKIT_LEARN, 30),
+    _mean("Prediction", _real("predict"), ONEDAL, 2.5),
+    _each("Search on spam: × GridSearchCV", ["search-spam"], _BY_SCIKIT_LEARN, 15),
+    _each("Search on 26 letters: × GridSearchCV", ["search-letter26"], _BY_SCIKIT_LEARN, 10),
+    _at_most(
+        "Searches: largest cell difference", _real("search"), _figure("cell_difference"), 0.002
+    ),
+    _at_most("Probabilities: cost in plain fits, most", _real("probability"), _plain_fits, 3),
+    _mean("Linear-kernel SVC", _real("linear"), SCIKIT_LEARN, 40),
+    _mean("Hinge LinearSVC, eight cases", _EIGHT, SCIKIT_LEARN, 4),
+    _at_most("The same: above the optimum, most", _EIGHT, _figure("above_optimum"), 1e-4),
+    _mean("Squared hinge, and both news fits", _TEN, SCIKIT_LEARN, 1.5),
+    _at_most(
+        "The same: objective above scikit-learn's, most", _TEN, _objective_excess, _SAME_OBJECTIVE
+    ),
+    _each("Two threads: × one thread, least", _real("threads"), _over(ONE_THREAD), 1.7),
+    _each("Other formulations: × scikit-learn, least", _LARGE_FORMULATIONS, _BY_SCIKIT_LEARN, 5),
+    _at_most(
+        "SVR and NuSVR: largest difference from scikit-learn",
+        _REGRESSIONS,
+        _figure("difference"),
+        0.01,
+    ),
+    _at_most("Peak memory: share of the allowance, most", _real("scale"), _memory_share, 1),
+    _each("All of cod-rna: × oneDAL", ["cod-rna-all"], _over(ONEDAL), 5),
+    *(
+        _at_most(f"First fit, {state} cache: seconds", ["start-tumours"], read, goal)
+        for state, read, goal in (
+            ("empty", lambda result: result.measurements[EMPTY_CACHE].seconds, 15),
+            ("warm", lambda result: result.measurements[OURS].seconds, 1),
+        )
+    ),
+    _at_most("Kernel fits: KKT gap, largest", _KERNEL_FITS, _figure("kkt_gap"), 1.5 * _TOL),
+    _at_most("Kernel fits: infeasibility, largest", _KERNEL_FITS, _figure("infeasibility"), 1e-8),
+    replace(
+        _at_most("Cases with a convergence warning", list(CASES), _unconverged, 0), combine=sum
+    ),
+]
