@@ -27,6 +27,7 @@ from svm_estimators import (
     save_model,
     to_libsvm,
 )
+from threadpoolctl import threadpool_limits
 
 FORMULATIONS = [SVC, NuSVC, OneClassSVM, SVR, NuSVR]  # in the order of LIBSVM's -s
 KERNELS = ["linear", "poly", "rbf", "sigmoid"]  # in the order of its -t
@@ -78,6 +79,13 @@ def assert_agrees_with_libsvm(model, path, X=NEW_ROWS, rows=None):
         ours = model.predict_proba(X)[:, np.searchsorted(model.classes_, labels)]
         # LIBSVM keeps a pair's probability 1e-7 away from 0 and 1.
         assert_allclose(ours, expected[:, : len(labels)], atol=1.1e-7, rtol=0)
+
+
+@pytest.fixture(autouse=True, scope="module")
+def serial_libsvm():
+    """Its OpenMP threads wait for each other at every row, which is slow on a busy machine."""
+    with threadpool_limits(1, "openmp"):
+        yield
 
 
 @pytest.fixture

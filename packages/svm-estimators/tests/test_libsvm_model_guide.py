@@ -11,6 +11,7 @@ from libsvm import svmutil
 from sklearn.preprocessing import MinMaxScaler
 from svm_datasets import read_libsvm
 from svm_estimators import SVC, to_libsvm
+from threadpoolctl import threadpool_limits
 
 
 @pytest.mark.parametrize(
@@ -39,4 +40,5 @@ def test_the_guides_accuracy_here_and_in_libsvm(tmp_path, name, is_scaled, setti
 
     to_libsvm(model, tmp_path / "model")
     theirs = svmutil.svm_load_model(str(tmp_path / "model"))
-    assert svmutil.svm_predict([], X_test, theirs, "-q")[0] == model.predict(X_test).tolist()
+    with threadpool_limits(1, "openmp"):
+        assert svmutil.svm_predict([], X_test, theirs, "-q")[0] == model.predict(X_test).tolist()

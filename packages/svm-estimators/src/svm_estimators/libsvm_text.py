@@ -103,7 +103,9 @@ class _Lines:
             if words := line.split():
                 yield words
                 if not line.endswith("\n"):  # Nothing else shows a cut in the last vector.
-                    raise ValueError("it has no line break at its end, so it may be truncated")
+                    raise ValueError(
+                        "it has no line break, so it may be truncated. If it is whole, add one"
+                    )
         self.place = ""
 
 
