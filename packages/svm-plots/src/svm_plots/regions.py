@@ -149,9 +149,11 @@ def _draw_rows(
 ) -> list[Artist]:
     shown = np.random.default_rng(0).permutation(len(codes)) < _MOST_POINTS
     size = float(np.clip(450 / np.sqrt(shown.sum()), 7, 45))
+    us, vs = coordinates.T
     handles: list[Artist] = [
         ax.scatter(
-            *coordinates[shown & (codes == code)].T,
+            us[shown & (codes == code)],
+            vs[shown & (codes == code)],
             s=size,
             color=colour_of(code),
             marker=marker_of(code),

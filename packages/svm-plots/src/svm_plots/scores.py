@@ -75,9 +75,9 @@ def plot_platt(
     ax = axes_or_new(ax)
     span = np.linspace(values.min(), values.max(), 400)
     curve = np.exp(-np.logaddexp(0, slope * span + offset))
-    ax.plot(span, curve, color=INK, label=f"Sigmoid: A = {slope:.3g}, B = {offset:.3g}")
+    ax.plot(span, curve, color=INK, label=f"A = {slope:.3g}\nB = {offset:.3g}")
     centres, shares, counts = _binned(values, codes, np.histogram_bin_edges(values, n_bins))
-    _draw_bins(ax, centres, shares, counts, "Observed share")
+    _draw_bins(ax, centres, shares, counts, "Observed")
     for code, height in enumerate((-0.06, 1.06)):
         rows = values[codes == code]
         ax.plot(rows, np.full(len(rows), height), "|", color=PALETTE[code], alpha=0.5)

@@ -70,13 +70,15 @@ def plot_grid(
         raise ValueError(f"scores must have shape {(len(Cs), len(gammas))}, not {table.shape}.")
     if not np.isfinite(table).any():
         raise ValueError("None of the scores is finite.")
-    ax = axes_or_new(ax)
-    image = ax.imshow(table, cmap="viridis", norm=PowerNorm(4), origin="lower", aspect="auto")
+    ax, norm = axes_or_new(ax), PowerNorm(4)
+    image = ax.imshow(table, cmap="viridis", norm=norm, origin="lower", aspect="auto")
     if len(gammas) <= 8 and len(Cs) <= 14:
         _write_cells(ax, image, np.char.mod("%.3f", table), 9)
         ax.set_title(label)
     else:
-        ax.figure.colorbar(image, ax=ax, label=label)
+        low, high = np.nanmin(table), np.nanmax(table)
+        ticks = low + (high - low) * np.linspace(0, 1, 5) ** (1 / norm.gamma)
+        ax.figure.colorbar(image, ax=ax, label=label, ticks=ticks, format="%.3f")
     if best is not None:
         corner = best[1] - 0.5, best[0] - 0.5
         frame = Rectangle(corner, 1, 1, fill=False, edgecolor=PALETTE[1], lw=2.5, clip_on=False)
