@@ -9,7 +9,7 @@ from svm_benchmark import data
 from svm_benchmark.contenders import OURS, PEERS, new_model
 from svm_benchmark.data import Data
 from svm_benchmark.results import Measurement
-from svm_benchmark.timing import Timed, timed, timed_once
+from svm_benchmark.timing import QUICK_SECONDS, Timed, timed, timed_once
 
 # Wide Margin needs more than one working set to load the code of a large fit.
 _OUR_WARM_UP_ROWS, _PEER_WARM_UP_ROWS = 2500, 400
@@ -79,9 +79,18 @@ class Bench:
         return self._fits[key]
 
     def prediction(self, case: Case, contender: str) -> Timed:
+        """Predict the test rows, once."""
         key = case.description, contender
         if key not in self._predictions:
             model, rows = self.fit(case, contender).value, self.data(case).X_test
             model.predict(rows[:20])
-            self._predictions[key] = timed(lambda: model.predict(rows))
+            self._predictions[key] = timed_once(lambda: model.predict(rows))
         return self._predictions[key]
+
+    def time_prediction(self, case: Case, contender: str) -> Timed:
+        """A slow peer keeps the time of the prediction that its fit was compared by."""
+        once = self.prediction(case, contender)
+        if contender != OURS and once.seconds >= QUICK_SECONDS:
+            return once
+        model, rows = self.fit(case, contender).value, self.data(case).X_test
+        return timed(lambda: model.predict(rows))

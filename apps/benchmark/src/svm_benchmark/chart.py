@@ -63,15 +63,8 @@ def _blocks(run: Run) -> list[list[_Line]]:
 def _draw_column(ax: Axes, lines: list[_Line]) -> None:
     for position, (name, bars) in enumerate(lines):
         if not bars:
-            ax.annotate(
-                name,
-                (1, position),
-                (4, -2),
-                textcoords="offset points",
-                va="center",
-                weight="bold",
-                size=9,
-            )
+            place, paper = ax.get_yaxis_transform(), {"color": "white", "pad": 1}
+            ax.text(0, position, name, transform=place, va="center", weight="bold", bbox=paper)
         for slot, (peer, speedup) in enumerate(bars.items()):
             y = position + 0.42 * (slot - (len(bars) - 1) / 2)
             ax.barh(y, speedup - 1, 0.4, left=1, color=PALETTE[PEERS.index(peer)])

@@ -19,7 +19,7 @@ Floats = NDArray[np.float64]
 
 _WIDEST_NORMAL_EQUATIONS = 500
 _NEAR_THE_MARGIN = 1.05
-_MAX_NEWTON_STEPS = 200
+_MAX_NEWTON_STEPS, _MAX_RESTARTS = 200, 10
 
 
 @dataclass(frozen=True)
@@ -65,7 +65,8 @@ def prove_linear_fits(models: Mapping[str, Any], X: Any, y: NDArray[Any]) -> dic
             bound += _interior_point_bound(_Dual(Z.toarray(), ridge, upper), C)
         else:  # Rows well outside the best model's margin keep α = 0.
             near = Z[margins[:, values.argmin()] < _NEAR_THE_MARGIN]
-            bound += _quasi_newton_bound(_Dual(near[:, np.unique(near.indices)], ridge, upper))
+            with threadpool_limits(1):  # Its vectors are too short for threads to pay.
+                bound += _quasi_newton_bound(_Dual(near[:, np.unique(near.indices)], ridge, upper))
     return {
         name: LinearProof(float(value), float(value / bound - 1))
         for name, value in zip(models, objectives, strict=True)
@@ -104,13 +105,18 @@ def _interior_point_bound(dual: _Dual, C: float) -> float:
 
 
 def _quasi_newton_bound(dual: _Dual) -> float:
-    with threadpool_limits(1):  # Its vectors are too short for threads to pay.
-        found = optimize.minimize(
+    """Run L-BFGS-B, which can stall on its way out of a corner, until a restart gains nothing."""
+    alpha, best = np.zeros(dual.Z.shape[0]), 0.0
+    for _ in range(_MAX_RESTARTS):
+        alpha = optimize.minimize(
             dual.value_and_gradient,
-            np.zeros(dual.Z.shape[0]),
+            alpha,
             jac=True,
             method="L-BFGS-B",
             bounds=optimize.Bounds(0, dual.upper),
-            options={"ftol": 1e-10, "gtol": 1e-7, "maxiter": 3000},
-        )
-    return dual.bound(found.x)
+            options={"ftol": 1e-10, "gtol": 1e-7, "maxiter": 1000},
+        ).x
+        earlier, best = best, dual.bound(alpha)
+        if best <= earlier * (1 + 1e-7):
+            break
+    return best

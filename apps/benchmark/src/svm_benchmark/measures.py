@@ -45,7 +45,7 @@ def linear_fit(bench: Bench, case: Case) -> Measurements:
 
 
 def prediction(bench: Bench, case: Case) -> Measurements:
-    runs = {who: bench.prediction(case, who) for who in bench.contenders(case)}
+    runs = {who: bench.time_prediction(case, who) for who in bench.contenders(case)}
     return _gathered(runs, _agreement(bench, case))
 
 

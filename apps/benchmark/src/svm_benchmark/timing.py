@@ -9,7 +9,8 @@ from typing import Any
 
 from numba.core import event
 
-_REPEAT_BELOW, _REPEAT_FOR, _MOST_RUNS = 1.0, 2.0, 7
+QUICK_SECONDS = 1.0
+_REPEAT_FOR, _MOST_RUNS = 1.5, 7
 _COMPILING_SHARE = 0.02
 
 
@@ -40,7 +41,7 @@ def timed(call: Callable[[], Any]) -> Timed:
     if sum(compiling) > _COMPILING_SHARE * best.seconds:
         best = timed_once(call)
     spent, n_runs = best.seconds, 1
-    while best.seconds < _REPEAT_BELOW and spent < _REPEAT_FOR and n_runs < _MOST_RUNS:
+    while best.seconds < QUICK_SECONDS and spent < _REPEAT_FOR and n_runs < _MOST_RUNS:
         again = timed_once(call)
         best = min(best, again, key=lambda run: run.seconds)
         spent, n_runs = spent + again.seconds, n_runs + 1

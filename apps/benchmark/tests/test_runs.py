@@ -1,0 +1,138 @@
+import gzip
+import json
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from svm_benchmark import command, timing
+from svm_benchmark.cases import CASES, GROUPS, cases_named
+from svm_benchmark.command import main
+from svm_benchmark.contenders import OURS, SCIKIT_LEARN
+from svm_benchmark.data import SOURCES, load
+from svm_benchmark.results import Measurement, Result, Run, load_run
+from svm_benchmark.targets import TARGETS, Verdict, judge
+
+
+@pytest.fixture(autouse=True)
+def quickly(monkeypatch):
+    monkeypatch.setattr(command, "measure_gflops", lambda: 100.0)
+    monkeypatch.setattr(timing, "_MOST_RUNS", 1)
+
+
+def run(folder, *arguments):
+    assert main([*arguments, "--rows", "200", "--skip", "oneDAL", "--out", str(folder)]) == 0
+    return load_run(folder / "results.json").results
+
+
+def test_each_kind_of_case_comes_with_its_proof(tmp_path):
+    names = "tumours", "predict-digits", "probability-digits", "hinge-overlap-1", "svr-wave"
+    results = run(tmp_path, *names)
+    ours = {name: results[name].measurements[OURS].figures for name in names}
+    assert 0 < ours["tumours"]["kkt_gap"] <= 1.5e-3
+    assert ours["tumours"]["floors"] > 0
+    theirs = results["tumours"].measurements[SCIKIT_LEARN].figures
+    assert ours["tumours"]["dual"] == pytest.approx(theirs["dual"], rel=1e-5)
+    assert ours["predict-digits"]["agreement"] >= 0.99
+    assert list(results["probability-digits"].measurements) == [OURS, "plain fit"]
+    assert ours["hinge-overlap-1"]["above_optimum"] < 1e-4
+    assert ours["svr-wave"]["difference"] < 0.01
+    assert "| tumours | Wide Margin |" in (tmp_path / "results.md").read_text(encoding="utf-8")
+    assert (tmp_path / "chart.png").read_bytes().startswith(b"\x89PNG")
+    assert "numba" in json.loads((tmp_path / "results.json").read_text())["versions"]
+
+
+def test_the_searches_agree_cell_by_cell(tmp_path, monkeypatch):
+    monkeypatch.setenv("JOBLIB_MULTIPROCESSING", "0")
+    small = CASES["search-tumours"].having(Cs=[10, 0.1], gammas=[0.1, 0.001])
+    monkeypatch.setitem(CASES, small.name, small)
+    ours, theirs = run(tmp_path, small.name)[small.name].measurements.values()
+    assert ours.figures["cell_difference"] < 1e-9
+    assert ours.figures["best_score"] == pytest.approx(theirs.figures["best_score"])
+
+
+def test_memory_is_measured_in_a_fresh_process_on_files_from_the_folder(tmp_path):
+    rows = np.random.default_rng(0).normal(size=(150, 2))
+    text = "".join(f"{np.sign(a * b):.0f} 1:{a} 2:{b}\n" for a, b in rows)
+    for name in SOURCES["cod-rna-all"].files:
+        (tmp_path / name).write_bytes(gzip.compress(text.encode()))
+    result = run(tmp_path, "cod-rna-all", "--data", str(tmp_path))["cod-rna-all"]
+    figures = result.measurements[OURS].figures
+    assert result.shape == [200, 2]
+    assert figures["kkt_gap"] <= 1.5e-3
+    assert figures.get("peak_mb", 0) < figures["allowed_mb"] == pytest.approx(300, abs=0.1)
+
+
+def test_a_folder_gathers_results_but_never_under_other_conditions(tmp_path, capsys):
+    run(tmp_path, "tumours", "--skip", "peers")
+    results = run(tmp_path, "overlap", "--skip", "peers")
+    assert {name: list(r.measurements) for name, r in results.items()} == {
+        "tumours": [OURS],
+        "overlap": [OURS],
+    }
+    with pytest.raises(SystemExit):
+        main(["tumours", "--out", str(tmp_path)])
+    assert "Choose another --out" in capsys.readouterr().err
+    assert load_run(tmp_path / "results.json").results == results
+
+
+def test_a_broken_file_fails_only_its_own_case(tmp_path, capsys):
+    np.savez(tmp_path / "spam.npz", features=np.ones(3))
+    assert (
+        main(
+            ["spam", "tumours", "--skip", "peers", "--data", str(tmp_path), "--out", str(tmp_path)]
+        )
+        == 1
+    )
+    assert "must hold the arrays X and y" in capsys.readouterr().err
+    assert list(load_run(tmp_path / "results.json").results) == ["tumours"]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["spma"], "no case or group called 'spma'"),
+        (["spam", "tumours"], "holds spam.npz"),
+        (["kernel"], "letter.npz"),
+        (["--data", "nowhere"], "not a folder"),
+        (["tumours", "--skip", "varied"], "no case to run"),
+        (["tumours", "--rows", "5"], "at least 200"),
+    ],
+)
+def test_bad_options_name_their_cause(arguments, cause, capsys):
+    with pytest.raises(SystemExit):
+        main(arguments)
+    assert cause in capsys.readouterr().err
+
+
+def test_texts_survive_other_line_ends_and_empty_lines(tmp_path):
+    for name in SOURCES["news"].files:
+        lines = "\ufeffcomp.a\tred green\r\n\r\nrec.b\tgreen blue\r\n"
+        (tmp_path / name).write_bytes(gzip.compress(lines.encode()))
+    data = load("news", tmp_path)
+    assert (data.X.shape, data.y.tolist()) == ((2, 3), [True, False])
+
+
+def test_names_are_unique_and_every_target_and_case_can_be_found():
+    assert len(CASES) == sum(len(group.cases) for group in GROUPS.values())
+    assert not CASES.keys() & GROUPS.keys()
+    assert all(case.data in SOURCES for case in CASES.values())
+    assert all(target.cases and set(target.cases) <= CASES.keys() for target in TARGETS)
+    assert [case.name for case in cases_named(["threads", "spam"])] == [
+        "spam",
+        "threads-a9a",
+        "threads-fashion",
+    ]
+
+
+def test_a_target_is_judged_only_on_all_of_its_cases_at_full_size():
+    def run_with(*speedups):
+        times = [{OURS: Measurement(1), SCIKIT_LEARN: Measurement(s)} for s in speedups]
+        results = [Result("", [1, 1], "", entry) for entry in times]
+        return Run({}, {}, None, 1.0, dict(zip(seven.cases, results, strict=False)))
+
+    seven = TARGETS[0]
+    assert judge(seven, run_with(3, 300, 30, 30, 30, 30, 30)) == Verdict(pytest.approx(30), "met")
+    assert judge(seven, run_with(100, *[10] * 6)).outcome == "missed"
+    assert judge(seven, run_with(100, 100)).outcome == "2 of 7 cases"
+    assert judge(seven, replace(run_with(*[30] * 7), max_rows=500)).outcome == "subsampled"
+    assert judge(seven, run_with()) == Verdict(None, "not run")
