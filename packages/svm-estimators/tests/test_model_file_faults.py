@@ -108,6 +108,7 @@ def claiming(shape):
         ("model/state/dual_coef_", lambda a: a[:, 1:], "dual_coef_ has shape"),
         ("model/state/dual_coef_", claiming((2**40, 2)), "does not match its size"),
         ("model/state/dual_coef_", {"$array": "../x"}, "not in the file"),
+        ("model/state/intercept_", {"$array": "0.npy"}, "used twice"),
         ("model/state/platt_", lambda a: a * np.nan, "platt_ has a value that is not finite"),
         ("model/state/support_vectors_/$csr/indices", lambda a: a + np.int64(2**40), "outside 0"),
         ("model/state/support_vectors_/$csr/indices", lambda a: a - 1, "outside 0 to 2"),

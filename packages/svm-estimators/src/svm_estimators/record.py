@@ -32,7 +32,8 @@ def blaming(path: str | PathLike[str]) -> Iterator[None]:
     except ModelFileError:
         raise
     except ValueError as error:
-        raise ModelFileError(f"Cannot read {path}: {str(error).rstrip('.')}.") from None
+        cause = " ".join(str(error).split()).rstrip(".")
+        raise ModelFileError(f"Cannot read {path}: {cause}.") from None
 
 
 def integer(lowest: int, highest: int) -> Rule:
@@ -68,8 +69,7 @@ class Record:
         self.require(name in self, name, "is missing")
         value = self.fields[name]
         if not rule.allows(value):
-            found = " ".join(reprlib.repr(value).split())
-            self.require(False, name, f"should be {rule.description}, not {found}")
+            self.require(False, name, f"should be {rule.description}, not {reprlib.repr(value)}")
         return value
 
     def record(self, name: str) -> "Record":

@@ -5,7 +5,6 @@
 """
 
 import math
-from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -70,8 +69,11 @@ def encode(value: Any, arrays: list[NDArray[Any]]) -> Any:
     raise TypeError(f"A model file holds only numbers, text and arrays, not {value!r:.80}.")
 
 
-def decode(value: Any, arrays: Mapping[str, NDArray[Any]], depth: int = 0) -> Any:
-    """Undo `encode`, given the arrays by name; raise `ValueError` on anything malformed."""
+def decode(value: Any, arrays: dict[str, NDArray[Any]], depth: int = 0) -> Any:
+    """Undo `encode`; raise `ValueError` on anything malformed.
+
+    Each array is taken out of `arrays` when it is named, so that no file can multiply its size.
+    """
     if depth > _MAX_DEPTH:
         raise ValueError(f"its values are nested more than {_MAX_DEPTH} deep")
     if isinstance(value, list):
@@ -85,7 +87,7 @@ def decode(value: Any, arrays: Mapping[str, NDArray[Any]], depth: int = 0) -> An
     return value
 
 
-def _untagged(tagged: Record, arrays: Mapping[str, NDArray[Any]]) -> Any:
+def _untagged(tagged: Record, arrays: dict[str, NDArray[Any]]) -> Any:
     (tag,) = tagged.fields
     match tag:
         case "$float":
@@ -98,8 +100,10 @@ def _untagged(tagged: Record, arrays: Mapping[str, NDArray[Any]]) -> Any:
             return np.array(tagged.value(tag, _SCALARS), dtype=object)
         case "$array":
             name = tagged.value(tag, TEXT)
-            tagged.require(name in arrays, tag, f"names {name!r:.40}, which is not in the file")
-            return arrays[name]
+            tagged.require(
+                name in arrays, tag, f"{name!r:.40} is not in the file, or is used twice"
+            )
+            return arrays.pop(name)
         case "$csr":
             return _csr(tagged.record(tag))
         case "$random_state":
