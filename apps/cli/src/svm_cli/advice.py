@@ -36,11 +36,10 @@ def _check_columns(training: Training) -> None:
     for name, values in cells.items():
         if (share := np.isnan(values).mean()) > _MOSTLY:
             log.warning(f"Column {quoted(name)} is {share:.0%} empty; its median fills the gaps.")
-    first = 0
-    for column in columns:
-        if column.kind == "category":
-            block = examples.features.sparse[:, first : first + len(column.categories)]
-            cells[column.name], first = block.indices, first + len(column.categories)
+    # Each training row has exactly one feature of each category column.
+    names = [column.name for column in columns if column.kind == "category"]
+    if names:
+        cells |= zip(names, examples.features.sparse.indices.reshape(-1, len(names)).T, strict=True)
 
     n_labels = len(pd.unique(examples.y))
     for name, values in cells.items():

@@ -145,10 +145,14 @@ def _are_strays(words: dict[str, int], numbers: dict[str, int]) -> bool:
 
 
 def _categories(table: Table, name: str) -> Column:
-    keys = sorted({category_key(text, table.decimal) for text in table.texts(name)[1]})
+    spellings: dict[str, str] = {}
+    for text in table.texts(name)[1]:
+        key = category_key(text, table.decimal)
+        spellings.setdefault(key, text.strip() if key and category_key(text) == key else key)
+    keys = sorted(spellings)
     if len(keys) > MAX_CATEGORIES:
         raise ValueError(
             f"{table.path}, column {quoted(name)}: {len(keys):,} categories, above the limit of "
             f"{MAX_CATEGORIES:,}. Group them, or pass --ignore {quoted(name)}."
         )
-    return Column(name, "category", tuple(keys))
+    return Column(name, "category", tuple(spellings[key] for key in keys))

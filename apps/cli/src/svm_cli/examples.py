@@ -13,7 +13,7 @@ from svm_cli.columns import Column, ColumnChoices, LeftOut, plan_columns
 from svm_cli.dialect import Dialect
 from svm_cli.features import Features, libsvm_features, table_features
 from svm_cli.labels import LABEL_NAMES, check_classes, find_label, read_classes
-from svm_cli.layout import is_libsvm_data
+from svm_cli.layout import count_lines, is_libsvm_data
 from svm_cli.messages import counted, log, quoted
 from svm_cli.table import MAX_MAGNITUDE, Table, read_table
 
@@ -76,6 +76,7 @@ def read_examples(path: Path, dialect: Dialect, target: Target, choices: ColumnC
 
 def read_libsvm_rows(path: Path, dialect: Dialect) -> tuple[Any, Table]:
     """Return a LIBSVM file's features, and its labels as a table of the one column "label"."""
+    count_lines(path)
     try:
         X, labels = read_libsvm(path, zero_based=dialect.zero_based)
     except ValueError as error:

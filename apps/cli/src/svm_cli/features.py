@@ -50,12 +50,14 @@ def table_features(table: Table, columns: Sequence[Column], dates: DateOrder | N
 
 def _one_hot(table: Table, column: Column) -> Any:
     codes, texts = table.texts(table.find(column.name))
-    known = {key: position for position, key in enumerate(column.categories)}
+    known = {category_key(text): position for position, text in enumerate(column.categories)}
     keys = [category_key(text, table.decimal) for text in texts]
     positions = np.array([known.get(key, -1) for key in keys], np.int32)[codes]
     rows = np.flatnonzero(positions >= 0).astype(np.int32)
     if len(rows) < len(codes):
-        unseen = listed([key for key in dict.fromkeys(keys) if key not in known], 3)
+        unseen = listed(
+            [text for text, key in zip(texts, keys, strict=True) if key not in known], 3
+        )
         log.warning(
             f"Column {quoted(column.name)} has categories that training never saw ({unseen}) in "
             f"{counted(len(codes) - len(rows), 'row')}. They count as none of the known ones."

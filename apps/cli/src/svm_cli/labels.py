@@ -31,7 +31,7 @@ def find_label(table: Table, name: str | None, has_header: bool = True) -> str:
         raise ValueError(
             f"{table.path}: name the column to predict with --label. {table.describe_header()}"
         )
-    log.warning(f"Predicting the column {quoted(matches[0])}. --label chooses another.")
+    log.info(f"Predicting the column {quoted(matches[0])}. --label chooses another.")
     return matches[0]
 
 
@@ -46,6 +46,8 @@ def read_classes(table: Table, name: str, exact: bool) -> tuple[Indices, tuple[s
     Classes are sorted by value if all are numbers, and otherwise alphabetically.
     """
     codes, texts = table.texts(name)
+    if len(texts) > _MANY * MAX_CLASSES:  # These are too many for spellings of a few classes.
+        raise _too_many(f"{table.path}, column {quoted(name)}", len(texts))
     keys = [class_key(text, exact, table.decimal) for text in texts]
     spellings: dict[str, dict[str, None]] = {}
     for code in np.argsort(-np.bincount(codes), kind="stable"):
@@ -66,16 +68,20 @@ def read_classes(table: Table, name: str, exact: bool) -> tuple[Indices, tuple[s
     return numbers, tuple(next(iter(spellings[key])) for key in order)
 
 
+def _too_many(where: str, n_labels: int) -> ValueError:
+    return ValueError(
+        f"{where}: {n_labels:,} different labels, above the limit of {MAX_CLASSES} classes. "
+        "If they are measurements, pass --regression."
+    )
+
+
 def check_classes(where: str, codes: Indices, classes: Sequence[str]) -> None:
     """Refuse labels that are not classes, or too few to tune and test on; warn of rare ones."""
     counts = np.bincount(codes, minlength=len(classes))
     values = [number_in(name) for name in classes]
     advice = " If they are measurements, pass --regression." if None not in values else ""
     if len(classes) > MAX_CLASSES:
-        raise ValueError(
-            f"{where}: {len(classes):,} different labels, above the limit of {MAX_CLASSES} "
-            f"classes.{advice}"
-        )
+        raise _too_many(where, len(classes))
     if len(classes) > _MANY:
         has_fractions = advice and any(value % 1 for value in values if value)
         if has_fractions or np.median(counts) < _LEAST_ROWS:

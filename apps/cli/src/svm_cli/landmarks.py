@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from svm_kernels import Kernel, kernel_matrix
 from svm_kernels.arrays import Floats, Matrix
+from svm_kernels.threads import single_threaded_blas
 
 DEFAULT_COMPONENTS, _LEAST_COMPONENTS = 500, 100
 _MOST_FEATURE_BYTES = 4e9
@@ -38,9 +39,12 @@ class Landmarks:
             coef0=kernel.coef0,
             n_components=min(n_components, X.shape[0]),
             random_state=seed,
-        ).fit(X)
+        )
+        with single_threaded_blas():
+            transformer.fit(X)
         return cls(kernel, transformer.components_, transformer.normalization_.T)
 
     def apply(self, X: Matrix) -> Floats:
         """Return the features of X."""
-        return kernel_matrix(self.kernel, X, self.rows) @ self.whitening
+        with single_threaded_blas():
+            return kernel_matrix(self.kernel, X, self.rows) @ self.whitening

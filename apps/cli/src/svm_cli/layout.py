@@ -11,11 +11,14 @@ from dataclasses import dataclass
 from functools import partial
 from itertools import islice
 from pathlib import Path
+from typing import IO
 
 from svm_cli.messages import quoted
 from svm_cli.spelling import folded
 
+MAX_LINES = 20_000_000
 MAX_COLUMNS = 100_000
+MAX_CELLS = 500_000_000
 MAX_LINE_LENGTH = 2**24
 _SEPARATORS = "\t;,|"
 _SAMPLE_LINES, _SAMPLE_CHARACTERS = 1000, 2**18
@@ -33,18 +36,37 @@ class Layout:
 
 
 @contextmanager
-def open_lines(path: Path) -> Iterator[Iterator[str]]:
-    """Yield the lines of a UTF-8 file, which is unzipped if its name ends in .gz."""
+def _open_text(path: Path) -> Iterator[IO[str]]:
     if path.exists() and not path.is_file():
         raise ValueError(f"{path} is not a regular file. Save the data to a file first.")
     opener = gzip.open if path.suffix.lower() == ".gz" else open
     try:
-        with opener(path, "rt", encoding="utf-8-sig", newline="") as file:
-            yield _checked(path, iter(partial(file.readline, MAX_LINE_LENGTH), ""))
+        with opener(path, "rt", encoding="utf-8-sig") as file:
+            yield file
     except UnicodeDecodeError:
         raise ValueError(f'{path} is not UTF-8 text. Save it as "CSV UTF-8".') from None
     except (gzip.BadGzipFile, EOFError, zlib.error) as error:
         raise ValueError(f"{path} is not a whole gzip file: {error}.") from None
+
+
+@contextmanager
+def open_lines(path: Path) -> Iterator[Iterator[str]]:
+    """Yield the lines of a UTF-8 file, which is unzipped if its name ends in .gz."""
+    with _open_text(path) as file:
+        yield _checked(path, iter(partial(file.readline, MAX_LINE_LENGTH), ""))
+
+
+def count_lines(path: Path, n_columns: int = 1) -> int:
+    """Count a file's lines, which is far quicker than parsing them, and refuse too many."""
+    n_lines = 0
+    with _open_text(path) as file:
+        while block := file.read(2**20):
+            n_lines += block.count("\n")
+            if n_lines > MAX_LINES:
+                raise ValueError(f"{path} is above the limit of {MAX_LINES:,} lines.")
+            if n_lines * n_columns > MAX_CELLS:
+                raise ValueError(f"{path} is above the limit of {MAX_CELLS:,} cells.")
+    return n_lines
 
 
 def _checked(path: Path, lines: Iterator[str]) -> Iterator[str]:

@@ -86,7 +86,7 @@ def collecting_warnings() -> Iterator[list[str]]:
 
 
 @contextmanager
-def progress(task: str, total: int | None, unit: str) -> Iterator[Callable[[int], object]]:
+def progress(task: str, total: int, unit: str) -> Iterator[Callable[[int], object]]:
     """Yield a function that advances a bar. Quick work shows none, and a log gets few updates."""
     from tqdm import tqdm
 

@@ -137,6 +137,8 @@ def _restored(estimator: Any, stored: Record) -> Model:
         landmarks = _landmarks(stored.record("landmarks"), width)
         width = len(landmarks.whitening)
     stored.require(width == estimator.n_features_in_, "scaling", "does not fit the estimator")
+    if hasattr(estimator, "n_jobs"):
+        estimator.n_jobs = None  # --threads spoke of the machine that did the training.
     return Model(schema, Predictor(scaling, landmarks, estimator), indices, history)
 
 

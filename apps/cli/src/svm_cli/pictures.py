@@ -51,27 +51,20 @@ def answer_pictures(training: Training) -> list[Picture]:
 
 
 def search_pictures(training: Training) -> list[Picture]:
-    """Draw a heat map for each kind of kernel that was tried."""
-    metric, chosen = training.recipe.metric, training.tuning.setting.kernel
+    """Draw the heat map of the last kind of kernel that was tried, if there was a search."""
+    if not training.tuning.grids:
+        return []
+    metric, grid = training.recipe.metric, training.tuning.grids[-1]
     label = f"Minus the {TITLES[metric]}" if metric in ERRORS else TITLES[metric]
-    return [
-        _picture(
-            f"Search with the {grid.kernels[0].name} kernel",
-            "The framed setting was chosen." if chosen in grid.kernels else "This was not chosen.",
-            partial(_plot_search, grid, label, chosen in grid.kernels),
-        )
-        for grid in training.tuning.grids
-    ]
+    title = f"Heat map of the {grid.kernels[0].name} kernel"
+    return [_picture(title, "Its best setting is framed.", partial(_plot_search, grid, label))]
 
 
-def _plot_search(grid: Grid, label: str, is_chosen: bool, ax: Axes) -> None:
+def _plot_search(grid: Grid, label: str, ax: Axes) -> None:
     gammas = [kernel.gamma for kernel in grid.kernels]
-    plot_grid(
-        grid.Cs, gammas, grid.means, best=grid.best if is_chosen else None, label=label, ax=ax
-    )
+    plot_grid(grid.Cs, gammas, grid.means, best=grid.best, label=label, ax=ax)
     if grid.kernels[0].name == "linear":
         ax.set(xticks=[], xlabel="")
-        ax.set_box_aspect(2.5)
 
 
 def _plot_fit(answers: Answers, ax: Axes) -> None:

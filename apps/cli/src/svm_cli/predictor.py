@@ -5,10 +5,12 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 from svm_estimators import SVC, SVR, LinearSVC, LinearSVR
 from svm_kernels.arrays import Floats, Matrix
 from svm_kernels.memory import require_memory
+from svm_kernels.threads import map_in_threads, thread_count
 
 from svm_cli.features import Features, Scaling
 from svm_cli.landmarks import DEFAULT_COMPONENTS, Landmarks
@@ -32,10 +34,12 @@ class Predictor:
         """Yield the rows as the estimator takes them, a batch at a time."""
         for first in range(0, len(features), _BATCH_ROWS):
             batch = features[first : first + _BATCH_ROWS]
-            if self.scaling is None:
-                X = batch.dense if batch.dense.size else batch.sparse
-            else:
+            if self.scaling is not None:
                 X = self.scaling.apply(batch)
+            elif batch.dense.size:
+                X = pd.DataFrame(batch.dense, columns=self.estimator.feature_names_in_)
+            else:
+                X = batch.sparse
             yield X if self.landmarks is None else self.landmarks.apply(X)
 
     def predict(self, features: Features) -> NDArray[Any]:
@@ -48,11 +52,14 @@ class Predictor:
 
     def _ask(self, method: Callable[[Matrix], Any], features: Features) -> NDArray[Any]:
         answers = []
-        with progress("Predicting", len(features), "rows") as advance:
+        with progress("Predicting", len(features), "rows") as advance, np.errstate(all="ignore"):
             for X in self.matrices(features):
                 answers.append(method(X))
                 advance(X.shape[0])
-        return np.concatenate(answers)
+        joined = np.concatenate(answers)
+        if joined.dtype.kind == "f" and not np.isfinite(joined).all():
+            raise ValueError("The model overflows on these rows: some values are far too large.")
+        return joined
 
 
 def fit_predictor(
@@ -64,43 +71,41 @@ def fit_predictor(
     if recipe.approximate and setting.kernel.name != "linear":
         n_components = recipe.components or DEFAULT_COMPONENTS
         landmarks = Landmarks.fit(X, setting.kernel, n_components, recipe.seed)
-        X = _mapped(X, landmarks)
+        X = _mapped(X, landmarks, recipe.threads)
     estimator = _estimator(setting, recipe).set_params(verbose=len(y) >= _SLOW_ROWS)
     return Predictor(scaling, landmarks, estimator.fit(X, y).set_params(verbose=0))
 
 
-def _mapped(X: Matrix, landmarks: Landmarks) -> Floats:
+def _mapped(X: Matrix, landmarks: Landmarks, threads: int | None) -> Floats:
     shape = X.shape[0], len(landmarks.whitening)
     what = f"Holding {shape[1]:,} Nyström features of {shape[0]:,} rows"
     require_memory(8 * shape[0] * shape[1], what, "Lower --components.")
     mapped = np.empty(shape)
     with progress("Nyström features", shape[0], "rows") as advance:
-        for first in range(0, shape[0], _BATCH_ROWS):
+
+        def map_batch(first: int) -> None:
             batch = slice(first, first + _BATCH_ROWS)
             mapped[batch] = landmarks.apply(X[batch])
             advance(len(mapped[batch]))
+
+        map_in_threads(map_batch, range(0, shape[0], _BATCH_ROWS), thread_count(threads))
     return mapped
 
 
 def _estimator(setting: Setting, recipe: Recipe) -> Any:
     kernel, unit = setting.kernel, setting.unit
-    classifying = {
+    classifying: dict[str, Any] = {
         "class_weight": "balanced" if recipe.balanced else None,
         "probability": True,
         "random_state": recipe.seed,
     }
     if recipe.approximate:
         # Squared losses are smooth, so Newton's method needs only a few passes over the rows.
+        linear: dict[str, Any] = {"solver": "newton", "tol": 1e-2, "penalize_intercept": False}
         if not recipe.is_regression:
-            return LinearSVC(
-                C=setting.C, penalize_intercept=False, n_jobs=recipe.threads, **classifying
-            )
-        return LinearSVR(
-            C=setting.C / unit,
-            epsilon=EPSILON * unit,
-            loss="squared_epsilon_insensitive",
-            penalize_intercept=False,
-        )
+            return LinearSVC(C=setting.C, n_jobs=recipe.threads, **linear, **classifying)
+        loss = "squared_epsilon_insensitive"
+        return LinearSVR(C=setting.C / unit, epsilon=EPSILON * unit, loss=loss, **linear)
     common: dict[str, Any] = {
         "C": setting.C,
         "kernel": kernel.name,

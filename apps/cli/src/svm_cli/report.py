@@ -10,7 +10,7 @@ from svm_cli.examples import Examples
 from svm_cli.facts import model_facts
 from svm_cli.model import Model
 from svm_cli.pictures import answer_pictures, search_pictures
-from svm_cli.scores import TITLES, class_scores, score_lines
+from svm_cli.scores import ERRORS, TITLES, class_scores, score_lines
 from svm_cli.training import Training
 
 _MOST_COLUMNS, _MOST_MISTAKES, _MOST_CATEGORIES = 200, 10, 5
@@ -44,6 +44,7 @@ def render_report(model: Model, training: Training) -> str:
         classes=_class_lines(training),
         mistakes=_mistakes(training),
         answer_pictures=answer_pictures(training),
+        kernels=_kernel_lines(training),
         search_pictures=search_pictures(training),
         audit=audit_machines(training),
         estimator=model.predictor.estimator,
@@ -103,6 +104,18 @@ def _class_lines(training: Training) -> list[tuple[str, ...]]:
         )
         for code, name in enumerate(classes)
     ]
+
+
+def _kernel_lines(training: Training) -> list[tuple[str, ...]]:
+    """Give the best setting of each kind of kernel."""
+    lines: list[tuple[str, ...]] = []
+    for grid in training.tuning.grids:
+        C, kernel, score = grid.Cs[grid.best[0]], grid.kernels[grid.best[1]], grid.means[grid.best]
+        gamma = "–" if kernel.name == "linear" else f"{kernel.gamma:.4g}"
+        score = -score if training.recipe.metric in ERRORS else score
+        verdict = "chosen" if kernel == training.tuning.setting.kernel else ""
+        lines.append((kernel.name, f"{C:.4g}", gamma, f"{score:.4g}", verdict))
+    return lines
 
 
 def _mistakes(training: Training) -> list[tuple[int, str, str, str]]:

@@ -4,6 +4,7 @@ import csv
 import re
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any
@@ -14,14 +15,13 @@ from numpy.typing import NDArray
 from svm_kernels.arrays import Floats, Indices
 
 from svm_cli.dialect import Dialect
-from svm_cli.layout import Layout, filled_width, find_layout, open_lines
+from svm_cli.layout import Layout, count_lines, filled_width, find_layout, open_lines
 from svm_cli.messages import listed, log, progress, quoted
 from svm_cli.spelling import decimal_mark, folded, number_in, other_mark
 
-MAX_ROWS = 20_000_000
-MAX_CELLS = 500_000_000
 MAX_MAGNITUDE = 1e100
 _CELLS_PER_CHUNK = 500_000
+_MOST_FOOTER_ROWS = 20
 _SUMMARY = re.compile(r"(grand )?totals?:?|sum:?", re.IGNORECASE)
 
 
@@ -46,19 +46,25 @@ class Table:
         """Return the file's spelling of a column's name."""
         if name in self.columns:
             return name
-        matches = [each for each in self.columns if folded(each) == folded(name)]
+        matches = self._by_folded_name.get(folded(name), [])
         if len(matches) != 1:
             raise ValueError(f"{self.path} has no column {quoted(name)}. {self.describe_header()}")
         return matches[0]
+
+    @cached_property
+    def _by_folded_name(self) -> dict[str, list[str]]:
+        names: dict[str, list[str]] = {}
+        for name in self.columns:
+            names.setdefault(folded(name), []).append(name)
+        return names
 
     def describe_header(self) -> str:
         """List the columns, and say what is odd about them."""
         text = f"Its columns are {listed(list(self.columns), 15)}."
         if len(self.columns) == 1:
             return f"{text} Separate columns by commas, semicolons, tabs or |."
-        if 2 * sum(number_in(name, self.decimal) is not None for name in self.columns) >= len(
-            self.columns
-        ):
+        n_numbers = sum(number_in(name, self.decimal) is not None for name in self.columns)
+        if 2 * n_numbers >= len(self.columns):
             return f"{text} If that row is data, pass --no-header."
         return text
 
@@ -109,16 +115,12 @@ def read_table(
     missing = {folded(word) for word in dialect.missing}
     parts: dict[str, list[NDArray[Any]]] = {name: [] for name in layout.names}
     numbers: list[Indices] = []
-    most_rows = min(MAX_ROWS, MAX_CELLS // len(parts))
+    n_lines = count_lines(path, len(parts))
 
-    with open_lines(path) as lines, progress(f"Reading {path.name}", None, "rows") as advance:
+    with open_lines(path) as lines, progress("Reading", n_lines, "rows") as advance:
         records = _without_footer(path, _records(path, lines, layout), len(parts))
         while chunk := list(islice(records, max(100, _CELLS_PER_CHUNK // len(parts)))):
             numbers.append(np.array([number for number, _ in chunk]))
-            if sum(map(len, numbers)) > most_rows:
-                raise ValueError(
-                    f"{path} is above the limit of {MAX_ROWS:,} rows or {MAX_CELLS:,} cells."
-                )
             by_column = zip(*(row for _, row in chunk), strict=True)
             for name, cells in zip(parts, by_column, strict=True):
                 if missing:
@@ -154,14 +156,16 @@ def _records(path: Path, lines: Iterator[str], layout: Layout) -> Iterator[_Reco
 def _without_footer(path: Path, records: Iterator[_Record], width: int) -> Iterator[_Record]:
     """Give every row the header's width, and drop comments, and the notes and totals at the end."""
     held: list[_Record] = []
-    previous = None
+    previous, n_summaries = None, 0
     for number, row in records:
         is_apart = bool(held) or (previous is not None and number > previous + 1)
         previous = number
         if len(row) != width and row[0].startswith("#"):
             continue
         is_note = width > 1 and filled_width(row) == 1 and (len(row) == 1 or is_apart)
-        if len(held) < 20 and (is_note or _SUMMARY.fullmatch(row[0].strip())):
+        is_summary = bool(_SUMMARY.fullmatch(row[0].strip()))
+        n_summaries += is_summary  # A word that recurs is a value.
+        if len(held) < _MOST_FOOTER_ROWS and (is_note or (is_summary and n_summaries == 1)):
             held.append((number, row))
             continue
         for record in (*held, (number, row)):

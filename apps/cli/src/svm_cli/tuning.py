@@ -201,7 +201,7 @@ class _Scored(Classification):
     def score(self, fold: Fold, C: float, present: Indices, machines: Machines) -> float:
         test, vectors, scheme = fold.split.test, fold.X[machines.support], machines.scheme
         read = scheme.scores if self.metric == "auc" else scheme.winners
-        answers = np.concatenate(
+        answers: NDArray[Any] = np.concatenate(
             [
                 read(machines.decisions(fold.kernel, fold.X[test[batch]], vectors, fold.n_threads))
                 for batch in machines.batches(len(test))

@@ -2,7 +2,7 @@
 
 from argparse import Namespace
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import ExitStack, contextmanager, nullcontext
 from dataclasses import fields
 from pathlib import Path
 
@@ -47,14 +47,14 @@ def run(args: Namespace) -> None:
     )
     model = Model(examples.schema, training.predictor, examples.indices, history)
     written = [("Model file", str(path))]
-    if args.report:
-        from svm_cli.report import render_report
+    with ExitStack() as stack:  # The report appears only once its model has been saved.
+        if args.report:
+            from svm_cli.report import render_report
 
-        page = render_report(model, training)
-        with atomic_writer(args.report, text=True) as file:
-            file.write(page)
-        written.append(("Report", str(args.report)))
-    save(model, path)
+            page = render_report(model, training)
+            stack.enter_context(atomic_writer(args.report, text=True)).write(page)
+            written.append(("Report", str(args.report)))
+        save(model, path)
     print_facts(model_facts(model) + score_facts(model) + written)
 
 

@@ -1,0 +1,125 @@
+"""`svm predict` and `svm evaluate`."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from svm_estimators import SVC, save_model
+
+
+@pytest.fixture
+def trained(svm, parcels, write):
+    svm.quick(path := write(parcels))
+    return path
+
+
+def test_columns_match_by_name_and_rows_keep_their_order(svm, trained, parcels, write):
+    labels = [row[-1] for row in parcels[1:]]
+    assert svm("predict", "m.svm", trained).predictions == labels
+    header = ["PRICE ", "Weight", "city", "sent", "extra"]
+    other = write([header, *([*row[4:0:-1], "x"] for row in parcels[:0:-1])], "new.tsv", "\t")
+    assert svm("predict", "m.svm", other).predictions == labels[::-1]
+
+
+def test_one_row_to_a_file_with_its_id(svm, trained, write):
+    path = write("parcel_id,sent,city,weight,price\n007,2024-05-05,LYON,11.5,\n", "one.csv")
+    assert svm("predict", "m.svm", path, "--keep", "parcel_id", "--out", "a/b.csv").out == ""
+    assert Path("a/b.csv").read_text() == "parcel_id,prediction\n007,late\n"
+
+
+def test_an_unseen_category(svm, trained, parcels, write):
+    parcels[1][2] = "Oslo"
+    outcome = svm("predict", "m.svm", write(parcels))
+    assert len(outcome.rows) == 90
+    assert "never saw ('Oslo') in 1 row" in outcome.err
+
+
+def test_dates_keep_the_order_of_training(svm, write):
+    days = [f"{day:02}/{month:02}/2024,{month}" for month in (1, 9) for day in range(5, 25)]
+    svm.quick(write("day,label\n" + "\n".join(days)))
+    path = write("day\n01/09/2024\n09/01/2024\n")
+    assert svm("predict", "m.svm", path).predictions == ["9", "1"]
+    assert svm("predict", "m.svm", path, "--dates", "mdy").predictions == ["1", "9"]
+
+
+def test_bad_rows_leave_the_old_output(svm, trained, parcels, write):
+    old = write("old", "out.csv")
+    assert "no column 'price'" in svm.fails("predict", "m.svm", write([r[:4] for r in parcels]))
+    parcels[80][3] = "x"
+    assert "row 81, column 'weight'" in svm.fails("predict", "m.svm", write(parcels), "--out", old)
+    assert "is LIBSVM data" in svm.fails("predict", "m.svm", write("1 1:2\n", "data.txt"))
+    assert old.read_text() == "old"
+
+
+def test_labels_agree_with_the_probabilities(svm, write_table):
+    y = np.arange(90) % 3
+    svm.quick(path := write_table(np.random.default_rng(0).normal(size=(90, 2)) + y[:, None], y))
+    rows = svm("predict", "m.svm", path, "--probabilities").rows
+    table = np.array([[row[f"probability_{c}"] for c in range(3)] for row in rows], float)
+    np.testing.assert_allclose(table.sum(axis=1), 1)
+    assert [int(row["prediction"]) for row in rows] == table.argmax(axis=1).tolist()
+    assert "two classes" in svm.fails("predict", "m.svm", path, "--threshold", 0.5)
+
+
+def test_a_threshold_applies_to_the_second_class(svm, trained):
+    outcome = svm("predict", "m.svm", trained, "--probabilities", "--threshold", 0.97)
+    assert "Predicting 'on time' from a probability of 0.97" in outcome.err
+    is_above = [float(row["probability_on time"]) >= 0.97 for row in outcome.rows]
+    assert [label == "on time" for label in outcome.predictions] == is_above
+    assert 0 < sum(is_above) < 45
+
+
+def test_formulas_stay_text(svm, write):
+    names = ["=1+1", "-1", '@a,"b"']
+    path = write([["+x", "label"], *([n % 3 + n / 100, names[n % 3]] for n in range(30))])
+    svm.quick(path)
+    outcome = svm("predict", "m.svm", path, "--keep", "+x")
+    assert list(outcome.rows[0]) == ["'+x", "prediction"]
+    assert outcome.predictions[:3] == ["'=1+1", "-1", '\'@a,"b"']
+
+
+def test_libsvm_files_of_other_widths(svm, rings, write, write_libsvm):
+    X, y = rings()
+    svm.quick(path := write_libsvm(X, y))
+    expected = svm("predict", "m.svm", path).out
+    wider = svm("predict", "m.svm", write_libsvm(np.column_stack([X, y + 1]), y, "wide.txt"))
+    assert (wider.out, "Ignored 1 feature" in wider.err) == (expected, True)
+    from_zero = write_libsvm(X, y, "zero.txt", indices=[0, 1])
+    assert svm("predict", "m.svm", from_zero, "--zero-based").out == expected
+    assert svm("predict", "m.svm", write("0 1:1\n0 1:3\n", "narrow")).predictions == ["0", "1"]
+    assert svm("predict", "m.svm", write("1\n", "bare")).predictions == ["0"]
+    assert "LIBSVM's format" in svm.fails("predict", "m.svm", write("a,b\n1,2\n"))
+
+
+def test_evaluate_counts_by_hand(svm, trained, parcels, write):
+    parcels[1][-1], parcels[2][-1], parcels[3][-1], parcels[4][-1] = "late", " LATE", "lost", ""
+    outcome = svm("evaluate", "m.svm", path := write(parcels), "--json")
+    found = json.loads(outcome.out)
+    assert (found["rows"], found["accuracy"]) == (89, 87 / 89)
+    assert found["confusion"] == [[44, 1, 0], [0, 43, 0], [0, 1, 0]]
+    assert [each["class"] for each in found["classes"]] == ["late", "on time", "lost"]
+    assert "does not know the labels 'lost'" in outcome.err
+    assert f"{87 / 89:.4f}" in svm("evaluate", "m.svm", path).out
+    assert "not the model's classes" in svm.fails("evaluate", "m.svm", path, "--label", "city")
+
+
+def test_evaluate_on_one_class(svm, trained, parcels, write):
+    found = json.loads(svm("evaluate", "m.svm", write(parcels[::2]), "--json").out)
+    assert found["accuracy"] == 1
+    assert "auc" not in found
+
+
+@pytest.mark.parametrize("has_names", [False, True])
+def test_a_model_that_the_library_saved(has_names, svm, rings, write_table, write_libsvm):
+    X, y = rings()
+    path = write_table(X, y) if has_names else write_libsvm(X, y)
+    X = pd.DataFrame(X, columns=["x0", "x1"]) if has_names else X
+    save_model(model := make_pipeline(StandardScaler(), SVC()).fit(X, y + 5), "m.svm")
+    outcome = svm("predict", "m.svm", path)
+    assert (outcome.predictions, outcome.err) == (model.predict(X).astype(str).tolist(), "")
+    assert svm("inspect", "m.svm").facts["Classes"] == "5, 6"
+    assert "no probabilities" in svm.fails("predict", "m.svm", path, "--probabilities")
