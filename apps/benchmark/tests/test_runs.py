@@ -110,6 +110,9 @@ def test_texts_survive_other_line_ends_and_empty_lines(tmp_path):
         (tmp_path / name).write_bytes(gzip.compress(lines.encode()))
     data = load("news", tmp_path)
     assert (data.X.shape, data.y.tolist()) == ((2, 3), [True, False])
+    (tmp_path / name).write_bytes(gzip.compress(b"label\ttext\ncomp.a\tred\n"))
+    with pytest.raises(ValueError, match="line 1: expected a newsgroup"):
+        load("news", tmp_path)
 
 
 def test_names_are_unique_and_every_target_and_case_can_be_found():

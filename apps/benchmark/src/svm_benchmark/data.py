@@ -1,6 +1,7 @@
 """The data sets: real ones from a folder, and bundled and synthetic ones that need none."""
 
 import gzip
+import re
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
@@ -106,8 +107,8 @@ def _texts(path: Path) -> tuple[list[str], NDArray[np.str_]]:
         for number, line in enumerate(file, 1):
             if line.strip():
                 label, tab, text = line.partition("\t")
-                if not tab:
-                    raise ValueError(f"{path}, line {number}: no tab follows the label.")
+                if not (tab and re.fullmatch(r"[a-z]+(\.[\w-]+)+", label)):
+                    raise ValueError(f"{path}, line {number}: expected a newsgroup and a tab.")
                 labels.append(label)
                 texts.append(text)
     return texts, np.array(labels)
