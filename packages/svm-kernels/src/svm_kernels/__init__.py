@@ -2,8 +2,10 @@
 
 from svm_kernels.cache import with_cache
 from svm_kernels.evaluation import kernel_matrix, kernel_product
+from svm_kernels.feature_maps import polynomial_dimension, polynomial_features
 from svm_kernels.gram import Gram, gram_of
 from svm_kernels.kernel import Kernel, scale_gamma
+from svm_kernels.mercer import mercer_check
 
 __all__ = [
     "Gram",
@@ -11,6 +13,9 @@ __all__ = [
     "gram_of",
     "kernel_matrix",
     "kernel_product",
+    "mercer_check",
+    "polynomial_dimension",
+    "polynomial_features",
     "scale_gamma",
     "with_cache",
 ]
