@@ -1,6 +1,7 @@
 """The search, the honesty of its scores, and the warnings."""
 
 import json
+import socket
 from pathlib import Path
 
 import numpy as np
@@ -17,6 +18,7 @@ from svm_cli.features import Features, Scaling
 from svm_cli.model import load
 from svm_cli.recipe import Recipe
 from svm_cli.scores import Answers, all_scores
+from svm_cli.verbs import train as train_verb
 from svm_selection import stratified_folds
 
 
@@ -237,3 +239,11 @@ def test_a_dask_cluster_gives_the_same_model(svm, parcels, write):
     ) as cluster:
         assert svm(*words, "--scheduler", cluster.scheduler_address).out == alone
         assert cluster.scheduler.n_tasks > 0
+
+
+def test_a_port_that_is_not_a_scheduler(svm, parcels, write, monkeypatch):
+    pytest.importorskip("distributed")
+    monkeypatch.setattr(train_verb, "_CONNECT_SECONDS", 0.2)
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        address = f"tcp://127.0.0.1:{silent.getsockname()[1]}"
+        assert "No Dask scheduler" in svm.fails("train", write(parcels), "--scheduler", address)

@@ -91,7 +91,6 @@ def progress(task: str, total: int, unit: str) -> Iterator[Callable[[int], objec
     from tqdm import tqdm
 
     pause = 0.5 if sys.stderr.isatty() else _SECONDS_BETWEEN_LOGGED_BARS
-    with tqdm(
-        desc=task, total=total, unit=f" {unit}", delay=pause, mininterval=pause, leave=False
-    ) as bar:
+    pace = {"delay": pause, "mininterval": pause, "miniters": 1}
+    with tqdm(desc=task, total=total, unit=f" {unit}", leave=False, **pace) as bar:
         yield bar.update

@@ -17,7 +17,7 @@ from svm_cli.scores import Answers
 from svm_cli.tuning import N_FOLDS, Tuning, strata, tune
 
 # A fifth of a small file is too few rows to trust, so there every fifth takes its turn.
-MOST_NESTED_ROWS = 1000
+MOST_NESTED_ROWS = 2000
 _MANY_ROWS = 200_000
 
 

@@ -1,5 +1,6 @@
 """`svm train`."""
 
+import asyncio
 from argparse import Namespace
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, nullcontext
@@ -12,7 +13,7 @@ from svm_cli.advice import advise
 from svm_cli.columns import ColumnChoices
 from svm_cli.examples import Target, read_examples
 from svm_cli.facts import model_facts, print_facts, score_facts
-from svm_cli.messages import collecting_warnings
+from svm_cli.messages import collecting_warnings, quoted
 from svm_cli.model import History, Model, save
 from svm_cli.outputs import prepare_outputs
 from svm_cli.recipe import Recipe
@@ -65,7 +66,18 @@ def _cluster(address: str) -> Iterator[None]:
 
     try:
         from distributed import Client
+        from distributed.comm import connect
     except ImportError:
         raise ValueError("--scheduler needs Dask: install svm-cli with its dask extra.") from None
+
+    async def greet() -> None:
+        await (await connect(address, timeout=_CONNECT_SECONDS)).close()
+
+    try:  # A client would wait for ever on a port that is open but is not Dask's.
+        asyncio.run(asyncio.wait_for(greet(), _CONNECT_SECONDS))
+    except (OSError, ValueError):
+        raise ValueError(
+            f"No Dask scheduler answers at {quoted(address)}. An address is tcp://HOST:PORT."
+        ) from None
     with Client(address, timeout=_CONNECT_SECONDS), parallel_config(backend="dask"):
         yield
