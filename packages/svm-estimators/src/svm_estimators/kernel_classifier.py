@@ -57,9 +57,9 @@ class KernelClassifier(ClassifierMixin, ProbabilityMixin, KernelMachine):
         """Formulate one machine, given the weights of its rows."""
         raise NotImplementedError
 
-    def _as_cost_program(self, program: Program, solution: Solution) -> Program:
-        """Return the C-SVC program that has this solution."""
-        return program
+    def _with_costs(self, program: Program, solution: Solution) -> tuple[Program, Solution]:
+        """Return the C-SVC program that gives the same machine, and its solution."""
+        return program, solution
 
     def fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Fit the model.
@@ -103,14 +103,14 @@ class KernelClassifier(ClassifierMixin, ProbabilityMixin, KernelMachine):
         fold_of = calibration_folds(labels, self.random_state)
 
         def refit_machine(gram: Gram, index: int) -> Floats:
-            program = self._as_cost_program(programs[index], solutions[index])
+            program, solution = self._with_costs(programs[index], solutions[index])
             folds = [np.flatnonzero(fold_of[program.rows] == fold) for fold in range(N_FOLDS)]
             values = out_of_fold_values(
                 gram,
                 program,
                 folds,
                 stopping,
-                beta=solutions[index].beta,
+                solution=solution,
                 cache_bytes=self._cache_bytes,
             )
             advance(1)

@@ -69,7 +69,11 @@ class OneClassSVM(OutlierMixin, SingleMachine):
         program = one_class(len(rows), self.nu, weights[rows], rows)
         # All scores are proportional to Σβ, so a small sum needs a tolerance to match.
         stopping = replace(stopping, tol=self.tol * min(1.0, program.start.sum()))
-        self._fit_program(X, self._gram(X, weights), program, stopping)
+        solution = self._fit_program(X, self._gram(X, weights), program, stopping)
+        # Rows on the boundary would fall to either side by chance. Moving it out by less than the
+        # tolerance keeps them all inside, so that at most a share ν of the rows is outside.
+        outermost = solution.scores.max(initial=-np.inf, where=solution.beta < program.upper)
+        self.intercept_ = np.maximum(self.intercept_, outermost + stopping.tol / 5)
         self.offset_ = -self.intercept_
         return self
 

@@ -37,7 +37,6 @@ from svm_estimators.probabilities import offers_probabilities
 from svm_estimators.reporting import progress_bar
 from svm_estimators.search_scoring import (
     ScoredClassification,
-    needs_probabilities,
     results_table,
     score_with,
 )
@@ -221,10 +220,9 @@ class SVCCV(ClassifierMixin, BaseEstimator):
         common = codes, weights, class_weights, SCHEMES[self.multi_class]
         if self.scoring in (None, "accuracy"):
             return Classification(*common)
-        template = self._svc().set_params(probability=needs_probabilities(self.scorer_))
         return ScoredClassification(
             *common,
-            template=template,
+            template=self._svc(),
             classes=classes,
             scorer=self.scorer_,
             is_weighted=is_weighted,

@@ -1,19 +1,29 @@
 """Let any scikit-learn scorer judge a search's fits, and lay the results out as it would."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from inspect import signature
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.base import clone
-from svm_kernels.arrays import Indices
+from svm_kernels.arrays import Floats, Indices
 from svm_selection import Classification, Grid
 from svm_selection.grid import TIE
 from svm_selection.machines import Machines
 from svm_selection.tasks import Fold
 
 from svm_estimators.svc import SVC
+
+
+class _FoldSVC(SVC):
+    """One fit of a search. Its sigmoids need five more fits, so they wait until a scorer asks."""
+
+    calibrated: Callable[[], SVC]
+
+    def predict_proba(self, X: Any) -> Floats:
+        probabilities: Floats = self.calibrated().predict_proba(X)
+        return probabilities
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -27,12 +37,13 @@ class ScoredClassification(Classification):
 
     def score(self, fold: Fold, C: float, present: Indices, machines: Machines) -> float:
         (train, test), gamma = fold.split, fold.kernel.gamma
-        model = clone(self.template).set_params(C=C, gamma=gamma, n_jobs=fold.n_threads)
-        if model.probability:  # The sigmoids must not see the test rows, so they need a whole fit.
-            model.fit(fold.X[train], self.classes[self.codes[train]], self.weights[train])
-        else:
-            model._gamma, model.n_features_in_ = gamma, fold.X.shape[1]
-            model._adopt(fold.X, self.classes[present], machines)
+        settings = self.template.get_params() | {"C": C, "gamma": gamma, "n_jobs": fold.n_threads}
+        model = _FoldSVC(**settings | {"probability": True})
+        model._gamma, model.n_features_in_ = gamma, fold.X.shape[1]
+        model._adopt(fold.X, self.classes[present], machines)
+        model.calibrated = lambda: SVC(**model.get_params()).fit(
+            fold.X[train], self.classes[self.codes[train]], self.weights[train]
+        )
         weights = self.weights[test] if self.is_weighted else None
         return score_with(self.scorer, model, fold.X[test], self.classes[self.codes[test]], weights)
 
@@ -45,16 +56,6 @@ def score_with(scorer: Any, model: Any, X: Any, y: Any, weights: Any) -> float:
     ):
         return float(scorer(model, X, y))
     return float(scorer(model, X, y, sample_weight=weights))
-
-
-def needs_probabilities(scorer: Any) -> bool:
-    """Whether a scorer fails without `predict_proba`, found by trying it on four rows."""
-    X, y = np.array([[0.0], [1.0], [2.0], [3.0]]), np.array([0, 0, 1, 1])
-    try:
-        scorer(SVC().fit(X, y), X, y)
-    except Exception as error:  # Anything else is about these made-up rows.
-        return isinstance(error, AttributeError) and "predict_" in str(error)
-    return False
 
 
 def results_table(grid: Grid) -> dict[str, Any]:

@@ -6,7 +6,7 @@ import numpy as np
 from svm_kernels import Gram, kernel_product
 from svm_kernels.arrays import Floats
 from svm_kernels.threads import thread_count
-from svm_solvers import Program, Stopping
+from svm_solvers import Program, Solution, Stopping
 
 from svm_estimators.kernel_machine import KernelMachine
 
@@ -14,13 +14,14 @@ from svm_estimators.kernel_machine import KernelMachine
 class SingleMachine(KernelMachine):
     """The base of `SVR`, `NuSVR` and `OneClassSVM`."""
 
-    def _fit_program(self, X: Any, gram: Gram, program: Program, stopping: Stopping) -> None:
+    def _fit_program(self, X: Any, gram: Gram, program: Program, stopping: Stopping) -> Solution:
         (solution,) = self._solve_all(gram, [program], stopping)
         weights = np.bincount(program.rows, solution.beta).astype(np.float64)
         support = np.flatnonzero(weights)
         intercept = np.array([solution.levels.mean()])
         self._keep_support(X, support, [len(support)], weights[None, support], intercept)
         self.n_iter_ = solution.n_steps
+        return solution
 
     def _values(self, X: Any) -> Floats:
         X, weights = self._rows_to_predict(X), self._dense_dual_coef()[0]

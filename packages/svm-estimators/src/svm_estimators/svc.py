@@ -1,13 +1,17 @@
 """The two kernel classifiers."""
 
+import warnings
 from functools import partial
 from typing import Any
+
+import numpy as np
 
 from svm_kernels import Gram
 from svm_kernels.arrays import Floats
 from svm_multiclass import Problem
 from svm_solvers import Program, Solution, Stopping, classification, nu_classification
-from svm_solvers.nu_margin import as_cost_program, solve_for_margin, with_unit_margin
+from svm_solvers.formulations import largest_nu
+from svm_solvers.nu_margin import with_costs, solve_for_margin, widened_to, with_unit_margin
 
 from svm_estimators.kernel_classifier import KernelClassifier
 
@@ -142,7 +146,8 @@ class NuSVC(KernelClassifier):
     ----------
     nu : float, default=0.5
         At most this share of the weight is inside the margin, and at least this share is support
-        vectors. It can be at most twice the smaller class's share.
+        vectors. It can be at most twice the smaller class's share. If only the weights make it
+        infeasible, the fit warns, and favours the heavier class as a very small C would.
 
     The other parameters and the attributes are those of `SVC`.
 
@@ -196,13 +201,23 @@ class NuSVC(KernelClassifier):
         self.warm_start = warm_start
 
     def _program(self, problem: Problem, weights: Floats) -> Program:
-        return nu_classification(problem.signs, self.nu, weights, problem.rows)
+        nu, largest = self.nu, largest_nu(problem.signs, weights)
+        # scikit-learn accepts any weights with a ν that suits the rows, so that must not fail.
+        if largest < nu <= largest_nu(problem.signs, np.ones(len(weights))):
+            message = (
+                f"With these weights nu can be at most {largest:.4g}, not {nu:g}, so the margin "
+                "is widened at the lighter class's expense. Lower nu, or even out the weights."
+            )
+            warnings.warn(message, UserWarning, stacklevel=3)
+            nu = largest
+        return nu_classification(problem.signs, nu, weights, problem.rows)
 
     def _solve(self, gram: Gram, program: Program, stopping: Stopping) -> Solution:
-        return solve_for_margin(partial(super()._solve, gram), program, stopping)
+        solution = solve_for_margin(partial(super()._solve, gram), program, stopping)
+        return widened_to(self.nu, program, solution)
 
     def _in_final_scale(self, solution: Solution) -> Solution:
         return with_unit_margin(solution)
 
-    def _as_cost_program(self, program: Program, solution: Solution) -> Program:
-        return as_cost_program(program, solution)
+    def _with_costs(self, program: Program, solution: Solution) -> tuple[Program, Solution]:
+        return with_costs(program, solution)

@@ -11,8 +11,6 @@ from svm_kernels.gram import ComputedGram, Gram
 from svm_kernels.lanes import aligned_empty, padded
 from svm_kernels.lines import copy_lines, empty_tile, weighted_sum
 
-# Below this many vector operations, computing a value again is as fast as reading it from memory.
-_WORTH_STORING = 150
 _USEFUL_COVERAGE = 0.5
 
 
@@ -87,9 +85,12 @@ class CachedGram(_Remembering):
         self._row_set_of = np.zeros(len(gram), np.int64)
 
     def tile(self, rows: Indices) -> NDArray[Any]:
+        hits = list(self._hits(rows, rows))
+        if 2 * sum(len(hit.columns) for hit in hits) < len(rows):
+            return self._gram.tile(rows)  # Symmetry saves more.
         tile = empty_tile(len(rows), self.dtype)
         missing = np.ones(len(rows), bool)
-        for hit in self._hits(rows, rows):
+        for hit in hits:
             copy_lines(self._ring, hit.offsets, hit.positions, tile, hit.columns)
             missing[hit.columns] = False
             if not hit.covered.all():
@@ -151,7 +152,7 @@ class CachedGram(_Remembering):
 
 def cache_bytes_wanted(gram: Gram, n_rows: int) -> int:
     """Return the most memory that a cache could put to use on `n_rows` rows of this matrix."""
-    if isinstance(gram, ComputedGram) and gram.sweeper.cost >= _WORTH_STORING:
+    if gram.is_worth_caching:
         return gram.dtype.itemsize * n_rows * padded(n_rows, gram.dtype)
     return 0
 

@@ -32,7 +32,7 @@ def compiled_with(*callee_files: str, **options: Any) -> Decorator:
     """
     sources = b"".join(Path(file).read_bytes() for file in (*_VECTOR_FILES, *callee_files))
     fingerprint = hashlib.sha256(sources).hexdigest()[:8]
-    options |= _OPTIONS | {"nogil": True}
+    options = _OPTIONS | {"nogil": True} | options
 
     def decorate(function: Function, /) -> Function:
         function.__qualname__ += f"_{fingerprint}"
@@ -51,4 +51,6 @@ def _inlined_with(**options: Any) -> Decorator:
 
 
 compiled, compiled_sum = compiled_with(), compiled_with(fastmath=_REORDER)
+# For loops so short that handing the GIL to another thread, and waiting for it, would take longer.
+compiled_brief = compiled_with(nogil=False)
 inlined, inlined_sum = _inlined_with(), _inlined_with(fastmath=_REORDER)

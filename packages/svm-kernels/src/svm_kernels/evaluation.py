@@ -95,6 +95,8 @@ def _batches(kernel: Kernel, X: Matrix, Z: Matrix, outputs: int) -> Iterator[tup
     for first in range(0, n_rows, step):
         batch = slice(first, min(first + step, n_rows))
         rows = frame.points(X if step >= n_rows else X[batch], np.float64)
+        if np.isnan(rows.half_norms).any() or np.isnan(columns.half_norms).any():
+            raise ValueError("The points contain NaN.")
         yield batch, Sweeper(kernel, rows, columns)
 
 

@@ -2,7 +2,6 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable
 from copy import copy
 from typing import Any, Self
 
@@ -15,12 +14,13 @@ from svm_kernels.evaluation import kernel_product
 from svm_kernels.frame import frame_for
 from svm_kernels.kernel import Kernel
 from svm_kernels.lines import copy_lines, empty_tile, weighted_sum
-from svm_kernels.memory import require_memory
 from svm_kernels.panels import POLYNOMIAL, RBF_BY_DIFFERENCES
 from svm_kernels.sweeper import Sweeper
 
 # Up to this many rows, float32 saves less than checking its rounding costs.
 SMALL_GRAM = 600
+# Below this many vector operations, computing a value again is as fast as reading it from memory.
+_WORTH_STORING = 150
 # float32 holds these kernel values, their squares, and enough digits of an RBF exponent.
 _FLOAT32_VALUES = (1e-12, 1e12)
 _FLOAT32_HALF_NORM = 2e4
@@ -32,6 +32,7 @@ class Gram(ABC):
     """The matrix K[i, j] = kernel(xᵢ, xⱼ). Indices are int64 arrays, and are not checked."""
 
     n_threads = 1
+    is_worth_caching = False
     dtype: np.dtype[Any]
     # |K[i, j]| is at most about reach[i] × reach[j] …
     reach: Floats
@@ -89,6 +90,7 @@ class ComputedGram(Gram):
         points = self._frame.points(self.X, dtype)
         self.sweeper = Sweeper(self.kernel, points, points)
         self.dtype = points.values.dtype
+        self.is_worth_caching = self.sweeper.cost >= _WORTH_STORING
         norms = 2.0 * points.half_norms.astype(np.float64)
         formula = self.sweeper.formula
         # A dot product of m terms is off by about √m / 4 roundings of its norm.
@@ -113,7 +115,7 @@ class ComputedGram(Gram):
         return bool(half_norm < limit and smallest < self._largest_value() < largest)
 
     def tile(self, rows: Indices) -> NDArray[Any]:
-        return self.sweeper.block(rows, rows, self.n_threads)
+        return self.sweeper.tile(rows, self.n_threads)
 
     def apply(self, rows: Indices, columns: Indices, weights: Floats, keep: bool = False) -> Floats:
         product: Floats = self.sweeper.product(rows, columns, weights[None], self.n_threads)[0]
@@ -159,26 +161,3 @@ class StoredGram(Gram):
 
     def apply(self, rows: Indices, columns: Indices, weights: Floats, keep: bool = False) -> Floats:
         return weighted_sum(self._values, columns * len(self), weights, rows, self.n_threads)
-
-
-def gram_of(kernel: Kernel | str | Callable[[Any, Any], Matrix], X: Matrix) -> Gram:
-    """Return the kernel matrix of X for a `Kernel`, for "precomputed", or for a function.
-
-    A function is called once, as `kernel(X, X)`, so X can be anything that it understands.
-    """
-    if isinstance(kernel, Kernel):
-        return ComputedGram(kernel, X)
-    if callable(kernel):
-        n_rows = X.shape[0] if hasattr(X, "shape") else len(X)
-        require_memory(
-            8 * n_rows**2,
-            f"The {n_rows:,} × {n_rows:,} matrix of a callable kernel",
-            "Use a built-in kernel, which is never stored, or fewer rows.",
-        )
-        gram = StoredGram(kernel(X, X))
-        if len(gram) != n_rows:
-            raise ValueError(f"The kernel function gave {len(gram)} rows for {n_rows} points.")
-        return gram
-    if kernel != "precomputed":
-        raise ValueError(f'kernel must be a Kernel, "precomputed" or a function, not {kernel!r}.')
-    return StoredGram(X)

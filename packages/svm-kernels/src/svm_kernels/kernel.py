@@ -86,4 +86,5 @@ def _variance(values: Floats, starts: Indices, shares: Floats, n_features: int) 
         shift = row_mean - mean
         mean += shift * (shares[row] / seen)
         spread += shares[row] * (squares / n_features + shift * (row_mean - mean))
-    return spread
+    is_constant = spread**0.5 <= 1e-15 * abs(mean)  # All that spreads is rounding.
+    return 0.0 if is_constant else spread

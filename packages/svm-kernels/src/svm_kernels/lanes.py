@@ -30,6 +30,7 @@ def _vector_bytes() -> int:
 
 VECTOR_BYTES = _vector_bytes()
 CACHE_LINE_BYTES = 64
+SQUARE = 8  # It divides every lane count.
 
 
 def lane_count(dtype: DTypeLike) -> int:
@@ -46,7 +47,7 @@ def aligned_empty(rows: int, columns: int, dtype: DTypeLike) -> NDArray[Any]:
     """Allocate a matrix that starts on a cache line; a load that straddles two costs double."""
     size = rows * columns * np.dtype(dtype).itemsize
     memory = np.empty(size + CACHE_LINE_BYTES, np.uint8)
-    skip = -memory.ctypes.data % CACHE_LINE_BYTES
+    skip = -memory.__array_interface__["data"][0] % CACHE_LINE_BYTES
     return np.ndarray((rows, columns), dtype, memory, skip)
 
 
@@ -157,6 +158,39 @@ def claim(_: Any, counter: Any, index: Any) -> Any:
         return builder.atomic_rmw("add", address, ir.IntType(64)(1), "monotonic")
 
     return types.int64(counter, index), emit
+
+
+@operation
+def transpose_square(_: Any, target: Any, index: Any, source: Any, starts: Any, shift: Any) -> Any:
+    """Fill the square at `target[i, j]`, reading its column k from `source[starts[k] + shift]`.
+
+    `source` is read as if it were flat.
+    """
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        line = ir.VectorType(context.get_value_type(source.dtype), SQUARE)
+        values = context.make_array(source)(context, builder, arguments[2]).data
+        firsts = context.make_array(starts)(context, builder, arguments[3]).data
+        lines = []
+        for k in range(SQUARE):
+            offset = builder.add(builder.load(cgutils.gep(builder, firsts, k)), arguments[4])
+            address = builder.bitcast(builder.gep(values, [offset]), line.as_pointer())
+            lines.append(builder.load(address, align=1, typ=line))
+        # Interleaving the two halves of the list, three times over, transposes eight lines.
+        half, mask = SQUARE // 2, ir.VectorType(ir.IntType(32), SQUARE)
+        zipped = [lane + side for lane in range(SQUARE) for side in (0, SQUARE)]
+        for _ in range(3):
+            lines = [
+                builder.shuffle_vector(lines[k], lines[k + half], mask(part))
+                for k in range(half)
+                for part in (zipped[:SQUARE], zipped[SQUARE:])
+            ]
+        i, j = cgutils.unpack_tuple(builder, arguments[1])
+        for k, vector in enumerate(lines):
+            at = context.make_tuple(builder, index, [builder.add(i, i.type(k)), j])
+            builder.store(vector, _address(context, builder, signature, (arguments[0], at), line), 1)
+
+    return types.void(target, index, source, starts, types.int64), emit
 
 
 # Making and converting vectors

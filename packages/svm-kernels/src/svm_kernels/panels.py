@@ -17,12 +17,25 @@ from numpy.typing import NDArray
 from svm_kernels.arrays import Floats, Indices
 from svm_kernels.compilation import compiled, inlined
 from svm_kernels.exponential import LOG2_E, exp2
-from svm_kernels.lanes import add_into, claim, filled, load, maximum, store, where, width
+from svm_kernels.lanes import (
+    SQUARE,
+    add_into,
+    claim,
+    filled,
+    load,
+    maximum,
+    store,
+    transpose_square,
+    where,
+    width,
+)
 
 POLYNOMIAL, RBF, RBF_BY_DIFFERENCES, SIGMOID = range(4)
 
 # Columns in a chunk. A float32 sum runs over one chunk only, and then joins a float64 total.
 CHUNK = 24
+
+Slots = NDArray[np.uint32]
 
 
 class Points(NamedTuple):
@@ -45,37 +58,54 @@ class Formula(NamedTuple):
 
 
 @inlined
-def _pack(
-    points: Points, rows: Indices, first: int, panel: NDArray[Any], slots: NDArray[np.uint32]
+def _pack_dense(
+    points: Points, rows: Indices, first: int, panel: NDArray[Any], starts: Indices
 ) -> None:
-    """Transpose rows into a panel, whose last line takes their norms.
+    """Transpose rows into a panel, a square at a time. Spare lanes repeat the last row."""
+    in_squares = points.n_features - points.n_features % SQUARE
+    for lane in range(0, width(panel), SQUARE):
+        for k in range(SQUARE):
+            starts[k] = points.starts[rows[min(first + lane + k, len(rows) - 1)]]
+            for feature in range(in_squares, points.n_features):
+                panel[feature, lane + k] = points.values[starts[k] + feature]
+        for feature in range(0, in_squares, SQUARE):
+            transpose_square(panel, (feature, lane), points.values, starts, feature)
 
-    Sparse rows get a line only for the features that they have: `slots` maps a feature to its
-    line, and sends all the others to line 0, which holds zeros.
+
+@inlined
+def _pack_sparse(
+    points: Points, rows: Indices, first: int, last: int, panel: NDArray[Any], slots: Slots
+) -> None:
+    """Give the panel a line only for the features that its rows have.
+
+    `slots` maps those features to their lines, and all the others to line 0, which holds zeros.
     """
     store(panel, (0, 0), 0.0)
-    store(panel, (len(panel) - 1, 0), 0.0)
     used = 0
-    for lane in range(width(panel)):
-        row = rows[min(first + lane, len(rows) - 1)]
-        panel[len(panel) - 1, lane] = points.half_norms[row]
-        start, end = np.uint64(points.starts[row]), np.uint64(points.starts[row + 1])
-        if points.is_sparse:
-            for at in range(start, end):
-                feature = points.features[at]
-                if slots[feature] == 0:
-                    used += 1
-                    slots[feature] = used
-                    store(panel, (used, 0), 0.0)
-                panel[slots[feature], lane] = points.values[at]
-        else:
-            for at in range(start, end):
-                panel[at - start, lane] = points.values[at]
+    for lane in range(last - first):
+        row = rows[first + lane]
+        for at in range(np.uint64(points.starts[row]), np.uint64(points.starts[row + 1])):
+            feature = points.features[at]
+            if slots[feature] == 0:
+                used += 1
+                slots[feature] = used
+                store(panel, (used, 0), 0.0)
+            panel[slots[feature], lane] = points.values[at]
+
+
+@inlined
+def _mirror(block: NDArray[Any], first: int, starts: Indices) -> None:
+    """Copy the part of a panel's values that lies above the diagonal to below it."""
+    for i in range(0, first, SQUARE):
+        for k in range(SQUARE):
+            starts[k] = (i + k) * block.shape[1]
+        for j in range(first, first + width(block), SQUARE):
+            transpose_square(block, (j, i), block, starts, j)
 
 
 @inlined
 def _release_slots(
-    points: Points, rows: Indices, first: int, last: int, slots: NDArray[np.uint32]
+    points: Points, rows: Indices, first: int, last: int, slots: Slots
 ) -> None:
     for position in range(first, last):
         row = rows[position]
@@ -115,7 +145,7 @@ def _dense_dots(
 
 
 @inlined
-def _sparse_dot(panel: NDArray[Any], slots: NDArray[np.uint32], points: Points, column: int) -> Any:
+def _sparse_dot(panel: NDArray[Any], slots: Slots, points: Points, column: int) -> Any:
     dot = filled(panel, 0.0)
     for at in range(np.uint64(points.starts[column]), np.uint64(points.starts[column + 1])):
         dot += load(panel, (slots[points.features[at]], 0)) * points.values[at]
@@ -135,7 +165,7 @@ def _squared_distance(panel: NDArray[Any], points: Points, column: int) -> Any:
 def _kernel_values(
     formula: Formula,
     panel: NDArray[Any],
-    slots: NDArray[np.uint32],
+    slots: Slots,
     points: Points,
     columns: Indices,
     first: int,
@@ -186,15 +216,20 @@ def sweep(
     weights: NDArray[Any],
     sums: Floats,
     block: NDArray[Any],
+    is_symmetric: bool,
     scratch: NDArray[Any],
-    slots: NDArray[np.uint32],
+    slots: Slots,
+    starts: Indices,
     next_panel: Indices,
     quota: int,
 ) -> bool:
     """Compute K[columns, rows], add `weights @ K` to `sums`, and copy K into `block`.
 
     `weights` and `block` may each have no rows. The lines of `sums` and `block` are padded to
-    whole vectors. Threads share the counter `next_panel`. After `quota` panels the call returns
+    whole vectors. If `is_symmetric`, rows and columns are the same: only half of K is computed, and
+    `block` must have padding lines too.
+
+    Threads share the counter `next_panel`. After `quota` panels the call returns
     True, so that Python can notice Ctrl-C and call again.
     """
     chunk, panel = scratch[:CHUNK], scratch[CHUNK:]
@@ -202,9 +237,17 @@ def sweep(
         first_row = claim(next_panel, 0) * width(panel)
         if first_row >= len(rows):
             return False
-        _pack(row_points, rows, first_row, panel, slots)
-        for first in range(0, len(columns), CHUNK):
-            count = min(CHUNK, len(columns) - first)
+        last_row = min(first_row + width(panel), len(rows))
+        if row_points.is_sparse:
+            _pack_sparse(row_points, rows, first_row, last_row, panel, slots)
+        else:
+            _pack_dense(row_points, rows, first_row, panel, starts)
+        for lane in range(width(panel)):  # The panel's last line takes the norms.
+            row = rows[min(first_row + lane, len(rows) - 1)]
+            panel[len(panel) - 1, lane] = row_points.half_norms[row]
+        n_columns = last_row if is_symmetric else len(columns)
+        for first in range(0, n_columns, CHUNK):
+            count = min(CHUNK, n_columns - first)
             _kernel_values(formula, panel, slots, column_points, columns, first, count, chunk)
             for output in range(len(weights)):
                 total = filled(chunk, 0.0)
@@ -214,7 +257,8 @@ def sweep(
             if len(block):
                 for c in range(count):
                     store(block, (first + c, first_row), load(chunk, (c, 0)))
+        if is_symmetric:
+            _mirror(block, first_row, starts)
         if row_points.is_sparse:
-            last_row = min(first_row + width(panel), len(rows))
             _release_slots(row_points, rows, first_row, last_row, slots)
     return True

@@ -8,12 +8,13 @@ from numpy.typing import NDArray
 from svm_kernels import panels
 from svm_kernels.arrays import Floats, Indices
 from svm_kernels.kernel import Kernel
-from svm_kernels.lanes import aligned_empty, lane_count, padded
-from svm_kernels.panels import Formula, Points
+from svm_kernels.lanes import SQUARE, aligned_empty, lane_count, padded
+from svm_kernels.panels import Formula, Points, Slots
 from svm_kernels.threads import checkpoint, run_together
 
 # Work is counted in vector operations, which take about a nanosecond each.
 _FUNCTION_COST = 20  # of turning one vector of dot products into kernel values
+_WORTH_MIRRORING = 50
 _WORTH_A_THREAD = 200_000
 _BETWEEN_INTERRUPTS = 30_000_000
 
@@ -47,7 +48,7 @@ class Sweeper:
             longest = int(np.diff(row_points.starts).max(initial=0))
             self._panel_lines = min(row_points.n_features, self._lanes * longest)
             self.cost += int(mean_length)
-        self._spare_memory: list[tuple[NDArray[Any], NDArray[np.uint32]]] = []
+        self._spare_memory: list[tuple[NDArray[Any], Slots, Indices]] = []
         self._nothing = np.empty((0, 0), self.dtype)
 
     def block(
@@ -59,6 +60,15 @@ class Sweeper:
         self.product(rows, columns, self._nothing, n_threads, keep=block)
         return block
 
+    def tile(self, rows: Indices, n_threads: int) -> NDArray[Any]:
+        """Like `block(rows, rows)`, for half the work where values cost more than copying them."""
+        if self.cost < _WORTH_MIRRORING:
+            return self.block(rows, rows, n_threads)
+        side = padded(len(rows), self.dtype)
+        tile = aligned_empty(side, side, self.dtype)
+        self.product(rows, rows, self._nothing, n_threads, tile, is_symmetric=True)
+        return tile[: len(rows)]
+
     def product(
         self,
         rows: Indices,
@@ -66,6 +76,7 @@ class Sweeper:
         weights: NDArray[Any],
         n_threads: int,
         keep: NDArray[Any] | None = None,
+        is_symmetric: bool = False,
     ) -> Floats:
         """Return `weights @ K[columns, rows]`, and copy that part of K into `keep`."""
         length = padded(len(rows), self.dtype)
@@ -74,6 +85,7 @@ class Sweeper:
             *(self.formula, self.row_points, rows, self.column_points, columns),
             *(np.array(weights, self.dtype, order="C"), sums),
             self._nothing if keep is None else keep,
+            is_symmetric,
         )
         panel_cost = 1 + len(columns) * (self.cost + len(weights))
         quota = max(1, _BETWEEN_INTERRUPTS // panel_cost)
@@ -89,10 +101,11 @@ class Sweeper:
         run_together(work, min(n_threads, worthwhile))
         return sums[:, : len(rows)]
 
-    def _take_memory(self) -> tuple[NDArray[Any], NDArray[np.uint32]]:
+    def _take_memory(self) -> tuple[NDArray[Any], Slots, Indices]:
         try:
             return self._spare_memory.pop()
         except IndexError:
             points = self.row_points
             scratch = aligned_empty(panels.CHUNK + self._panel_lines + 2, self._lanes, self.dtype)
-            return scratch, np.zeros(points.n_features if points.is_sparse else 0, np.uint32)
+            slots = np.zeros(points.n_features if points.is_sparse else 0, np.uint32)
+            return scratch, slots, np.empty(SQUARE, np.int64)

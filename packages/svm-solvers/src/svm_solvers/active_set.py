@@ -12,9 +12,9 @@ import numpy as np
 from numpy.typing import NDArray
 from svm_kernels import Gram, with_cache
 from svm_kernels.arrays import Floats, Indices
-from svm_kernels.compilation import compiled, inlined
+from svm_kernels.compilation import compiled_brief, inlined
 
-from svm_solvers.program import Program
+from svm_solvers.program import Program, Solution
 
 _WORTH_SHRINKING = 1 / 6
 
@@ -33,7 +33,7 @@ class ActiveSet:
     variable can move, and `rises` gives that direction.
     """
 
-    def __init__(self, gram: Gram, program: Program, cache_bytes: float) -> None:
+    def __init__(self, gram: Gram, program: Program, cache_bytes: float, known: Solution | None = None) -> None:
         self.program, self._cache_bytes = program, cache_bytes
         self.gram = with_cache(gram, cache_bytes, len(program.rows))
         self.beta, self.scores = np.zeros(len(program.start)), program.linear.copy()
@@ -48,13 +48,16 @@ class ActiveSet:
         self._rounding = float(gram.rounding[program.rows].mean())
         self._mean_reach = float(self._reach.mean())
         self._unbounded = np.flatnonzero(np.isinf(program.upper - program.lower))
+        if known is not None:
+            self.beta, self.scores, self.drift = known.beta.copy(), known.scores.copy(), known.drift
+            self._squares = float(((self._reach * self.beta) ** 2).sum())
         self.move(self.active, program.start)
         self.first_gap = self.gap
 
     @property
     def noise(self) -> float:
         """The likely rounding error of a score, below which a smaller gap would mean nothing."""
-        return 2.0 * self._rounding * math.sqrt(max(self._squares, 0.0))
+        return 0.5 * self._rounding * math.sqrt(max(self._squares, 0.0))
 
     @property
     def trusted_change(self) -> float:
@@ -138,7 +141,7 @@ class ActiveSet:
         return self.gram.apply(rows[is_new], columns, change, keep)[np.cumsum(is_new) - 1]
 
 
-@compiled
+@compiled_brief
 def _subtract(scores: Floats, active: Indices, product: Floats) -> None:
     for position in range(len(active)):
         scores[active[position]] -= product[position]
@@ -150,7 +153,7 @@ def _middle(top: float, bottom: float) -> float:
     return 0.5 * (top + bottom) if top - bottom > -np.inf else min(bottom, max(top, 0.0))
 
 
-@compiled
+@compiled_brief
 def _survey(
     active: Indices,
     beta: Floats,

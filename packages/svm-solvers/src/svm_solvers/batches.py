@@ -10,8 +10,8 @@ from svm_kernels.arrays import Floats
 from svm_kernels.cache import cache_bytes_wanted
 from svm_kernels.threads import map_in_threads
 
-from svm_solvers.one_tile import OneTile
-from svm_solvers.program import Program, level_and_gap
+from svm_solvers.one_tile import OneTile, fits_one_tile
+from svm_solvers.program import Program, measure
 from svm_solvers.smo import DEFAULT_CACHE_BYTES, solve
 from svm_solvers.stopping import Stopping, StopReason
 
@@ -56,18 +56,22 @@ def solve_path(
     """
     factors = np.asarray(Cs, dtype=np.float64)[:, None]
     lowers, uppers = factors * program.lower, factors * program.upper
-    betas, scores = np.zeros((2, *lowers.shape))
-    done, converged = 0, True
-    if OneTile.suits(program):
-        small = OneTile(gram, program)
-        while done < len(Cs) and small.solve(lowers[done], uppers[done], stopping):
-            betas[done], scores[done] = small.beta, small.scores
+    betas, intercepts = np.empty(lowers.shape), np.empty(len(Cs))
+    done = 0
+    if fits_one_tile(program):
+        found = OneTile(gram, program).solve(program.start, lowers, uppers, stopping)
+        for beta, scores in zip(found.betas[: found.n_solved], found.scores, strict=False):
+            box, level = (lowers[done], uppers[done]), intercepts[done : done + 1]
+            if measure(program.linear, *box, program.groups, beta, scores, level)[0] > stopping.tol:
+                break
+            betas[done] = beta
             done += 1
+
+    solution, converged = None, True
     for k in range(done, len(Cs)):
         start = betas[k - 1] if k else program.start
         step = replace(program, lower=lowers[k], upper=uppers[k], start=start)
-        solution = solve(gram, step, stopping, cache_bytes=cache_bytes)
-        betas[k], scores[k] = solution.beta, solution.scores
+        solution = solve(gram, step, stopping, cache_bytes=cache_bytes, known=solution)
+        betas[k], intercepts[k] = solution.beta, solution.levels[0]
         converged &= solution.stop_reason == StopReason.CONVERGED
-    intercepts, _ = level_and_gap(scores, betas < uppers, betas > lowers)
     return Path(betas, intercepts, converged)

@@ -52,7 +52,7 @@ class Descent:
                 return StopReason.PRECISION
 
     def _has_stalled(self) -> bool:
-        """Whether the gap has not halved for very long, or the objective is hardly moving either."""
+        """Whether the gap has not halved for very long, or the objective is stuck too."""
         state = self._state
         if state.gap < self._best_gap / 2:
             self._best_gap, self._best_round, self._objective = state.gap, self._n_rounds, math.inf
@@ -81,10 +81,11 @@ class Descent:
         scores = state.scores[chosen] - state.middles[groups]
         tile = state.gram.tile(program.rows[chosen])
 
-        share = _TILE_ACCURACY if len(chosen) < len(state.active) else 0.0
-        target = max(stopping.tol / 2, share * state.gap)
+        share = _TILE_ACCURACY if len(chosen) < len(state.active) else 1e-12
+        target = max(stopping.tol / 2, share * state.gap, state.noise / 2)
         budget = int(min(allowance, stopping.iterations_left(self.n_steps)))
-        steps = optimise_tile(tile, scores, beta, lower, upper, groups, state.gap, target, budget)
+        lines = (part[None] for part in (scores, beta, lower, upper))
+        steps = int(optimise_tile(tile, *lines, groups, program.n_groups, target, budget)[0])
         if steps == allowance:
             newton_step(tile, scores, beta, lower, upper, groups)
         self.n_steps += steps

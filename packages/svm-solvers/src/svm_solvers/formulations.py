@@ -22,6 +22,11 @@ def classification(y: ArrayLike, C: ArrayLike, rows: Indices | None = None) -> P
     return _program(signs, lower, upper, rows)
 
 
+def largest_nu(signs: Floats, weights: Floats) -> float:
+    """Return the largest feasible ν: twice the smaller class's share of the weight."""
+    return float(2 * min(weights[signs > 0].sum(), weights[signs < 0].sum()) / weights.sum())
+
+
 def nu_classification(
     y: ArrayLike, nu: float, weights: ArrayLike = 1.0, rows: Indices | None = None
 ) -> Program:
@@ -33,7 +38,7 @@ def nu_classification(
     positive = program.linear > 0
     capacity = program.upper - program.lower
     share = nu * capacity.sum() / 2
-    largest = 2 * min(capacity[positive].sum(), capacity[~positive].sum()) / capacity.sum()
+    largest = largest_nu(program.linear, capacity)
     if nu > largest * (1 + 1e-12):
         raise ValueError(
             f"specified nu is infeasible: nu={nu:g}, but it can be at most {largest:.4g}, "

@@ -33,6 +33,19 @@ def solve_for_margin(
     return solution
 
 
+def widened_to(nu: float, program: Program, solution: Solution) -> Solution:
+    """Extend the solution for the largest feasible ν to a larger one, as a falling C would.
+
+    The lighter class is wholly at its bound, so its level can move outwards and stay optimal.
+    """
+    capacities = np.bincount(program.groups, program.upper - program.lower)
+    stretch = nu * capacities.sum() / np.abs(program.start).sum()
+    if stretch < 1 + 1e-9:
+        return solution
+    fixed = solution.levels[capacities.argmax()]
+    return replace(solution, levels=fixed + stretch * (solution.levels - fixed))
+
+
 def with_unit_margin(solution: Solution) -> Solution:
     """Divide a ν solution by ρ, so that its margins are at ±1."""
     margin = _margin(solution)
@@ -41,13 +54,17 @@ def with_unit_margin(solution: Solution) -> Solution:
         beta=solution.beta / margin,
         scores=solution.scores / margin,
         levels=solution.levels / margin,
+        drift=solution.drift / margin,
         kkt_gap=solution.kkt_gap / margin,
-        duality_gap=solution.duality_gap / margin**2,
-        objective=solution.objective / margin**2,
+        duality_gap=solution.duality_gap / margin / margin,
+        objective=solution.objective / margin / margin,
     )
 
 
-def as_cost_program(program: Program, unit_solution: Solution) -> Program:
-    """Return the C program whose solution is this ν program's, after `with_unit_margin`."""
-    C = np.abs(unit_solution.beta).sum() / np.abs(program.start).sum()
-    return classification(2 * program.groups - 1, C * (program.upper - program.lower), program.rows)
+def with_costs(program: Program, unit_solution: Solution) -> tuple[Program, Solution]:
+    """Restate a ν program, and its solution from `with_unit_margin`, as C-classification."""
+    beta, signs = unit_solution.beta, 2 * program.groups - 1
+    costs = (program.upper - program.lower) * (np.abs(beta).sum() / np.abs(program.start).sum())
+    restated = classification(signs, costs, program.rows)
+    scores = signs + unit_solution.scores
+    return restated, replace(unit_solution, scores=scores, levels=unit_solution.levels.mean()[None])

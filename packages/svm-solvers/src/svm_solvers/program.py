@@ -9,13 +9,21 @@ gap* is the best such difference, max g over {β < upper} − min g over {β > l
 it is not positive.
 """
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
-from numpy.typing import NDArray
 from svm_kernels.arrays import Floats, Indices
 
+from svm_kernels.compilation import compiled_brief
 from svm_solvers.stopping import StopReason
+
+_FAULTS = (
+    "The linear term and the start must be finite.",
+    "The start must lie between the lower and upper bounds.",
+    "rows must be non-negative and in ascending order.",
+    "groups must hold only 0 and 1.",
+)
 
 
 @dataclass(frozen=True)
@@ -46,23 +54,14 @@ class Program:
             object.__setattr__(self, name, array)
             if array.ndim != 1 or array.shape != self.linear.shape or not array.size:
                 raise ValueError(f"{name} needs one entry per variable, not shape {array.shape}.")
-        if not (np.isfinite(self.linear).all() and np.isfinite(self.start).all()):
-            raise ValueError("The linear term and the start must be finite.")
-        if not ((self.lower <= self.start) & (self.start <= self.upper)).all():
-            raise ValueError("The start must lie between the lower and upper bounds.")
-        if self.rows[0] < 0 or (self.rows[1:] < self.rows[:-1]).any():
-            raise ValueError("rows must be non-negative and in ascending order.")
-        if self.groups.min() < 0 or self.groups.max() > 1:
-            raise ValueError("groups must hold only 0 and 1.")
+        fault = _first_fault(self.linear, self.lower, self.upper, self.start, self.rows, self.groups)
+        if fault >= 0:
+            raise ValueError(_FAULTS[fault])
 
-    @property
+    @cached_property
     def n_groups(self) -> int:
         """How many sums are kept: 1 or 2."""
         return int(self.groups.max()) + 1
-
-    def restricted_to(self, variables: Indices) -> "Program":
-        """Return the program over these variables alone."""
-        return Program(*(getattr(self, field.name)[variables] for field in fields(self)))
 
 
 @dataclass(frozen=True)
@@ -78,6 +77,7 @@ class Solution:
     kkt_gap, duality_gap : both are 0 at the optimum.
     objective : ½ βᵀKβ − pᵀβ, which is minus the usual dual objective.
     n_steps : the number of pairs of variables moved.
+    drift : a score's rounding error is at most this times its row's `Gram.rounding`.
     """
 
     beta: Floats
@@ -88,46 +88,75 @@ class Solution:
     objective: float
     n_steps: int
     stop_reason: StopReason
-
-
-def level_and_gap(
-    scores: Floats, can_rise: NDArray[np.bool_], can_fall: NDArray[np.bool_]
-) -> tuple[Floats, Floats]:
-    """Return one group's level and KKT gap, along the last axis.
-
-    With no free variable, any level between the two ends of the gap is optimal: take the middle.
-    """
-    top = scores.max(-1, initial=-np.inf, where=can_rise)
-    bottom = scores.min(-1, initial=np.inf, where=can_fall)
-    free = can_rise & can_fall
-    n_free = free.sum(-1)
-    if n_free.all():
-        return (scores * free).sum(-1) / n_free, top - bottom
-    ends = np.stack([top, bottom])
-    middle = ends.sum(0, where=np.isfinite(ends)) / np.maximum(np.isfinite(ends).sum(0), 1)
-    level = np.where(n_free, (scores * free).sum(-1) / np.maximum(n_free, 1), middle)
-    return level, np.maximum(top - bottom, 0.0)
+    drift: float = 0.0
 
 
 def solution_at(
-    program: Program, beta: Floats, scores: Floats, n_steps: int, stop_reason: StopReason
+    program: Program, beta: Floats, scores: Floats, n_steps: int, reason: StopReason, drift: float = 0.0
 ) -> Solution:
     """Work out the levels and the gaps at a point whose scores are known."""
-    can_rise, can_fall = beta < program.upper, beta > program.lower
-    levels, gaps = np.empty((2, program.n_groups))
-    for group in range(program.n_groups):
-        members = program.groups == group
-        levels[group], gaps[group] = level_and_gap(scores, can_rise & members, can_fall & members)
+    levels = np.empty(program.n_groups)
+    kkt_gap, duality_gap, objective = measure(
+        program.linear, program.lower, program.upper, program.groups, beta, scores, levels
+    )
+    return Solution(beta, scores, levels, kkt_gap, duality_gap, objective, n_steps, reason, drift)
+
+
+@compiled_brief
+def measure(
+    linear: Floats,
+    lower: Floats,
+    upper: Floats,
+    groups: Indices,
+    beta: Floats,
+    scores: Floats,
+    levels: Floats,
+) -> tuple[float, float, float]:
+    """Fill in `levels`, and return the KKT gap, the duality gap and the objective."""
+    kkt_gap = largest = 0.0
+    for group in range(len(levels)):
+        top, bottom, free_total, n_free = -np.inf, np.inf, 0.0, 0
+        for k in range(len(beta)):
+            can_rise = (groups[k] == group) & (beta[k] < upper[k])
+            can_fall = (groups[k] == group) & (beta[k] > lower[k])
+            top = max(top, scores[k] if can_rise else -np.inf)
+            bottom = min(bottom, scores[k] if can_fall else np.inf)
+            free_total += scores[k] * (can_rise & can_fall)
+            n_free += can_rise & can_fall
+            largest = max(largest, abs(beta[k]))
+        kkt_gap = max(kkt_gap, top - bottom)
+        if n_free:
+            levels[group] = free_total / n_free
+        elif top - bottom > -np.inf:  # Any level between the two ends is optimal.
+            levels[group] = 0.5 * (top + bottom)
+        else:
+            levels[group] = top if top > -np.inf else bottom if bottom < np.inf else 0.0
 
     # The duality gap is what each variable would gain by going to the bound that its score asks
     # for. A hard margin is also the optimum for C = max |β|, so that stands in for infinity.
-    pull = scores - levels[program.groups]
-    bound = np.where(pull > 0, program.upper, program.lower)
-    if np.isinf(bound).any():
-        bound = bound.clip(
-            -np.abs(beta).max(), np.abs(beta).max(), where=np.isinf(bound), out=bound
-        )
-    duality_gap = float(((bound - beta) * pull).sum())
-    objective = -0.5 * float((beta * (program.linear + scores)).sum())
-    kkt_gap = float(gaps.max())
-    return Solution(beta, scores, levels, kkt_gap, duality_gap, objective, n_steps, stop_reason)
+    duality_gap = objective = 0.0
+    for k in range(len(beta)):
+        pull = scores[k] - levels[groups[k]]
+        bound = upper[k] if pull > 0 else lower[k]
+        if abs(bound) == np.inf:
+            bound = largest if bound > 0 else -largest
+        duality_gap += (bound - beta[k]) * pull
+        objective -= 0.5 * beta[k] * (linear[k] + scores[k])
+    return kkt_gap, duality_gap, objective
+
+
+@compiled_brief
+def _first_fault(
+    linear: Floats, lower: Floats, upper: Floats, start: Floats, rows: Indices, groups: Indices
+) -> int:
+    """Return the position in `_FAULTS` of something wrong with a program, or −1."""
+    for k in range(len(linear)):
+        if not (abs(linear[k]) < np.inf and abs(start[k]) < np.inf):
+            return 0
+        if not lower[k] <= start[k] <= upper[k]:
+            return 1
+        if rows[k] < (rows[k - 1] if k else 0):
+            return 2
+        if not 0 <= groups[k] <= 1:
+            return 3
+    return -1

@@ -15,6 +15,8 @@ _SAFETY = 3.0  # on the largest error in the sample
 # Shares of the tolerance. No true score may lie further than `_ALLOWED` on the wrong side of the
 # middle of the gap, so the true gap is at most 1.3 × tol.
 _NEGLIGIBLE, _ALLOWED = 0.1, 0.65
+# Stopping at a gap of tol leaves the score of a held-out row uncertain by several times tol anyway.
+_HELD_OUT = 10.0
 
 
 class RoundingCheck:
@@ -24,6 +26,7 @@ class RoundingCheck:
         self._state = state
         self._rounding = state.gram.rounding[state.program.rows]
         self._exact_at: Floats = np.zeros(len(state.beta))  # the state's `drift` at that time
+        self._is_held_out = state.program.lower == state.program.upper  # but its score is wanted
         self._scale = 0.0  # error ÷ rounding, as measured so far
 
     def run(self, tol: float) -> float:
@@ -36,6 +39,7 @@ class RoundingCheck:
             worst_case = self._worst_case()
             doubt = np.minimum(worst_case, self._rounding * self._scale)
             matters = (doubt > _NEGLIGIBLE * tol) & (state.urges + doubt > _ALLOWED * tol)
+            matters |= self._is_held_out & (doubt > _HELD_OUT * tol)
             if not matters.any():
                 return largest
             largest = max(largest, self._correct(np.flatnonzero(matters)))

@@ -34,7 +34,7 @@ _POSITION = MAX_TILE - 1
 
 # The lines of the work array. Each group has its own pair of penalty lines.
 _SCORES, _HALF_DIAGONAL, _NO_RISE, _NO_FALL = range(4)
-_PENALTY = 1e30  # against scores that start within a few units of zero
+_PENALTY = 1e36
 
 
 def step_allowance(n_variables: int, n_free: int = 0) -> int:
@@ -45,20 +45,47 @@ def step_allowance(n_variables: int, n_free: int = 0) -> int:
 def optimise_tile(
     tile: NDArray[Any],
     scores: Floats,
-    beta: Floats,
-    lower: Floats,
-    upper: Floats,
+    betas: Floats,
+    lowers: Floats,
+    uppers: Floats,
     groups: Indices,
-    gap: float,
+    n_groups: int,
     target: float,
     max_steps: int,
-) -> int:
-    """Move `beta`, in place, until the tile's gap falls to `target`; return the steps taken.
+) -> Indices:
+    """Bring the tile's gap down to `target`, for each line of bounds in turn, in place.
 
-    `scores` are measured from the middle of their group's gap, and are updated too.
+    The first lines of `scores` and `betas` hold the start, and each later line starts from the one
+    before it. Returns the steps for each line. The first that takes `max_steps` is the last.
     """
-    work = aligned_empty(2 + 2 * (groups.max() + 1), tile.shape[1], tile.dtype)
-    return _smo(tile, scores, beta, lower, upper, groups, gap, target, max_steps, work)
+    work = aligned_empty(2 + 2 * n_groups, tile.shape[1], tile.dtype)
+    steps = np.zeros(len(betas), np.int64)
+    done = _each_line(tile, scores, betas, lowers, uppers, groups, target, max_steps, work, steps)
+    return steps[:done]
+
+
+@compiled
+def _each_line(
+    tile: NDArray[Any],
+    scores: Floats,
+    betas: Floats,
+    lowers: Floats,
+    uppers: Floats,
+    groups: Indices,
+    target: float,
+    max_steps: int,
+    work: NDArray[Any],
+    steps: Indices,
+) -> int:
+    for line in range(len(betas)):
+        for k in range(len(groups) if line else 0):
+            betas[line, k], scores[line, k] = betas[line - 1, k], scores[line - 1, k]
+        steps[line] = _smo(
+            tile, scores[line], betas[line], lowers[line], uppers[line], groups, target, max_steps, work
+        )
+        if steps[line] == max_steps:
+            return line + 1
+    return len(betas)
 
 
 @inlined
@@ -107,7 +134,7 @@ def _partner(tile: NDArray[Any], work: NDArray[Any], i: int, group: int, flat: f
     return largest(best) & _POSITION  # type: ignore[no-any-return]
 
 
-@compiled
+@inlined
 def _smo(
     tile: NDArray[Any],
     scores: Floats,
@@ -115,18 +142,17 @@ def _smo(
     lower: Floats,
     upper: Floats,
     groups: Indices,
-    gap: float,
     target: float,
     max_steps: int,
     work: NDArray[Any],
 ) -> int:
-    # Inside, scores are in units of the starting gap, which keeps them in float32's range.
+    # Inside, scores are in units of the target, which keeps them within float32's range.
     for line in range(len(work)):
         for k in range(work.shape[1]):
             work[line, k] = _PENALTY if line >= _NO_RISE else 0.0
     flat = 1e-300
     for k in range(len(beta)):
-        work[_SCORES, k] = scores[k] / gap
+        work[_SCORES, k] = scores[k] / target
         work[_HALF_DIAGONAL, k] = 0.5 * tile[k, k]
         _mark_bounds(work, k, groups[k], beta[k] < upper[k], beta[k] > lower[k])
         flat = max(flat, 1e-14 * abs(tile[k, k]))
@@ -134,7 +160,7 @@ def _smo(
     i = j = steps = 0
     length = floor = other_floor = 0.0
     while True:
-        i, floor = _move_and_survey(tile, work, i, j, length / gap, 0, floor)
+        i, floor = _move_and_survey(tile, work, i, j, length / target, 0, floor)
         group, spread = 0, work[_SCORES, i] - work[_NO_RISE, i] - floor
         if len(work) > _NO_FALL + 1:
             other, other_floor = _move_and_survey(tile, work, i, i, 0.0, 1, other_floor)
@@ -142,23 +168,25 @@ def _smo(
             if other_spread > spread:
                 i, group, spread = other, 1, other_spread
             # A group with nothing to lower has its floor at the penalty.
-            floor, other_floor = min(floor, 1e3), min(other_floor, 1e3)
-        if not spread * gap > target or steps == max_steps:
+            floor, other_floor = floor * (floor < _PENALTY / 2), other_floor * (other_floor < _PENALTY / 2)
+        if not spread > 1.0 or steps == max_steps:
             break
 
         j = _partner(tile, work, i, group, flat)
-        difference = (work[_SCORES, i] - work[_SCORES, j] - work[_NO_FALL + 2 * group, j]) * gap
+        difference = (work[_SCORES, i] - work[_SCORES, j] - work[_NO_FALL + 2 * group, j]) * target
         if not difference > 0:
             break
         curvature = np.float64(tile[i, i]) + np.float64(tile[j, j]) - 2.0 * np.float64(tile[i, j])
         room_i, room_j = upper[i] - beta[i], beta[j] - lower[j]
         length = min(difference / max(curvature, flat), room_i, room_j)
-        beta[i] = upper[i] if length == room_i else min(beta[i] + length, upper[i])
-        beta[j] = lower[j] if length == room_j else max(beta[j] - length, lower[j])
+        # A variable that ends within rounding of its bound goes onto it, or it would count as free.
+        reach = length + 1e-13 * (abs(beta[i]) + abs(beta[j]))
+        beta[i] = upper[i] if reach >= room_i else beta[i] + length
+        beta[j] = lower[j] if reach >= room_j else beta[j] - length
         _mark_bounds(work, i, group, beta[i] < upper[i], beta[i] > lower[i])
         _mark_bounds(work, j, group, beta[j] < upper[j], beta[j] > lower[j])
         steps += 1
 
     for k in range(len(beta)):
-        scores[k] = work[_SCORES, k] * gap
+        scores[k] = work[_SCORES, k] * target
     return steps

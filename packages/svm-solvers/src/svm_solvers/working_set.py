@@ -3,9 +3,12 @@
 import numpy as np
 from numpy.typing import NDArray
 from svm_kernels.arrays import Floats, Indices
-from svm_kernels.compilation import compiled
+from svm_kernels.compilation import compiled_brief
 
 from svm_solvers.active_set import ActiveSet
+
+# A tile grows by up to this factor to take in all active variables, and finish them in one round.
+_STRETCH = 1.4
 
 
 def choose_working_set(state: ActiveSet, previous: Indices, size: int, seed: int) -> Indices:
@@ -19,7 +22,7 @@ def choose_working_set(state: ActiveSet, previous: Indices, size: int, seed: int
     variables jump from bound to bound, and fewer once many are free and fine adjustment counts.
     """
     active, program = state.active, state.program
-    if len(active) <= size:
+    if len(active) <= _STRETCH * size:
         return active
     values = state.beta[previous]
     kept = previous[(program.lower[previous] < values) & (values < program.upper[previous])]
@@ -52,7 +55,7 @@ def _lowest(keys: Floats, candidates: Indices, count: int) -> Indices:
     return candidates[keys <= np.partition(keys, count - 1)[count - 1]][:count]
 
 
-@compiled
+@compiled_brief
 def _rank_by_direction(
     active: Indices,
     urges: Floats,

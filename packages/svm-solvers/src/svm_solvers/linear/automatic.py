@@ -13,7 +13,8 @@ SOLVERS = ("auto", "dual_cd", "interior_point", "newton")
 NARROW = 8
 # … and up to which the interior-point method still beats Newton's with conjugate gradients.
 _FACTORISABLE = 300
-_DESCENT_PASSES = 150
+# Coordinate descent's passes before the change: many where Newton's method would be slow too.
+_DESCENT_PASSES, _DESCENT_PASSES_WIDE_HINGE = 150, 900
 
 
 def solve_linear(
@@ -45,7 +46,7 @@ def solve_linear(
     else:
         plan = [second_order, "dual_cd" if problem.squared else "newton"]
 
-    first = _run(plan[0], problem, _limited(stopping, plan), start, seed)
+    first = _run(plan[0], problem, _limited(stopping, plan, problem), start, seed)
     out_of_time = first.stop_reason == StopReason.MAX_TIME
     left = stopping.iterations_left(first.n_iter)
     if len(plan) == 1 or first.stop_reason == StopReason.CONVERGED or out_of_time or left <= 0:
@@ -55,10 +56,12 @@ def solve_linear(
     return replace(better, n_iter=first.n_iter + second.n_iter, stop_reason=second.stop_reason)
 
 
-def _limited(stopping: Stopping, plan: list[str]) -> Stopping:
+def _limited(stopping: Stopping, plan: list[str], problem: LinearProblem) -> Stopping:
     if plan[0] != "dual_cd" or len(plan) == 1:
         return stopping
-    return replace(stopping, max_iter=int(min(_DESCENT_PASSES, stopping.iterations_left(0))))
+    is_wide_hinge = plan[1] == "newton" and not problem.squared
+    passes = _DESCENT_PASSES_WIDE_HINGE if is_wide_hinge else _DESCENT_PASSES
+    return replace(stopping, max_iter=int(min(passes, stopping.iterations_left(0))))
 
 
 def _run(

@@ -32,7 +32,7 @@ def dual_coordinate_descent(
     # Rows are visited at random, so all of a row's numbers share a cache line.
     table = np.column_stack([beta, problem.targets, lower, upper, problem.softness, curvatures])
     epochs = Epochs(np.flatnonzero(lower < upper), len(design.rows.values) / design.n_rows, seed)
-    record = Record(stopping, patience=10)
+    record = Record(stopping, patience=200 if problem.free_intercept else 10)
 
     with single_threaded_blas(), np.errstate(all="ignore"):
         weights = design.combination(beta)

@@ -80,7 +80,7 @@ class LinearProblem:
         return float(linear - (self.squared and 0.5 * (self.softness @ (beta * beta))))
 
     def objectives(self, weights: Floats, residuals: Floats, beta: Floats) -> tuple[float, float]:
-        """Return the primal objective of the weights and the dual objective of a β within bounds."""
+        """Return the primal objective of the weights, and the dual of a β within its bounds."""
         beta = self.balanced(beta)
         implied = self.design.combination(beta)
         primal = 0.5 * (self.penalty @ weights**2) + self.loss(residuals)
@@ -137,7 +137,7 @@ class LinearSolution:
 
     @property
     def relative_gap(self) -> float:
-        """The duality gap as a share of the objective. Every linear solver's `tol` applies to it."""
+        """The duality gap as a share of the objective, to which `tol` applies."""
         return self.duality_gap / self.objective if self.duality_gap else 0.0
 
 

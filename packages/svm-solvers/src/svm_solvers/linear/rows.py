@@ -1,4 +1,4 @@
-"""The two things that coordinate and stochastic methods do with one row: a dot product and an update.
+"""What coordinate and stochastic methods do with one row: a dot product, and an update.
 
 Both cost only the row's non-zeros. Compiled loops in other files call them, so those loops are
 declared with `compiled_with_rows`, whose disk cache watches this file too.

@@ -1,0 +1,171 @@
+"""SVCCV against GridSearchCV, and probabilities against CalibratedClassifierCV."""
+
+import joblib
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy import sparse
+from sklearn import svm
+from sklearn.calibration import CalibratedClassifierCV
+from sklearn.exceptions import NotFittedError
+from sklearn.metrics import log_loss
+from sklearn.model_selection import GridSearchCV, GroupKFold, ShuffleSplit
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+
+from svm_estimators import SVC, SVCCV, LinearSVC, NuSVC, PegasosSVC, SearchWarning
+from svm_selection import stratified_folds
+
+pytestmark = pytest.mark.filterwarnings("ignore::svm_estimators.SearchWarning")
+CS, GAMMAS = [10.0, 0.1, 1.0], [0.01, 0.3]
+
+
+def problem(n_rows=150, n_classes=2, n_features=4, seed=0):
+    random = np.random.default_rng(seed)
+    y = random.integers(0, n_classes, n_rows)
+    return random.normal(size=(n_rows, n_features)) + 2 * np.eye(n_features)[y], y
+
+
+@pytest.mark.parametrize(
+    ("shape", "options"),
+    [
+        ((150, 2), {}),
+        ((150, 4), {"scoring": "f1_macro"}),
+        ((150, 3), {"cv": GroupKFold(3)}),
+        ((150, 2), {"cv": ShuffleSplit(3, random_state=0), "scoring": "roc_auc"}),
+        ((150, 2), {"scoring": lambda model, X, y: -float(len(model.support_))}),
+        ((1000, 2), {"cv": 3}),
+        ((1000, 2, 140), {"cv": 3}),
+    ],
+    ids=lambda value: str(value)[:30],
+)
+def test_the_results_are_grid_search_cvs(shape, options):
+    X, y = problem(*shape)
+    groups = np.arange(len(y)) % 7 if isinstance(options.get("cv"), GroupKFold) else None
+    ours = SVCCV(Cs=CS, gammas=GAMMAS, tol=1e-7, **options).fit(X, y, groups=groups)
+    theirs = GridSearchCV(svm.SVC(tol=1e-7), {"C": CS, "gamma": GAMMAS}, **options)
+    theirs.fit(X, y, groups=groups)
+    assert ours.cv_results_["params"] == theirs.cv_results_["params"]
+    for key in "split0_test_score", "mean_test_score", "std_test_score", "rank_test_score":
+        assert_allclose(ours.cv_results_[key], theirs.cv_results_[key], atol=1e-9)
+    assert ours.best_score_ == pytest.approx(theirs.best_score_)
+    assert_array_equal(ours.predict(X), svm.SVC(tol=1e-7, **ours.best_params_).fit(X, y).predict(X))
+
+
+@pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
+@pytest.mark.parametrize("class_weight", [None, "balanced", {0: 4}], ids=str)
+def test_the_scaler_and_the_class_weights_are_refitted_in_every_fold(class_weight, form):
+    X, y = problem(n_classes=3)
+    X = form(X * [1, 100, 0.01, 1])
+    common = {"class_weight": class_weight, "tol": 1e-7}
+    Cs = [1, 10]  # At a smaller C no vector is free, and the intercept is not unique.
+    ours = SVCCV(Cs=Cs, gammas=GAMMAS, standardize=True, **common).fit(X, y)
+    pipeline = make_pipeline(StandardScaler(with_mean=False), svm.SVC(**common))
+    theirs = GridSearchCV(pipeline, {"svc__C": Cs, "svc__gamma": GAMMAS}).fit(X, y)
+    assert_allclose(ours.cv_results_["mean_test_score"], theirs.cv_results_["mean_test_score"])
+    assert ours.score(X, y) == ours.best_estimator_.score(X, y) > 0.8
+
+
+def test_a_small_cache_or_one_thread_changes_no_score():
+    X, y = problem(1000, n_features=140)
+    first, *others = (
+        SVCCV(Cs=CS, gammas=[0.003], cv=2, tol=1e-6, **options).fit(X, y).cv_results_
+        for options in ({}, {"cache_size": 1.5}, {"n_jobs": 1})
+    )
+    for other in others:
+        assert_array_equal(other["mean_test_score"], first["mean_test_score"])
+
+
+def test_a_scorer_of_probabilities_gets_them():
+    X, y = problem()
+    search = SVCCV(Cs=[1], gammas=[0.1], scoring="neg_log_loss", probability=True).fit(X, y)
+    twin = GridSearchCV(SVC(gamma=0.1, probability=True), {"C": [1]}, scoring="neg_log_loss")
+    assert search.best_score_ == pytest.approx(twin.fit(X, y).best_score_)
+    assert_array_equal(search.predict_proba(X), twin.predict_proba(X))
+
+
+def test_ties_go_to_the_smoother_model_and_edges_are_reported():
+    X, y = problem()
+    with pytest.warns(SearchWarning, match="best C and gamma is on the edge"):
+        search = SVCCV(Cs=[100, 10, 1000], gammas=[0.01, 0.001, 0.1]).fit(X + 20 * y[:, None], y)
+    assert search.best_params_ == {"C": 10, "gamma": 0.001}
+    assert search.n_plateau_ == 8
+
+
+def test_memorising_is_reported():
+    with pytest.warns(SearchWarning, match="Nearly every row"):
+        SVCCV(Cs=[1], gammas=[100]).fit(*problem())
+
+
+def test_the_default_grid_follows_the_scale_of_the_data(capsys):
+    X, y = problem()
+    small, large = SVCCV(verbose=True).fit(X, y), SVCCV().fit(1024 * X, y)
+    assert "100%" in capsys.readouterr().err
+    assert_allclose(small.gammas_, large.gammas_ * 1024**2)
+    assert small.best_score_ == large.best_score_ > 0.85
+
+
+@pytest.mark.filterwarnings("ignore:The least populated class")
+def test_a_class_may_be_missing_from_a_fold():
+    X, y = problem()
+    y[0] = 7
+    assert SVCCV(Cs=[1], gammas=[0.1]).fit(X, y).classes_.tolist() == [0, 1, 7]
+
+
+@pytest.mark.parametrize("bad", [{"Cs": []}, {"Cs": [0, 1]}, {"gammas": ["big"]}, {"kernel": len}])
+def test_a_bad_grid_is_named(bad):
+    with pytest.raises(ValueError, match=f"'{next(iter(bad))}' parameter"):
+        SVCCV(**bad).fit(*problem())
+
+
+def test_process_workers_give_the_same_result():
+    X, y = problem()
+    local = SVCCV(Cs=CS, gammas=GAMMAS, scoring="f1", n_jobs=2).fit(X, y)
+    with joblib.parallel_config(backend="loky"):
+        remote = SVCCV(Cs=CS, gammas=GAMMAS, scoring="f1", n_jobs=2).fit(X, y)
+    assert_array_equal(remote.cv_results_["mean_test_score"], local.cv_results_["mean_test_score"])
+
+
+@pytest.mark.parametrize("n_rows", [150, 900])
+@pytest.mark.parametrize(
+    ("ours", "theirs", "n_classes"),
+    [
+        (SVC(gamma=0.2, tol=1e-7), svm.SVC(gamma=0.2, tol=1e-7), 2),
+        (LinearSVC(), svm.LinearSVC(tol=1e-8), 2),
+        (LinearSVC(), svm.LinearSVC(tol=1e-8), 3),
+    ],
+    ids=str,
+)
+def test_probabilities_equal_calibration_on_the_same_folds(ours, theirs, n_classes, n_rows):
+    X, y = problem(n_rows, n_classes)
+    reference = CalibratedClassifierCV(theirs, cv=stratified_folds(y, 5, 3), ensemble=False)
+    ours.set_params(probability=True, random_state=3)
+    assert_allclose(ours.fit(X, y).predict_proba(X), reference.fit(X, y).predict_proba(X), atol=1e-4)
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        SVC(),
+        SVC(multi_class="ovr"),
+        NuSVC(nu=0.3),
+        LinearSVC(multi_class="crammer_singer", C=0.1),
+        PegasosSVC(C=0.1),
+    ],
+    ids=str,
+)
+def test_probabilities_are_close_to_the_true_ones(model):
+    (X, y), (new, new_y) = problem(900, 4), problem(2000, 4, seed=1)
+    truth = np.exp(2 * new) / np.exp(2 * new).sum(axis=1, keepdims=True)
+    found = model.set_params(probability=True).fit(X, y).predict_proba(new)
+    assert log_loss(new_y, found) < log_loss(new_y, truth) + 0.1
+    assert_allclose(np.exp(model.predict_log_proba(new)), found)
+
+
+def test_probabilities_exist_only_if_they_were_fitted():
+    X, y = problem()
+    model = SVC(probability=True).fit(X, y).set_params(probability=False).fit(X, y)
+    assert not hasattr(model, "predict_proba")
+    assert model.probA_.shape == (0,)
+    with pytest.raises(NotFittedError, match="probability=False"):
+        model.set_params(probability=True).predict_proba(X)
