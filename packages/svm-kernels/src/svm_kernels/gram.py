@@ -3,6 +3,7 @@
 import math
 from abc import ABC, abstractmethod
 from copy import copy
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -38,6 +39,11 @@ class Gram(ABC):
     reach: Floats
     # … and a computed K[i, j] is off by about rounding[i] × reach[j].
     rounding: Floats
+
+    @cached_property
+    def largest_rounding(self) -> float:
+        """The error of the least accurate value."""
+        return float(self.rounding.max() * self.reach.max())
 
     def __len__(self) -> int:
         return len(self.reach)
@@ -133,7 +139,9 @@ class ComputedGram(Gram):
             return self
         if not self._float64:
             self._float64.append(ComputedGram(self.kernel, self.X, np.float64))
-        return self._float64[0].with_threads(self.n_threads)
+        twin = self._float64[0]
+        twin.n_threads = self.n_threads  # No result depends on it, so views can share the twin.
+        return twin
 
 
 class StoredGram(Gram):

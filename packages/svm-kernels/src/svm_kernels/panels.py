@@ -58,7 +58,7 @@ class Formula(NamedTuple):
 
 
 @inlined
-def _pack_dense(
+def pack_dense(
     points: Points, rows: Indices, first: int, panel: NDArray[Any], starts: Indices
 ) -> None:
     """Transpose rows into a panel, a square at a time. Spare lanes repeat the last row."""
@@ -162,6 +162,24 @@ def _squared_distance(panel: NDArray[Any], points: Points, column: int) -> Any:
 
 
 @inlined
+def apply_formula(formula: Formula, dots: Any, norms: Any) -> Any:
+    """Turn a vector of x·z, and one of ½‖x‖² + ½‖z‖², into kernel values."""
+    if formula.kind == RBF:
+        return exp2(dots - norms)
+    inner = dots + formula.offset
+    if formula.kind == POLYNOMIAL:
+        power, degree = inner * 0.0 + 1.0, formula.degree
+        while degree:  # by repeated squaring
+            if degree & 1:
+                power = power * inner
+            inner, degree = inner * inner, degree >> 1
+        return power
+    decay = exp2(maximum(inner, 0.0 - inner) * (-2.0 * LOG2_E))
+    tanh = (1.0 - decay) / (1.0 + decay)
+    return where(inner > 0.0, tanh, 0.0 - tanh)
+
+
+@inlined
 def _kernel_values(
     formula: Formula,
     panel: NDArray[Any],
@@ -184,26 +202,10 @@ def _kernel_values(
     else:
         _dense_dots(panel, points, columns, first, count, chunk)
 
-    if formula.kind == RBF:
-        half_norms = load(panel, (len(panel) - 1, 0))
-        for c in range(count):
-            norms = half_norms + points.half_norms[columns[first + c]]
-            store(chunk, (c, 0), exp2(load(chunk, (c, 0)) - norms))
-    elif formula.kind == POLYNOMIAL:
-        for c in range(count):
-            base, degree = load(chunk, (c, 0)) + formula.offset, formula.degree
-            power = filled(chunk, 1.0)
-            while degree:  # by repeated squaring
-                if degree & 1:
-                    power = power * base
-                base, degree = base * base, degree >> 1
-            store(chunk, (c, 0), power)
-    else:
-        for c in range(count):
-            angle = load(chunk, (c, 0)) + formula.offset
-            decay = exp2(maximum(angle, 0.0 - angle) * (-2.0 * LOG2_E))
-            tanh = (1.0 - decay) / (1.0 + decay)
-            store(chunk, (c, 0), where(angle > 0.0, tanh, 0.0 - tanh))
+    half_norms = load(panel, (len(panel) - 1, 0))
+    for c in range(count):
+        norms = half_norms + points.half_norms[columns[first + c]]
+        store(chunk, (c, 0), apply_formula(formula, load(chunk, (c, 0)), norms))
 
 
 @compiled
@@ -241,7 +243,7 @@ def sweep(
         if row_points.is_sparse:
             _pack_sparse(row_points, rows, first_row, last_row, panel, slots)
         else:
-            _pack_dense(row_points, rows, first_row, panel, starts)
+            pack_dense(row_points, rows, first_row, panel, starts)
         for lane in range(width(panel)):  # The panel's last line takes the norms.
             row = rows[min(first_row + lane, len(rows) - 1)]
             panel[len(panel) - 1, lane] = row_points.half_norms[row]

@@ -7,8 +7,8 @@ from svm_solvers.formulations import (
     nu_regression,
     one_class,
     regression,
-    starting_near,
 )
+from svm_solvers.feasible import starting_near
 from svm_solvers.program import Program, Solution
 from svm_solvers.smo import solve
 from svm_solvers.stopping import Stopping, StopReason

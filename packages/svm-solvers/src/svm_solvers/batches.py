@@ -10,8 +10,8 @@ from svm_kernels.arrays import Floats
 from svm_kernels.cache import cache_bytes_wanted
 from svm_kernels.threads import map_in_threads
 
-from svm_solvers.one_tile import OneTile, fits_one_tile
-from svm_solvers.program import Program, measure
+from svm_solvers.one_tile import fits_one_tile, solve_in_one_tile
+from svm_solvers.program import Program, Solution, measure
 from svm_solvers.smo import DEFAULT_CACHE_BYTES, solve
 from svm_solvers.stopping import Stopping, StopReason
 
@@ -36,9 +36,10 @@ def map_over_gram(
 
 @dataclass(frozen=True)
 class Path:
-    """Solutions for rising values of C: `betas[k]` and `intercepts[k]` belong to the k-th."""
+    """The solutions of a program of one group under several bounds, one to a line."""
 
     betas: Floats
+    scores: Floats
     intercepts: Floats
     converged: bool
 
@@ -50,28 +51,47 @@ def solve_path(
     stopping: Stopping,
     cache_bytes: float = DEFAULT_CACHE_BYTES,
 ) -> Path:
-    """Solve a program of one group, set up for C = 1, with its bounds multiplied by each C.
+    """Solve a program that is set up for C = 1, with its bounds multiplied by each C.
 
     `Cs` must ascend, so that each solution lies within the next bounds and can start from there.
     """
     factors = np.asarray(Cs, dtype=np.float64)[:, None]
-    lowers, uppers = factors * program.lower, factors * program.upper
-    betas, intercepts = np.empty(lowers.shape), np.empty(len(Cs))
+    bounds = factors * program.lower, factors * program.upper
+    return solve_variants(gram, program, *bounds, program.start[None], stopping, cache_bytes)
+
+
+def solve_variants(
+    gram: Gram,
+    program: Program,
+    lowers: Floats,
+    uppers: Floats,
+    starts: Floats,
+    stopping: Stopping,
+    cache_bytes: float = DEFAULT_CACHE_BYTES,
+    known: Solution | None = None,
+) -> Path:
+    """Solve a program of one group within each line of bounds.
+
+    `starts` has a line for each; or just one, and then each solution starts the next. `known` is
+    a solution near the starts, as for `solve`.
+    """
+    (betas, scores), levels = np.empty((2, *lowers.shape)), np.empty((len(lowers), 1))
     done = 0
-    if fits_one_tile(program):
-        found = OneTile(gram, program).solve(program.start, lowers, uppers, stopping)
-        for beta, scores in zip(found.betas[: found.n_solved], found.scores, strict=False):
-            box, level = (lowers[done], uppers[done]), intercepts[done : done + 1]
-            if measure(program.linear, *box, program.groups, beta, scores, level)[0] > stopping.tol:
+    if fits_one_tile(gram, program) and not stopping.is_overdue:
+        found = solve_in_one_tile(gram, program, lowers, uppers, starts, stopping)
+        betas[: len(found.betas)], scores[: len(found.betas)] = found.betas, found.scores
+        while done < found.n_solved:
+            line = lowers[done], uppers[done], program.groups, betas[done], scores[done]
+            if measure(program.linear, *line, levels[done])[0] > stopping.tol:
                 break
-            betas[done] = beta
             done += 1
 
-    solution, converged = None, True
-    for k in range(done, len(Cs)):
-        start = betas[k - 1] if k else program.start
-        step = replace(program, lower=lowers[k], upper=uppers[k], start=start)
-        solution = solve(gram, step, stopping, cache_bytes=cache_bytes, known=solution)
-        betas[k], intercepts[k] = solution.beta, solution.levels[0]
+    is_chained, converged = len(starts) == 1, True
+    for k in range(done, len(lowers)):
+        start = betas[k - 1] if is_chained and k else starts[k]
+        variant = replace(program, lower=lowers[k], upper=uppers[k], start=start)
+        solution = solve(gram, variant, stopping, cache_bytes=cache_bytes, known=known)
+        betas[k], scores[k], levels[k] = solution.beta, solution.scores, solution.levels
         converged &= solution.stop_reason == StopReason.CONVERGED
-    return Path(betas, intercepts, converged)
+        known = solution if is_chained else known
+    return Path(betas, scores, levels[:, 0], converged)

@@ -13,7 +13,7 @@ from svm_solvers.active_set import ActiveSet
 from svm_solvers.newton_step import newton_step
 from svm_solvers.program import solution_at
 from svm_solvers.stopping import Stopping, StopReason
-from svm_solvers.tile_smo import optimise_tile, step_allowance
+from svm_solvers.tile_smo import Variants, optimise_tile, step_allowance
 from svm_solvers.working_set import choose_working_set
 
 # Other tiles will disturb this one, so it is solved only to this share of the current gap.
@@ -84,8 +84,9 @@ class Descent:
         share = _TILE_ACCURACY if len(chosen) < len(state.active) else 1e-12
         target = max(stopping.tol / 2, share * state.gap, state.noise / 2)
         budget = int(min(allowance, stopping.iterations_left(self.n_steps)))
-        lines = (part[None] for part in (scores, beta, lower, upper))
-        steps = int(optimise_tile(tile, *lines, groups, program.n_groups, target, budget)[0])
+        variant = Variants(np.array([beta, beta]), np.array([scores, scores]), lower[None], upper[None], False)
+        steps = int(optimise_tile(tile, variant, groups, program.n_groups, target, budget)[0])
+        beta, scores = variant.betas[1], variant.scores[1]
         if steps == allowance:
             newton_step(tile, scores, beta, lower, upper, groups)
         self.n_steps += steps

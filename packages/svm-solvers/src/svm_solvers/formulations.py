@@ -82,24 +82,6 @@ def nu_regression(y: ArrayLike, C: ArrayLike, nu: float, rows: Indices | None = 
     return replace(program, start=_interleave(pull, -pull), groups=np.tile([0, 1], len(costs)))
 
 
-def starting_near(program: Program, guess: Floats) -> Program:
-    """Start from a guess at β, such as an earlier solution, moved into the bounds and the sums."""
-    start = np.clip(guess, program.lower, program.upper)
-    for group in range(program.n_groups):
-        members = program.groups == group
-        excess = start[members].sum() - program.start[members].sum()
-        # Move what is free or already heading for 0 first: most variables then stay at a bound.
-        room = np.abs(start - (program.lower if excess > 0 else program.upper))
-        room = np.minimum(room, abs(excess)) * members
-        free = (program.lower < start) & (start < program.upper)
-        for among in free, ~free & (start != 0), ~free & (start == 0):
-            change = np.sign(excess) * _fill(room * among, abs(excess))
-            start, excess = start - change, excess - change.sum()
-            if abs(excess) <= 1e-14 * np.abs(start).max():
-                break
-    return replace(program, start=np.clip(start, program.lower, program.upper))
-
-
 def _program(linear: Floats, lower: Floats, upper: Floats, rows: Indices | None) -> Program:
     n = len(linear)
     rows = np.arange(n) if rows is None else rows

@@ -12,7 +12,7 @@ from svm_kernels import Gram
 from svm_kernels.arrays import Floats
 from svm_kernels.linear_gram import LinearGram
 from svm_kernels.threads import single_threaded_blas
-from svm_solvers.formulations import starting_near
+from svm_solvers.feasible import starting_near
 from svm_solvers.linear.automatic import NARROW
 from svm_solvers.linear.design import Design
 from svm_solvers.linear.interior_point import interior_point

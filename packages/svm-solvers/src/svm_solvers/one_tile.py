@@ -12,13 +12,13 @@ import numpy as np
 from svm_kernels import Gram
 from svm_kernels.arrays import Floats
 from svm_kernels.gram import SMALL_GRAM
+from svm_kernels.on_demand import lines_on_demand, offers_lines
 from svm_solvers.program import Program
 from svm_solvers.stopping import Stopping
-from svm_solvers.tile_smo import optimise_tile, step_allowance
+from svm_solvers.tile_smo import MAX_TILE, Variants, optimise_tile, step_allowance
 
 
-
-class Points(NamedTuple):
+class Attempt(NamedTuple):
     """One line for each set of bounds that SMO got to. Only the first `n_solved` are optimal."""
 
     betas: Floats
@@ -27,35 +27,30 @@ class Points(NamedTuple):
     n_steps: int
 
 
-def fits_one_tile(program: Program) -> bool:
-    """Whether the whole kernel matrix costs less than the rounds that would avoid computing it."""
-    return len(program.rows) <= SMALL_GRAM
+def fits_one_tile(gram: Gram, program: Program) -> bool:
+    """Whether the program is small, or of middling size with lines that are cheap one by one."""
+    size = len(program.rows)
+    return size <= SMALL_GRAM or (size <= MAX_TILE and offers_lines(gram))
 
 
-class OneTile:
-    """A small program's whole kernel matrix."""
+def solve_in_one_tile(
+    gram: Gram, program: Program, lowers: Floats, uppers: Floats, starts: Floats, stopping: Stopping
+) -> Attempt:
+    """Run SMO within each line of bounds in turn, for as long as that goes quickly.
 
-    def __init__(self, gram: Gram, program: Program) -> None:
-        gram = gram.in_float64()
-        self._program, self._tile = program, gram.tile(program.rows)
-        self._rounding = gram.rounding[program.rows].max() * gram.reach[program.rows].max()
+    `starts` has a line for each; or just one, and then each solution starts the next.
+    """
+    gram, rows = gram.in_float64(), program.rows
+    tile, source = lines_on_demand(gram, rows) if len(rows) > SMALL_GRAM else (gram.tile(rows), None)
+    betas, scores = np.zeros((2, 1 + len(lowers), len(rows)))
+    betas[1 : 1 + len(starts)], scores[0] = starts, program.linear
+    variants = Variants(betas, scores, lowers, uppers, len(starts) == 1)
 
-    def solve(self, start: Floats, lowers: Floats, uppers: Floats, stopping: Stopping) -> Points:
-        """Run SMO within each line of bounds in turn, for as long as that goes quickly."""
-        program = self._program
-        betas, scores = np.empty((2, *lowers.shape))
-        betas[0], scores[0] = start, program.linear
-        support = np.flatnonzero(start)
-        if len(support):  # einsum, unlike BLAS, sums in one order on any number of threads.
-            scores[0] -= np.einsum("i,ij->j", start[support], self._tile[support])[: len(start)]
-        largest_score = np.abs(scores[0]).max()
-
-        budget = int(min(step_allowance(len(start)), stopping.iterations_left(0)))
-        target = max(stopping.tol / 2, 1e-15 * largest_score)
-        steps = optimise_tile(
-            self._tile, scores, betas, lowers, uppers, program.groups, program.n_groups, target, budget
-        ).tolist()
-        error = self._rounding * np.abs(betas[len(steps) - 1]).sum()
-        error += 1e-15 * largest_score * (1 + sum(steps)) ** 0.5
-        n_solved = len(steps) - (steps[-1] == budget) if error < stopping.tol / 10 else 0
-        return Points(betas[: len(steps)], scores[: len(steps)], n_solved, sum(steps))
+    budget = int(min(step_allowance(len(rows)), stopping.iterations_left(0)))
+    target = max(stopping.tol / 2, 1e-20)
+    steps = optimise_tile(tile, variants, program.groups, program.n_groups, target, budget, source).tolist()
+    betas, scores = betas[1 : 1 + len(steps)], scores[1 : 1 + len(steps)]
+    error = gram.largest_rounding * np.abs(betas[-1]).sum()
+    error += 1e-15 * np.abs(program.linear).max() * (1 + sum(steps)) ** 0.5
+    n_solved = len(steps) - (steps[-1] == budget) if error < stopping.tol / 10 else 0
+    return Attempt(betas, scores, n_solved, sum(steps))

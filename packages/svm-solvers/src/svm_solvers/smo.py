@@ -8,7 +8,7 @@ from svm_kernels import Gram
 from svm_solvers.active_set import ActiveSet
 from svm_solvers.descent import Descent
 from svm_solvers.head_start import linear_head_start
-from svm_solvers.one_tile import OneTile, fits_one_tile
+from svm_solvers.one_tile import fits_one_tile, solve_in_one_tile
 from svm_solvers.program import Program, Solution, solution_at
 from svm_solvers.rounding import RoundingCheck
 from svm_solvers.stopping import Stopping, StopReason
@@ -48,9 +48,9 @@ def solve(
         raise ValueError(f"working_set_size must be from 4 to {_LARGEST_WORKING_SET}.")
     stopping = stopping or Stopping()
     n_steps = 0
-    if working_set_size is None and fits_one_tile(program) and not stopping.is_overdue:
-        bounds = program.lower[None], program.upper[None]
-        (beta,), (scores,), solved, n_steps = OneTile(gram, program).solve(program.start, *bounds, stopping)
+    if working_set_size is None and fits_one_tile(gram, program) and not stopping.is_overdue:
+        line = program.lower[None], program.upper[None], program.start[None]
+        (beta,), (scores,), solved, n_steps = solve_in_one_tile(gram, program, *line, stopping)
         solution = solution_at(program, beta, scores, n_steps, StopReason.CONVERGED)
         if solved and solution.kkt_gap <= stopping.tol:
             return solution

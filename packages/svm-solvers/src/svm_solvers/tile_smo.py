@@ -9,12 +9,12 @@ maximum is also an argmax. The choice is therefore only nearly the best, which c
 step itself is exact, and the outer level decides when the problem is solved.
 """
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 from svm_kernels.arrays import Floats, Indices
-from svm_kernels.compilation import compiled, inlined
+from svm_kernels.compilation import inlined
 from svm_kernels.lanes import (
     aligned_empty,
     bits,
@@ -28,6 +28,7 @@ from svm_kernels.lanes import (
     where,
     width,
 )
+from svm_kernels.on_demand import LineSource, compiled_with_lines, line_of
 
 MAX_TILE = 2048  # A position takes the lowest eleven bits of a key.
 _POSITION = MAX_TILE - 1
@@ -42,50 +43,82 @@ def step_allowance(n_variables: int, n_free: int = 0) -> int:
     return int(2000 + 20 * n_variables + int(n_free) ** 3 // 20_000)
 
 
+class Variants(NamedTuple):
+    """Programs on one tile that differ in their bounds, one to a line, to be solved in turn.
+
+    Line 0 of `betas` and `scores` is any point and its scores. Variant v is in line v + 1, where
+    `betas` holds its start; or, if `chained`, each variant but the first starts where the last one
+    ended. The solutions are written in place.
+    """
+
+    betas: Floats
+    scores: Floats
+    lowers: Floats
+    uppers: Floats
+    chained: bool
+
+
 def optimise_tile(
     tile: NDArray[Any],
-    scores: Floats,
-    betas: Floats,
-    lowers: Floats,
-    uppers: Floats,
+    variants: Variants,
     groups: Indices,
     n_groups: int,
     target: float,
     max_steps: int,
+    source: LineSource | None = None,
 ) -> Indices:
-    """Bring the tile's gap down to `target`, for each line of bounds in turn, in place.
+    """Bring each variant's gap down to `target`, and return the steps that each took.
 
-    The first lines of `scores` and `betas` hold the start, and each later line starts from the one
-    before it. Returns the steps for each line. The first that takes `max_steps` is the last.
+    The first that takes `max_steps` is the last. Without a `source`, the tile is complete.
     """
     work = aligned_empty(2 + 2 * n_groups, tile.shape[1], tile.dtype)
-    steps = np.zeros(len(betas), np.int64)
-    done = _each_line(tile, scores, betas, lowers, uppers, groups, target, max_steps, work, steps)
-    return steps[:done]
+    steps = np.zeros(len(variants.lowers), np.int64)
+    return steps[: _each_variant(tile, source, variants, groups, target, max_steps, work, steps)]
 
 
-@compiled
-def _each_line(
+@compiled_with_lines
+def _each_variant(
     tile: NDArray[Any],
-    scores: Floats,
-    betas: Floats,
-    lowers: Floats,
-    uppers: Floats,
+    source: LineSource | None,
+    variants: Variants,
     groups: Indices,
     target: float,
     max_steps: int,
     work: NDArray[Any],
     steps: Indices,
 ) -> int:
-    for line in range(len(betas)):
-        for k in range(len(groups) if line else 0):
-            betas[line, k], scores[line, k] = betas[line - 1, k], scores[line - 1, k]
-        steps[line] = _smo(
-            tile, scores[line], betas[line], lowers[line], uppers[line], groups, target, max_steps, work
+    betas, all_scores, lowers, uppers, chained = variants
+    for v in range(len(steps)):
+        before, beta, scores = betas[v], betas[v + 1], all_scores[v + 1]
+        for k in range(len(beta)):
+            scores[k] = all_scores[v, k]
+            beta[k] = before[k] if chained and v > 0 else beta[k]
+        for j in range(len(beta)):
+            if beta[j] != before[j]:
+                line, change = tile[_line(source, tile, j)], beta[j] - before[j]
+                for k in range(len(beta)):
+                    scores[k] -= change * line[k]
+        steps[v] = _smo(
+            tile, source, scores, beta, lowers[v], uppers[v], groups, target, max_steps, work
         )
-        if steps[line] == max_steps:
-            return line + 1
-    return len(betas)
+        if steps[v] == max_steps:
+            return v + 1
+    return len(steps)
+
+
+@inlined
+def _line(source: LineSource | None, tile: NDArray[Any], k: int) -> int:
+    """Say where in the tile variable k's line is. Numba compiles only the branch that applies."""
+    if source is None:
+        return k
+    return line_of(source, tile, k)
+
+
+@inlined
+def _diagonal(source: LineSource | None, tile: NDArray[Any], k: int) -> float:
+    if source is None:
+        return float(tile[k, k])
+    return float(source.diagonal[k])
 
 
 @inlined
@@ -98,7 +131,7 @@ def _mark_bounds(work: NDArray[Any], k: int, group: int, can_rise: bool, can_fal
 def _move_and_survey(
     tile: NDArray[Any], work: NDArray[Any], i: int, j: int, length: float, group: int, floor: float
 ) -> tuple[int, float]:
-    """Apply a step to the scores; find the group's best variable to raise and its lowest score.
+    """Step along lines i and j; find the group's best variable to raise and its lowest score.
 
     Keys are measured from `floor`, the last lowest score, to spend their few digits on the gap.
     """
@@ -116,7 +149,7 @@ def _move_and_survey(
 
 
 @inlined
-def _partner(tile: NDArray[Any], work: NDArray[Any], i: int, group: int, flat: float) -> int:
+def _partner(line: NDArray[Any], work: NDArray[Any], i: int, group: int, flat: float) -> int:
     """Find the variable to lower.
 
     A positive float's bits are nearly its logarithm, so shifting and subtracting them ranks
@@ -127,7 +160,7 @@ def _partner(tile: NDArray[Any], work: NDArray[Any], i: int, group: int, flat: f
     position = positions(work)
     for at in range(0, work.shape[1], width(work)):
         difference = top - load(work, (_SCORES, at)) - load(work, (_NO_FALL + 2 * group, at))
-        curvature = half_diagonal + load(work, (_HALF_DIAGONAL, at)) - load(tile, (i, at))
+        curvature = half_diagonal + load(work, (_HALF_DIAGONAL, at)) - load(line, at)
         gain = bits(maximum(difference, 0.0)) - (bits(maximum(curvature, flat)) >> 1)
         best = maximum(best, (gain & ~_POSITION) | position)
         position += width(work)
@@ -137,6 +170,7 @@ def _partner(tile: NDArray[Any], work: NDArray[Any], i: int, group: int, flat: f
 @inlined
 def _smo(
     tile: NDArray[Any],
+    source: LineSource | None,
     scores: Floats,
     beta: Floats,
     lower: Floats,
@@ -153,17 +187,18 @@ def _smo(
     flat = 1e-300
     for k in range(len(beta)):
         work[_SCORES, k] = scores[k] / target
-        work[_HALF_DIAGONAL, k] = 0.5 * tile[k, k]
+        work[_HALF_DIAGONAL, k] = 0.5 * _diagonal(source, tile, k)
         _mark_bounds(work, k, groups[k], beta[k] < upper[k], beta[k] > lower[k])
-        flat = max(flat, 1e-14 * abs(tile[k, k]))
+        flat = max(flat, 2e-14 * abs(work[_HALF_DIAGONAL, k]))
 
-    i = j = steps = 0
+    steps = 0
     length = floor = other_floor = 0.0
+    line_i = line_j = _line(source, tile, 0)  # The first survey moves by 0 along any line.
     while True:
-        i, floor = _move_and_survey(tile, work, i, j, length / target, 0, floor)
+        i, floor = _move_and_survey(tile, work, line_i, line_j, length / target, 0, floor)
         group, spread = 0, work[_SCORES, i] - work[_NO_RISE, i] - floor
         if len(work) > _NO_FALL + 1:
-            other, other_floor = _move_and_survey(tile, work, i, i, 0.0, 1, other_floor)
+            other, other_floor = _move_and_survey(tile, work, line_i, line_i, 0.0, 1, other_floor)
             other_spread = work[_SCORES, other] - work[_NO_RISE + 2, other] - other_floor
             if other_spread > spread:
                 i, group, spread = other, 1, other_spread
@@ -172,11 +207,14 @@ def _smo(
         if not spread > 1.0 or steps == max_steps:
             break
 
-        j = _partner(tile, work, i, group, flat)
+        line_i = _line(source, tile, i)
+        j = _partner(tile[line_i], work, i, group, flat)
         difference = (work[_SCORES, i] - work[_SCORES, j] - work[_NO_FALL + 2 * group, j]) * target
         if not difference > 0:
             break
-        curvature = np.float64(tile[i, i]) + np.float64(tile[j, j]) - 2.0 * np.float64(tile[i, j])
+        line_j = _line(source, tile, j)
+        half_diagonals = np.float64(work[_HALF_DIAGONAL, i]) + np.float64(work[_HALF_DIAGONAL, j])
+        curvature = 2.0 * (half_diagonals - np.float64(tile[line_i, j]))
         room_i, room_j = upper[i] - beta[i], beta[j] - lower[j]
         length = min(difference / max(curvature, flat), room_i, room_j)
         # A variable that ends within rounding of its bound goes onto it, or it would count as free.

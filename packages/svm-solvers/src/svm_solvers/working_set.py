@@ -52,7 +52,9 @@ def _lowest(keys: Floats, candidates: Indices, count: int) -> Indices:
     if count >= len(keys) or count == 0:
         return candidates[:count]
     # A threshold, unlike argpartition, gives the same order on every machine.
-    return candidates[keys <= np.partition(keys, count - 1)[count - 1]][:count]
+    threshold = np.partition(keys, count - 1)[count - 1]
+    lowest: Indices = np.append(candidates[keys < threshold], candidates[keys == threshold])
+    return lowest[:count]
 
 
 @compiled_brief
