@@ -9,7 +9,6 @@ import numpy as np
 import pytest
 from distributed import Client, LocalCluster
 from numpy.testing import assert_array_equal
-
 from svm_datasets import blobs
 from svm_estimators import SVCCV
 
@@ -20,7 +19,10 @@ GRID = {"Cs": [0.1, 1, 10], "gammas": [0.03, 0.3, 3], "standardize": True}
 @pytest.fixture(scope="module")
 def client():
     options = {"host": "127.0.0.1", "dashboard_address": None, "silence_logs": 50}
-    with LocalCluster(n_workers=2, threads_per_worker=1, **options) as cluster, Client(cluster) as client:
+    with (
+        LocalCluster(n_workers=2, threads_per_worker=1, **options) as cluster,
+        Client(cluster) as client,
+    ):
         yield client
 
 

@@ -3,7 +3,6 @@ import pytest
 from numpy.testing import assert_allclose
 from sklearn import metrics
 from sklearn.calibration import calibration_curve
-
 from svm_calibration import (
     NoSignalWarning,
     brier_score,
@@ -69,11 +68,15 @@ def test_the_measures_equal_scikit_learns():
     random = np.random.default_rng(0)
     table, codes, weights = random.dirichlet([1, 1, 1], 200), np.arange(200) % 3, random.random(200)
     for y, p in (codes, table), (codes == 0, table[:, 0]), (np.where(codes, -1, 1), table[:, 0]):
-        assert log_loss(y, p, weights) == pytest.approx(metrics.log_loss(y, p, sample_weight=weights))
+        assert log_loss(y, p, weights) == pytest.approx(
+            metrics.log_loss(y, p, sample_weight=weights)
+        )
         expected = metrics.brier_score_loss(y, p, sample_weight=weights)
         assert brier_score(y, p, weights) == pytest.approx(expected)
     curve = reliability_curve(codes == 0, table[:, 0], 7)
-    assert_allclose((curve.observed, curve.predicted), calibration_curve(codes == 0, table[:, 0], n_bins=7))
+    assert_allclose(
+        (curve.observed, curve.predicted), calibration_curve(codes == 0, table[:, 0], n_bins=7)
+    )
     assert curve.counts.sum() == 200
 
 

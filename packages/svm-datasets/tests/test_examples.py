@@ -1,7 +1,6 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-
 from svm_datasets import blobs, digits, moons, rings, tumours, worked_example
 
 
@@ -24,7 +23,9 @@ def test_the_generators_have_their_shapes():
     X, y = rings(noise=0)
     assert_allclose(np.linalg.norm(X, axis=1), np.where(y > 0, 1, 0.4))
     X, y = blobs(4000, 4)
-    assert_allclose([X[y == k].mean(axis=0) for k in range(4)], [[2, 0], [0, 2], [-2, 0], [0, -2]], atol=0.12)
+    assert_allclose(
+        [X[y == k].mean(axis=0) for k in range(4)], [[2, 0], [0, 2], [-2, 0], [0, -2]], atol=0.12
+    )
 
 
 def test_the_real_data_has_its_labels():

@@ -2,14 +2,13 @@
 
 import numpy as np
 import pytest
+import svm_estimators
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from sklearn import svm
 from sklearn.datasets import load_breast_cancer
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics.pairwise import pairwise_kernels, rbf_kernel
-
-import svm_estimators
 from svm_estimators import SVC, SVR, NuSVC, OneClassSVM
 
 NAMES = ["SVC", "NuSVC", "SVR", "NuSVR", "OneClassSVM"]
@@ -279,5 +278,5 @@ def test_a_sparse_matrix_with_a_wild_index_is_refused():
 def test_what_cannot_fit_in_memory_is_refused_before_it_starts():
     with pytest.raises(MemoryError, match=r"50,000 classes needs [\d,.]+ GB.*LinearSVC"):
         SVC().fit(np.arange(100_000.0)[:, None], np.arange(100_000) // 2)
-    with pytest.raises(MemoryError, match="8,000.0 GB.*built-in kernel"):
+    with pytest.raises(MemoryError, match=r"8,000.0 GB.*built-in kernel"):
         SVC(kernel=rbf_kernel).fit(np.zeros((10**6, 1)), np.arange(10**6) % 2)

@@ -8,7 +8,6 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from sklearn.base import clone, is_classifier
 from sklearn.exceptions import ConvergenceWarning
-
 from svm_calibration import NoSignalWarning
 from svm_estimators import (
     SVC,
@@ -146,7 +145,9 @@ def test_wide_indices_give_the_same_model(model):
     narrow = sparse.csr_array(np.hstack([X, np.zeros((80, 20))]))
     wide = narrow.copy()
     wide.indices, wide.indptr = wide.indices.astype(np.int64), wide.indptr.astype(np.int64)
-    assert_array_equal(values(clone(model).fit(wide, y), wide), values(clone(model).fit(narrow, y), narrow))
+    assert_array_equal(
+        values(clone(model).fit(wide, y), wide), values(clone(model).fit(narrow, y), narrow)
+    )
 
 
 @pytest.mark.parametrize("n_rows", [40, 2000])

@@ -6,7 +6,6 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from sklearn import svm
 from sklearn.exceptions import ConvergenceWarning
-
 from svm_estimators import SVC, SVR, LinearSVC, LinearSVR, PegasosSVC, l1_min_c
 from svm_solvers.objectives import primal_objective
 
@@ -53,7 +52,10 @@ def test_linear_svr_matches_scikit_learn(epsilon, loss, solver):
     settings = {"epsilon": epsilon, "loss": loss, "C": 0.1, **EXACT}
     ours = LinearSVR(solver=solver, **settings).fit(X, targets, weights)
     theirs = svm.LinearSVR(**settings).fit(X, targets, weights)
-    assert (ours.coef_.shape, ours.intercept_.shape) == (theirs.coef_.shape, theirs.intercept_.shape)
+    assert (ours.coef_.shape, ours.intercept_.shape) == (
+        theirs.coef_.shape,
+        theirs.intercept_.shape,
+    )
     assert_allclose(ours.predict(X), theirs.predict(X), atol=1e-4)
 
 
@@ -65,7 +67,9 @@ def test_a_free_intercept_gives_the_kernel_estimators_answer():
     assert_allclose(linear.decision_function(X), kernel.decision_function(X), atol=1e-4)
     assert_array_equal(kernel.support_, svm.SVC(kernel="linear", tol=1e-7).fit(X - 10, y).support_)
     linear = LinearSVR(epsilon=0.1, penalize_intercept=False, tol=1e-9).fit(X, y)
-    assert_allclose(linear.predict(X), SVR(kernel="linear", tol=1e-7).fit(X, y).predict(X), atol=1e-4)
+    assert_allclose(
+        linear.predict(X), SVR(kernel="linear", tol=1e-7).fit(X, y).predict(X), atol=1e-4
+    )
 
 
 @pytest.mark.parametrize("C", [1, 100, 1e4])
@@ -94,9 +98,11 @@ def test_a_warm_start_saves_iterations(settings):
     assert model.fit(X[:50], y[:50]).score(X, y) > 0.7
 
 
-@pytest.mark.parametrize("model", [LinearSVC(solver="dual_cd"), PegasosSVC(n_steps=999)], ids=str)
+@pytest.mark.parametrize(
+    "model", [LinearSVC(solver="dual_cd", C=0.01), PegasosSVC(n_steps=999)], ids=str
+)
 def test_randomness_belongs_to_the_fit(model):
-    X, y = problem(n_classes=3)
+    X, y = problem(4000, n_classes=3)
     before = np.random.get_state()[1].copy()  # noqa: NPY002
     first, second, other = (
         model.set_params(n_jobs=n_jobs, random_state=seed).fit(X, y).coef_
@@ -126,7 +132,7 @@ def test_impossible_settings_say_why(settings, cause):
 def test_l1_min_c_is_where_the_first_weight_appears(settings, n_classes):
     X, y = problem(n_classes=n_classes)
     C = l1_min_c(X, y, **settings)
-    assert C == pytest.approx(svm.l1_min_c(X, y, **settings))
+    assert pytest.approx(svm.l1_min_c(X, y, **settings)) == C
     assert l1_min_c(X, y, loss="log", **settings) == pytest.approx(4 * C)
     for factor, is_used in (0.99, False), (1.01, True):
         model = LinearSVC(penalty="l1", C=factor * C, **settings).fit(X, y)

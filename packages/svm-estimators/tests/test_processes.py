@@ -11,9 +11,8 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
-from threadpoolctl import threadpool_info
-
 from svm_estimators import SVC, SVCCV, LinearSVC, PegasosSVC
+from threadpoolctl import threadpool_info
 
 
 def noise(n_rows, n_features, n_classes=2):

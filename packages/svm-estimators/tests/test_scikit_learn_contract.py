@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import sklearn
+import svm_estimators
 from sklearn import svm
 from sklearn.base import clone, is_classifier
 from sklearn.calibration import CalibratedClassifierCV
@@ -21,8 +22,6 @@ from sklearn.utils.estimator_checks import (
     check_dataframe_column_names_consistency,
     parametrize_with_checks,
 )
-
-import svm_estimators
 from svm_estimators import (
     SVC,
     SVCCV,
@@ -55,7 +54,9 @@ def excused(estimator):
     if not isinstance(estimator, PegasosSVC):
         return {}
     reason = "Pegasos draws rows at random."
-    return {f"check_sample_weight_equivalence_on_{kind}_data": reason for kind in ("dense", "sparse")}
+    return {
+        f"check_sample_weight_equivalence_on_{kind}_data": reason for kind in ("dense", "sparse")
+    }
 
 
 @pytest.mark.filterwarnings("ignore::svm_estimators.SearchWarning")
@@ -124,7 +125,9 @@ def test_every_estimator_works_in_a_parallel_grid_search(data):
         scoring = "accuracy" if is_classifier(model) else "r2"
         search = GridSearchCV(model, {"tol": [1e-2, 1e-3]}, scoring=scoring, cv=2, n_jobs=2)
         scores = search.fit(X, y).cv_results_["mean_test_score"]
-        assert scores[1] == pytest.approx(cross_val_score(model, X, y, scoring=scoring, cv=2).mean())
+        assert scores[1] == pytest.approx(
+            cross_val_score(model, X, y, scoring=scoring, cv=2).mean()
+        )
 
 
 @pytest.mark.parametrize(

@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
+from scipy.stats import rankdata
 from sklearn import svm
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.exceptions import NotFittedError
@@ -12,7 +13,6 @@ from sklearn.metrics import log_loss
 from sklearn.model_selection import GridSearchCV, GroupKFold, ShuffleSplit
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
-
 from svm_estimators import SVC, SVCCV, LinearSVC, NuSVC, PegasosSVC, SearchWarning
 from svm_selection import stratified_folds
 
@@ -34,7 +34,7 @@ def problem(n_rows=150, n_classes=2, n_features=4, seed=0):
         ((150, 3), {"cv": GroupKFold(3)}),
         ((150, 2), {"cv": ShuffleSplit(3, random_state=0), "scoring": "roc_auc"}),
         ((150, 2), {"scoring": lambda model, X, y: -float(len(model.support_))}),
-        ((1000, 2), {"cv": 3}),
+        ((2100, 2), {"cv": 3}),
         ((1000, 2, 140), {"cv": 3}),
     ],
     ids=lambda value: str(value)[:30],
@@ -46,8 +46,10 @@ def test_the_results_are_grid_search_cvs(shape, options):
     theirs = GridSearchCV(svm.SVC(tol=1e-7), {"C": CS, "gamma": GAMMAS}, **options)
     theirs.fit(X, y, groups=groups)
     assert ours.cv_results_["params"] == theirs.cv_results_["params"]
-    for key in "split0_test_score", "mean_test_score", "std_test_score", "rank_test_score":
+    for key in "split0_test_score", "mean_test_score", "std_test_score":
         assert_allclose(ours.cv_results_[key], theirs.cv_results_[key], atol=1e-9)
+    ranks = rankdata(-theirs.cv_results_["mean_test_score"].round(10), method="min")
+    assert_array_equal(ours.cv_results_["rank_test_score"], ranks)
     assert ours.best_score_ == pytest.approx(theirs.best_score_)
     assert_array_equal(ours.predict(X), svm.SVC(tol=1e-7, **ours.best_params_).fit(X, y).predict(X))
 
@@ -140,7 +142,9 @@ def test_probabilities_equal_calibration_on_the_same_folds(ours, theirs, n_class
     X, y = problem(n_rows, n_classes)
     reference = CalibratedClassifierCV(theirs, cv=stratified_folds(y, 5, 3), ensemble=False)
     ours.set_params(probability=True, random_state=3)
-    assert_allclose(ours.fit(X, y).predict_proba(X), reference.fit(X, y).predict_proba(X), atol=1e-4)
+    assert_allclose(
+        ours.fit(X, y).predict_proba(X), reference.fit(X, y).predict_proba(X), atol=1e-4
+    )
 
 
 @pytest.mark.parametrize(

@@ -1,8 +1,6 @@
 import threading
 
 import pytest
-from threadpoolctl import threadpool_info
-
 from svm_kernels.threads import (
     checkpoint,
     map_in_threads,
@@ -10,6 +8,7 @@ from svm_kernels.threads import (
     thread_count,
     usable_cores,
 )
+from threadpoolctl import threadpool_info
 
 
 def test_n_jobs_counts_as_in_joblib(monkeypatch):
@@ -25,7 +24,9 @@ def test_nested_maps_keep_their_order():
     def row(i):
         return map_in_threads(lambda j: i * j, range(5), 4)
 
-    assert map_in_threads(row, range(5), 4, cost=float) == [[i * j for j in range(5)] for i in range(5)]
+    assert map_in_threads(row, range(5), 4, cost=float) == [
+        [i * j for j in range(5)] for i in range(5)
+    ]
 
 
 def test_one_failure_stops_the_other_thread():

@@ -4,9 +4,8 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
-
-from svm_kernels import Kernel, gram_of, kernel_matrix, kernel_product, scale_gamma, with_cache
-from svm_kernels.cache import CachedGram, SharedGram
+from svm_kernels import Kernel, gram_of, kernel_matrix, kernel_product, scale_gamma
+from svm_kernels.cache import CachedGram, SharedGram, with_cache, with_shared_columns
 from svm_kernels.compilation import compiled
 from svm_kernels.evaluation import grouped_products
 from svm_kernels.exponential import exp2
@@ -32,7 +31,9 @@ def by_formula(kernel, X, Z):
 
 def points(n_rows, n_features, density=1.0, seed=0):
     random = np.random.default_rng(seed)
-    return random.normal(size=(n_rows, n_features)) * (random.random((n_rows, n_features)) < density)
+    return random.normal(size=(n_rows, n_features)) * (
+        random.random((n_rows, n_features)) < density
+    )
 
 
 @compiled
@@ -85,17 +86,17 @@ def test_repeated_sparse_entries_add_up():
 def test_a_gram_is_as_accurate_as_it_says_on_any_threads(kernel, n_features, density):
     X = points(900, n_features, density) / np.sqrt(n_features * density)
     expected, gram = by_formula(kernel, X, X), gram_of(kernel, X)
-    rows, weights = np.random.default_rng(0).permutation(900)[:333], points(333, 1)[:, 0]
+    rows, weights = np.random.default_rng(0).permutation(900)[:333], points(2, 333)
     for each in gram, gram.in_float64(), gram_of("precomputed", expected):
         tile = each.tile(rows)
         error = np.abs(tile[:, :333] - expected[np.ix_(rows, rows)])
         assert (error <= 30 * np.outer(each.rounding[rows], each.reach[rows])).all()
         assert np.isfinite(tile).all()
         product = each.apply(np.arange(900), rows, weights)
-        assert_allclose(product, expected[:, rows] @ weights, atol=1e-3)
+        assert_allclose(product, weights @ expected[rows], atol=1e-3)
         assert_array_equal(each.with_threads(2).apply(np.arange(900), rows, weights), product)
         exact = each.apply_exactly(np.arange(900), rows, weights)
-        assert_allclose(exact, expected[:, rows] @ weights, atol=1e-11)
+        assert_allclose(exact, weights @ expected[rows], atol=1e-11)
 
 
 @pytest.mark.parametrize(
@@ -104,14 +105,15 @@ def test_a_gram_is_as_accurate_as_it_says_on_any_threads(kernel, n_features, den
 )
 def test_a_cache_changes_nothing_as_the_rows_shrink_and_grow(n_bytes, n_rows, kind):
     plain = gram_of(Kernel(gamma=0.003), points(700, 150))
-    cached, random = with_cache(plain, n_bytes, n_rows), np.random.default_rng(0)
+    cached = with_cache(plain, n_bytes, n_rows) if n_rows else with_shared_columns(plain, n_bytes)
+    random = np.random.default_rng(0)
     assert isinstance(cached, kind)
     rows = np.arange(700)
     for step in range(60):
         if step % 3 == 0:
             newcomers = random.choice(700, 400 if step % 21 == 18 else 15)
             rows = np.union1d(rows[random.random(len(rows)) < 0.8], newcomers)
-        columns, weights = random.choice(rows, 50, replace=False), random.normal(size=50)
+        columns, weights = random.choice(rows, 50, replace=False), random.normal(size=(2, 50))
         assert_array_equal(cached.tile(columns)[:, :50], plain.tile(columns)[:, :50])
         found = cached.apply(rows, columns, weights, keep=True)
         assert_allclose(found, plain.apply(rows, columns, weights), atol=1e-5)
@@ -124,7 +126,7 @@ def test_narrow_data_gets_no_cache():
 
 @pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
 def test_scale_gamma_counts_weights_as_copies(form):
-    X, counts = points(50, 4, 0.5) + [0, 0, 0, 1e3], np.arange(50) % 4
+    X, counts = points(50, 4, 0.5) + np.array([0, 0, 0, 1e3]), np.arange(50) % 4
     assert scale_gamma(form(X)) == pytest.approx(1 / (4 * X.var()))
     assert scale_gamma(form(X), 1.0 * counts) == pytest.approx(1 / (4 * X.repeat(counts, 0).var()))
     assert scale_gamma(form(np.full((7, 3), 0.1))) == 1

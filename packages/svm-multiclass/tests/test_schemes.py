@@ -3,7 +3,6 @@ from itertools import combinations
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-
 from svm_multiclass import OneVsOne, OneVsRest, fit_ensemble
 
 

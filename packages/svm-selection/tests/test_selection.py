@@ -5,7 +5,6 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn import svm
 from sklearn.model_selection import GridSearchCV, LeaveOneOut, cross_val_predict
-
 from svm_kernels import Kernel, gram_of
 from svm_selection import (
     Classification,
@@ -44,12 +43,16 @@ def test_out_of_fold_values_equal_cold_fits(n_rows):
     gram, tests = gram_of(Kernel(gamma=0.5), X).with_threads(2), [fold.test for fold in folds]
     found = out_of_fold_values(gram, classification(y, 3.0), tests, Stopping(1e-7))
     oracle = svm.SVC(C=3, gamma=0.5, tol=1e-7)
-    assert_allclose(found, cross_val_predict(oracle, X, y, cv=folds, method="decision_function"), atol=1e-4)
+    assert_allclose(
+        found, cross_val_predict(oracle, X, y, cv=folds, method="decision_function"), atol=1e-4
+    )
 
 
 def test_leave_one_out_equals_leaving_every_row_out():
     X, y = data(80)
-    found = leave_one_out_errors(gram_of(Kernel(gamma=0.5), X), classification(y, 3.0), Stopping(1e-7))
+    found = leave_one_out_errors(
+        gram_of(Kernel(gamma=0.5), X), classification(y, 3.0), Stopping(1e-7)
+    )
     expected = cross_val_predict(svm.SVC(C=3, gamma=0.5, tol=1e-7), X, y, cv=LeaveOneOut()) != y
     assert expected.any()
     assert_array_equal(found, expected)
@@ -60,10 +63,14 @@ def test_a_regression_search_equals_cold_fits(n_rows):
     X, y = data(n_rows)
     targets, folds, done = np.sin(X[:, 0]) + 0.2 * y, stratified_folds(y, 3), []
     kernels = [Kernel(gamma=0.03), Kernel(gamma=1.0)]
-    grid = search_grid(X, Regression(targets), folds, [5, 0.1], kernels, tol=1e-7, on_progress=done.append)
+    grid = search_grid(
+        X, Regression(targets), folds, [5, 0.1], kernels, tol=1e-7, on_progress=done.append
+    )
     settings = {"C": [5, 0.1], "gamma": [0.03, 1.0]}
     oracle = GridSearchCV(svm.SVR(tol=1e-7), settings, cv=folds, scoring="neg_mean_squared_error")
-    assert_allclose(grid.means.ravel(), oracle.fit(X, targets).cv_results_["mean_test_score"], atol=1e-5)
+    assert_allclose(
+        grid.means.ravel(), oracle.fit(X, targets).cv_results_["mean_test_score"], atol=1e-5
+    )
     assert (sum(done), grid.converged) == (12, True)
 
 

@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 from scipy import sparse
-
 from svm_solvers import Stopping
 from svm_solvers.linear import (
     Design,
@@ -43,7 +42,10 @@ def test_all_solvers_reach_one_optimum_and_prove_it(shape, squared, free_interce
     X, y = data(*shape)
     C = np.random.default_rng(1).choice([0, 0.3, 1], len(y))
     problem = linear_classification(Design(X), y, C, squared=squared, free_intercept=free_intercept)
-    options = {"loss": squared_hinge if squared else hinge, "penalize_intercept": not free_intercept}
+    options = {
+        "loss": squared_hinge if squared else hinge,
+        "penalize_intercept": not free_intercept,
+    }
     reference = solve_linear(problem, TIGHT)
     assert np.abs(reference.weights).max() > 0.01
     for solver in "dual_cd", "newton", "auto" if squared else "interior_point":
@@ -69,9 +71,12 @@ def test_all_solvers_agree_on_regression(squared, free_intercept):
 
 @pytest.mark.parametrize("squared", [False, True])
 def test_auto_moves_on_when_coordinate_descent_stalls(squared):
-    X, y = data(900, 500)
+    X, y = data(1000, 700)
     X = X[:, :3] @ X[:3] + 0.01 * X
-    problem, stopping = linear_classification(Design(X), y, 100.0, squared=squared), Stopping(1e-6, 400)
+    problem, stopping = (
+        linear_classification(Design(X), y, 100.0, squared=squared),
+        Stopping(1e-6, 400),
+    )
     assert solve_linear(problem, stopping, "dual_cd").stop_reason == "max_iter"
     found = solve_linear(problem, stopping)
     assert (found.stop_reason, found.n_iter > 150) == ("converged", True)
@@ -108,10 +113,14 @@ def test_pegasos_equals_its_obvious_twin(density, projection):
         w = (1 - 1 / t) * w + (y * (y * (rows @ w) < 1)) @ rows / (20 * regularisation * t)
         w /= max(1, projection * np.sqrt(regularisation * (w @ w)))
         iterates.append(w)
-    found = pegasos(Design(X), y, regularisation, 300, batch_size=20, projection=projection, n_records=5)
+    found = pegasos(
+        Design(X), y, regularisation, 300, batch_size=20, projection=projection, n_records=5
+    )
     assert_allclose(found.last, w, atol=1e-7)
     assert_allclose(found.weights, np.mean(iterates[150:], axis=0), atol=1e-7)
-    risk = regularised_risk(X, y, found.weights[:-1], found.weights[-1], regularisation, penalize_intercept=True)
+    risk = regularised_risk(
+        X, y, found.weights[:-1], found.weights[-1], regularisation, penalize_intercept=True
+    )
     assert (found.recorded_steps[-1], found.objectives[-1]) == (300, pytest.approx(risk))
 
 

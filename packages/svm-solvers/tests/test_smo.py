@@ -5,7 +5,6 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-
 from svm_kernels import Kernel, gram_of, kernel_matrix
 from svm_solvers import (
     Program,
@@ -19,7 +18,7 @@ from svm_solvers import (
     solve,
     starting_near,
 )
-from svm_solvers.batches import solve_path
+from svm_solvers.paths import solve_paths
 
 POINTS = np.array([(2, 0), (0, 2), (4, 0), (1, 1), (2, 2), (3, 3), (1, 3), (5, 1), (3, 1)], float)
 LABELS = np.array([-1, -1, -1, -1, 1, 1, 1, 1, -1])
@@ -41,7 +40,9 @@ def overlapping(n_rows, n_features=4, seed=0):
 
 def assert_optimal(kernel, X, program, solution, tol):
     beta = solution.beta
-    scores = program.linear - (kernel_matrix(kernel, X) @ np.bincount(program.rows, beta))[program.rows]
+    scores = (
+        program.linear - (kernel_matrix(kernel, X) @ np.bincount(program.rows, beta))[program.rows]
+    )
     assert solution.stop_reason == "converged"
     assert ((program.lower <= beta) & (beta <= program.upper)).all()
     for group in np.unique(program.groups):
@@ -55,17 +56,27 @@ def test_the_eight_points_by_hand():
     gram = gram_of(Kernel("linear"), POINTS[:8])
     solution = solve(gram, classification(LABELS[:8], np.inf), Stopping(1e-12))
     assert_allclose(np.abs(solution.beta), [0, 1.5, 1, 0, 2.5, 0, 0, 0], atol=1e-10)
-    assert_allclose([*solution.levels, solution.objective, solution.duality_gap], [-5, -2.5, 0], atol=1e-10)
+    assert_allclose(
+        [*solution.levels, solution.objective, solution.duality_gap], [-5, -2.5, 0], atol=1e-10
+    )
 
 
 def test_the_audit_sorts_rows_and_finds_faults():
-    solution = solve(gram_of(Kernel("linear"), POINTS), classification(LABELS, 0.1), Stopping(1e-12))
+    solution = solve(
+        gram_of(Kernel("linear"), POINTS), classification(LABELS, 0.1), Stopping(1e-12)
+    )
     decision, alpha = POINTS @ [0.3, 0.5] - 1.7, np.abs(solution.beta)
     audit = kkt_audit(LABELS, decision, alpha, 0.1, 1e-9)
     assert audit.passed
-    assert (audit.outside.tolist(), len(audit.inside), audit.misclassified.tolist()) == ([0], 7, [4])
+    assert (audit.outside.tolist(), len(audit.inside), audit.misclassified.tolist()) == (
+        [0],
+        7,
+        [4],
+    )
     assert not kkt_audit(LABELS, decision + 0.5, alpha, 0.1).passed
-    assert kkt_audit(LABELS, decision, np.append(alpha[:-1], 0), 0.1).imbalance == pytest.approx(0.1)
+    assert kkt_audit(LABELS, decision, np.append(alpha[:-1], 0), 0.1).imbalance == pytest.approx(
+        0.1
+    )
 
 
 @pytest.mark.parametrize("form", FORMS)
@@ -109,16 +120,24 @@ def test_the_interior_point_head_start_leaves_smo_little_to_do():
     assert solution.n_steps < 3000
 
 
-@pytest.mark.parametrize("n_rows", [200, 1200])
-def test_a_path_equals_separate_solves(n_rows):
-    X, y = overlapping(n_rows)
-    gram, Cs, stopping = gram_of(Kernel(gamma=0.3), X), [0.01, 1.0, 1e4], Stopping(1e-8)
-    path = solve_path(gram, classification(y, 1.0), Cs, stopping)
-    assert path.converged
-    for C, beta, intercept in zip(Cs, path.betas, path.intercepts, strict=True):
-        alone = solve(gram, classification(y, C), stopping)
-        assert_allclose(beta, alone.beta, atol=1e-4 * C)
-        assert intercept == pytest.approx(alone.levels[0], abs=1e-5)
+@pytest.mark.parametrize(
+    ("n_rows", "n_features", "gamma"),
+    [(200, 4, 0.3), (900, 4, 0.3), (900, 60, 0.002), (2200, 4, 9)],
+)
+def test_paths_over_costs_and_folds_equal_separate_solves(n_rows, n_features, gamma):
+    X, y = overlapping(n_rows, n_features)
+    gram, Cs, stopping = gram_of(Kernel(gamma=gamma), X, 2), [0.3, 3.0, 1e3], Stopping(1e-7)
+    shares = np.array([np.arange(n_rows) % 3 != fold for fold in range(3)])
+    paths = solve_paths(gram, classification(y, 1.0), shares, Cs, stopping)
+    assert paths.converged
+    K = kernel_matrix(Kernel(gamma=gamma), X)
+    for fold, stage in np.ndindex(3, 3):
+        alone = solve(gram, classification(y, Cs[stage] * shares[fold]), stopping)
+        assert not paths.betas[fold, stage][~shares[fold]].any()
+        exact, held_out = y - K @ alone.beta, ~shares[fold]
+        assert_allclose(y - K @ paths.betas[fold, stage], exact, atol=1e-4)
+        assert_allclose(paths.scores[fold, stage, held_out], exact[held_out], atol=1e-4)
+        assert paths.intercepts[fold, stage] == pytest.approx(alone.levels[0], abs=1e-4)
 
 
 @pytest.mark.parametrize("form", FORMS)

@@ -86,7 +86,7 @@ class KernelClassifier(ClassifierMixin, ProbabilityMixin, KernelMachine):
         self._adopt(X, labels.classes, Machines.from_table(scheme, labels.codes, table, intercepts))
         self.class_weight_ = labels.class_weights
         self.n_iter_ = np.array([min(s.n_steps, 2**31 - 1) for s in solutions], np.int32)
-        vars(self).pop("platt_", None)
+        self._forget_sigmoids()
         if wants_probabilities(self):
             values = self._held_out_values(gram, labels, programs, solutions, stopping)
             self.platt_ = fit_sigmoids(problems, values, labels.weights)
@@ -182,7 +182,7 @@ class KernelClassifier(ClassifierMixin, ProbabilityMixin, KernelMachine):
     def predict(self, X: Any) -> NDArray[Any]:
         """Return the predicted label of each row."""
         winners = self._map_decisions(X, self._winners)
-        return self.classes_.take(winners)
+        return np.asarray(self.classes_.take(winners))
 
     def _winners(self, decisions: Floats) -> Any:
         if not self.break_ties:

@@ -62,8 +62,8 @@ class KernelMachine(BaseEstimator):
             self._gamma = 1.0 if self.kernel == "linear" else scale_gamma(X, weights)
         else:
             self._gamma = 1.0 / X.shape[1] if self.gamma == "auto" else float(self.gamma)
-        gram = gram_of(self.kernel if self._is_stored else self._kernel(), X)
-        return gram.with_threads(thread_count(self.n_jobs))
+        kernel = self.kernel if self._is_stored else self._kernel()
+        return gram_of(kernel, X, thread_count(self.n_jobs))
 
     def _solve_all(
         self, gram: Gram, programs: Sequence[Program], stopping: Stopping
@@ -74,7 +74,8 @@ class KernelMachine(BaseEstimator):
         def solve_machine(gram: Gram, index: int) -> Solution:
             program, progress = programs[index], GapProgress(advance, stopping.tol)
             if len(earlier) == len(programs):
-                program = starting_near(program, _spread(*earlier[index], len(program.start)))
+                positions, values = earlier[index]
+                program = starting_near(program, _spread(positions, values, len(program.start)))
             solution = self._solve(gram, program, replace(stopping, on_progress=progress))
             progress.finish()
             return solution

@@ -11,13 +11,13 @@ from sklearn.base import ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 from svm_kernels.arrays import Floats, Indices
 from svm_kernels.memory import require_memory
-from svm_kernels.threads import map_in_threads, single_threaded_blas, thread_count
+from svm_kernels.threads import map_in_threads, single_threaded_blas
 from svm_multiclass import OneVsRest, Scheme
 from svm_solvers.linear import Design
 
 from svm_estimators.inputs import Labels
 from svm_estimators.kernel_machine import as_csr
-from svm_estimators.linear_machine import LinearMachine
+from svm_estimators.linear_machine import LinearMachine, threads_for
 from svm_estimators.probabilities import (
     ProbabilityMixin,
     calibration_folds,
@@ -42,7 +42,7 @@ class LinearClassifier(ClassifierMixin, ProbabilityMixin, LinearMachine):
             "Merge rare classes, or use fewer features.",
         )
         self.classes_ = classes
-        vars(self).pop("platt_", None)
+        self._forget_sigmoids()
 
     def _calibrate(self, design: Design, labels: Labels, refit: Callable[[Labels], Floats]) -> None:
         """Fit the sigmoids if they are wanted. `refit` returns every machine's weights."""
@@ -59,7 +59,7 @@ class LinearClassifier(ClassifierMixin, ProbabilityMixin, LinearMachine):
                 with single_threaded_blas():
                     values[:, held_out] = [design.times(machine)[held_out] for machine in weights]
 
-        map_in_threads(predict_fold, range(fold_of.max() + 1), thread_count(self.n_jobs))
+        map_in_threads(predict_fold, range(fold_of.max() + 1), threads_for(design, self.n_jobs))
         problems = scheme.problems(labels.codes)
         self.platt_ = fit_sigmoids(problems, list(values[:, labels.codes >= 0]), labels.weights)
 

@@ -19,9 +19,15 @@ from svm_estimators.parameters import POSITIVE, integer_from, one_of
 from svm_estimators.reporting import GapProgress, overall_reason, progress_bar
 
 _FINEST_GAP = 1e-13  # Objectives are sums in float64, so a smaller relative gap cannot be seen.
+_WORTH_THREADS = 30_000  # entries of X
 LINEAR_RULES = {"C": POSITIVE, "max_iter": integer_from(0), "solver": one_of(*SOLVERS)}
 
 Solver = Callable[[Stopping, LinearSolution | None], LinearSolution]
+
+
+def threads_for(design: Design, n_jobs: int | None) -> int:
+    """Count the threads for machines or folds. Small ones are mostly Python, and get one."""
+    return thread_count(n_jobs) if len(design.rows.values) >= _WORTH_THREADS else 1
 
 
 class LinearMachine(BaseEstimator):
@@ -94,7 +100,9 @@ class ConvergentLinearMachine(LinearMachine):
             return solution
 
         with progress_bar(type(self).__name__, len(solvers), self.verbose) as advance:
-            solutions = map_in_threads(solve_machine, range(len(solvers)), thread_count(n_jobs))
+            solutions = map_in_threads(
+                solve_machine, range(len(solvers)), threads_for(design, n_jobs)
+            )
 
         # There is a multiplier for every row and machine, so they are kept only on request.
         self._warm_solutions = (shape, solutions) if self.warm_start else (None, [])

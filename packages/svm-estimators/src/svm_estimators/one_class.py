@@ -83,7 +83,7 @@ class OneClassSVM(OutlierMixin, SingleMachine):
 
     def score_samples(self, X: Any) -> Floats:
         """Return the decision values without the intercept."""
-        return self.decision_function(X) + self.offset_
+        return np.asarray(self.decision_function(X) + self.offset_)
 
     def predict(self, X: Any) -> Indices:
         """Return +1 inside the boundary and −1 outside."""

@@ -39,7 +39,7 @@ def number(description: str, allows: Callable[[Any], bool]) -> Rule:
 def integer_from(lowest: int) -> Rule:
     """Allow integers from `lowest` up."""
     description = f"an int in the range [{lowest}, inf)"
-    return number(description, lambda value: isinstance(value, Integral) and value >= lowest)
+    return number(description, lambda value: value >= lowest and isinstance(value, Integral))
 
 
 def instance_of(description: str, *kinds: type) -> Rule:

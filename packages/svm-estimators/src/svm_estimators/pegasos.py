@@ -123,7 +123,10 @@ class PegasosSVC(LinearClassifier):
         self._set_classes(labels.classes, design)
         self.alpha_ = self.alpha or 1 / (self.C * design.n_rows)
         draws = max(_DEFAULT_PASSES * design.n_rows, _FEWEST_DRAWS)
-        options = {"n_steps": self.n_steps or -(-draws // self.batch_size), "seed": seed}
+        options: dict[str, Any] = {
+            "n_steps": self.n_steps or -(-draws // self.batch_size),
+            "seed": seed,
+        }
         options["average"] = 0.5 * self.average
 
         results = self._run(design, labels.codes, labels.costs, n_records=_N_RECORDS, **options)
@@ -153,12 +156,13 @@ class PegasosSVC(LinearClassifier):
                 "partial_fit, give a dict of class weights, and calibrate on held-out rows."
             )
         is_first = not hasattr(self, "t_")
-        if is_first and (classes is None or len(np.unique(classes)) < 2):
+        listed = np.unique([] if classes is None else classes)
+        if is_first and len(listed) < 2:
             raise ValueError(
                 "classes must be passed on the first call to partial_fit: two or more."
             )
-        known = np.unique(classes) if is_first else self.classes_
-        if classes is not None and not np.array_equal(np.unique(classes), known):
+        known = listed if is_first else self.classes_
+        if classes is not None and not np.array_equal(listed, known):
             raise ValueError(
                 f"classes={classes!r} is not the same as on the first call, {known!r}."
             )

@@ -76,6 +76,10 @@ class ProbabilityMixin:
         logarithms: Floats = np.log(self.predict_proba(X))
         return logarithms
 
+    def _forget_sigmoids(self) -> None:
+        if hasattr(self, "platt_"):
+            del self.platt_
+
     def _probabilities(self, decisions: Floats) -> Floats:
         if not hasattr(self, "platt_"):
             raise NotFittedError(
@@ -87,4 +91,4 @@ class ProbabilityMixin:
         positive = sigmoid(exponents)
         if isinstance(scheme, OneVsOne):
             return couple(positive, scheme.n_classes)
-        return positive / positive.sum(axis=1, keepdims=True)
+        return np.asarray(positive / positive.sum(axis=1, keepdims=True))

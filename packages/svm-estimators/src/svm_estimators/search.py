@@ -171,7 +171,7 @@ class SVCCV(ClassifierMixin, BaseEstimator):
         weights = row_weights(sample_weight, len(targets))
         self.scorer_ = check_scoring(SVC(), self.scoring)
         splitter = check_cv(self.cv, targets, classifier=True)
-        splits = [_as_split(*pair, weights) for pair in splitter.split(X, targets, groups)]
+        splits = [_as_split(a, b, weights) for a, b in splitter.split(X, targets, groups)]
         preprocess = partial(_standardised, weights=weights) if self.standardize else None
 
         self.Cs_ = np.array(_DEFAULT_CS if self.Cs is None else self.Cs, np.float64)

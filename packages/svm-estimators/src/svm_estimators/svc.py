@@ -5,13 +5,12 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-
 from svm_kernels import Gram
 from svm_kernels.arrays import Floats
 from svm_multiclass import Problem
 from svm_solvers import Program, Solution, Stopping, classification, nu_classification
 from svm_solvers.formulations import largest_nu
-from svm_solvers.nu_margin import with_costs, solve_for_margin, widened_to, with_unit_margin
+from svm_solvers.nu_margin import solve_for_margin, widened_to, with_costs, with_unit_margin
 
 from svm_estimators.kernel_classifier import KernelClassifier
 

@@ -1,6 +1,5 @@
 """Kernel values, fast: tiles and products for dense and sparse data."""
 
-from svm_kernels.cache import with_cache
 from svm_kernels.choice import gram_of
 from svm_kernels.evaluation import kernel_matrix, kernel_product
 from svm_kernels.feature_maps import polynomial_dimension, polynomial_features
@@ -18,5 +17,4 @@ __all__ = [
     "polynomial_dimension",
     "polynomial_features",
     "scale_gamma",
-    "with_cache",
 ]

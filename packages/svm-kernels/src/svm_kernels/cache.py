@@ -1,5 +1,6 @@
 """A cache of kernel columns that keeps working while a solver shrinks its set of rows."""
 
+import threading
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
@@ -9,8 +10,9 @@ from numpy.typing import NDArray
 from svm_kernels.arrays import Floats, Indices
 from svm_kernels.gram import ComputedGram, Gram
 from svm_kernels.lanes import aligned_empty, padded
-from svm_kernels.lines import copy_lines, empty_tile, weighted_sum
+from svm_kernels.lines import copy_lines, empty_tile, weighted_sum, whole_line_sums
 
+_READING_COST = 30  # of one value of a whole line, in multiply-adds
 _USEFUL_COVERAGE = 0.5
 
 
@@ -24,7 +26,7 @@ class _Hit(NamedTuple):
 
 
 class _Remembering(Gram):
-    """A `ComputedGram` with some of its values in memory, for one thread's use."""
+    """A `ComputedGram` with some of its values in memory."""
 
     def __init__(self, gram: ComputedGram) -> None:
         self._gram = gram
@@ -45,30 +47,37 @@ class SharedGram(_Remembering):
         super().__init__(gram)
         self._lines = aligned_empty(len(gram), padded(len(gram), self.dtype), self.dtype)
         self._line_of = np.full(len(gram), -1)
-        self._n_lines = 0
+        self._n_lines, self._lock = 0, threading.Lock()
 
     def tile(self, rows: Indices) -> NDArray[Any]:
-        tile = empty_tile(len(rows), self.dtype)
-        copy_lines(self._lines.ravel(), self._offsets(rows), rows, tile, np.arange(len(rows)))
+        if not self._gram.is_worth_caching:
+            return self._gram.tile(rows)
+        tile, offsets = empty_tile(len(rows), self.dtype), self._find(rows) * self._lines.shape[1]
+        copy_lines(self._lines.ravel(), offsets, rows, tile, np.arange(len(rows)), self.n_threads)
         return tile
 
     def apply(self, rows: Indices, columns: Indices, weights: Floats, keep: bool = False) -> Floats:
-        offsets = self._offsets(columns)
-        return weighted_sum(self._lines.ravel(), offsets, weights, rows, self.n_threads)
+        if len(rows) * self._gram.sweeper.cost < len(self) * _READING_COST:
+            return self._gram.apply(rows, columns, weights)
+        sums = whole_line_sums(self._lines, self._find(columns), weights, self.n_threads)
+        return sums.take(rows, 1)
 
-    def _offsets(self, columns: Indices) -> Indices:
-        new = np.unique(columns[self._line_of[columns] < 0])
-        if len(new):
-            lines = slice(self._n_lines, self._n_lines + len(new))
-            self._gram.sweeper.block(np.arange(len(self)), new, self.n_threads, self._lines[lines])
-            self._line_of[new] = np.arange(lines.start, lines.stop)
-            self._n_lines = lines.stop
-        offsets: Indices = self._line_of[columns] * self._lines.shape[1]
-        return offsets
+    def _find(self, columns: Indices) -> Indices:
+        """Return these columns' lines, computing those that are new."""
+        with self._lock:
+            new = np.unique(columns[self._line_of[columns] < 0])
+            if len(new):
+                lines = slice(self._n_lines, self._n_lines + len(new))
+                self._gram.sweeper.block(
+                    np.arange(len(self)), new, self.n_threads, self._lines[lines]
+                )
+                self._line_of[new] = np.arange(lines.start, lines.stop)
+                self._n_lines = lines.stop
+        return self._line_of.take(columns)
 
 
 class CachedGram(_Remembering):
-    """Keeps its latest columns, for one problem.
+    """Keeps its latest columns, for one problem on one thread.
 
     A column is stored over the rows that were asked for, so columns get shorter as the solver
     shrinks, and an older, longer one serves any later request. The store is a ring: new columns
@@ -91,7 +100,7 @@ class CachedGram(_Remembering):
         tile = empty_tile(len(rows), self.dtype)
         missing = np.ones(len(rows), bool)
         for hit in hits:
-            copy_lines(self._ring, hit.offsets, hit.positions, tile, hit.columns)
+            copy_lines(self._ring, hit.offsets, hit.positions, tile, hit.columns, self.n_threads)
             missing[hit.columns] = False
             if not hit.covered.all():
                 absent = np.flatnonzero(~hit.covered)
@@ -102,19 +111,21 @@ class CachedGram(_Remembering):
         return tile
 
     def apply(self, rows: Indices, columns: Indices, weights: Floats, keep: bool = False) -> Floats:
-        total = np.zeros(len(rows))
+        total = np.zeros((len(weights), len(rows)))
         missing = np.ones(len(columns), bool)
         for hit in self._hits(rows, columns):
-            part, covered = weights[hit.columns], hit.covered
+            part, covered = weights[:, hit.columns], hit.covered
             positions = hit.positions[covered]
-            total[covered] += weighted_sum(self._ring, hit.offsets, part, positions, self.n_threads)
+            total[:, covered] += weighted_sum(
+                self._ring, hit.offsets, part, positions, self.n_threads
+            )
             missing[hit.columns] = False
             if len(positions) < len(rows):
-                total[~covered] += self._gram.apply(rows[~covered], columns[hit.columns], part)
+                total[:, ~covered] += self._gram.apply(rows[~covered], columns[hit.columns], part)
         if missing.any():
-            columns, weights = columns[missing], weights[None, missing]
+            columns, weights = columns[missing], weights[:, missing]
             block = self._make_room(rows, columns) if keep else None
-            total += self._gram.sweeper.product(rows, columns, weights, self.n_threads, block)[0]
+            total += self._gram.sweeper.product(rows, columns, weights, self.n_threads, block)
         return total
 
     def _hits(self, rows: Indices, columns: Indices) -> Iterator[_Hit]:
@@ -147,7 +158,7 @@ class CachedGram(_Remembering):
         self._written_at[columns] = self._written + length * np.arange(len(columns))
         start = self._written % self._capacity
         self._written += size
-        return self._ring[start : start + size].reshape(len(columns), length)
+        return np.asarray(self._ring[start : start + size].reshape(len(columns), length))
 
 
 def cache_bytes_wanted(gram: Gram, n_rows: int) -> int:
@@ -157,15 +168,19 @@ def cache_bytes_wanted(gram: Gram, n_rows: int) -> int:
     return 0
 
 
-def with_cache(gram: Gram, n_bytes: float, n_rows: int | None = None) -> Gram:
-    """Give the matrix a cache of at most `n_bytes`, if its values cost more than reading them.
+def with_cache(gram: Gram, n_bytes: float, n_rows: int) -> Gram:
+    """Add a cache of at most `n_bytes` for one problem of `n_rows` rows, if that pays."""
+    n_bytes = min(n_bytes, cache_bytes_wanted(gram, n_rows))
+    return CachedGram(gram, int(n_bytes)) if n_bytes and isinstance(gram, ComputedGram) else gram
 
-    A cache for one problem is told that problem's `n_rows`. Without it, the cache is for a series
-    of problems, and keeps whole columns if all of them fit.
-    """
-    wanted = cache_bytes_wanted(gram, n_rows or len(gram))
-    if not wanted or not isinstance(gram, ComputedGram):
-        return gram
-    if n_rows is None and wanted <= n_bytes:
-        return SharedGram(gram)
-    return CachedGram(gram, int(min(n_bytes, wanted))) if n_rows else gram
+
+def shared_bytes_wanted(gram: Gram) -> int:
+    """Return the memory that keeping the whole matrix takes, or 0 if that would not pay."""
+    pays = type(gram) is ComputedGram and gram.sweeper.cost >= 2 * _READING_COST
+    return gram.dtype.itemsize * len(gram) * padded(len(gram), gram.dtype) if pays else 0
+
+
+def with_shared_columns(gram: Gram, n_bytes: float) -> Gram:
+    """Keep whole columns for a series of problems, if that pays and all of them fit."""
+    fits = 0 < shared_bytes_wanted(gram) <= n_bytes
+    return SharedGram(gram) if fits and isinstance(gram, ComputedGram) else gram

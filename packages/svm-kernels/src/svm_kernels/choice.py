@@ -10,13 +10,17 @@ from svm_kernels.linear_gram import LinearGram
 from svm_kernels.memory import require_memory
 
 
-def gram_of(kernel: Kernel | str | Callable[[Any, Any], Matrix], X: Matrix) -> Gram:
+def gram_of(
+    kernel: Kernel | str | Callable[[Any, Any], Matrix], X: Matrix, n_threads: int = 1
+) -> Gram:
     """Return the kernel matrix of X for a `Kernel`, for "precomputed", or for a function.
 
     A function is called once, as `kernel(X, X)`, so X can be anything that it understands.
     """
     if isinstance(kernel, Kernel):
-        return LinearGram(X) if kernel.name == "linear" else ComputedGram(kernel, X)
+        if kernel.name == "linear":
+            return LinearGram(X, n_threads)
+        return ComputedGram(kernel, X, n_threads=n_threads)
     if callable(kernel):
         n_rows = X.shape[0] if hasattr(X, "shape") else len(X)
         require_memory(
@@ -27,7 +31,7 @@ def gram_of(kernel: Kernel | str | Callable[[Any, Any], Matrix], X: Matrix) -> G
         gram = StoredGram(kernel(X, X))
         if len(gram) != n_rows:
             raise ValueError(f"The kernel function gave {len(gram)} rows for {n_rows} points.")
-        return gram
+        return gram.with_threads(n_threads)
     if kernel != "precomputed":
         raise ValueError(f'kernel must be a Kernel, "precomputed" or a function, not {kernel!r}.')
-    return StoredGram(X)
+    return StoredGram(X).with_threads(n_threads)

@@ -30,7 +30,7 @@ def compiled_with(*callee_files: str, **options: Any) -> Decorator:
     from any other. So the text of `callee_files`, and of the vector operations, becomes part of the
     cache entry's name.
     """
-    sources = b"".join(Path(file).read_bytes() for file in (*_VECTOR_FILES, *callee_files))
+    sources = b"".join(file.read_bytes() for file in [*_VECTOR_FILES, *map(Path, callee_files)])
     fingerprint = hashlib.sha256(sources).hexdigest()[:8]
     options = _OPTIONS | {"nogil": True} | options
 

@@ -13,11 +13,12 @@ from svm_kernels.compilation import compiled, compiled_sum
 from svm_kernels.exponential import LOG2_E
 from svm_kernels.kernel import Kernel
 from svm_kernels.panels import Points
+from svm_kernels.threads import for_slices
 
 _SAMPLE_ROWS = 31
 # A sparse multiply-add needs two more loads than a dense one, and its loop is harder to predict.
 _SPARSE_BELOW = 0.25
-_NO_FEATURES = np.empty(0, np.uint32)
+_VALUES_PER_PIECE = 2**18
 
 
 @dataclass(frozen=True)
@@ -33,26 +34,42 @@ class Frame:
     centre: Floats  # of those features
     is_sparse: bool
 
-    def points(self, X: Matrix, dtype: DTypeLike) -> Points:
+    def points(self, X: Matrix, dtype: DTypeLike, n_threads: int = 1) -> Points:
         """Map the rows of a matrix from `as_matrix`."""
         n_rows, n_features = X.shape
+        half_norms = np.empty(n_rows, dtype)
         if sparse.issparse(X) and self.is_sparse:
             values, starts, features = self._from_sparse(X, dtype)
-        else:
-            dense = read_only(X.toarray() if sparse.issparse(X) else X)
-            centre = np.zeros(n_features)
-            centre[self.shifted] = self.centre
+            _fill_half_norms(values, starts, half_norms)
+            return Points(values, starts, features, half_norms, n_features, True)
+
+        dense, centre = read_only(X.toarray() if sparse.issparse(X) else X), np.zeros(n_features)
+        centre[self.shifted] = self.centre
+        step, starts = (
+            1 + _VALUES_PER_PIECE // max(n_features, 1),
+            np.arange(n_rows + 1) * n_features,
+        )
+        if self.is_sparse:
+            counts = starts[1:]
+            for_slices(
+                lambda rows: _count_differing(dense[rows], centre, counts[rows]),
+                n_rows,
+                step,
+                n_threads,
+            )
+            starts = starts.cumsum()
+        values = np.empty(starts[-1], dtype)
+        features = np.empty(starts[-1] * self.is_sparse, np.uint32)
+
+        def map_piece(rows: slice) -> None:
+            own_starts = starts[rows.start : rows.stop + 1]
             if self.is_sparse:
-                capacity = _count_differing(dense, centre) + 1
-                values, features = np.empty(capacity, dtype), np.empty(capacity, np.uint32)
-                starts = np.zeros(n_rows + 1, np.int64)
-                _map_to_sparse(dense, centre, self.scale, values, starts, features)
+                _map_to_sparse(dense[rows], centre, self.scale, values, own_starts, features)
             else:
-                values, features = np.empty(dense.size, dtype), _NO_FEATURES
-                starts = np.arange(n_rows + 1) * n_features
-                _map_to_dense(dense, centre, self.scale, values.reshape(dense.shape))
-        half_norms = np.empty(n_rows, dtype)
-        _fill_half_norms(values, starts, half_norms)
+                _map_to_dense(dense[rows], centre, self.scale, values.reshape(dense.shape)[rows])
+            _fill_half_norms(values, own_starts, half_norms[rows])
+
+        for_slices(map_piece, n_rows, step, n_threads)
         return Points(values, starts, features, half_norms, n_features, self.is_sparse)
 
     def _from_sparse(
@@ -104,12 +121,12 @@ def _map_to_dense(X: Floats, centre: Floats, scale: float, mapped: NDArray[Any])
 
 
 @compiled
-def _count_differing(X: Floats, centre: Floats) -> int:
-    count = 0
+def _count_differing(X: Floats, centre: Floats, counts: Indices) -> None:
     for row in range(X.shape[0]):
+        count = 0
         for feature in range(X.shape[1]):
             count += X[row, feature] != centre[feature]
-    return count
+        counts[row] = count
 
 
 @compiled
@@ -122,13 +139,13 @@ def _map_to_sparse(
     features: NDArray[np.uint32],
 ) -> None:
     """Write every entry, but move on only past non-zeros: a branch would often be mispredicted."""
-    at = np.uint64(0)
     for row in range(X.shape[0]):
-        for feature in range(X.shape[1]):
+        at, end, feature = np.uint64(starts[row]), np.uint64(starts[row + 1]), np.uint64(0)
+        while at < end:
             values[at] = (X[row, feature] - centre[feature]) * scale
             features[at] = feature
             at += np.uint64(X[row, feature] != centre[feature])
-        starts[row + 1] = at
+            feature += np.uint64(1)
 
 
 @compiled_sum

@@ -54,9 +54,9 @@ class Gram(ABC):
 
     @abstractmethod
     def apply(self, rows: Indices, columns: Indices, weights: Floats, keep: bool = False) -> Floats:
-        """Return K[rows, columns] @ weights. `keep` hints that these values will be needed again.
+        """Return weights @ K[columns, rows], for weights of shape (outputs, len(columns)).
 
-        With `keep`, `rows` must ascend.
+        `keep` hints that these values will be needed again; `rows` must then ascend.
         """
 
     def apply_exactly(self, rows: Indices, columns: Indices, weights: Floats) -> Floats:
@@ -77,8 +77,10 @@ class Gram(ABC):
 class ComputedGram(Gram):
     """A kernel matrix that is never stored. It uses float32 unless the data's range forbids it."""
 
-    def __init__(self, kernel: Kernel, X: Matrix, dtype: DTypeLike = np.float32) -> None:
-        self.kernel, self.X = kernel, as_matrix(X)
+    def __init__(
+        self, kernel: Kernel, X: Matrix, dtype: DTypeLike = np.float32, n_threads: int = 1
+    ) -> None:
+        self.kernel, self.X, self.n_threads = kernel, as_matrix(X), n_threads
         if 0 in self.X.shape:
             raise ValueError(f"X is empty: its shape is {self.X.shape}.")
         self._float64: list[ComputedGram] = []  # made once, for all views
@@ -93,7 +95,7 @@ class ComputedGram(Gram):
             )
 
     def _prepare(self, dtype: DTypeLike) -> None:
-        points = self._frame.points(self.X, dtype)
+        points = self._frame.points(self.X, dtype, self.n_threads)
         self.sweeper = Sweeper(self.kernel, points, points)
         self.dtype = points.values.dtype
         self.is_worth_caching = self.sweeper.cost >= _WORTH_STORING
@@ -124,21 +126,20 @@ class ComputedGram(Gram):
         return self.sweeper.tile(rows, self.n_threads)
 
     def apply(self, rows: Indices, columns: Indices, weights: Floats, keep: bool = False) -> Floats:
-        product: Floats = self.sweeper.product(rows, columns, weights[None], self.n_threads)[0]
-        return product
+        return self.sweeper.product(rows, columns, weights, self.n_threads)
 
     def apply_exactly(self, rows: Indices, columns: Indices, weights: Floats) -> Floats:
         if self.dtype == np.float64 or self.X.size <= _SMALL:
             return self.in_float64().apply(rows, columns, weights)
         return kernel_product(
-            self.kernel, self.X[rows], self.X[columns], weights, n_threads=self.n_threads
-        )
+            self.kernel, self.X[rows], self.X[columns], weights.T, n_threads=self.n_threads
+        ).T
 
     def in_float64(self) -> Gram:
         if self.dtype == np.float64:
             return self
         if not self._float64:
-            self._float64.append(ComputedGram(self.kernel, self.X, np.float64))
+            self._float64.append(ComputedGram(self.kernel, self.X, np.float64, self.n_threads))
         twin = self._float64[0]
         twin.n_threads = self.n_threads  # No result depends on it, so views can share the twin.
         return twin
@@ -164,7 +165,7 @@ class StoredGram(Gram):
 
     def tile(self, rows: Indices) -> NDArray[Any]:
         tile = empty_tile(len(rows), self.dtype)
-        copy_lines(self._values, rows * len(self), rows, tile, np.arange(len(rows)))
+        copy_lines(self._values, rows * len(self), rows, tile, np.arange(len(rows)), self.n_threads)
         return tile
 
     def apply(self, rows: Indices, columns: Indices, weights: Floats, keep: bool = False) -> Floats:

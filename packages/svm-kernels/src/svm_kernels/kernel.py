@@ -64,7 +64,7 @@ def scale_gamma(X: Matrix, weights: Floats | None = None) -> float:
         raise ValueError(
             'X is too large or too small for gamma="scale" in float64. Scale it first.'
         )
-    return gamma
+    return float(gamma)
 
 
 @compiled_sum

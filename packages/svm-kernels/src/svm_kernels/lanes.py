@@ -188,7 +188,9 @@ def transpose_square(_: Any, target: Any, index: Any, source: Any, starts: Any, 
         i, j = cgutils.unpack_tuple(builder, arguments[1])
         for k, vector in enumerate(lines):
             at = context.make_tuple(builder, index, [builder.add(i, i.type(k)), j])
-            builder.store(vector, _address(context, builder, signature, (arguments[0], at), line), 1)
+            builder.store(
+                vector, _address(context, builder, signature, (arguments[0], at), line), 1
+            )
 
     return types.void(target, index, source, starts, types.int64), emit
 

@@ -12,14 +12,15 @@ from svm_kernels.panels import Points
 class LinearGram(ComputedGram):
     """K β = X (Xᵀβ), which is one pass over the data. It is so cheap that it is done in float64."""
 
-    def __init__(self, X: Matrix) -> None:
-        super().__init__(Kernel("linear"), X, np.float64)
+    def __init__(self, X: Matrix, n_threads: int = 1) -> None:
+        super().__init__(Kernel("linear"), X, np.float64, n_threads)
         self.is_worth_caching = False
 
     def apply(self, rows: Indices, columns: Indices, weights: Floats, keep: bool = False) -> Floats:
-        product, w = np.empty(len(rows)), np.zeros(self.X.shape[1])
-        _through_weights(self.sweeper.row_points, rows, columns, weights, w, product)
-        return product
+        points, products = self.sweeper.row_points, np.empty((len(weights), len(rows)))
+        for line, product in zip(np.ascontiguousarray(weights), products, strict=True):
+            _through_weights(points, rows, columns, line, np.zeros(points.n_features), product)
+        return products
 
 
 @compiled_sum
@@ -30,7 +31,8 @@ def _through_weights(
     for j in range(len(columns)):
         start, end = np.uint64(starts[columns[j]]), np.uint64(starts[columns[j] + 1])
         for at in range(start, end):
-            w[np.uint64(features[at]) if points.is_sparse else at - start] += weights[j] * values[at]
+            feature = np.uint64(features[at]) if points.is_sparse else at - start
+            w[feature] += weights[j] * values[at]
     for i in range(len(rows)):
         start, end = np.uint64(starts[rows[i]]), np.uint64(starts[rows[i] + 1])
         total = 0.0

@@ -10,27 +10,62 @@ from numpy.typing import DTypeLike, NDArray
 
 from svm_kernels.arrays import Floats, Indices, read_only
 from svm_kernels.compilation import compiled
-from svm_kernels.lanes import aligned_empty, padded
-from svm_kernels.threads import checkpoint, map_in_threads
+from svm_kernels.lanes import add_into, aligned_empty, filled, load, padded, width
+from svm_kernels.threads import for_slices
 
-_VALUES_PER_PIECE = 2**19
+_VALUES_PER_PIECE = 2**17
+_STREAMS = 12  # lines read side by side; the CPU's prefetcher follows only so many
 
 
 def weighted_sum(
     values: NDArray[Any], offsets: Indices, weights: Floats, positions: Indices, n_threads: int
 ) -> Floats:
-    """Return the sum over j of `weights[j] * values[offsets[j] + positions]`."""
-    total = np.zeros(len(positions))
+    """Return the sum over j of `weights[:, j] * values[offsets[j] + positions]`."""
+    totals = np.zeros((len(weights), len(positions)))
     values, unsigned = read_only(values), positions.astype(np.uint64)
-    step = max(1024, _VALUES_PER_PIECE // max(len(offsets), 1))
+    factors = [(offsets[line != 0], line[line != 0]) for line in weights]
 
-    def add_piece(first: int) -> None:
-        checkpoint()
-        piece = slice(first, first + step)
-        _add_lines(values, offsets, weights, unsigned[piece], total[piece])
+    def add_piece(piece: slice) -> None:
+        for used, total in zip(factors, totals, strict=True):
+            _add_lines(values, *used, unsigned[piece], total[piece])
 
-    map_in_threads(add_piece, range(0, len(positions), step), n_threads)
-    return total
+    for_slices(
+        add_piece, len(positions), max(512, _VALUES_PER_PIECE // max(len(offsets), 1)), n_threads
+    )
+    return totals
+
+
+def whole_line_sums(lines: NDArray[Any], which: Indices, weights: Floats, n_threads: int) -> Floats:
+    """Return `weights @ lines[which]`. Vectors are read much faster than single values."""
+    totals, factors = (
+        np.zeros((len(weights), lines.shape[1])),
+        np.array(weights, lines.dtype, order="C"),
+    )
+    step = padded(max(2048, 32 * _VALUES_PER_PIECE // max(len(which), 1)), lines.dtype)
+
+    def add_piece(piece: slice) -> None:
+        _add_whole_lines(lines, which, factors, piece.start, piece.stop, totals)
+
+    for_slices(add_piece, lines.shape[1], step, n_threads)
+    return totals
+
+
+@compiled
+def _add_whole_lines(
+    lines: NDArray[Any],
+    which: Indices,
+    weights: NDArray[Any],
+    first: int,
+    last: int,
+    totals: Floats,
+) -> None:
+    for group in range(0, len(which), _STREAMS):
+        for at in range(first, last, width(lines)):
+            for output in range(len(weights)):
+                total = filled(lines, 0.0)
+                for j in range(np.uint64(group), np.uint64(min(group + _STREAMS, len(which)))):
+                    total += load(lines, (which[j], at)) * weights[output, j]
+                add_into(totals, (output, at), total)
 
 
 def empty_tile(size: int, dtype: DTypeLike) -> NDArray[Any]:
@@ -41,10 +76,20 @@ def empty_tile(size: int, dtype: DTypeLike) -> NDArray[Any]:
 
 
 def copy_lines(
-    values: NDArray[Any], offsets: Indices, positions: Indices, tile: NDArray[Any], into: Indices
+    values: NDArray[Any],
+    offsets: Indices,
+    positions: Indices,
+    tile: NDArray[Any],
+    into: Indices,
+    n_threads: int,
 ) -> None:
     """Set the start of `tile[into[j]]` to `values[offsets[j] + positions]`."""
-    _copy_lines(read_only(values), offsets, positions.astype(np.uint64), tile, into)
+    values, unsigned = read_only(values), positions.astype(np.uint64)
+
+    def copy_piece(piece: slice) -> None:
+        _copy_lines(values, offsets[piece], unsigned, tile, into[piece])
+
+    for_slices(copy_piece, len(offsets), 1 + _VALUES_PER_PIECE // len(positions), n_threads)
 
 
 @compiled

@@ -18,11 +18,10 @@ from svm_kernels.lanes import SQUARE, aligned_empty, filled, lane_count, load, p
 from svm_kernels.panels import Formula, Points, apply_formula, pack_dense
 
 _MOST_FEATURES = 48
-compiled_with_lines = compiled_with(__file__, panels.__file__)
 
 
 class LineSource(NamedTuple):
-    """What `line_of` needs. `places[k]` is where row k's line is, or −1; the last is their count."""
+    """What `line_of` needs. `places` says where each line is, or −1, and ends with their count."""
 
     formula: Formula
     points: Points

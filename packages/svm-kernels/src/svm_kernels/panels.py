@@ -104,9 +104,7 @@ def _mirror(block: NDArray[Any], first: int, starts: Indices) -> None:
 
 
 @inlined
-def _release_slots(
-    points: Points, rows: Indices, first: int, last: int, slots: Slots
-) -> None:
+def _release_slots(points: Points, rows: Indices, first: int, last: int, slots: Slots) -> None:
     for position in range(first, last):
         row = rows[position]
         for at in range(np.uint64(points.starts[row]), np.uint64(points.starts[row + 1])):
@@ -146,8 +144,8 @@ def _dense_dots(
 
 @inlined
 def _sparse_dot(panel: NDArray[Any], slots: Slots, points: Points, column: int) -> Any:
-    dot = filled(panel, 0.0)
-    for at in range(np.uint64(points.starts[column]), np.uint64(points.starts[column + 1])):
+    dot, starts = filled(panel, 0.0), points.starts
+    for at in range(np.uint64(starts[np.uint64(column)]), np.uint64(starts[np.uint64(column + 1)])):
         dot += load(panel, (slots[points.features[at]], 0)) * points.values[at]
     return dot
 
@@ -203,9 +201,13 @@ def _kernel_values(
         _dense_dots(panel, points, columns, first, count, chunk)
 
     half_norms = load(panel, (len(panel) - 1, 0))
-    for c in range(count):
-        norms = half_norms + points.half_norms[columns[first + c]]
-        store(chunk, (c, 0), apply_formula(formula, load(chunk, (c, 0)), norms))
+    if formula.kind == RBF:  # In a loop of its own, the exponential's constants stay in registers.
+        for c in range(np.uint64(count)):
+            norms = half_norms + points.half_norms[np.uint64(columns[np.uint64(first) + c])]
+            store(chunk, (c, 0), exp2(load(chunk, (c, 0)) - norms))
+    else:
+        for c in range(count):
+            store(chunk, (c, 0), apply_formula(formula, load(chunk, (c, 0)), half_norms))
 
 
 @compiled
@@ -253,8 +255,8 @@ def sweep(
             _kernel_values(formula, panel, slots, column_points, columns, first, count, chunk)
             for output in range(len(weights)):
                 total = filled(chunk, 0.0)
-                for c in range(count):
-                    total += load(chunk, (c, 0)) * weights[output, first + c]
+                for c in range(np.uint64(count)):
+                    total += load(chunk, (c, 0)) * weights[output, np.uint64(first) + c]
                 add_into(sums, (output, first_row), total)
             if len(block):
                 for c in range(count):

@@ -15,7 +15,7 @@ from svm_kernels.threads import checkpoint, run_together
 # Work is counted in vector operations, which take about a nanosecond each.
 _FUNCTION_COST = 20  # of turning one vector of dot products into kernel values
 _WORTH_MIRRORING = 50
-_WORTH_A_THREAD = 200_000
+_WORTH_A_THREAD = 100_000
 _BETWEEN_INTERRUPTS = 30_000_000
 
 # Past this norm, a distance taken from a float64 dot product is wrong in the eleventh digit.

@@ -126,6 +126,12 @@ def map_in_threads(
     return [results[index] for index in range(len(items))]
 
 
+def for_slices(work: Callable[[slice], object], length: int, step: int, n_threads: int) -> None:
+    """Call `work` on each slice of `step` items, of `length` in all."""
+    slices = [slice(first, min(first + step, length)) for first in range(0, length, step)]
+    map_in_threads(work, slices, n_threads)
+
+
 @cache
 def _blas_controller() -> Any:
     import scipy.linalg  # noqa: F401  SciPy brings a second BLAS, which must be loaded to be found.

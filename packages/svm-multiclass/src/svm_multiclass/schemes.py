@@ -110,16 +110,17 @@ class OneVsOne(Scheme):
     def scores(self, decisions: Floats) -> Floats:
         """Votes, plus less than a third of a vote for confidence, which only breaks ties."""
         confidence: Floats = self._total(-decisions, decisions, np.float64)
-        return self.votes(decisions) + confidence / (3 * (np.abs(confidence) + 1))
+        scores: Floats = self.votes(decisions) + confidence / (3 * (np.abs(confidence) + 1))
+        return scores
 
     def winners(self, decisions: Floats) -> Indices:
         """The class with most votes; the lowest-numbered on a tie."""
-        return np.argmax(self.votes(decisions), axis=1)
+        return np.asarray(np.argmax(self.votes(decisions), axis=1))
 
     def lines(self, machine: int, signs: Floats) -> Indices:
         """LIBSVM's layout: the line is the other class's number, skipping the row's own."""
         i, j = self.pairs[machine]
-        return np.where(signs > 0, i, j - 1)
+        return np.where(signs > 0, int(i), int(j) - 1)
 
     def combine(self, sums: Floats) -> Floats:
         i, j = self.pairs.T
@@ -157,7 +158,7 @@ class OneVsRest(Scheme):
         return decisions if self.n_classes > 2 else np.hstack([-decisions, decisions])
 
     def winners(self, decisions: Floats) -> Indices:
-        return np.argmax(self.scores(decisions), axis=1)
+        return np.asarray(np.argmax(self.scores(decisions), axis=1))
 
     def lines(self, machine: int, signs: Floats) -> Indices:
         return np.full(len(signs), machine)

@@ -14,7 +14,7 @@ PLATEAU_WIDTH = 0.005
 class Grid:
     """`scores[i, j, k]` is the score of `Cs[i]` and `kernels[j]` on fold k.
 
-    `seconds` has the same shape: each cell's share of the time of its fold's walk over C.
+    `seconds` has the same shape: each cell's share of the time of its piece of the search.
     `converged` says whether every fit did.
     """
 
@@ -27,7 +27,7 @@ class Grid:
     @property
     def means(self) -> Floats:
         """The mean of the folds' scores, of shape (Cs, kernels)."""
-        return self.scores.mean(axis=2)
+        return np.asarray(self.scores.mean(axis=2))
 
     @property
     def best(self) -> tuple[int, int]:

@@ -10,12 +10,8 @@ from numpy.typing import NDArray
 from svm_kernels import Gram
 from svm_kernels.arrays import Floats, Indices
 from svm_solvers import Program, Solution, Stopping, solve
-from svm_solvers.batches import map_over_gram, solve_variants
-from svm_solvers.feasible import make_feasible
-from svm_solvers.one_tile import fits_one_tile
+from svm_solvers.paths import FOLDS_AT_ONCE, solve_paths
 from svm_solvers.smo import DEFAULT_CACHE_BYTES
-
-_FOLDS_PER_TILE = 32
 
 
 def out_of_fold_values(
@@ -39,23 +35,16 @@ def out_of_fold_values(
     full = solution or solve(gram, program, limits, cache_bytes=cache_bytes)
     values = np.full(len(full.beta), np.nan)
 
-    # Small refits go in batches, which share one tile. Large ones run side by side.
-    step = _FOLDS_PER_TILE if fits_one_tile(gram, program) else 1
-    batches = [folds[first : first + step] for first in range(0, len(folds), step)]
-
-    def refit(gram: Gram, index: int) -> None:
-        # Bounds of 0 take the rows out of the fit, while the solver keeps their scores y − Kβ.
-        batch = batches[index]
-        lowers, uppers, starts = np.empty((3, len(batch), len(values)))
-        lowers[:], uppers[:], starts[:] = program.lower, program.upper, full.beta
-        for lower, upper, start, held_out in zip(lowers, uppers, starts, batch, strict=True):
-            lower[held_out] = upper[held_out] = 0.0
-            make_feasible(start, lower, upper, program.groups, program.start)
-        found = solve_variants(gram, program, lowers, uppers, starts, limits, cache_bytes, full)
-        for scores, intercept, held_out in zip(found.scores, found.intercepts, batch, strict=True):
+    for first in range(0, len(folds), FOLDS_AT_ONCE):
+        batch = folds[first : first + FOLDS_AT_ONCE]
+        shares = np.ones((len(batch), len(values)))
+        for line, held_out in zip(shares, batch, strict=True):
+            line[held_out] = 0.0
+        found = solve_paths(gram, program, shares, [1.0], limits, cache_bytes, full)
+        for scores, intercept, held_out in zip(
+            found.scores[:, 0], found.intercepts[:, 0], batch, strict=True
+        ):
             values[held_out] = program.linear[held_out] - scores[held_out] + intercept
-
-    map_over_gram(refit, gram, [len(values)] * len(batches), cache_bytes)
     return values
 
 

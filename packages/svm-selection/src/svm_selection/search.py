@@ -1,8 +1,8 @@
 """Cross-validate a grid of C and kernels, sharing work between the fits.
 
-A *piece* of the search is one kernel on one fold. It prepares the data once and walks C upwards,
-each solution starting the next. Where kernel values are worth storing and all folds see the same
-data, a piece is one kernel on all the folds, which share every value.
+A *piece* of the search is one kernel on up to five folds. It walks C upwards, each solution
+starting the next, and its folds share their kernel values. Folds that preprocess their data have
+none to share, and are a piece each.
 
 Pieces go through joblib: on threads by default, and on a cluster under
 `joblib.parallel_config(backend="dask")`.
@@ -16,12 +16,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from joblib import Parallel, delayed
-from svm_kernels import Gram, Kernel, gram_of, with_cache
+from svm_kernels import Gram, Kernel, gram_of
 from svm_kernels.arrays import Floats, Indices, Matrix, as_matrix
-from svm_kernels.cache import cache_bytes_wanted
+from svm_kernels.cache import cache_bytes_wanted, shared_bytes_wanted, with_shared_columns
 from svm_kernels.threads import thread_count
 from svm_solvers import Program, Stopping
-from svm_solvers.batches import Path, solve_path
+from svm_solvers.batches import map_over_gram
+from svm_solvers.paths import FOLDS_AT_ONCE, Paths, solve_paths
 from svm_solvers.smo import DEFAULT_CACHE_BYTES
 
 from svm_selection.grid import Grid
@@ -69,25 +70,34 @@ def search_grid(
     X = X if preprocess else as_matrix(X)
 
     first = gram_of(kernels[0], preprocess(X, splits[0].train) if preprocess else X)
-    wanted, n_threads = cache_bytes_wanted(first, len(first)), thread_count(n_jobs)
+    whole, n_threads = shared_bytes_wanted(first), thread_count(n_jobs)
+    wanted = whole if whole <= cache_bytes else cache_bytes_wanted(first, len(first))
     del first
     folds = list(range(len(splits)))
-    groups = [folds] if 0 < wanted <= cache_bytes and not preprocess else [[k] for k in folds]
+    step = 1 if preprocess else FOLDS_AT_ONCE
+    groups = [folds[k : k + step] for k in range(0, len(folds), step)]
     # Large γ means many support vectors, so those pieces start first.
     order = sorted(range(len(kernels)), key=lambda j: -kernels[j].gamma)
     pieces = [(j, group) for j in order for group in groups]
     at_once = min(n_threads, len(pieces), max(1, int(cache_bytes // max(wanted, 1))))
 
-    job = _Job(X, task, splits, ascending, preprocess, tol, cache_bytes, n_threads // at_once)
+    # An incomplete last wave of pieces has the idle threads too.
+    last_wave = len(pieces) % at_once
+    threads = [n_threads // at_once] * (len(pieces) - last_wave) + [n_threads] * last_wave
+
+    job = _Job(X, task, splits, ascending, preprocess, tol, cache_bytes)
     scores, seconds = np.empty((2, len(costs), len(kernels), len(splits)))
     converged = True
     parallel = Parallel(at_once, prefer="threads", return_as="generator", batch_size=1)
     try:
-        results = parallel(delayed(job.run)(kernels[j], group) for j, group in pieces)
-        for walks, (j, group) in zip(results, pieces, strict=True):
-            for k, walk in zip(group, walks, strict=True):
-                scores[:, j, k], seconds[:, j, k] = walk.scores[position], walk.seconds / len(costs)
-                converged &= walk.converged
+        results = parallel(
+            delayed(job.run)(kernels[j], group, count)
+            for (j, group), count in zip(pieces, threads, strict=True)
+        )
+        for walk, (j, group) in zip(results, pieces, strict=True):
+            scores[:, j, group] = walk.scores[position]
+            seconds[:, j, group] = walk.seconds / walk.scores.size
+            converged &= walk.converged
             if on_progress is not None:
                 on_progress(len(costs) * len(group))
     finally:
@@ -116,27 +126,31 @@ class _Job:
     preprocess: Preprocess | None
     tol: float
     cache_bytes: float
-    n_threads: int
     abandoned: bool = False  # Stops pieces on this process's threads after Ctrl-C or an error.
 
-    def run(self, kernel: Kernel, folds: list[int]) -> list[_Walk]:
-        train = self.splits[folds[0]].train
-        X = as_matrix(self.preprocess(self.X, train)) if self.preprocess else self.X
-        gram = with_cache(gram_of(kernel, X).with_threads(self.n_threads), self.cache_bytes)
-        splits = [self.splits[k] for k in folds]
-        return [self._walk(gram, Fold(X, s, kernel, self.Cs, self.n_threads)) for s in splits]
-
-    def _walk(self, gram: Gram, fold: Fold) -> _Walk:
+    def run(self, kernel: Kernel, group: list[int], n_threads: int) -> _Walk:
         began, outcomes = time.perf_counter(), []
+        splits = [self.splits[k] for k in group]
+        X = as_matrix(self.preprocess(self.X, splits[0].train)) if self.preprocess else self.X
+        gram = with_shared_columns(gram_of(kernel, X, n_threads), self.cache_bytes)
         stopping = Stopping(self.tol, on_progress=self._check_wanted)
 
-        def solve(program: Program) -> Path:
-            self._check_wanted()
-            path = solve_path(gram, program, self.Cs.tolist(), stopping, self.cache_bytes)
-            outcomes.append(path.converged)
-            return path
+        def solve(
+            sizes: list[int], formulate: Callable[[int], tuple[Program, Floats]]
+        ) -> list[Paths]:
+            def walk(gram: Gram, machine: int) -> Paths:
+                self._check_wanted()
+                program, shares = formulate(machine)
+                paths = solve_paths(
+                    gram, program, shares, self.Cs.tolist(), stopping, self.cache_bytes
+                )
+                outcomes.append(paths.converged)
+                return paths
 
-        scores = np.array(self.task.scores(fold, solve))
+            return map_over_gram(walk, gram, sizes, self.cache_bytes)
+
+        folds = [Fold(X, split, kernel, self.Cs, n_threads) for split in splits]
+        scores = np.array(self.task.scores(folds, solve)).T
         return _Walk(scores, time.perf_counter() - began, all(outcomes))
 
     def _check_wanted(self, *_: float) -> None:

@@ -1,15 +1,15 @@
 """What a search fits and scores on each fold: classification or regression."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple, Protocol
 
 import numpy as np
-from svm_kernels import Kernel, kernel_product
+from svm_kernels import Kernel
 from svm_kernels.arrays import Floats, Indices, Matrix
-from svm_multiclass import OneVsOne, Scheme
+from svm_multiclass import OneVsOne, Problem, Scheme
 from svm_solvers import Program, classification, regression
-from svm_solvers.batches import Path
+from svm_solvers.paths import Paths
 
 from svm_selection.machines import Machines
 from svm_selection.splits import Split
@@ -25,14 +25,16 @@ class Fold(NamedTuple):
     n_threads: int
 
 
+# solve(sizes, formulate) solves machine m's `formulate(m)`, a program for C = 1 of `sizes[m]`
+# variables and each fold's share of its bounds, for all the values of C.
+Solve = Callable[[list[int], Callable[[int], tuple[Program, Floats]]], list[Paths]]
+
+
 class Task(Protocol):
     """A search's objective. It is sent to the workers, so it must be picklable."""
 
-    def scores(self, fold: Fold, solve: Callable[[Program], Path]) -> list[float]:
-        """Fit on the training rows and score the test rows, once for each C; higher is better.
-
-        `solve` takes a program for C = 1, and returns its solutions for all the values of C.
-        """
+    def scores(self, folds: Sequence[Fold], solve: Solve) -> list[list[float]]:
+        """Fit and score folds that have the same X: a list for each, by C. Higher is better."""
         ...
 
 
@@ -49,24 +51,40 @@ class Classification:
     class_weights: Floats | Literal["balanced"] | None = None
     scheme: type[Scheme] = OneVsOne
 
-    def scores(self, fold: Fold, solve: Callable[[Program], Path]) -> list[float]:
-        costs = self._costs(fold.split.train)
-        # A class may be missing from a fold's training rows. It then has no machines.
-        present = np.unique(self.codes[costs > 0])
+    def scores(self, folds: Sequence[Fold], solve: Solve) -> list[list[float]]:
+        costs = np.array([self._costs(fold.split.train) for fold in folds])
+        # A class may be missing from a fold's training rows. It then has no machines there.
+        present, *others = (np.unique(self.codes[line > 0]) for line in costs)
+        if not all(np.array_equal(present, other) for other in others):
+            return [self.scores([fold], solve)[0] for fold in folds]
         if len(present) < 2:
             raise ValueError("A fold's training rows hold only one class. Use fewer folds.")
-        codes = np.where(costs > 0, np.searchsorted(present, self.codes), -1)
+        codes = np.where(
+            np.isin(self.codes, present) & (self.weights > 0),
+            np.searchsorted(present, self.codes),
+            -1,
+        )
         scheme = self.scheme(len(present))
         problems = scheme.problems(codes)
-        paths = [solve(classification(signs, costs[rows], rows)) for rows, signs in problems]
+
+        def formulate(machine: int) -> tuple[Program, Floats]:
+            rows, signs = problems[machine]
+            return classification(signs, 1.0, rows), costs.take(rows, 1)
+
+        paths = solve([len(rows) for rows, _ in problems], formulate)
+        if type(self).score is Classification.score and scheme.n_classes == 2:
+            return self._accuracies_from_scores(folds, problems[0], paths[0])
         tables = scheme.pack(problems, [path.betas for path in paths], len(codes))
-        intercepts = np.column_stack([path.intercepts for path in paths])
-        return [
-            self.score(
-                fold, float(C), present, Machines.from_table(scheme, codes, table, intercept)
-            )
-            for C, table, intercept in zip(fold.Cs, tables, intercepts, strict=True)
-        ]
+        intercepts = np.stack([path.intercepts for path in paths], axis=-1)
+
+        def score_fold(k: int) -> list[float]:
+            fits = zip(folds[k].Cs.tolist(), tables[k], intercepts[k], strict=True)
+            return [
+                self.score(folds[k], C, present, Machines.from_table(scheme, codes, *fit))
+                for C, *fit in fits
+            ]
+
+        return [score_fold(k) for k in range(len(folds))]
 
     def score(self, fold: Fold, C: float, present: Indices, machines: Machines) -> float:
         """Score one fitted classifier, whose classes are `present`, on the fold's test rows."""
@@ -80,12 +98,25 @@ class Classification:
         is_right = present[np.concatenate(winners)] == self.codes[test]
         return float(np.average(is_right, weights=self.weights[test]))
 
+    def _accuracies_from_scores(
+        self, folds: Sequence[Fold], problem: Problem, paths: Paths
+    ) -> list[list[float]]:
+        """With one machine, the solver's scores y − Kβ already hold the test rows' values."""
+        is_right = np.zeros((*paths.intercepts.shape, len(self.codes)), bool)
+        decisions = problem.signs - paths.scores + paths.intercepts[..., None]
+        is_right[..., problem.rows] = (decisions >= 0) == (problem.signs > 0)
+        tests = [fold.split.test for fold in folds]
+        return [
+            np.average(is_right[k][:, test], axis=1, weights=self.weights[test]).tolist()
+            for k, test in enumerate(tests)
+        ]
+
     def _costs(self, train: Indices) -> Floats:
-        costs = self.weights * np.bincount(train, minlength=len(self.codes))
+        costs: Floats = self.weights * np.bincount(train, minlength=len(self.codes))
         if isinstance(self.class_weights, str):
             totals = np.bincount(self.codes, costs)
             share = totals.sum() / np.count_nonzero(totals)
-            return costs * (share / np.where(totals > 0, totals, 1.0))[self.codes]
+            return np.asarray(costs * (share / np.where(totals > 0, totals, 1.0))[self.codes])
         return costs if self.class_weights is None else costs * self.class_weights[self.codes]
 
 
@@ -97,15 +128,19 @@ class Regression:
     epsilon: float = 0.1
     metric: Callable[[Floats, Floats], float] | None = None
 
-    def scores(self, fold: Fold, solve: Callable[[Program], Path]) -> list[float]:
-        train, test = np.sort(fold.split.train), fold.split.test
-        path = solve(regression(self.targets[train], 1.0, self.epsilon, train))
-        weights = (path.betas[:, ::2] + path.betas[:, 1::2]).T
-        sums = kernel_product(
-            fold.kernel, fold.X[test], fold.X[train], weights, n_threads=fold.n_threads
+    def scores(self, folds: Sequence[Fold], solve: Solve) -> list[list[float]]:
+        n_rows, metric = len(self.targets), self.metric or _negative_squared_error
+        counts = np.array([np.bincount(fold.split.train, minlength=n_rows) for fold in folds])
+        program = regression(self.targets, 1.0, self.epsilon)
+        (paths,) = solve(
+            [2 * n_rows], lambda _: (program, counts.repeat(2, axis=1).astype(np.float64))
         )
-        metric = self.metric or _negative_squared_error
-        return [float(metric(self.targets[test], values)) for values in (sums + path.intercepts).T]
+        predictions = (program.linear - paths.scores)[..., ::2] + paths.intercepts[..., None]
+        tests = [fold.split.test for fold in folds]
+        return [
+            [float(metric(self.targets[test], values)) for values in predictions[k][:, test]]
+            for k, test in enumerate(tests)
+        ]
 
 
 def _negative_squared_error(true: Floats, predicted: Floats) -> float:

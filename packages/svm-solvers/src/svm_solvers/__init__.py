@@ -1,6 +1,7 @@
 """Optimisers for support vector machines, and the checks that judge them."""
 
 from svm_solvers.audit import KKTAudit, kkt_audit
+from svm_solvers.feasible import starting_near
 from svm_solvers.formulations import (
     classification,
     nu_classification,
@@ -8,7 +9,6 @@ from svm_solvers.formulations import (
     one_class,
     regression,
 )
-from svm_solvers.feasible import starting_near
 from svm_solvers.program import Program, Solution
 from svm_solvers.smo import solve
 from svm_solvers.stopping import Stopping, StopReason

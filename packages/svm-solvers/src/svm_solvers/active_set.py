@@ -3,20 +3,27 @@
 Most variables soon settle at a bound. *Shrinking* sets those aside and stops updating their
 scores. Each batch remembers what the others were when it left, so that catching up later costs
 only the variables that have changed since.
+
+The state can hold several programs that differ only in their bounds, such as the folds of a
+cross-validation. They move nearly the same variables, so one kernel value then serves them all.
 """
 
 import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from svm_kernels import Gram, with_cache
+from svm_kernels import Gram
 from svm_kernels.arrays import Floats, Indices
+from svm_kernels.cache import with_cache
 from svm_kernels.compilation import compiled_brief, inlined
 
-from svm_solvers.program import Program, Solution
+from svm_solvers.program import Program, Solution, solution_at
+from svm_solvers.stopping import StopReason
 
 _WORTH_SHRINKING = 1 / 6
+_FORBIDDEN = np.array([np.inf, 0.0])  # by whether a move is allowed
 
 
 class _Batch(NamedTuple):
@@ -28,36 +35,53 @@ class _Batch(NamedTuple):
 class ActiveSet:
     """Variables and scores, kept consistent for the `active` ones.
 
-    After `survey`, `gap` is their KKT gap and `middles` holds the middle of each group's gap.
-    `urges` says how far each active score is from that middle, in the direction in which its
-    variable can move, and `rises` gives that direction.
+    `beta`, `scores`, `lower`, `upper` and `middles` have a line for each program.
+
+    Attributes
+    ----------
+    gap : the largest KKT gap among the active variables.
+    middles : the middle of each group's gap.
+    urges : how far each active score is from that middle, in a direction in which its variable can
+        move; the largest over the programs. `rises` gives that direction.
+    drift : Σ |reach × change|, which bounds the scores' errors in units of their rows' rounding.
     """
 
-    def __init__(self, gram: Gram, program: Program, cache_bytes: float, known: Solution | None = None) -> None:
-        self.program, self._cache_bytes = program, cache_bytes
-        self.gram = with_cache(gram, cache_bytes, len(program.rows))
-        self.beta, self.scores = np.zeros(len(program.start)), program.linear.copy()
-        self.active: Indices = np.arange(len(self.beta))
-        self._shares_rows = bool((program.rows[1:] == program.rows[:-1]).any())
+    gap: float
+    urges: Floats
+    rises: NDArray[np.bool_]
+
+    def __init__(
+        self, gram: Gram, programs: Sequence[Program], cache_bytes: float, known: Sequence[Solution]
+    ) -> None:
+        self.programs, self._cache_bytes = programs, cache_bytes
+        self.rows, self.groups = programs[0].rows, programs[0].groups
+        self.lower = np.array([program.lower for program in programs])
+        self.upper = np.array([program.upper for program in programs])
+        self.gram = with_cache(gram, cache_bytes, len(self.rows))
+        self.active: Indices = np.arange(len(self.rows))
+        self.middles = np.zeros((len(programs), 2))
         self._batches: list[_Batch] = []
-        self._reach = gram.reach[program.rows]
-        self._squares = 0.0  # ‖reach × β‖²
-        self.drift = 0.0  # Σ |reach × change|, in units of the first precision's rounding
-        self._drift_rate = 1.0
-        self.middles = np.zeros(2)
-        self._rounding = float(gram.rounding[program.rows].mean())
+        self._shares_rows = bool((self.rows[1:] == self.rows[:-1]).any())
+        self._unbounded = np.flatnonzero(np.isinf(self.upper - self.lower).any(axis=0))
+
+        self._reach = gram.reach[self.rows]
         self._mean_reach = float(self._reach.mean())
-        self._unbounded = np.flatnonzero(np.isinf(program.upper - program.lower))
-        if known is not None:
-            self.beta, self.scores, self.drift = known.beta.copy(), known.scores.copy(), known.drift
-            self._squares = float(((self._reach * self.beta) ** 2).sum())
-        self.move(self.active, program.start)
+        self._rounding, self._drift_rate = float(gram.rounding[self.rows].mean()), 1.0
+        if known:
+            self.beta = np.array([solution.beta for solution in known])
+            self.scores = np.array([solution.scores for solution in known])
+        else:
+            self.beta = np.zeros_like(self.lower)
+            self.scores = np.array([program.linear for program in programs])
+        self.drift = max((solution.drift for solution in known), default=0.0)
+        self._squares = ((self._reach * self.beta) ** 2).sum(axis=1)
+        self.move(self.active, np.array([program.start for program in programs]))
         self.first_gap = self.gap
 
     @property
     def noise(self) -> float:
         """The likely rounding error of a score, below which a smaller gap would mean nothing."""
-        return 0.5 * self._rounding * math.sqrt(max(self._squares, 0.0))
+        return 0.5 * self._rounding * math.sqrt(max(*self._squares.tolist(), 0.0))
 
     @property
     def trusted_change(self) -> float:
@@ -67,84 +91,104 @@ class ActiveSet:
     @property
     def runs_away(self) -> bool:
         """Whether unbounded variables are as large as a margin of 10⁻⁴ × the data's size needs."""
-        unbounded = self._unbounded
-        return bool((np.abs(self.beta[unbounded]) * self._reach[unbounded] ** 2).sum() > 1e8)
+        sizes = np.abs(self.beta[:, self._unbounded]) * self._reach[self._unbounded] ** 2
+        return bool(sizes.sum(axis=1).max() > 1e8)
 
     @property
     def is_whole(self) -> bool:
         """Whether every variable is active."""
         return not self._batches
 
+    def are_free(self, variables: Indices) -> NDArray[np.bool_]:
+        """Say which variables are between their bounds in any program."""
+        beta, lower, upper = (
+            part.take(variables, 1) for part in (self.beta, self.lower, self.upper)
+        )
+        return np.asarray(((lower < beta) & (beta < upper)).any(axis=0))
+
     def move(self, variables: Indices, values: Floats) -> bool:
         """Set some active variables; return whether any changed."""
-        moved = np.flatnonzero(values != self.beta[variables])
+        before = self.beta.take(variables, 1)
+        moved = np.flatnonzero((values != before).any(axis=0))
         if len(moved):
-            variables, values = variables[moved], values[moved]
-            before, reach = self.beta[variables], self._reach[variables]
-            self.beta[variables] = values
-            product = self._product(self.active, variables, values - before, keep=True)
-            _subtract(self.scores, self.active, product)
-            self._squares += float(((reach * values) ** 2 - (reach * before) ** 2).sum())
-            self.drift += self._drift_rate * float((reach * np.abs(values - before)).sum())
-        self.survey()
+            variables, values, before = variables[moved], values[:, moved], before[:, moved]
+            self.beta[:, variables] = values
+            self._pass_on(self.active, variables, values - before, keep=True)
+            values, before = values * self._reach[variables], before * self._reach[variables]
+            self._squares += (values**2 - before**2).sum(axis=1)
+            self.drift += self._drift_rate * float(np.abs(values - before).sum(axis=1).max())
+        self._survey()
         return len(moved) > 0
 
     def switch_to_float64(self) -> None:
         """Compute all further kernel values in float64."""
-        self.gram = with_cache(self.gram.in_float64(), self._cache_bytes, len(self.beta))
+        self.gram = with_cache(self.gram.in_float64(), self._cache_bytes, len(self.rows))
         self._drift_rate = float(np.finfo(np.float64).eps / np.finfo(np.float32).eps)
         self._rounding *= self._drift_rate
-
-    def survey(self) -> None:
-        """Bring `gap`, `middles`, `urges` and `rises` up to date."""
-        program = self.program
-        self.urges, self.rises = np.empty(len(self.active)), np.empty(len(self.active), bool)
-        self.gap = _survey(
-            *(self.active, self.beta, self.scores, program.lower, program.upper, program.groups),
-            *(self.middles, self.urges, self.rises),
-        )
 
     def shrink(self) -> None:
         """Set aside the variables that no pair could move now, if there are enough of them."""
         stays = self.urges >= -0.5 * self.gap
         if np.count_nonzero(stays) <= (1 - _WORTH_SHRINKING) * len(stays):
-            dropped, self.active = self.active[~stays], self.active[stays]
-            self.urges, self.rises = self.urges[stays], self.rises[stays]
-            self._batches.append(_Batch(dropped, self.active, self.beta[self.active]))
+            dropped, kept = self.active.compress(~stays), np.flatnonzero(stays)
+            self.active, self.urges, self.rises = (
+                self.active[kept],
+                self.urges[kept],
+                self.rises[kept],
+            )
+            self._batches.append(_Batch(dropped, self.active, self.beta.take(self.active, 1)))
 
     def restore(self) -> None:
         """Make every variable active again, with its score up to date."""
         if self.is_whole:
             return
         for dropped, remaining, earlier in self._batches:
-            change = self.beta[remaining] - earlier
-            moved = np.flatnonzero(change)
-            self.scores[dropped] -= self._product(dropped, remaining[moved], change[moved])
+            change = self.beta.take(remaining, 1) - earlier
+            moved = np.flatnonzero(change.any(axis=0))
+            self._pass_on(dropped, remaining[moved], change[:, moved])
         self._batches.clear()
-        self.active = np.arange(len(self.beta))
-        self.survey()
+        self.active = np.arange(len(self.rows))
+        self._survey()
 
     def recompute(self, variables: Indices) -> None:
         """Compute these scores from scratch, in float64."""
-        rows, support = self.program.rows, np.flatnonzero(self.beta)
-        exact = self.gram.apply_exactly(rows[variables], rows[support], self.beta[support])
-        self.scores[variables] = self.program.linear[variables] - exact
-        self.survey()
+        support = np.flatnonzero(self.beta.any(axis=0))
+        exact = self.gram.apply_exactly(
+            self.rows[variables], self.rows[support], self.beta[:, support]
+        )
+        self.scores[:, variables] = self.programs[0].linear[variables] - exact
+        self._survey()
 
-    def _product(
+    def solutions(self, n_steps: int, reason: StopReason) -> list[Solution]:
+        """Describe where each program stands."""
+        points = zip(self.programs, self.beta, self.scores, strict=True)
+        return [solution_at(*point, n_steps, reason, self.drift) for point in points]
+
+    def _pass_on(
         self, targets: Indices, variables: Indices, change: Floats, keep: bool = False
-    ) -> Floats:
-        rows, columns = self.program.rows[targets], self.program.rows[variables]
-        if not self._shares_rows:
-            return self.gram.apply(rows, columns, change, keep)
-        is_new = np.concatenate(([True], rows[1:] != rows[:-1]))
-        return self.gram.apply(rows[is_new], columns, change, keep)[np.cumsum(is_new) - 1]
+    ) -> None:
+        """Bring the scores of `targets` up to date with a change of `variables`."""
+        rows, columns = self.rows[targets], self.rows[variables]
+        if self._shares_rows:
+            is_new = np.concatenate(([True], rows[1:] != rows[:-1]))
+            product = self.gram.apply(rows[is_new], columns, change, keep)[:, np.cumsum(is_new) - 1]
+        else:
+            product = self.gram.apply(rows, columns, change, keep)
+        for scores, line in zip(self.scores, product, strict=True):
+            _subtract(scores, targets, np.ascontiguousarray(line))
+
+    def _survey(self) -> None:
+        self.urges, self.rises = np.empty(len(self.active)), np.empty(len(self.active), bool)
+        self.gap = _survey(
+            *(self.active, self.beta, self.scores, self.lower, self.upper, self.groups),
+            *(self.middles, self.urges, self.rises),
+        )
 
 
 @compiled_brief
-def _subtract(scores: Floats, active: Indices, product: Floats) -> None:
-    for position in range(len(active)):
-        scores[active[position]] -= product[position]
+def _subtract(scores: Floats, targets: Indices, product: Floats) -> None:
+    for position in range(len(targets)):
+        scores[np.uint64(targets[position])] -= product[position]
 
 
 @inlined
@@ -156,31 +200,37 @@ def _middle(top: float, bottom: float) -> float:
 @compiled_brief
 def _survey(
     active: Indices,
-    beta: Floats,
-    scores: Floats,
-    lower: Floats,
-    upper: Floats,
+    betas: Floats,
+    all_scores: Floats,
+    lowers: Floats,
+    uppers: Floats,
     groups: Indices,
     middles: Floats,
     urges: Floats,
     rises: NDArray[np.bool_],
 ) -> float:
-    top0 = top1 = -np.inf
-    bottom0 = bottom1 = np.inf
-    for position in range(len(active)):
-        k = np.uint64(active[position])
-        rising = scores[k] if beta[k] < upper[k] else -np.inf
-        falling = scores[k] if beta[k] > lower[k] else np.inf
-        if groups[k] == 0:
-            top0, bottom0 = max(top0, rising), min(bottom0, falling)
-        else:
-            top1, bottom1 = max(top1, rising), min(bottom1, falling)
-    middles[0], middles[1] = _middle(top0, bottom0), _middle(top1, bottom1)
+    gap = 0.0
+    for line in range(len(betas)):
+        beta, scores, lower, upper = betas[line], all_scores[line], lowers[line], uppers[line]
+        top0 = top1 = -np.inf
+        bottom0 = bottom1 = np.inf
+        for position in range(len(active)):
+            # Arithmetic stands in for branches, which random labels would defeat.
+            k = np.uint64(active[position])
+            rising = scores[k] - _FORBIDDEN[np.uint64(beta[k] < upper[k])]
+            falling = scores[k] + _FORBIDDEN[np.uint64(beta[k] > lower[k])]
+            if groups[k] == 0:
+                top0, bottom0 = max(top0, rising), min(bottom0, falling)
+            else:
+                top1, bottom1 = max(top1, rising), min(bottom1, falling)
+        middles[line, 0], middles[line, 1] = _middle(top0, bottom0), _middle(top1, bottom1)
+        gap = max(gap, max(top0 - bottom0, top1 - bottom1))
 
-    for position in range(len(active)):
-        k = np.uint64(active[position])
-        height = scores[k] - middles[groups[k]]
-        up = height if beta[k] < upper[k] else -np.inf
-        down = -height if beta[k] > lower[k] else -np.inf
-        urges[position], rises[position] = max(up, down), up > down
-    return max(top0 - bottom0, top1 - bottom1, 0.0)
+        for position in range(len(active)):
+            k = np.uint64(active[position])
+            height = scores[k] - middles[line, np.uint64(groups[k])]
+            up = height - _FORBIDDEN[np.uint64(beta[k] < upper[k])]
+            down = -height - _FORBIDDEN[np.uint64(beta[k] > lower[k])]
+            if line == 0 or max(up, down) > urges[position]:
+                urges[position], rises[position] = max(up, down), up > down
+    return gap

@@ -8,10 +8,10 @@ import math
 
 import numpy as np
 from svm_kernels.arrays import Indices
+from svm_kernels.threads import map_in_threads
 
 from svm_solvers.active_set import ActiveSet
 from svm_solvers.newton_step import newton_step
-from svm_solvers.program import solution_at
 from svm_solvers.stopping import Stopping, StopReason
 from svm_solvers.tile_smo import Variants, optimise_tile, step_allowance
 from svm_solvers.working_set import choose_working_set
@@ -28,7 +28,7 @@ class Descent:
         self._state, self._stopping, self._shrinking, self._size = state, stopping, shrinking, size
         self._chosen: Indices = np.empty(0, np.int64)
         self.n_steps = self._n_rounds = 0
-        self._patience = 500 + 250 * len(state.beta) // size
+        self._patience = 500 + 250 * len(state.rows) // size
         self._best_gap, self._best_round, self._objective = math.inf, 0, math.inf
 
     def run(self) -> StopReason | None:
@@ -59,7 +59,7 @@ class Descent:
         waited = self._n_rounds - self._best_round
         if waited == 0 or waited % _ROUNDS_BETWEEN_REVIEWS:
             return False
-        now = solution_at(state.program, state.beta, state.scores, 0, StopReason.STALLED)
+        now = max(state.solutions(0, StopReason.STALLED), key=lambda each: each.kkt_gap)
         gain, self._objective = abs(self._objective - now.objective), now.objective
         hopeless = gain < 1e-6 * now.duality_gap and state.gap > 0.1 * state.first_gap
         if hopeless or waited > self._patience:
@@ -69,25 +69,33 @@ class Descent:
 
     def _round(self) -> bool:
         """Optimise one working set; return whether anything moved."""
-        state, program, stopping = self._state, self._state.program, self._stopping
+        state, stopping = self._state, self._stopping
         chosen = self._chosen = choose_working_set(state, self._chosen, self._size, self._n_rounds)
         self._n_rounds += 1
-        groups, beta = program.groups[chosen], state.beta[chosen]
-        lower, upper = program.lower[chosen], program.upper[chosen]
-        allowance = step_allowance(len(chosen), np.count_nonzero((lower < beta) & (beta < upper)))
-        # A rounded tile may curve the wrong way, and must not be followed far.
-        radius = state.trusted_change
-        lower, upper = np.maximum(lower, beta - radius), np.minimum(upper, beta + radius)
-        scores = state.scores[chosen] - state.middles[groups]
-        tile = state.gram.tile(program.rows[chosen])
-
+        tile, groups = state.gram.tile(state.rows[chosen]), state.groups[chosen]
+        betas, radius = state.beta.take(chosen, 1), state.trusted_change
         share = _TILE_ACCURACY if len(chosen) < len(state.active) else 1e-12
         target = max(stopping.tol / 2, share * state.gap, state.noise / 2)
-        budget = int(min(allowance, stopping.iterations_left(self.n_steps)))
-        variant = Variants(np.array([beta, beta]), np.array([scores, scores]), lower[None], upper[None], False)
-        steps = int(optimise_tile(tile, variant, groups, program.n_groups, target, budget)[0])
-        beta, scores = variant.betas[1], variant.scores[1]
-        if steps == allowance:
-            newton_step(tile, scores, beta, lower, upper, groups)
-        self.n_steps += steps
-        return state.move(chosen, beta)
+
+        def optimise(line: int) -> int:
+            beta, lower, upper = betas[line], state.lower[line][chosen], state.upper[line][chosen]
+            allowance = step_allowance(
+                len(chosen), int(np.count_nonzero((lower < beta) & (beta < upper)))
+            )
+            budget = int(min(allowance, stopping.iterations_left(self.n_steps)))
+            # A rounded tile may curve the wrong way, and must not be followed far.
+            lower, upper = np.maximum(lower, beta - radius), np.minimum(upper, beta + radius)
+            scores = state.scores[line][chosen] - state.middles[line][groups]
+            one = Variants(
+                np.array([beta, beta]), np.array([scores, scores]), lower[None], upper[None]
+            )
+            steps = int(
+                optimise_tile(tile, one, groups, state.programs[0].n_groups, target, budget)[0]
+            )
+            if steps == allowance:
+                newton_step(tile, one.scores[1], one.betas[1], lower, upper, groups)
+            betas[line] = one.betas[1]
+            return steps
+
+        self.n_steps += max(map_in_threads(optimise, range(len(betas)), state.gram.n_threads))
+        return state.move(chosen, betas)

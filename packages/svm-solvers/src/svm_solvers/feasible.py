@@ -3,9 +3,9 @@
 from dataclasses import replace
 
 import numpy as np
-
 from svm_kernels.arrays import Floats, Indices
-from svm_kernels.compilation import compiled_brief
+from svm_kernels.compilation import compiled_brief, inlined
+
 from svm_solvers.program import Program
 
 
@@ -14,15 +14,25 @@ def starting_near(program: Program, guess: Floats) -> Program:
     start = np.array(guess, np.float64)
     if start.shape != program.start.shape:
         raise ValueError(f"The guess has shape {start.shape}, not {program.start.shape}.")
-    make_feasible(start, program.lower, program.upper, program.groups, program.start)
+    _make_feasible(start, program.lower, program.upper, program.groups, program.start)
     return replace(program, start=start)
 
 
 @compiled_brief
-def make_feasible(beta: Floats, lower: Floats, upper: Floats, groups: Indices, like: Floats) -> None:
+def _make_feasible(
+    beta: Floats, lower: Floats, upper: Floats, groups: Indices, like: Floats
+) -> None:
+    fit_into_bounds(beta, lower, upper, groups, like)
+
+
+@inlined
+def fit_into_bounds(
+    beta: Floats, lower: Floats, upper: Floats, groups: Indices, like: Floats
+) -> None:
     """Move β, in place, within its bounds, and give each group the sum that it has in `like`.
 
-    Free variables repay the difference first, and those at 0 last, so that most stay at a bound.
+    The difference is spread thinly, since a large change to a few variables would throw all the
+    scores off. Free variables repay it first and those at 0 last, so that most stay at a bound.
     """
     for group in range(2):
         excess = size = 0.0
@@ -31,9 +41,21 @@ def make_feasible(beta: Floats, lower: Floats, upper: Floats, groups: Indices, l
                 beta[k] = min(max(beta[k], lower[k]), upper[k])
                 excess, size = excess + (beta[k] - like[k]), max(size, abs(beta[k]))
         for turn in range(3):
+            if abs(excess) <= 1e-11 * size:
+                break
+            total = 0.0
             for k in range(len(beta)):
-                if groups[k] != group or abs(excess) <= 1e-14 * size:
-                    continue
-                if turn == (0 if lower[k] < beta[k] < upper[k] else 1 if beta[k] != 0 else 2):
-                    moved = min(max(beta[k] - excess, lower[k]), upper[k])
+                total += _room(beta[k], lower[k], upper[k], excess, turn) * (groups[k] == group)
+            share, before = min(abs(excess) / total, 1.0) * (1.0 if excess > 0 else -1.0), excess
+            for k in range(len(beta)):
+                room = _room(beta[k], lower[k], upper[k], before, turn) * (groups[k] == group)
+                if room > 0:
+                    moved = min(max(beta[k] - share * room, lower[k]), upper[k])
                     excess, beta[k] = excess + (moved - beta[k]), moved
+
+
+@inlined
+def _room(beta: float, lower: float, upper: float, excess: float, turn: int) -> float:
+    """How much of the excess a variable can take, if this is its turn."""
+    own_turn = 0 if lower < beta < upper else 1 if beta != 0 else 2
+    return min(beta - lower if excess > 0 else upper - beta, abs(excess)) * (turn == own_turn)

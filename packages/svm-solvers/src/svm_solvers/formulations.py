@@ -45,7 +45,9 @@ def nu_classification(
             "twice the smaller class's share of the weight."
         )
     start = _fill(capacity * positive, share) - _fill(capacity * ~positive, share)
-    return replace(program, linear=np.zeros(len(start)), start=start, groups=positive)
+    return replace(
+        program, linear=np.zeros(len(start)), start=start, groups=positive.astype(np.int64)
+    )
 
 
 def one_class(

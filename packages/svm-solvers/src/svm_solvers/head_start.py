@@ -7,11 +7,11 @@ their bounds, so they are rounded, and SMO has a few steps left to make them exa
 from dataclasses import replace
 
 import numpy as np
-
 from svm_kernels import Gram
 from svm_kernels.arrays import Floats
 from svm_kernels.linear_gram import LinearGram
 from svm_kernels.threads import single_threaded_blas
+
 from svm_solvers.feasible import starting_near
 from svm_solvers.linear.automatic import NARROW
 from svm_solvers.linear.design import Design

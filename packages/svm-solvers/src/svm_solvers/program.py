@@ -14,8 +14,8 @@ from functools import cached_property
 
 import numpy as np
 from svm_kernels.arrays import Floats, Indices
+from svm_kernels.compilation import compiled_brief, inlined
 
-from svm_kernels.compilation import compiled_brief
 from svm_solvers.stopping import StopReason
 
 _FAULTS = (
@@ -54,7 +54,9 @@ class Program:
             object.__setattr__(self, name, array)
             if array.ndim != 1 or array.shape != self.linear.shape or not array.size:
                 raise ValueError(f"{name} needs one entry per variable, not shape {array.shape}.")
-        fault = _first_fault(self.linear, self.lower, self.upper, self.start, self.rows, self.groups)
+        fault = _first_fault(
+            self.linear, self.lower, self.upper, self.start, self.rows, self.groups
+        )
         if fault >= 0:
             raise ValueError(_FAULTS[fault])
 
@@ -71,7 +73,7 @@ class Solution:
     Attributes
     ----------
     beta : the variables.
-    scores : g = p − Kβ.
+    scores : g = p − Kβ. Those far from their level may be only as accurate as float32 allows.
     levels : for each group, the score that its free variables share. With one group, this is the
         intercept b of the decision function f = Kβ + b.
     kkt_gap, duality_gap : both are 0 at the optimum.
@@ -92,18 +94,54 @@ class Solution:
 
 
 def solution_at(
-    program: Program, beta: Floats, scores: Floats, n_steps: int, reason: StopReason, drift: float = 0.0
+    program: Program,
+    beta: Floats,
+    scores: Floats,
+    n_steps: int,
+    reason: StopReason,
+    drift: float = 0.0,
 ) -> Solution:
     """Work out the levels and the gaps at a point whose scores are known."""
     levels = np.empty(program.n_groups)
-    kkt_gap, duality_gap, objective = measure(
-        program.linear, program.lower, program.upper, program.groups, beta, scores, levels
-    )
+    parts = program.lower[None], program.upper[None], program.groups, beta[None], scores[None]
+    kkt_gap, duality_gap, objective = measure(program.linear, *parts, levels[None])[0].tolist()
     return Solution(beta, scores, levels, kkt_gap, duality_gap, objective, n_steps, reason, drift)
 
 
-@compiled_brief
 def measure(
+    linear: Floats,
+    lowers: Floats,
+    uppers: Floats,
+    groups: Indices,
+    betas: Floats,
+    scores: Floats,
+    levels: Floats,
+) -> Floats:
+    """For each line, fill in its levels, and return its KKT gap, duality gap and objective."""
+    measures = np.empty((len(betas), 3))
+    _measure_each(linear, lowers, uppers, groups, betas, scores, levels, measures)
+    return measures
+
+
+@compiled_brief
+def _measure_each(
+    linear: Floats,
+    lowers: Floats,
+    uppers: Floats,
+    groups: Indices,
+    betas: Floats,
+    scores: Floats,
+    levels: Floats,
+    measures: Floats,
+) -> None:
+    for k in range(len(betas)):
+        measures[k, 0], measures[k, 1], measures[k, 2] = _measure(
+            linear, lowers[k], uppers[k], groups, betas[k], scores[k], levels[k]
+        )
+
+
+@inlined
+def _measure(
     linear: Floats,
     lower: Floats,
     upper: Floats,
@@ -112,7 +150,6 @@ def measure(
     scores: Floats,
     levels: Floats,
 ) -> tuple[float, float, float]:
-    """Fill in `levels`, and return the KKT gap, the duality gap and the objective."""
     kkt_gap = largest = 0.0
     for group in range(len(levels)):
         top, bottom, free_total, n_free = -np.inf, np.inf, 0.0, 0

@@ -24,9 +24,9 @@ class RoundingCheck:
 
     def __init__(self, state: ActiveSet) -> None:
         self._state = state
-        self._rounding = state.gram.rounding[state.program.rows]
-        self._exact_at: Floats = np.zeros(len(state.beta))  # the state's `drift` at that time
-        self._is_held_out = state.program.lower == state.program.upper  # but its score is wanted
+        self._rounding = state.gram.rounding[state.rows]
+        self._exact_at: Floats = np.zeros(len(state.rows))  # the state's `drift` at that time
+        self._is_held_out = (state.lower == state.upper).any(axis=0)  # but its score is wanted
         self._scale = 0.0  # error ÷ rounding, as measured so far
 
     def run(self, tol: float) -> float:
@@ -52,9 +52,9 @@ class RoundingCheck:
         if not len(variables):
             return 0.0
         state = self._state
-        before = state.scores[variables]
+        before = state.scores[:, variables]
         state.recompute(variables)
         self._exact_at[variables] = state.drift
-        errors = np.abs(state.scores[variables] - before)
+        errors = np.abs(state.scores[:, variables] - before).max(axis=0)
         self._scale = max(self._scale, _SAFETY * (errors / self._rounding[variables]).max())
         return float(errors.max())

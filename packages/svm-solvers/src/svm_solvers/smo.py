@@ -1,5 +1,6 @@
 """The fast solver for the program of `svm_solvers.program`: what it tries, and in which order."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -14,9 +15,11 @@ from svm_solvers.rounding import RoundingCheck
 from svm_solvers.stopping import Stopping, StopReason
 
 DEFAULT_CACHE_BYTES = 200 * 2**20
-_LARGEST_WORKING_SET = 1024  # Even when stretched, a tile must stay within `tile_smo.MAX_TILE`.
+_LARGEST_WORKING_SET = 1440  # Even when stretched, a tile must stay within `tile_smo.MAX_TILE`.
 _FAR = 0.1  # A warm start with a smaller gap needs no head start.
-_FLOAT64_ATTEMPTS = 8
+# Errors up to this × tol are mended in float32: the changes left have much smaller errors.
+_REFINABLE = 30
+_MOST_CHECKS = 10
 
 
 def solve(
@@ -27,13 +30,10 @@ def solve(
     shrinking: bool = True,
     cache_bytes: float = DEFAULT_CACHE_BYTES,
     working_set_size: int | None = None,
-    known: Solution | None = None,
 ) -> Solution:
     """Solve a program until its KKT gap is at most `stopping.tol`, or say why not.
 
     `stopping.max_iter` counts SMO steps. The result has the same bits for any number of threads.
-    `known` is a solution of the same program with other bounds. It saves computing the scores of a
-    start that is close to it.
 
     >>> from svm_kernels import Kernel, gram_of
     >>> from svm_solvers import classification
@@ -42,41 +42,68 @@ def solve(
     >>> solution.beta, solution.levels
     (array([-0.25,  0.25]), array([-2.]))
     """
-    if program.rows[-1] >= len(gram):
-        raise ValueError(f"The program uses row {program.rows[-1]}, of a matrix of {len(gram)}.")
+    require_rows(gram, program)
     if working_set_size is not None and not 4 <= working_set_size <= _LARGEST_WORKING_SET:
         raise ValueError(f"working_set_size must be from 4 to {_LARGEST_WORKING_SET}.")
-    stopping = stopping or Stopping()
-    n_steps = 0
+    stopping, n_steps = stopping or Stopping(), 0
     if working_set_size is None and fits_one_tile(gram, program) and not stopping.is_overdue:
-        line = program.lower[None], program.upper[None], program.start[None]
-        (beta,), (scores,), solved, n_steps = solve_in_one_tile(gram, program, *line, stopping)
-        solution = solution_at(program, beta, scores, n_steps, StopReason.CONVERGED)
-        if solved and solution.kkt_gap <= stopping.tol:
+        bounds = program.lower[None], program.upper[None]
+        found = solve_in_one_tile(gram, program, *bounds, stopping)
+        beta, n_steps = found.betas[0], int(found.n_steps[0])
+        solution = solution_at(program, beta, found.scores[0], n_steps, StopReason.CONVERGED)
+        if found.is_solved[0] and solution.kkt_gap <= stopping.tol:
             return solution
         if np.isfinite(beta).all() and not np.isinf(program.upper - program.lower).any():
             program = replace(program, start=beta)
-        gram, known, stopping = gram.in_float64(), None, stopping.after(n_steps)
+        gram, stopping = gram.in_float64(), stopping.after(n_steps)
+    (solution,) = solve_together(
+        gram, [program], stopping, cache_bytes, (), shrinking, working_set_size
+    )
+    return replace(solution, n_steps=n_steps + solution.n_steps)
 
-    state = ActiveSet(gram, program, cache_bytes, known)
-    if state.gap > _FAR and (guess := linear_head_start(gram, program, stopping)) is not None:
-        state.move(state.active, guess)
-    descent = Descent(state, stopping, shrinking, working_set_size or _working_set_size(program))
+
+def require_rows(gram: Gram, program: Program) -> None:
+    """Refuse a program that would read outside the matrix."""
+    if program.rows[-1] >= len(gram):
+        raise ValueError(f"The program uses row {program.rows[-1]}, of a matrix of {len(gram)}.")
+
+
+def solve_together(
+    gram: Gram,
+    programs: Sequence[Program],
+    stopping: Stopping,
+    cache_bytes: float,
+    known: Sequence[Solution] = (),
+    shrinking: bool = True,
+    working_set_size: int | None = None,
+) -> list[Solution]:
+    """Solve programs that differ only in their bounds and starts, sharing every kernel value.
+
+    `known` may hold a solution for each, under other bounds. It saves computing the scores of a
+    start that is close to it.
+    """
+    state = ActiveSet(gram, programs, cache_bytes, known)
+    if state.gap > _FAR:
+        guesses = [linear_head_start(gram, program, stopping) for program in programs]
+        if all(guess is not None for guess in guesses):
+            state.move(state.active, np.array(guesses))
+    descent = Descent(state, stopping, shrinking, working_set_size or _working_set_size(programs))
     reason = _converge(state, descent, stopping.tol)
     if reason in (StopReason.PRECISION, StopReason.STALLED) and state.runs_away:
         reason = StopReason.UNBOUNDED
-    return solution_at(program, state.beta, state.scores, n_steps + descent.n_steps, reason, state.drift)
+    return state.solutions(descent.n_steps, reason)
 
 
-def _working_set_size(program: Program) -> int:
+def _working_set_size(programs: Sequence[Program]) -> int:
     """Larger tiles need fewer rounds, but their own values must stay a small part of the work."""
-    return min(_LARGEST_WORKING_SET, max(512, len(program.rows) // 256 * 64))
+    size = min(1024, max(512, len(programs[0].rows) // 256 * 64))
+    return size if len(programs) == 1 else size * _LARGEST_WORKING_SET // 1024
 
 
 def _converge(state: ActiveSet, descent: Descent, tol: float) -> StopReason:
     """Descend and check the rounding in turn, going on in float64 once float32 is in the way."""
     check, attempts = RoundingCheck(state), 0
-    while attempts < _FLOAT64_ATTEMPTS:
+    while attempts < _MOST_CHECKS:
         reason = descent.run()
         state.restore()
         error = check.run(tol)
@@ -88,6 +115,8 @@ def _converge(state: ActiveSet, descent: Descent, tol: float) -> StopReason:
         if reason in (StopReason.MAX_ITER, StopReason.MAX_TIME) or (reason and is_float64):
             return reason
         attempts += 1
-        if not is_float64 and (reason or max(error / 4, state.noise) > tol or attempts > 2):
+        if not is_float64 and (
+            reason or max(error, state.noise) > _REFINABLE * tol or attempts > 3
+        ):
             state.switch_to_float64()
     return StopReason.PRECISION

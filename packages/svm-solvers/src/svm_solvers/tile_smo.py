@@ -13,8 +13,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+from svm_kernels import on_demand, panels
 from svm_kernels.arrays import Floats, Indices
-from svm_kernels.compilation import inlined
+from svm_kernels.compilation import compiled_with, inlined
 from svm_kernels.lanes import (
     aligned_empty,
     bits,
@@ -28,7 +29,10 @@ from svm_kernels.lanes import (
     where,
     width,
 )
-from svm_kernels.on_demand import LineSource, compiled_with_lines, line_of
+from svm_kernels.on_demand import LineSource, line_of
+
+from svm_solvers import feasible
+from svm_solvers.feasible import fit_into_bounds
 
 MAX_TILE = 2048  # A position takes the lowest eleven bits of a key.
 _POSITION = MAX_TILE - 1
@@ -46,16 +50,17 @@ def step_allowance(n_variables: int, n_free: int = 0) -> int:
 class Variants(NamedTuple):
     """Programs on one tile that differ in their bounds, one to a line, to be solved in turn.
 
-    Line 0 of `betas` and `scores` is any point and its scores. Variant v is in line v + 1, where
-    `betas` holds its start; or, if `chained`, each variant but the first starts where the last one
-    ended. The solutions are written in place.
+    Line 0 of `betas` and `scores` is a point and its scores, line 1 of `betas` is the first
+    program's start, and the solution of program v is written into line v + 1. The programs come in
+    runs of `period`, whose bounds only widen, so each solution starts the next. A run starts near
+    the first solution of the run before it.
     """
 
     betas: Floats
     scores: Floats
     lowers: Floats
     uppers: Floats
-    chained: bool
+    period: int = 1
 
 
 def optimise_tile(
@@ -69,14 +74,16 @@ def optimise_tile(
 ) -> Indices:
     """Bring each variant's gap down to `target`, and return the steps that each took.
 
-    The first that takes `max_steps` is the last. Without a `source`, the tile is complete.
+    Once one takes `max_steps`, it and all later ones are given up, with that count.
+    Without a `source`, the tile is complete.
     """
     work = aligned_empty(2 + 2 * n_groups, tile.shape[1], tile.dtype)
     steps = np.zeros(len(variants.lowers), np.int64)
-    return steps[: _each_variant(tile, source, variants, groups, target, max_steps, work, steps)]
+    _each_variant(tile, source, variants, groups, target, max_steps, work, steps)
+    return steps
 
 
-@compiled_with_lines
+@compiled_with(on_demand.__file__, panels.__file__, feasible.__file__)
 def _each_variant(
     tile: NDArray[Any],
     source: LineSource | None,
@@ -86,13 +93,16 @@ def _each_variant(
     max_steps: int,
     work: NDArray[Any],
     steps: Indices,
-) -> int:
-    betas, all_scores, lowers, uppers, chained = variants
+) -> None:
+    betas, all_scores, lowers, uppers, period = variants
     for v in range(len(steps)):
-        before, beta, scores = betas[v], betas[v + 1], all_scores[v + 1]
+        parent = v if v == 0 or v % period else v + 1 - period
+        before, beta, scores = betas[parent], betas[v + 1], all_scores[v + 1]
         for k in range(len(beta)):
-            scores[k] = all_scores[v, k]
-            beta[k] = before[k] if chained and v > 0 else beta[k]
+            scores[k] = all_scores[parent, k]
+            beta[k] = before[k] if v else beta[k]
+        if v and v % period == 0:
+            fit_into_bounds(beta, lowers[v], uppers[v], groups, before)
         for j in range(len(beta)):
             if beta[j] != before[j]:
                 line, change = tile[_line(source, tile, j)], beta[j] - before[j]
@@ -101,9 +111,10 @@ def _each_variant(
         steps[v] = _smo(
             tile, source, scores, beta, lowers[v], uppers[v], groups, target, max_steps, work
         )
-        if steps[v] == max_steps:
-            return v + 1
-    return len(steps)
+        if steps[v] == max_steps:  # Leave the rest of the work to a cleverer method.
+            for later in range(v + 1, len(steps)):
+                steps[later] = max_steps
+            return
 
 
 @inlined
@@ -203,7 +214,10 @@ def _smo(
             if other_spread > spread:
                 i, group, spread = other, 1, other_spread
             # A group with nothing to lower has its floor at the penalty.
-            floor, other_floor = floor * (floor < _PENALTY / 2), other_floor * (other_floor < _PENALTY / 2)
+            floor, other_floor = (
+                floor * (floor < _PENALTY / 2),
+                other_floor * (other_floor < _PENALTY / 2),
+            )
         if not spread > 1.0 or steps == max_steps:
             break
 

@@ -21,16 +21,14 @@ def choose_working_set(state: ActiveSet, previous: Indices, size: int, seed: int
     the tile is wasted. Some places therefore go to violators drawn at random: most places while
     variables jump from bound to bound, and fewer once many are free and fine adjustment counts.
     """
-    active, program = state.active, state.program
+    active = state.active
     if len(active) <= _STRETCH * size:
         return active
-    values = state.beta[previous]
-    kept = previous[(program.lower[previous] < values) & (values < program.upper[previous])]
-    kept = kept[: size // 2]
+    kept = previous[state.are_free(previous)][: size // 2]
     room = size - len(kept)
     random_share = 1.0 - 1.2 * len(kept) / size
 
-    is_kept = np.zeros(len(state.beta), bool)
+    is_kept = np.zeros(len(state.rows), bool)
     is_kept[kept] = True
     keys, candidates = np.empty(len(active)), np.empty(len(active), np.int64)
     n_rising, n_falling = _rank_by_direction(

@@ -10,7 +10,7 @@ from svm_solvers.stopping import Stopping, StopReason
 
 SOLVERS = ("auto", "dual_cd", "interior_point", "newton")
 # The time of one factorisation, in passes over the data, up to which data counts as narrow …
-NARROW = 8
+NARROW = 25
 # … and up to which the interior-point method still beats Newton's with conjugate gradients.
 _FACTORISABLE = 300
 # Coordinate descent's passes before the change: many where Newton's method would be slow too.

@@ -108,7 +108,7 @@ class Design:
         if self.size > MAX_FACTORISED:
             return math.inf
         work = products + self.size**3 / (3 * _BLAS_SPEEDUP) + 10 * self.size**2
-        return work / (len(self.rows.values) + 10 * self.n_rows + 20_000)
+        return float(work / (len(self.rows.values) + 10 * self.n_rows + 20_000))
 
 
 def _in_faster_form(X: Matrix) -> Matrix:

@@ -65,7 +65,7 @@ def _iterate(
         gradient = penalty * weights - design.combination(beta)
         direction = hessian.descent(curvatures, gradient, record.relative_gap)
         gain = -0.5 * float(gradient @ direction)
-        slope, curvature = (penalty * weights) @ direction, (penalty * direction) @ direction
+        slope, curvature = (float((penalty * part) @ direction) for part in (weights, direction))
         moves = design.times(direction)
         length = _line_search(springs, residuals, moves, slope, curvature, beta, curvatures)
         weights += length * direction

@@ -1,0 +1,34 @@
+"""The examples in the README and the manual run as they stand, and their links lead somewhere."""
+
+import re
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parent.parent
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), *sorted(ROOT.glob("*/*/README.md"))]
+PAGES = [page for page in PAGES if not page.relative_to(ROOT).parts[0].startswith((".", "output"))]
+
+
+def examples(page):
+    return re.findall(r"^```python\n(.*?)^```", page.read_text("utf-8"), re.M | re.S)
+
+
+def name(page):
+    return str(page.relative_to(ROOT))
+
+
+@pytest.mark.filterwarnings("ignore::svm_estimators.SearchWarning")
+@pytest.mark.parametrize("page", [page for page in PAGES if examples(page)], ids=name)
+def test_the_examples_run(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    namespace = {}
+    for example in examples(page):
+        exec(compile(example, name(page), "exec"), namespace)
+    assert len(namespace) > 1
+
+
+@pytest.mark.parametrize("page", PAGES, ids=name)
+def test_links_lead_to_files(page):
+    targets = re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text("utf-8"))
+    assert [target for target in targets if not (page.parent / target).exists()] == []
