@@ -248,3 +248,20 @@ def test_an_indefinite_kernel_reaches_a_kkt_point(n_rows):
     X, y = blobs(n_rows, 2)
     assert SVC(kernel="sigmoid", gamma=2, coef0=-1, C=10).fit(X, y).kkt_gap_ <= 1e-3
     assert SVC(kernel="precomputed").fit(-X @ X.T, y).kkt_gap_ <= 1e-3
+
+
+@pytest.mark.parametrize("n_rows", [200, 1000, 2500])
+@pytest.mark.parametrize("seed", range(4))
+def test_rounding_does_not_choose_the_intercept_when_no_vector_is_free(n_rows, seed):
+    random = np.random.default_rng(seed)
+    y = random.integers(2, size=n_rows)
+    X = random.normal(size=(n_rows, 3)) + y[:, None]
+    model = SVC(C=10 / n_rows, gamma=0.005, class_weight="balanced").fit(X, y)
+    assert abs(model.intercept_[0]) < 0.1
+
+
+@pytest.mark.parametrize("kernel", ["linear", "rbf"])
+def test_a_nu_too_small_for_any_margin_is_reported(kernel):
+    X, y = blobs(500, 2, radius=0.5)
+    with pytest.warns(ConvergenceWarning, match="Raise nu"):
+        assert NuSVC(nu=0.1, kernel=kernel).fit(X, y).stop_reason_ == "no_margin"

@@ -21,6 +21,10 @@ _EXPLANATIONS = {
         "The solver did not converge: the problem is too ill-conditioned. Try scaling the "
         "features (StandardScaler), or a lower C."
     ),
+    StopReason.NO_MARGIN: (
+        "The solver found no margin: nu is too small for classes that overlap this much, so the "
+        "decision values are mostly noise. Raise nu."
+    ),
     StopReason.UNBOUNDED: (
         "No hard margin exists: the classes overlap under this kernel, or are too close for "
         "float64, so with C=inf the multipliers grow without bound. Use a finite C."

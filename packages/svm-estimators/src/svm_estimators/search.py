@@ -209,7 +209,9 @@ class SVCCV(ClassifierMixin, BaseEstimator):
             return np.array(self.gammas, np.float64)
         if self.kernel == "linear":
             return np.ones(1)
-        X = _standardised(X, np.arange(len(weights)), weights) if self.standardize else X
+        if self.standardize:  # Each feature that varies then has variance 1, centred or not.
+            n_varying = np.count_nonzero(_fitted_scaler(X, weights).var_)
+            return _DEFAULT_GAMMA_FACTORS / max(int(n_varying), 1)
         return scale_gamma(X, weights) * _DEFAULT_GAMMA_FACTORS
 
     def _task(self, y: NDArray[Any], weights: Floats, is_weighted: bool) -> Classification:

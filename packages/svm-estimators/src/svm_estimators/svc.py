@@ -78,7 +78,7 @@ class SVC(KernelClassifier):
     duality_gap_ : float
         The primal objective minus the dual, summed over the machines.
     stop_reason_ : str
-        "converged", "max_iter", "max_time", "precision", "stalled" or "unbounded".
+        "converged", "max_iter", "max_time", "precision", "stalled", "unbounded" or "no_margin".
     fit_status_ : int
         0 if the fit converged, else 1.
 

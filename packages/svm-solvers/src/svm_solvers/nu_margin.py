@@ -9,7 +9,8 @@ from svm_solvers.formulations import classification
 from svm_solvers.program import Program, Solution
 from svm_solvers.stopping import Stopping, StopReason
 
-_NARROWEST = 1e-7
+_NARROWEST = 1e-9
+_PATIENCE = 100  # times the first solve's steps
 
 
 def _margin(solution: Solution) -> float:
@@ -18,18 +19,32 @@ def _margin(solution: Solution) -> float:
     return max(float(solution.levels[0] - solution.levels[1]) / 2, solution.kkt_gap, 1e-12 * scale)
 
 
+def _has_margin(solution: Solution) -> bool:
+    """Whether ρ stands clear of the gap and of rounding."""
+    return bool(solution.levels[0] - solution.levels[1] >= 2 * _margin(solution))
+
+
 def solve_for_margin(
     solve: Callable[[Program, Stopping], Solution], program: Program, stopping: Stopping
 ) -> Solution:
     """Solve until the gap is within the tolerance even after dividing by ρ."""
     solution = solve(program, stopping)
+    patience = _PATIENCE * (solution.n_steps + len(program.rows))
     while solution.stop_reason == StopReason.CONVERGED:
         margin = _margin(solution)
-        if solution.kkt_gap <= stopping.tol * margin or margin < _NARROWEST:
+        if solution.kkt_gap <= stopping.tol * margin and _has_margin(solution):
             break
         tighter = replace(stopping.after(solution.n_steps), tol=stopping.tol * margin / 2)
+        if not _has_margin(solution):  # Look closer, but not for ever: there may be nothing to see.
+            if margin < _NARROWEST or solution.n_steps >= patience:
+                return replace(solution, stop_reason=StopReason.NO_MARGIN)
+            steps = int(min(patience, tighter.iterations_left(0)))
+            tighter = replace(tighter, tol=margin / 30, max_iter=steps)
         further = solve(replace(program, start=solution.beta), tighter)
         solution = replace(further, n_steps=solution.n_steps + further.n_steps)
+        ran_out = further.stop_reason == StopReason.MAX_ITER
+        if ran_out and stopping.iterations_left(solution.n_steps) > 0:
+            return replace(solution, stop_reason=StopReason.NO_MARGIN)
     return solution
 
 

@@ -151,17 +151,26 @@ def _measure(
     levels: Floats,
 ) -> tuple[float, float, float]:
     kkt_gap = largest = 0.0
+    for k in range(len(beta)):
+        largest = max(largest, abs(beta[k]))
     for group in range(len(levels)):
-        top, bottom, free_total, n_free = -np.inf, np.inf, 0.0, 0
+        highest = top = -np.inf
+        lowest = bottom = np.inf
+        free_total, n_free = 0.0, 0
         for k in range(len(beta)):
-            can_rise = (groups[k] == group) & (beta[k] < upper[k])
-            can_fall = (groups[k] == group) & (beta[k] > lower[k])
+            if groups[k] != group:
+                continue
+            highest = max(highest, scores[k] if beta[k] < upper[k] else -np.inf)
+            lowest = min(lowest, scores[k] if beta[k] > lower[k] else np.inf)
+            # A variable that only rounding keeps off its bound must not set the level. Where all
+            # belong at bounds, it would put the level at one end of a wide optimal range.
+            crumb = 1e-9 * min(largest, upper[k] - lower[k])
+            can_rise, can_fall = beta[k] < upper[k] - crumb, beta[k] > lower[k] + crumb
             top = max(top, scores[k] if can_rise else -np.inf)
             bottom = min(bottom, scores[k] if can_fall else np.inf)
             free_total += scores[k] * (can_rise & can_fall)
             n_free += can_rise & can_fall
-            largest = max(largest, abs(beta[k]))
-        kkt_gap = max(kkt_gap, top - bottom)
+        kkt_gap = max(kkt_gap, highest - lowest)
         if n_free:
             levels[group] = free_total / n_free
         elif top - bottom > -np.inf:  # Any level between the two ends is optimal.

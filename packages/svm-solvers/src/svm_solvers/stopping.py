@@ -18,6 +18,7 @@ class StopReason(StrEnum):
     PRECISION = "precision"  # Rounding in float64 hides any further progress.
     STALLED = "stalled"  # Progress is too slow ever to reach the tolerance.
     UNBOUNDED = "unbounded"  # C is infinite, and no hard margin exists.
+    NO_MARGIN = "no_margin"  # ν is too small for classes that overlap this much.
 
 
 @dataclass(frozen=True)

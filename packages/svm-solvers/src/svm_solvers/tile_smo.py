@@ -31,6 +31,7 @@ from svm_kernels.lanes import (
 )
 from svm_kernels.on_demand import LineSource, line_of
 
+from svm_kernels.threads import checkpoint
 from svm_solvers import feasible
 from svm_solvers.feasible import fit_into_bounds
 
@@ -40,6 +41,7 @@ _POSITION = MAX_TILE - 1
 # The lines of the work array. Each group has its own pair of penalty lines.
 _SCORES, _HALF_DIAGONAL, _NO_RISE, _NO_FALL = range(4)
 _PENALTY = 1e36
+_BETWEEN_INTERRUPTS = 50_000_000  # steps × variables
 
 
 def step_allowance(n_variables: int, n_free: int = 0) -> int:
@@ -79,7 +81,10 @@ def optimise_tile(
     """
     work = aligned_empty(2 + 2 * n_groups, tile.shape[1], tile.dtype)
     steps = np.zeros(len(variants.lowers), np.int64)
-    _each_variant(tile, source, variants, groups, target, max_steps, work, steps)
+    done = 0
+    while done < len(steps):
+        checkpoint()
+        done = _each_variant(tile, source, variants, groups, target, max_steps, work, steps, done)
     return steps
 
 
@@ -93,9 +98,14 @@ def _each_variant(
     max_steps: int,
     work: NDArray[Any],
     steps: Indices,
-) -> None:
+    first: int,
+) -> int:
+    """Go on from variant `first`, for a short while; return the next one."""
+    effort = 0
     betas, all_scores, lowers, uppers, period = variants
-    for v in range(len(steps)):
+    for v in range(first, len(steps)):
+        if effort > _BETWEEN_INTERRUPTS:
+            return v
         parent = v if v == 0 or v % period else v + 1 - period
         before, beta, scores = betas[parent], betas[v + 1], all_scores[v + 1]
         for k in range(len(beta)):
@@ -114,7 +124,9 @@ def _each_variant(
         if steps[v] == max_steps:  # Leave the rest of the work to a cleverer method.
             for later in range(v + 1, len(steps)):
                 steps[later] = max_steps
-            return
+            break
+        effort += steps[v] * len(beta)
+    return len(steps)
 
 
 @inlined
