@@ -150,6 +150,22 @@ def add_into(_: Any, array: Any, index: Any, value: Any) -> Any:
 
 
 @operation
+def prefetch(_: Any, array: Any, index: Any) -> Any:
+    """Ask the CPU to start fetching `array[index]`. An index out of bounds does no harm."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        address, number = (
+            _address(context, builder, signature, arguments, ir.IntType(8)),
+            ir.IntType(32),
+        )
+        kind = ir.FunctionType(ir.VoidType(), [address.type, number, number, number])
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        builder.call(function, [address, number(0), number(3), number(1)])  # to read, keep, data
+
+    return types.void(array, index), emit
+
+
+@operation
 def claim(_: Any, counter: Any, index: Any) -> Any:
     """Add one to `counter[index]` atomically and return its old value, to share out work."""
 

@@ -5,9 +5,10 @@ from dataclasses import dataclass
 from typing import Literal, NamedTuple, Protocol
 
 import numpy as np
+from numpy.typing import NDArray
 from svm_kernels import Kernel
 from svm_kernels.arrays import Floats, Indices, Matrix
-from svm_multiclass import OneVsOne, Problem, Scheme
+from svm_multiclass import OneVsOne, Scheme
 from svm_solvers import Program, classification, regression
 from svm_solvers.paths import Paths
 
@@ -23,6 +24,7 @@ class Fold(NamedTuple):
     kernel: Kernel
     Cs: Floats
     n_threads: int
+    surely_right: NDArray[np.bool_] | None = None  # rows that the fit in hand is known to get right
 
 
 # solve(sizes, formulate) solves machine m's `formulate(m)`, a program for C = 1 of `sizes[m]`
@@ -72,44 +74,36 @@ class Classification:
             return classification(signs, 1.0, rows), costs.take(rows, 1)
 
         paths = solve([len(rows) for rows, _ in problems], formulate)
-        if type(self).score is Classification.score and scheme.n_classes == 2:
-            return self._accuracies_from_scores(folds, problems[0], paths[0])
         tables = scheme.pack(problems, [path.betas for path in paths], len(codes))
         intercepts = np.stack([path.intercepts for path in paths], axis=-1)
+        # The solver's scores y − Kβ show how each row fared in its own machines, held out or not.
+        unbeaten = np.zeros((*intercepts.shape[:2], len(codes)), bool)
+        unbeaten[..., codes >= 0] = True
+        for (rows, signs), path in zip(problems, paths, strict=True):
+            unbeaten[..., rows] &= signs * (path.scores - path.intercepts[..., None]) < 1
 
-        def score_fold(k: int) -> list[float]:
-            fits = zip(folds[k].Cs.tolist(), tables[k], intercepts[k], strict=True)
-            return [
-                self.score(folds[k], C, present, Machines.from_table(scheme, codes, *fit))
-                for C, *fit in fits
-            ]
+        def score_fit(k: int, stage: int) -> float:
+            machines = Machines.from_table(scheme, codes, tables[k, stage], intercepts[k, stage])
+            fold = folds[k]._replace(surely_right=unbeaten[k, stage])
+            return self.score(fold, float(fold.Cs[stage]), present, machines)
 
-        return [score_fold(k) for k in range(len(folds))]
+        return [[score_fit(k, stage) for stage in range(len(f.Cs))] for k, f in enumerate(folds)]
 
     def score(self, fold: Fold, C: float, present: Indices, machines: Machines) -> float:
         """Score one fitted classifier, whose classes are `present`, on the fold's test rows."""
         test, vectors = fold.split.test, fold.X[machines.support]
-        winners = [
-            machines.scheme.winners(
-                machines.decisions(fold.kernel, fold.X[test[batch]], vectors, fold.n_threads)
+        is_right = (
+            np.zeros(len(test), bool) if fold.surely_right is None else fold.surely_right[test]
+        )
+        # One machine has said all there is to say. Among many, a row that lost once can still win.
+        doubtful = np.flatnonzero(~is_right & (len(present) > 2 or fold.surely_right is None))
+        for batch in machines.batches(len(doubtful)):
+            rows = test[doubtful[batch]]
+            decisions = machines.decisions(fold.kernel, fold.X[rows], vectors, fold.n_threads)
+            is_right[doubtful[batch]] = (
+                present[machines.scheme.winners(decisions)] == self.codes[rows]
             )
-            for batch in machines.batches(len(test))
-        ]
-        is_right = present[np.concatenate(winners)] == self.codes[test]
         return float(np.average(is_right, weights=self.weights[test]))
-
-    def _accuracies_from_scores(
-        self, folds: Sequence[Fold], problem: Problem, paths: Paths
-    ) -> list[list[float]]:
-        """With one machine, the solver's scores y − Kβ already hold the test rows' values."""
-        is_right = np.zeros((*paths.intercepts.shape, len(self.codes)), bool)
-        decisions = problem.signs - paths.scores + paths.intercepts[..., None]
-        is_right[..., problem.rows] = (decisions >= 0) == (problem.signs > 0)
-        tests = [fold.split.test for fold in folds]
-        return [
-            np.average(is_right[k][:, test], axis=1, weights=self.weights[test]).tolist()
-            for k, test in enumerate(tests)
-        ]
 
     def _costs(self, train: Indices) -> Floats:
         costs: Floats = self.weights * np.bincount(train, minlength=len(self.codes))

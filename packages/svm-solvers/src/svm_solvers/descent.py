@@ -11,9 +11,8 @@ from svm_kernels.arrays import Indices
 from svm_kernels.threads import map_in_threads
 
 from svm_solvers.active_set import ActiveSet
-from svm_solvers.newton_step import newton_step
 from svm_solvers.stopping import Stopping, StopReason
-from svm_solvers.tile_smo import Variants, optimise_tile, step_allowance
+from svm_solvers.subproblem import solve_subproblem
 from svm_solvers.working_set import choose_working_set
 
 # Other tiles will disturb this one, so it is solved only to this share of the current gap.
@@ -79,23 +78,11 @@ class Descent:
 
         def optimise(line: int) -> int:
             beta, lower, upper = betas[line], state.lower[line][chosen], state.upper[line][chosen]
-            allowance = step_allowance(
-                len(chosen), int(np.count_nonzero((lower < beta) & (beta < upper)))
-            )
-            budget = int(min(allowance, stopping.iterations_left(self.n_steps)))
             # A rounded tile may curve the wrong way, and must not be followed far.
-            lower, upper = np.maximum(lower, beta - radius), np.minimum(upper, beta + radius)
+            bounds = np.maximum(lower, beta - radius), np.minimum(upper, beta + radius)
             scores = state.scores[line][chosen] - state.middles[line][groups]
-            one = Variants(
-                np.array([beta, beta]), np.array([scores, scores]), lower[None], upper[None]
-            )
-            steps = int(
-                optimise_tile(tile, one, groups, state.programs[0].n_groups, target, budget)[0]
-            )
-            if steps == allowance:
-                newton_step(tile, one.scores[1], one.betas[1], lower, upper, groups)
-            betas[line] = one.betas[1]
-            return steps
+            steps_left = stopping.iterations_left(self.n_steps)
+            return solve_subproblem(tile, scores, beta, bounds, groups, target, steps_left)
 
         self.n_steps += max(map_in_threads(optimise, range(len(betas)), state.gram.n_threads))
         return state.move(chosen, betas)

@@ -61,14 +61,11 @@ def solve_paths(
     guess, done = program.start if known is None else known.beta, 0
     if fits_one_tile(gram, program) and not stopping.is_overdue:
         gram, known = gram.in_float64(), None
-        flat = [
-            part.reshape(-1, part.shape[-1]) for part in (lowers, uppers, betas, scores, levels)
-        ]
-        found = solve_in_one_tile(gram, within(0, 0, guess), flat[0], flat[1], stopping, n_stages)
-        flat[2][:], flat[3][:] = found.betas, found.scores
-        gaps = measure(program.linear, flat[0], flat[1], program.groups, flat[2], flat[3], flat[4])[
-            :, 0
-        ]
+        low, high = (part.reshape(-1, part.shape[-1]) for part in (lowers, uppers))
+        found = solve_in_one_tile(gram, within(0, 0, guess), low, high, stopping, n_stages)
+        point = found.betas, found.scores, levels.reshape(-1, 1)
+        gaps = measure(program.linear, low, high, program.groups, *point)[:, 0]
+        betas, scores = found.betas.reshape(betas.shape), found.scores.reshape(betas.shape)
         is_solved = (found.is_solved & (gaps <= stopping.tol)).reshape(len(shares), n_stages)
         done = int(np.cumprod(is_solved.all(axis=0)).sum())
 

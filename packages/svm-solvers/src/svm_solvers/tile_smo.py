@@ -30,8 +30,8 @@ from svm_kernels.lanes import (
     width,
 )
 from svm_kernels.on_demand import LineSource, line_of
-
 from svm_kernels.threads import checkpoint
+
 from svm_solvers import feasible
 from svm_solvers.feasible import fit_into_bounds
 
@@ -76,7 +76,7 @@ def optimise_tile(
 ) -> Indices:
     """Bring each variant's gap down to `target`, and return the steps that each took.
 
-    Once one takes `max_steps`, it and all later ones are given up, with that count.
+    One that takes `max_steps` is given up, as are those that would start from it, with that count.
     Without a `source`, the tile is complete.
     """
     work = aligned_empty(2 + 2 * n_groups, tile.shape[1], tile.dtype)
@@ -107,6 +107,9 @@ def _each_variant(
         if effort > _BETWEEN_INTERRUPTS:
             return v
         parent = v if v == 0 or v % period else v + 1 - period
+        if v and steps[parent - 1] == max_steps:  # Leave what follows to a cleverer method.
+            steps[v] = max_steps
+            continue
         before, beta, scores = betas[parent], betas[v + 1], all_scores[v + 1]
         for k in range(len(beta)):
             scores[k] = all_scores[parent, k]
@@ -121,10 +124,6 @@ def _each_variant(
         steps[v] = _smo(
             tile, source, scores, beta, lowers[v], uppers[v], groups, target, max_steps, work
         )
-        if steps[v] == max_steps:  # Leave the rest of the work to a cleverer method.
-            for later in range(v + 1, len(steps)):
-                steps[later] = max_steps
-            break
         effort += steps[v] * len(beta)
     return len(steps)
 

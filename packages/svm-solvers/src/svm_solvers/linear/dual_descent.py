@@ -11,12 +11,13 @@ from functools import partial
 
 import numpy as np
 from svm_kernels.arrays import Floats, Indices
+from svm_kernels.lanes import prefetch
 from svm_kernels.threads import single_threaded_blas
 
 from svm_solvers.linear.design import Rows
 from svm_solvers.linear.epochs import Epochs
 from svm_solvers.linear.problem import LinearProblem, LinearSolution, Record
-from svm_solvers.linear.rows import add_row, compiled_with_rows, row_dot
+from svm_solvers.linear.rows import add_row, compiled_with_rows, prefetch_rows, row_dot
 from svm_solvers.stopping import Stopping
 
 _BETA, _TARGET, _LOWER, _UPPER, _SOFTNESS, _CURVATURE = range(6)
@@ -29,7 +30,7 @@ def dual_coordinate_descent(
     design, (lower, upper) = problem.design, problem.bounds
     beta = np.zeros(design.n_rows) if start is None else start.beta.clip(lower, upper)
     curvatures = design.squared_norms + problem.softness
-    # Rows are visited at random, so all of a row's numbers share a cache line.
+    # Rows are visited at random, so all of a row's numbers lie side by side.
     table = np.column_stack([beta, problem.targets, lower, upper, problem.softness, curvatures])
     epochs = Epochs(np.flatnonzero(lower < upper), len(design.rows.values) / design.n_rows, seed)
     record = Record(stopping, patience=200 if problem.free_intercept else 10)
@@ -52,7 +53,12 @@ def _visit(
     data: Rows, table: Floats, epsilon: float, weights: Floats, order: Indices, threshold: float
 ) -> tuple[int, float]:
     kept, worst = 0, 0.0
-    for row in order:
+    for position in range(len(order)):
+        row, last = order[position], len(order) - 1
+        soon, later = order[min(position + 3, last)], order[min(position + 8, last)]
+        prefetch_rows(data, soon, later)
+        prefetch(table, (later, _BETA))
+        prefetch(table, (later, _CURVATURE))
         beta, lower, upper = table[row, _BETA], table[row, _LOWER], table[row, _UPPER]
         score = table[row, _TARGET] - row_dot(data, row, weights) - table[row, _SOFTNESS] * beta
         # The dual's gain per unit of raising β, and of lowering it; ε|β| has a corner at 0.

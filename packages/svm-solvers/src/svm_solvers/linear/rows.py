@@ -7,10 +7,12 @@ declared with `compiled_with_rows`, whose disk cache watches this file too.
 import numpy as np
 from svm_kernels.arrays import Floats
 from svm_kernels.compilation import compiled_with, inlined_sum
+from svm_kernels.lanes import prefetch
 
 from svm_solvers.linear.design import Rows
 
 compiled_with_rows = compiled_with(__file__)
+_PREFETCHED_ENTRIES = 64  # After these, the CPU's own prefetcher has caught on.
 
 
 @inlined_sum
@@ -38,3 +40,14 @@ def add_row(data: Rows, row: int, factor: float, weights: Floats) -> None:
     else:
         for at in range(start, end):
             weights[at - start] += factor * data.values[at]
+
+
+@inlined_sum
+def prefetch_rows(data: Rows, soon: int, later: int) -> None:
+    """Rows come in random order, so start fetching one's entries, and where another one starts."""
+    prefetch(data.starts, later)
+    start = data.starts[soon]
+    for at in range(start, min(data.starts[soon + 1], start + _PREFETCHED_ENTRIES), 8):
+        prefetch(data.values, at)
+        if data.is_sparse:
+            prefetch(data.features, at)
