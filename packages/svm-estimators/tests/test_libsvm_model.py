@@ -96,7 +96,10 @@ def path(tmp_path):
 @pytest.mark.parametrize("kernel", KERNELS)
 @pytest.mark.parametrize("kind", FORMULATIONS)
 def test_each_formulation_goes_to_libsvm_and_back(path, kind, kernel):
-    model = kind(kernel=kernel, gamma=0.1, coef0=0.5, degree=2).fit(*rows_for([1, 2, 3]))
+    model = kind(kernel=kernel, gamma=0.1, coef0=0.5, degree=2)
+    if kind is NuSVC:
+        model.set_params(nu=0.8)  # At 0.5 these classes overlap too much for a linear margin.
+    model.fit(*rows_for([1, 2, 3]))
     to_libsvm(model, path)
     assert_agrees_with_libsvm(model, path)
     back = from_libsvm(path)
