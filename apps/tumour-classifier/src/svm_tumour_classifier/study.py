@@ -16,7 +16,7 @@ from svm_solvers import KKTAudit, kkt_audit
 Floats = NDArray[np.float64]
 Labels = NDArray[np.int64]
 
-BENIGN, MALIGNANT = -1, 1
+MALIGNANT = 1
 CS = (0.3, 1, 3, 10, 30, 100)
 GAMMAS = (0.001, 0.003, 0.01, 0.03, 0.1, 0.3)
 

@@ -30,15 +30,15 @@ from svm_estimators.probabilities import (
 from svm_estimators.reporting import progress_bar
 
 SCHEMES: dict[str, type[Scheme]] = {"ovo": OneVsOne, "ovr": OneVsRest}
-# Measured upper bounds on a fit's bookkeeping.
-_BYTES_PER_MACHINE, _BYTES_PER_VARIABLE = 4000, 130
+# Estimates of a fit's bookkeeping. A search keeps three numbers per variable for each of its fits.
+_BYTES_PER_MACHINE, _BYTES_PER_VARIABLE, _BYTES_PER_SOLVED = 4000, 130, 24
 
 
-def check_scheme_fits(scheme: Scheme, n_rows: int) -> None:
-    """Refuse a number of classes whose machines cannot fit in memory."""
+def check_scheme_fits(scheme: Scheme, n_rows: int, n_fits: int = 1) -> None:
+    """Refuse a number of classes whose machines, for `n_fits` at once, cannot fit in memory."""
     require_memory(
         _BYTES_PER_MACHINE * scheme.n_machines
-        + _BYTES_PER_VARIABLE * scheme.machines_per_row * n_rows,
+        + max(_BYTES_PER_VARIABLE, _BYTES_PER_SOLVED * n_fits) * scheme.machines_per_row * n_rows,
         f"Fitting {scheme.n_machines:,} machines for {scheme.n_classes:,} classes",
         "Merge rare classes or use LinearSVC; if the labels are measurements, use SVR.",
     )

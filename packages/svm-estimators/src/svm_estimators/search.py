@@ -14,6 +14,7 @@ from sklearn.utils.validation import check_is_fitted
 from svm_kernels import Kernel, scale_gamma
 from svm_kernels.arrays import Floats, Indices, Matrix
 from svm_selection import Classification, Grid, Split, search_grid
+from svm_solvers.paths import FOLDS_AT_ONCE
 
 from svm_estimators.inputs import (
     class_codes,
@@ -167,7 +168,6 @@ class SVCCV(ClassifierMixin, BaseEstimator):
         check_parameters(self, _RULES)
         X, targets = training_data(self, X, y)
         labels = weighted_labels(targets, sample_weight, self.class_weight)
-        check_scheme_fits(SCHEMES[self.multi_class](len(labels.classes)), len(targets))
         weights = row_weights(sample_weight, len(targets))
         self.scorer_ = check_scoring(SVC(), self.scoring)
         splitter = check_cv(self.cv, targets, classifier=True)
@@ -175,6 +175,8 @@ class SVCCV(ClassifierMixin, BaseEstimator):
         preprocess = partial(_standardised, weights=weights) if self.standardize else None
 
         self.Cs_ = np.array(_DEFAULT_CS if self.Cs is None else self.Cs, np.float64)
+        scheme = SCHEMES[self.multi_class](len(labels.classes))
+        check_scheme_fits(scheme, len(targets), len(self.Cs_) * min(len(splits), FOLDS_AT_ONCE))
         self.gammas_ = self._gammas(X, weights)
         kernels = [Kernel(self.kernel, g, self.degree, self.coef0) for g in self.gammas_.tolist()]
         n_fits = len(self.Cs_) * len(kernels) * len(splits)
