@@ -10,6 +10,7 @@ from sklearn.utils import check_array, compute_class_weight
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import validate_data
 from svm_kernels.arrays import Floats, Indices, Matrix
+from svm_selection.tasks import balancing_weights
 
 _FORM = {"accept_sparse": "csr", "dtype": np.float64, "order": "C"}
 
@@ -88,8 +89,7 @@ def weighted_labels(y: NDArray[Any], sample_weight: ArrayLike | None, class_weig
     weights = row_weights(sample_weight, len(y))
     totals = np.bincount(codes, weights)
     if class_weight == "balanced":
-        share = totals.sum() / np.count_nonzero(totals)
-        class_weights = share / np.where(totals > 0, totals, np.inf)
+        class_weights = balancing_weights(totals)
     else:
         class_weights = listed_class_weights(class_weight, classes)
 

@@ -161,11 +161,13 @@ class CachedGram(_Remembering):
         return np.asarray(self._ring[start : start + size].reshape(len(columns), length))
 
 
+def _square_bytes(gram: Gram, n_rows: int) -> int:
+    return gram.dtype.itemsize * n_rows * padded(n_rows, gram.dtype)
+
+
 def cache_bytes_wanted(gram: Gram, n_rows: int) -> int:
     """Return the most memory that a cache could put to use on `n_rows` rows of this matrix."""
-    if gram.is_worth_caching:
-        return gram.dtype.itemsize * n_rows * padded(n_rows, gram.dtype)
-    return 0
+    return _square_bytes(gram, n_rows) if gram.is_worth_caching else 0
 
 
 def with_cache(gram: Gram, n_bytes: float, n_rows: int) -> Gram:
@@ -177,7 +179,7 @@ def with_cache(gram: Gram, n_bytes: float, n_rows: int) -> Gram:
 def shared_bytes_wanted(gram: Gram) -> int:
     """Return the memory that keeping the whole matrix takes, or 0 if that would not pay."""
     pays = type(gram) is ComputedGram and gram.sweeper.cost >= 2 * _READING_COST
-    return gram.dtype.itemsize * len(gram) * padded(len(gram), gram.dtype) if pays else 0
+    return _square_bytes(gram, len(gram)) if pays else 0
 
 
 def with_shared_columns(gram: Gram, n_bytes: float) -> Gram:

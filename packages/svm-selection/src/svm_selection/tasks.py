@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Literal, NamedTuple, Protocol
+from typing import Any, Literal, NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -30,6 +30,12 @@ class Fold(NamedTuple):
 # solve(sizes, formulate) solves machine m's `formulate(m)`, a program for C = 1 of `sizes[m]`
 # variables and each fold's share of its bounds, for all the values of C.
 Solve = Callable[[list[int], Callable[[int], tuple[Program, Floats]]], list[Paths]]
+
+
+def balancing_weights(totals: NDArray[Any]) -> Floats:
+    """Return the factors that even out these classes' total weights; 0 for a class with none."""
+    share = totals.sum() / np.count_nonzero(totals)
+    return np.asarray(share / np.where(totals > 0, totals, np.inf))
 
 
 class Task(Protocol):
@@ -108,9 +114,7 @@ class Classification:
     def _costs(self, train: Indices) -> Floats:
         costs: Floats = self.weights * np.bincount(train, minlength=len(self.codes))
         if isinstance(self.class_weights, str):
-            totals = np.bincount(self.codes, costs)
-            share = totals.sum() / np.count_nonzero(totals)
-            return np.asarray(costs * (share / np.where(totals > 0, totals, 1.0))[self.codes])
+            return np.asarray(costs * balancing_weights(np.bincount(self.codes, costs))[self.codes])
         return costs if self.class_weights is None else costs * self.class_weights[self.codes]
 
 

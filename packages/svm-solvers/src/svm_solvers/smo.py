@@ -102,8 +102,8 @@ def _working_set_size(programs: Sequence[Program]) -> int:
 
 def _converge(state: ActiveSet, descent: Descent, tol: float) -> StopReason:
     """Descend and check the rounding in turn, going on in float64 once float32 is in the way."""
-    check, attempts = RoundingCheck(state), 0
-    while attempts < _MOST_CHECKS:
+    check = RoundingCheck(state)
+    for attempt in range(1, _MOST_CHECKS + 1):
         reason = descent.run()
         state.restore()
         error = check.run(tol)
@@ -114,9 +114,6 @@ def _converge(state: ActiveSet, descent: Descent, tol: float) -> StopReason:
             return StopReason.CONVERGED
         if reason in (StopReason.MAX_ITER, StopReason.MAX_TIME) or (reason and is_float64):
             return reason
-        attempts += 1
-        if not is_float64 and (
-            reason or max(error, state.noise) > _REFINABLE * tol or attempts > 3
-        ):
+        if not is_float64 and (reason or max(error, state.noise) > _REFINABLE * tol or attempt > 3):
             state.switch_to_float64()
     return StopReason.PRECISION
