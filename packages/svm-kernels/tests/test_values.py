@@ -5,7 +5,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from svm_kernels import Kernel, gram_of, kernel_matrix, kernel_product, scale_gamma
-from svm_kernels.cache import CachedGram, SharedGram, with_cache, with_shared_columns
+from svm_kernels.cache import CachedGram, HeldGram, with_cache
 from svm_kernels.compilation import compiled
 from svm_kernels.evaluation import grouped_products
 from svm_kernels.exponential import exp2
@@ -101,11 +101,11 @@ def test_a_gram_is_as_accurate_as_it_says_on_any_threads(kernel, n_features, den
 
 @pytest.mark.parametrize(
     ("n_bytes", "n_rows", "kind"),
-    [(1, 700, CachedGram), (4e5, 700, CachedGram), (1e9, 700, CachedGram), (1e9, None, SharedGram)],
+    [(1, 700, CachedGram), (4e5, 700, CachedGram), (1e9, 700, CachedGram), (1e9, None, HeldGram)],
 )
 def test_a_cache_changes_nothing_as_the_rows_shrink_and_grow(n_bytes, n_rows, kind):
     plain = gram_of(Kernel(gamma=0.003), points(700, 150))
-    cached = with_cache(plain, n_bytes, n_rows) if n_rows else with_shared_columns(plain, n_bytes)
+    cached = with_cache(plain, n_bytes, n_rows) if n_rows else HeldGram(plain, np.arange(700))
     random = np.random.default_rng(0)
     assert isinstance(cached, kind)
     rows = np.arange(700)

@@ -1,6 +1,5 @@
 """A cache of kernel columns that keeps working while a solver shrinks its set of rows."""
 
-import threading
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
@@ -12,7 +11,6 @@ from svm_kernels.gram import ComputedGram, Gram
 from svm_kernels.lanes import aligned_empty, padded
 from svm_kernels.lines import copy_lines, empty_tile, weighted_sum, whole_line_sums
 
-_READING_COST = 30  # of one value of a whole line, in multiply-adds
 _USEFUL_COVERAGE = 0.5
 
 
@@ -40,40 +38,21 @@ class _Remembering(Gram):
         return self if self.dtype == np.float64 else self._gram.in_float64()
 
 
-class SharedGram(_Remembering):
-    """Keeps every column that it has computed, whole, for all the folds and costs of a search."""
+class HeldGram(_Remembering):
+    """Holds the whole tile of some ascending rows, for all the folds and costs of a search."""
 
-    def __init__(self, gram: ComputedGram) -> None:
+    def __init__(self, gram: ComputedGram, rows: Indices) -> None:
         super().__init__(gram)
-        self._lines = aligned_empty(len(gram), padded(len(gram), self.dtype), self.dtype)
-        self._line_of = np.full(len(gram), -1)
-        self._n_lines, self._lock = 0, threading.Lock()
+        self._rows, self._tile = rows, gram.tile(rows)
+        self._place = np.zeros(len(gram), np.int64)
+        self._place[rows] = np.arange(len(rows))
 
     def tile(self, rows: Indices) -> NDArray[Any]:
-        if not self._gram.is_worth_caching:
-            return self._gram.tile(rows)
-        tile, offsets = empty_tile(len(rows), self.dtype), self._find(rows) * self._lines.shape[1]
-        copy_lines(self._lines.ravel(), offsets, rows, tile, np.arange(len(rows)), self.n_threads)
-        return tile
+        return self._tile if np.array_equal(rows, self._rows) else self._gram.tile(rows)
 
     def apply(self, rows: Indices, columns: Indices, weights: Floats, keep: bool = False) -> Floats:
-        if len(rows) * self._gram.sweeper.cost < len(self) * _READING_COST:
-            return self._gram.apply(rows, columns, weights)
-        sums = whole_line_sums(self._lines, self._find(columns), weights, self.n_threads)
-        return sums.take(rows, 1)
-
-    def _find(self, columns: Indices) -> Indices:
-        """Return these columns' lines, computing those that are new."""
-        with self._lock:
-            new = np.unique(columns[self._line_of[columns] < 0])
-            if len(new):
-                lines = slice(self._n_lines, self._n_lines + len(new))
-                self._gram.sweeper.block(
-                    np.arange(len(self)), new, self.n_threads, self._lines[lines]
-                )
-                self._line_of[new] = np.arange(lines.start, lines.stop)
-                self._n_lines = lines.stop
-        return self._line_of.take(columns)
+        sums = whole_line_sums(self._tile, self._place[columns], weights, self.n_threads)
+        return sums.take(self._place[rows], 1)
 
 
 class CachedGram(_Remembering):
@@ -161,28 +140,17 @@ class CachedGram(_Remembering):
         return np.asarray(self._ring[start : start + size].reshape(len(columns), length))
 
 
-def _square_bytes(gram: Gram, n_rows: int) -> int:
+def tile_bytes(gram: Gram, n_rows: int) -> int:
+    """Return the memory of a square tile of this matrix."""
     return gram.dtype.itemsize * n_rows * padded(n_rows, gram.dtype)
 
 
 def cache_bytes_wanted(gram: Gram, n_rows: int) -> int:
     """Return the most memory that a cache could put to use on `n_rows` rows of this matrix."""
-    return _square_bytes(gram, n_rows) if gram.is_worth_caching else 0
+    return tile_bytes(gram, n_rows) if gram.is_worth_caching else 0
 
 
 def with_cache(gram: Gram, n_bytes: float, n_rows: int) -> Gram:
     """Add a cache of at most `n_bytes` for one problem of `n_rows` rows, if that pays."""
     n_bytes = min(n_bytes, cache_bytes_wanted(gram, n_rows))
     return CachedGram(gram, int(n_bytes)) if n_bytes and isinstance(gram, ComputedGram) else gram
-
-
-def shared_bytes_wanted(gram: Gram) -> int:
-    """Return the memory that keeping the whole matrix takes, or 0 if that would not pay."""
-    pays = type(gram) is ComputedGram and gram.sweeper.cost >= 2 * _READING_COST
-    return _square_bytes(gram, len(gram)) if pays else 0
-
-
-def with_shared_columns(gram: Gram, n_bytes: float) -> Gram:
-    """Keep whole columns for a series of problems, if that pays and all of them fit."""
-    fits = 0 < shared_bytes_wanted(gram) <= n_bytes
-    return SharedGram(gram) if fits and isinstance(gram, ComputedGram) else gram

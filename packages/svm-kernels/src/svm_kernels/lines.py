@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from svm_kernels.arrays import Floats, Indices, read_only
-from svm_kernels.compilation import compiled
+from svm_kernels.compilation import compiled, inlined
 from svm_kernels.lanes import add_into, aligned_empty, filled, load, padded, width
 from svm_kernels.threads import for_slices
 
@@ -52,13 +52,16 @@ def whole_line_sums(lines: NDArray[Any], which: Indices, weights: Floats, n_thre
 
 @compiled
 def _add_whole_lines(
-    lines: NDArray[Any],
-    which: Indices,
-    weights: NDArray[Any],
-    first: int,
-    last: int,
-    totals: Floats,
+    lines: NDArray[Any], which: Indices, weights: Any, first: int, last: int, totals: Floats
 ) -> None:
+    add_whole_lines(lines, which, weights, first, last, totals)
+
+
+@inlined
+def add_whole_lines(
+    lines: NDArray[Any], which: Indices, weights: Any, first: int, last: int, totals: Floats
+) -> None:
+    """Add `weights @ lines[which]` to the first lines of `totals`, from one column to another."""
     for group in range(0, len(which), _STREAMS):
         for at in range(first, last, width(lines)):
             for output in range(len(weights)):

@@ -67,8 +67,18 @@ def _pack_all(source: LineSource, diagonal: Floats, starts: Indices) -> None:
 
 
 @inlined
-def line_of(source: LineSource, tile: NDArray[Any], k: int) -> int:
+def diagonal_of(source: LineSource | None, tile: NDArray[Any], k: int) -> float:
+    """Return K[k, k]. Without a source the tile is complete; Numba compiles only one branch."""
+    if source is None:
+        return float(tile[k, k])
+    return float(source.diagonal[k])
+
+
+@inlined
+def line_of(source: LineSource | None, tile: NDArray[Any], k: int) -> int:
     """Return where in the tile row k's line is, computing it if this is its first use."""
+    if source is None:
+        return k
     places, points, packed = source.places, source.points, source.packed
     if places[k] < 0:
         places[k] = places[len(places) - 1]

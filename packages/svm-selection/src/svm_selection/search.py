@@ -18,11 +18,11 @@ import numpy as np
 from joblib import Parallel, delayed
 from svm_kernels import Gram, Kernel, gram_of
 from svm_kernels.arrays import Floats, Indices, Matrix, as_matrix
-from svm_kernels.cache import cache_bytes_wanted, shared_bytes_wanted, with_shared_columns
+from svm_kernels.cache import cache_bytes_wanted
 from svm_kernels.threads import thread_count
 from svm_solvers import Program, Stopping
 from svm_solvers.batches import map_over_gram
-from svm_solvers.paths import FOLDS_AT_ONCE, Paths, solve_paths
+from svm_solvers.paths import FOLDS_AT_ONCE, Paths, held_bytes, solve_paths
 from svm_solvers.smo import DEFAULT_CACHE_BYTES
 
 from svm_selection.grid import Grid
@@ -70,7 +70,7 @@ def search_grid(
     X = X if preprocess else as_matrix(X)
 
     first = gram_of(kernels[0], preprocess(X, splits[0].train) if preprocess else X)
-    whole, n_threads = shared_bytes_wanted(first), thread_count(n_jobs)
+    whole, n_threads = held_bytes(first, len(first), 25), thread_count(n_jobs)
     wanted = whole if whole <= cache_bytes else cache_bytes_wanted(first, len(first))
     del first
     folds = list(range(len(splits)))
@@ -132,7 +132,7 @@ class _Job:
         began, outcomes = time.perf_counter(), []
         splits = [self.splits[k] for k in group]
         X = as_matrix(self.preprocess(self.X, splits[0].train)) if self.preprocess else self.X
-        gram = with_shared_columns(gram_of(kernel, X, n_threads), self.cache_bytes)
+        gram = gram_of(kernel, X, n_threads)
         stopping = Stopping(self.tol, on_progress=self._check_wanted)
 
         def solve(

@@ -17,13 +17,13 @@ from numpy.typing import NDArray
 from svm_kernels import Gram
 from svm_kernels.arrays import Floats, Indices
 from svm_kernels.cache import with_cache
-from svm_kernels.compilation import compiled_brief, inlined
+from svm_kernels.compilation import compiled_brief, compiled_with
 
-from svm_solvers.program import Program, Solution, solution_at
+from svm_solvers import program as program_module
+from svm_solvers.program import FORBIDDEN, Program, Solution, middle_of, solution_at
 from svm_solvers.stopping import StopReason
 
 _WORTH_SHRINKING = 1 / 6
-_FORBIDDEN = np.array([np.inf, 0.0])  # by whether a move is allowed
 
 
 class _Batch(NamedTuple):
@@ -191,13 +191,7 @@ def _subtract(scores: Floats, targets: Indices, product: Floats) -> None:
         scores[np.uint64(targets[position])] -= product[position]
 
 
-@inlined
-def _middle(top: float, bottom: float) -> float:
-    """A finite level between the two, either of which is infinite if no variable can set it."""
-    return 0.5 * (top + bottom) if top - bottom > -np.inf else min(bottom, max(top, 0.0))
-
-
-@compiled_brief
+@compiled_with(program_module.__file__, nogil=False)
 def _survey(
     active: Indices,
     betas: Floats,
@@ -215,22 +209,21 @@ def _survey(
         top0 = top1 = -np.inf
         bottom0 = bottom1 = np.inf
         for position in range(len(active)):
-            # Arithmetic stands in for branches, which random labels would defeat.
             k = np.uint64(active[position])
-            rising = scores[k] - _FORBIDDEN[np.uint64(beta[k] < upper[k])]
-            falling = scores[k] + _FORBIDDEN[np.uint64(beta[k] > lower[k])]
+            rising = scores[k] - FORBIDDEN[np.uint64(beta[k] < upper[k])]
+            falling = scores[k] + FORBIDDEN[np.uint64(beta[k] > lower[k])]
             if groups[k] == 0:
                 top0, bottom0 = max(top0, rising), min(bottom0, falling)
             else:
                 top1, bottom1 = max(top1, rising), min(bottom1, falling)
-        middles[line, 0], middles[line, 1] = _middle(top0, bottom0), _middle(top1, bottom1)
+        middles[line, 0], middles[line, 1] = middle_of(top0, bottom0), middle_of(top1, bottom1)
         gap = max(gap, max(top0 - bottom0, top1 - bottom1))
 
         for position in range(len(active)):
             k = np.uint64(active[position])
             height = scores[k] - middles[line, np.uint64(groups[k])]
-            up = height - _FORBIDDEN[np.uint64(beta[k] < upper[k])]
-            down = -height - _FORBIDDEN[np.uint64(beta[k] > lower[k])]
+            up = height - FORBIDDEN[np.uint64(beta[k] < upper[k])]
+            down = -height - FORBIDDEN[np.uint64(beta[k] > lower[k])]
             if line == 0 or max(up, down) > urges[position]:
                 urges[position], rises[position] = max(up, down), up > down
     return gap

@@ -8,11 +8,13 @@ import math
 
 import numpy as np
 from svm_kernels.arrays import Indices
+from svm_kernels.cache import HeldGram
 from svm_kernels.threads import map_in_threads
 
 from svm_solvers.active_set import ActiveSet
 from svm_solvers.stopping import Stopping, StopReason
 from svm_solvers.subproblem import solve_subproblem
+from svm_solvers.tile_smo import Goal
 from svm_solvers.working_set import choose_working_set
 
 # Other tiles will disturb this one, so it is solved only to this share of the current gap.
@@ -24,11 +26,22 @@ class Descent:
     """The rounds, and the counters that outlive a change of precision."""
 
     def __init__(self, state: ActiveSet, stopping: Stopping, shrinking: bool, size: int) -> None:
-        self._state, self._stopping, self._shrinking, self._size = state, stopping, shrinking, size
+        self._state, self._stopping, self._shrinking, self._usual_size = (
+            state,
+            stopping,
+            shrinking,
+            size,
+        )
         self._chosen: Indices = np.empty(0, np.int64)
         self.n_steps = self._n_rounds = 0
         self._patience = 500 + 250 * len(state.rows) // size
         self._best_gap, self._best_round, self._objective = math.inf, 0, math.inf
+
+    @property
+    def _size(self) -> int:
+        """A matrix that is in memory is one tile."""
+        state = self._state
+        return len(state.rows) if isinstance(state.gram, HeldGram) else self._usual_size
 
     def run(self) -> StopReason | None:
         """Work until the whole gap is down to the tolerance or the noise; else give the reason."""
@@ -75,14 +88,14 @@ class Descent:
         betas, radius = state.beta.take(chosen, 1), state.trusted_change
         share = _TILE_ACCURACY if len(chosen) < len(state.active) else 1e-12
         target = max(stopping.tol / 2, share * state.gap, state.noise / 2)
+        goal = Goal(target, int(min(stopping.iterations_left(self.n_steps), 2**62)))
 
         def optimise(line: int) -> int:
             beta, lower, upper = betas[line], state.lower[line][chosen], state.upper[line][chosen]
             # A rounded tile may curve the wrong way, and must not be followed far.
             bounds = np.maximum(lower, beta - radius), np.minimum(upper, beta + radius)
             scores = state.scores[line][chosen] - state.middles[line][groups]
-            steps_left = stopping.iterations_left(self.n_steps)
-            return solve_subproblem(tile, scores, beta, bounds, groups, target, steps_left)
+            return solve_subproblem(tile, scores, beta, bounds, groups, goal)
 
         self.n_steps += max(map_in_threads(optimise, range(len(betas)), state.gram.n_threads))
         return state.move(chosen, betas)

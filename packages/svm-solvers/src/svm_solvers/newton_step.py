@@ -12,13 +12,15 @@ from numpy.typing import NDArray
 from svm_kernels.arrays import Floats, Indices
 from svm_kernels.threads import single_threaded_blas
 
+MOST_FREE = 2048  # More variables than this take too much time and memory to factorise.
+
 
 def newton_step(
     tile: NDArray[Any], scores: Floats, beta: Floats, lower: Floats, upper: Floats, groups: Indices
 ) -> None:
     """Move the free entries of `beta`, in place, if that lowers the objective."""
     free = np.flatnonzero((lower < beta) & (beta < upper))
-    if len(free) < 3:
+    if not 3 <= len(free) <= MOST_FREE:
         return
     kernel = tile[np.ix_(free, free)].astype(np.float64)
     start, low, high = beta[free], lower[free], upper[free]

@@ -18,6 +18,8 @@ from svm_kernels.compilation import compiled_brief, inlined
 
 from svm_solvers.stopping import StopReason
 
+# By whether a move is allowed. Arithmetic stands in for branches, which random labels would defeat.
+FORBIDDEN = np.array([np.inf, 0.0])
 _FAULTS = (
     "The linear term and the start must be finite.",
     "The start must lie between the lower and upper bounds.",
@@ -103,44 +105,59 @@ def solution_at(
 ) -> Solution:
     """Work out the levels and the gaps at a point whose scores are known."""
     levels = np.empty(program.n_groups)
-    parts = program.lower[None], program.upper[None], program.groups, beta[None], scores[None]
-    kkt_gap, duality_gap, objective = measure(program.linear, *parts, levels[None])[0].tolist()
+    parts = program.linear, program.lower, program.upper, program.groups
+    kkt_gap, duality_gap, objective = _measure(*parts, beta, scores, levels)
     return Solution(beta, scores, levels, kkt_gap, duality_gap, objective, n_steps, reason, drift)
 
 
-def measure(
-    linear: Floats,
-    lowers: Floats,
-    uppers: Floats,
-    groups: Indices,
-    betas: Floats,
-    scores: Floats,
-    levels: Floats,
-) -> Floats:
-    """For each line, fill in its levels, and return its KKT gap, duality gap and objective."""
-    measures = np.empty((len(betas), 3))
-    _measure_each(linear, lowers, uppers, groups, betas, scores, levels, measures)
-    return measures
-
-
-@compiled_brief
-def _measure_each(
-    linear: Floats,
-    lowers: Floats,
-    uppers: Floats,
-    groups: Indices,
-    betas: Floats,
-    scores: Floats,
-    levels: Floats,
-    measures: Floats,
-) -> None:
-    for k in range(len(betas)):
-        measures[k, 0], measures[k, 1], measures[k, 2] = _measure(
-            linear, lowers[k], uppers[k], groups, betas[k], scores[k], levels[k]
-        )
+@inlined
+def bound_at(bound: float, factor: float) -> float:
+    """Scale a bound. Here an infinite one times 0 is 0."""
+    return factor * bound if factor > 0 else 0.0
 
 
 @inlined
+def middle_of(top: float, bottom: float) -> float:
+    """A finite level between the two, either of which is infinite if no variable can set it."""
+    if top - bottom > -np.inf:
+        return 0.5 * (top + bottom)
+    return top if top > -np.inf else bottom if bottom < np.inf else 0.0
+
+
+@inlined
+def _largest_size(beta: Floats) -> float:
+    largest = 0.0
+    for k in range(len(beta)):
+        largest = max(largest, abs(beta[k]))
+    return largest
+
+
+@inlined
+def gap_and_level(
+    lower: Floats, upper: Floats, groups: Indices, beta: Floats, scores: Floats, group: int
+) -> tuple[float, float]:
+    """Return a group's KKT gap, and the score that its free variables share."""
+    highest = top = -np.inf
+    lowest = bottom = np.inf
+    largest, free_total, n_free = _largest_size(beta), 0.0, 0
+    for k in range(len(beta)):
+        if groups[k] != group:
+            continue
+        highest = max(highest, scores[k] - FORBIDDEN[np.uint64(beta[k] < upper[k])])
+        lowest = min(lowest, scores[k] + FORBIDDEN[np.uint64(beta[k] > lower[k])])
+        # A variable that only rounding keeps off its bound must not set the level. Where all
+        # belong at bounds, it would put the level at one end of a wide optimal range.
+        crumb = 1e-9 * min(largest, upper[k] - lower[k])
+        can_rise, can_fall = beta[k] < upper[k] - crumb, beta[k] > lower[k] + crumb
+        top = max(top, scores[k] - FORBIDDEN[np.uint64(can_rise)])
+        bottom = min(bottom, scores[k] + FORBIDDEN[np.uint64(can_fall)])
+        free_total += scores[k] * (can_rise & can_fall)
+        n_free += can_rise & can_fall
+    # With none free, any level between the two ends is optimal.
+    return highest - lowest, free_total / n_free if n_free else middle_of(top, bottom)
+
+
+@compiled_brief
 def _measure(
     linear: Floats,
     lower: Floats,
@@ -150,33 +167,11 @@ def _measure(
     scores: Floats,
     levels: Floats,
 ) -> tuple[float, float, float]:
-    kkt_gap = largest = 0.0
-    for k in range(len(beta)):
-        largest = max(largest, abs(beta[k]))
+    """Fill in the levels, and return the KKT gap, the duality gap and the objective."""
+    kkt_gap, largest = 0.0, _largest_size(beta)
     for group in range(len(levels)):
-        highest = top = -np.inf
-        lowest = bottom = np.inf
-        free_total, n_free = 0.0, 0
-        for k in range(len(beta)):
-            if groups[k] != group:
-                continue
-            highest = max(highest, scores[k] if beta[k] < upper[k] else -np.inf)
-            lowest = min(lowest, scores[k] if beta[k] > lower[k] else np.inf)
-            # A variable that only rounding keeps off its bound must not set the level. Where all
-            # belong at bounds, it would put the level at one end of a wide optimal range.
-            crumb = 1e-9 * min(largest, upper[k] - lower[k])
-            can_rise, can_fall = beta[k] < upper[k] - crumb, beta[k] > lower[k] + crumb
-            top = max(top, scores[k] if can_rise else -np.inf)
-            bottom = min(bottom, scores[k] if can_fall else np.inf)
-            free_total += scores[k] * (can_rise & can_fall)
-            n_free += can_rise & can_fall
-        kkt_gap = max(kkt_gap, highest - lowest)
-        if n_free:
-            levels[group] = free_total / n_free
-        elif top - bottom > -np.inf:  # Any level between the two ends is optimal.
-            levels[group] = 0.5 * (top + bottom)
-        else:
-            levels[group] = top if top > -np.inf else bottom if bottom < np.inf else 0.0
+        gap, levels[group] = gap_and_level(lower, upper, groups, beta, scores, group)
+        kkt_gap = max(kkt_gap, gap)
 
     # The duality gap is what each variable would gain by going to the bound that its score asks
     # for. A hard margin is also the optimum for C = max |β|, so that stands in for infinity.

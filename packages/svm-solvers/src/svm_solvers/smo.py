@@ -15,7 +15,7 @@ from svm_solvers.rounding import RoundingCheck
 from svm_solvers.stopping import Stopping, StopReason
 
 DEFAULT_CACHE_BYTES = 200 * 2**20
-_LARGEST_WORKING_SET = 1440  # Even when stretched, a tile must stay within `tile_smo.MAX_TILE`.
+_LARGEST_WORKING_SET = 1440
 _FAR = 0.1  # A warm start with a smaller gap needs no head start.
 # Errors up to this × tol are mended in float32: the changes left have much smaller errors.
 _REFINABLE = 30
@@ -47,11 +47,11 @@ def solve(
         raise ValueError(f"working_set_size must be from 4 to {_LARGEST_WORKING_SET}.")
     stopping, n_steps = stopping or Stopping(), 0
     if working_set_size is None and fits_one_tile(gram, program) and not stopping.is_overdue:
-        bounds = program.lower[None], program.upper[None]
-        found = solve_in_one_tile(gram, program, *bounds, stopping)
+        whole = np.ones((1, len(program.rows))), np.ones(1)
+        found, is_solved = solve_in_one_tile(gram, program, program.start, *whole, stopping)
         beta, n_steps = found.betas[0], int(found.n_steps[0])
         solution = solution_at(program, beta, found.scores[0], n_steps, StopReason.CONVERGED)
-        if found.is_solved[0] and solution.kkt_gap <= stopping.tol:
+        if is_solved[0] and solution.kkt_gap <= stopping.tol:
             return solution
         if np.isfinite(beta).all() and not np.isinf(program.upper - program.lower).any():
             program = replace(program, start=beta)

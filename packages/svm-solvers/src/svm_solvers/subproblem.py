@@ -6,8 +6,13 @@ import numpy as np
 from numpy.typing import NDArray
 from svm_kernels.arrays import Floats, Indices
 
-from svm_solvers.newton_step import newton_step
-from svm_solvers.tile_smo import Variants, optimise_tile, step_allowance
+from svm_solvers.newton_step import MOST_FREE, newton_step
+from svm_solvers.tile_smo import Goal, Variants, optimise_tile
+
+
+def step_allowance(n_variables: int, n_free: int = 0) -> int:
+    """Return the steps that take about as long as a Newton step, which is tried after them."""
+    return 2000 + 20 * min(n_variables, MOST_FREE) + min(n_free, MOST_FREE) ** 3 // 20_000
 
 
 def solve_subproblem(
@@ -16,16 +21,15 @@ def solve_subproblem(
     beta: Floats,
     bounds: tuple[Floats, Floats],
     groups: Indices,
-    target: float,
-    max_steps: float,
+    goal: Goal,
 ) -> int:
-    """Move `beta`, in place, towards a gap of `target`; return the SMO steps taken."""
+    """Move `beta`, in place, towards the goal; return the SMO steps taken."""
     lower, upper = bounds
     allowance = step_allowance(len(beta), int(np.count_nonzero((lower < beta) & (beta < upper))))
-    variant = Variants(np.array([beta, beta]), np.array([scores, scores]), lower[None], upper[None])
-    budget, n_groups = int(min(allowance, max_steps)), int(groups.max()) + 1
-    (steps,) = optimise_tile(tile, variant, groups, n_groups, target, budget)
-    beta[:] = variant.betas[1]
-    if steps == allowance:
-        newton_step(tile, variant.scores[1], beta, lower, upper, groups)
-    return int(steps)
+    only = Variants(beta, scores, beta, lower, upper, groups, np.ones((1, len(beta))), np.ones(1))
+    goal = goal._replace(max_steps=min(allowance, goal.max_steps))
+    found = optimise_tile(tile, only, int(groups.max()) + 1, goal)
+    beta[:] = found.betas[0]
+    if found.n_steps[0] == allowance:
+        newton_step(tile, found.scores[0], beta, lower, upper, groups)
+    return int(found.n_steps[0])

@@ -1,255 +1,251 @@
-"""The inner level: SMO on one square tile of the kernel matrix.
+"""The middle level: solve one square tile of the kernel matrix, in a single compiled call.
 
-Each step raises the variable with the highest score, and lowers the one that then promises the
-largest fall of the objective, (gᵢ − gⱼ)² / curvature (Fan, Chen and Lin, JMLR 2005).
-
-Both searches are branch-free passes over whole vectors. A variable at its bound has a huge penalty
-added to its score, and each candidate carries its position in its lowest bits, so that a plain
-maximum is also an argmax. The choice is therefore only nearly the best, which costs nothing: the
-step itself is exact, and the outer level decides when the problem is solved.
+A step of SMO takes time in proportion to the number of variables, and most of them soon rest at a
+bound. So each *spell* of steps works on the restless ones alone, and then updates all the scores.
 """
 
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from svm_kernels import on_demand, panels
+from svm_kernels import lines, on_demand, panels
 from svm_kernels.arrays import Floats, Indices
 from svm_kernels.compilation import compiled_with, inlined
-from svm_kernels.lanes import (
-    aligned_empty,
-    bits,
-    filled,
-    from_bits,
-    largest,
-    load,
-    maximum,
-    positions,
-    store,
-    where,
-    width,
-)
+from svm_kernels.lanes import aligned_empty, filled, largest, load, maximum, store, where, width
+from svm_kernels.lines import add_whole_lines
 from svm_kernels.on_demand import LineSource, line_of
 from svm_kernels.threads import checkpoint
 
-from svm_solvers import feasible
+from svm_solvers import feasible, pair_steps, program
 from svm_solvers.feasible import fit_into_bounds
+from svm_solvers.pair_steps import BETA, GROUP, LOWER, SCORE, UPPER, Subset, new_subset, take_steps
+from svm_solvers.program import bound_at, gap_and_level, middle_of
 
-MAX_TILE = 2048  # A position takes the lowest eleven bits of a key.
-_POSITION = MAX_TILE - 1
-
-# The lines of the work array. Each group has its own pair of penalty lines.
-_SCORES, _HALF_DIAGONAL, _NO_RISE, _NO_FALL = range(4)
-_PENALTY = 1e36
+# More lines of the table: the β that its scores belong to, and `ActiveSet.urges`.
+_BEFORE, _URGE = GROUP + 1, GROUP + 2
 _BETWEEN_INTERRUPTS = 50_000_000  # steps × variables
+# A spell takes this many times the restless variables, and a few more.
+_MEMBERS, _MORE_MEMBERS = 1.3, 16
+# The others will disturb its members again, so it only brings the gap down to this share.
+_SPELL_ACCURACY = 0.15
 
 
-def step_allowance(n_variables: int, n_free: int = 0) -> int:
-    """Return the steps that take about as long as a Newton step, which is tried after them."""
-    return int(2000 + 20 * n_variables + int(n_free) ** 3 // 20_000)
+class Goal(NamedTuple):
+    """Stop at a gap of `target`, or after `max_steps`."""
+
+    target: float
+    max_steps: int
 
 
 class Variants(NamedTuple):
-    """Programs on one tile that differ in their bounds, one to a line, to be solved in turn.
+    """Programs on one tile whose bounds are those given, times a line of `shares`, times a C.
 
-    Line 0 of `betas` and `scores` is a point and its scores, line 1 of `betas` is the first
-    program's start, and the solution of program v is written into line v + 1. The programs come in
-    runs of `period`, whose bounds only widen, so each solution starts the next. A run starts near
-    the first solution of the run before it.
+    `scores` belong to `beta`, and `start` suits the first line and the first C. `Cs` ascend, so
+    each solution starts the next, and a line starts near the first solution of the one before it.
     """
+
+    beta: Floats
+    scores: Floats
+    start: Floats
+    lower: Floats
+    upper: Floats
+    groups: Indices
+    shares: Floats
+    Cs: Floats
+
+
+class Outcomes(NamedTuple):
+    """A line or an entry for each variant. The gap and the level are those of group 0."""
 
     betas: Floats
     scores: Floats
-    lowers: Floats
-    uppers: Floats
-    period: int = 1
+    gaps: Floats
+    levels: Floats
+    sizes: Floats  # Σ |β|
+    n_steps: Indices
+
+
+class _Memory(NamedTuple):
+    table: Floats
+    subset: Subset
+    moved: Indices
+    changes: NDArray[Any]
 
 
 def optimise_tile(
     tile: NDArray[Any],
     variants: Variants,
-    groups: Indices,
     n_groups: int,
-    target: float,
-    max_steps: int,
+    goal: Goal,
     source: LineSource | None = None,
-) -> Indices:
-    """Bring each variant's gap down to `target`, and return the steps that each took.
+) -> Outcomes:
+    """Solve each variant in turn. Without a `source`, the tile is complete.
 
     One that takes `max_steps` is given up, as are those that would start from it, with that count.
-    Without a `source`, the tile is complete.
     """
-    work = aligned_empty(2 + 2 * n_groups, tile.shape[1], tile.dtype)
-    steps = np.zeros(len(variants.lowers), np.int64)
+    count, size = len(variants.shares) * len(variants.Cs), len(tile)
+    found = Outcomes(*np.empty((2, count, size)), *np.empty((3, count)), np.empty(count, np.int64))
+    memory = _Memory(
+        aligned_empty(_URGE + 1, tile.shape[1], np.float64),
+        new_subset(size, n_groups, tile.dtype),
+        np.empty(size, np.int64),
+        np.empty((1, size), tile.dtype),
+    )
     done = 0
-    while done < len(steps):
+    while done < count:
         checkpoint()
-        done = _each_variant(tile, source, variants, groups, target, max_steps, work, steps, done)
-    return steps
+        done = _each_variant(tile, source, variants, goal, memory, found, done)
+    return found
 
 
-@compiled_with(on_demand.__file__, panels.__file__, feasible.__file__)
+@compiled_with(
+    *(each.__file__ for each in (on_demand, panels, lines, feasible, pair_steps, program))
+)
 def _each_variant(
     tile: NDArray[Any],
     source: LineSource | None,
     variants: Variants,
-    groups: Indices,
-    target: float,
-    max_steps: int,
-    work: NDArray[Any],
-    steps: Indices,
+    goal: Goal,
+    memory: _Memory,
+    found: Outcomes,
     first: int,
 ) -> int:
     """Go on from variant `first`, for a short while; return the next one."""
-    effort = 0
-    betas, all_scores, lowers, uppers, period = variants
-    for v in range(first, len(steps)):
+    table, size, period, effort = memory.table, len(tile), len(variants.Cs), 0
+    beta, scores, before = table[BETA, :size], table[SCORE, :size], table[_BEFORE, :size]
+    lower, upper, groups = table[LOWER, :size], table[UPPER, :size], variants.groups
+    for line in range(len(table)):
+        for k in range(table.shape[1]):
+            table[line, k] = groups[k] if line == GROUP and k < size else 0.0
+
+    for v in range(first, len(found.n_steps)):
         if effort > _BETWEEN_INTERRUPTS:
             return v
-        parent = v if v == 0 or v % period else v + 1 - period
-        if v and steps[parent - 1] == max_steps:  # Leave what follows to a cleverer method.
-            steps[v] = max_steps
-            continue
-        before, beta, scores = betas[parent], betas[v + 1], all_scores[v + 1]
-        for k in range(len(beta)):
-            scores[k] = all_scores[parent, k]
-            beta[k] = before[k] if v else beta[k]
+        parent = v - 1 if v % period else v - period
+        _copy(found.betas[parent] if v else variants.beta, before)
+        _copy(found.scores[parent] if v else variants.scores, scores)
+        _copy(before if v else variants.start, beta)
+        shares, C = variants.shares[v // period], variants.Cs[v % period]
+        for k in range(size):
+            lower[k] = bound_at(variants.lower[k], C * shares[k])
+            upper[k] = bound_at(variants.upper[k], C * shares[k])
         if v and v % period == 0:
-            fit_into_bounds(beta, lowers[v], uppers[v], groups, before)
-        for j in range(len(beta)):
-            if beta[j] != before[j]:
-                line, change = tile[_line(source, tile, j)], beta[j] - before[j]
-                for k in range(len(beta)):
-                    scores[k] -= change * line[k]
-        steps[v] = _smo(
-            tile, source, scores, beta, lowers[v], uppers[v], groups, target, max_steps, work
-        )
-        effort += steps[v] * len(beta)
-    return len(steps)
+            fit_into_bounds(beta, lower, upper, groups, before)
+
+        if v and found.n_steps[parent] == goal.max_steps:  # Leave it to a cleverer method.
+            found.n_steps[v] = goal.max_steps
+        else:
+            found.n_steps[v] = _descend(tile, source, goal, memory)
+        effort += found.n_steps[v] * size
+        found.gaps[v], found.levels[v] = gap_and_level(lower, upper, groups, beta, scores, 0)
+        found.sizes[v] = 0.0
+        for k in range(size):
+            found.sizes[v] += abs(beta[k])
+        _copy(beta, found.betas[v])
+        _copy(scores, found.scores[v])
+    return len(found.n_steps)
 
 
 @inlined
-def _line(source: LineSource | None, tile: NDArray[Any], k: int) -> int:
-    """Say where in the tile variable k's line is. Numba compiles only the branch that applies."""
-    if source is None:
-        return k
-    return line_of(source, tile, k)
+def _copy(values: Floats, into: Floats) -> None:
+    for k in range(len(into)):
+        into[k] = values[k]
 
 
 @inlined
-def _diagonal(source: LineSource | None, tile: NDArray[Any], k: int) -> float:
-    if source is None:
-        return float(tile[k, k])
-    return float(source.diagonal[k])
-
-
-@inlined
-def _mark_bounds(work: NDArray[Any], k: int, group: int, can_rise: bool, can_fall: bool) -> None:
-    work[_NO_RISE + 2 * group, k] = 0.0 if can_rise else _PENALTY
-    work[_NO_FALL + 2 * group, k] = 0.0 if can_fall else _PENALTY
-
-
-@inlined
-def _move_and_survey(
-    tile: NDArray[Any], work: NDArray[Any], i: int, j: int, length: float, group: int, floor: float
-) -> tuple[int, float]:
-    """Step along lines i and j; find the group's best variable to raise and its lowest score.
-
-    Keys are measured from `floor`, the last lowest score, to spend their few digits on the gap.
-    """
-    best = depth = filled(work, -_PENALTY)
-    position = positions(work)
-    for at in range(0, work.shape[1], width(work)):
-        score = load(work, (_SCORES, at)) - (load(tile, (i, at)) - load(tile, (j, at))) * length
-        store(work, (_SCORES, at), score)
-        height = score - floor - load(work, (_NO_RISE + 2 * group, at))
-        best = maximum(best, from_bits((bits(height) & ~_POSITION) | position))
-        depth = maximum(depth, floor - score - load(work, (_NO_FALL + 2 * group, at)))
-        position += width(work)
-    winner = largest(bits(where(best < largest(best), filled(work, 0.0), best)) & _POSITION)
-    return winner, floor - largest(depth)
-
-
-@inlined
-def _partner(line: NDArray[Any], work: NDArray[Any], i: int, group: int, flat: float) -> int:
-    """Find the variable to lower.
-
-    A positive float's bits are nearly its logarithm, so shifting and subtracting them ranks
-    difference / √curvature without a division.
-    """
-    top, half_diagonal = work[_SCORES, i], work[_HALF_DIAGONAL, i]
-    best = bits(filled(work, -0.0))  # the lowest integer
-    position = positions(work)
-    for at in range(0, work.shape[1], width(work)):
-        difference = top - load(work, (_SCORES, at)) - load(work, (_NO_FALL + 2 * group, at))
-        curvature = half_diagonal + load(work, (_HALF_DIAGONAL, at)) - load(line, at)
-        gain = bits(maximum(difference, 0.0)) - (bits(maximum(curvature, flat)) >> 1)
-        best = maximum(best, (gain & ~_POSITION) | position)
-        position += width(work)
-    return largest(best) & _POSITION  # type: ignore[no-any-return]
-
-
-@inlined
-def _smo(
-    tile: NDArray[Any],
-    source: LineSource | None,
-    scores: Floats,
-    beta: Floats,
-    lower: Floats,
-    upper: Floats,
-    groups: Indices,
-    target: float,
-    max_steps: int,
-    work: NDArray[Any],
-) -> int:
-    # Inside, scores are in units of the target, which keeps them within float32's range.
-    for line in range(len(work)):
-        for k in range(work.shape[1]):
-            work[line, k] = _PENALTY if line >= _NO_RISE else 0.0
-    flat = 1e-300
-    for k in range(len(beta)):
-        work[_SCORES, k] = scores[k] / target
-        work[_HALF_DIAGONAL, k] = 0.5 * _diagonal(source, tile, k)
-        _mark_bounds(work, k, groups[k], beta[k] < upper[k], beta[k] > lower[k])
-        flat = max(flat, 2e-14 * abs(work[_HALF_DIAGONAL, k]))
-
-    steps = 0
-    length = floor = other_floor = 0.0
-    line_i = line_j = _line(source, tile, 0)  # The first survey moves by 0 along any line.
+def _descend(tile: NDArray[Any], source: LineSource | None, goal: Goal, memory: _Memory) -> int:
+    """Run spells until the goal is reached, and return their steps."""
+    table, subset, steps = memory.table, memory.subset, 0
     while True:
-        i, floor = _move_and_survey(tile, work, line_i, line_j, length / target, 0, floor)
-        group, spread = 0, work[_SCORES, i] - work[_NO_RISE, i] - floor
-        if len(work) > _NO_FALL + 1:
-            other, other_floor = _move_and_survey(tile, work, line_i, line_i, 0.0, 1, other_floor)
-            other_spread = work[_SCORES, other] - work[_NO_RISE + 2, other] - other_floor
-            if other_spread > spread:
-                i, group, spread = other, 1, other_spread
-            # A group with nothing to lower has its floor at the penalty.
-            floor, other_floor = (
-                floor * (floor < _PENALTY / 2),
-                other_floor * (other_floor < _PENALTY / 2),
-            )
-        if not spread > 1.0 or steps == max_steps:
-            break
+        _pass_on(tile, source, memory)
+        gap, middle = _survey(table, 0)
+        other_gap, other_middle = _survey(table, 1) if len(subset.work) > 4 else (0.0, 0.0)
+        gap, middles = max(gap, other_gap), (middle, other_middle)
+        if not gap > goal.target or steps == goal.max_steps:
+            return steps
 
-        line_i = _line(source, tile, i)
-        j = _partner(tile[line_i], work, i, group, flat)
-        difference = (work[_SCORES, i] - work[_SCORES, j] - work[_NO_FALL + 2 * group, j]) * target
-        if not difference > 0:
-            break
-        line_j = _line(source, tile, j)
-        half_diagonals = np.float64(work[_HALF_DIAGONAL, i]) + np.float64(work[_HALF_DIAGONAL, j])
-        curvature = 2.0 * (half_diagonals - np.float64(tile[line_i, j]))
-        room_i, room_j = upper[i] - beta[i], beta[j] - lower[j]
-        length = min(difference / max(curvature, flat), room_i, room_j)
-        # A variable that ends within rounding of its bound goes onto it, or it would count as free.
-        reach = length + 1e-13 * (abs(beta[i]) + abs(beta[j]))
-        beta[i] = upper[i] if reach >= room_i else beta[i] + length
-        beta[j] = lower[j] if reach >= room_j else beta[j] - length
-        _mark_bounds(work, i, group, beta[i] < upper[i], beta[i] > lower[i])
-        _mark_bounds(work, j, group, beta[j] < upper[j], beta[j] > lower[j])
-        steps += 1
+        count, clearance = _choose_members(table, len(tile), subset, gap)
+        target = max(goal.target, 0.0 if clearance > gap else _SPELL_ACCURACY * gap)
+        taken = take_steps(
+            tile, source, table, subset, count, middles, target, goal.max_steps - steps
+        )
+        if count == len(tile):
+            _copy(table[BETA], table[_BEFORE])
+        if taken == 0:
+            return steps
+        steps += taken
 
-    for k in range(len(beta)):
-        scores[k] = work[_SCORES, k] * target
-    return steps
+
+@inlined
+def _pass_on(tile: NDArray[Any], source: LineSource | None, memory: _Memory) -> None:
+    """Bring all scores up to date with β."""
+    table, count = memory.table, 0
+    beta, before = table[BETA], table[_BEFORE]
+    for k in range(np.uint64(len(tile))):  # List those that moved, without a branch.
+        memory.moved[np.uint64(count)] = k
+        count += beta[k] != before[k]
+    for at in range(count):
+        k = memory.moved[at]
+        memory.changes[0, at], before[k] = before[k] - beta[k], beta[k]
+        memory.moved[at] = line_of(source, tile, k)
+    add_whole_lines(tile, memory.moved[:count], memory.changes, 0, tile.shape[1], table)
+
+
+@inlined
+def _survey(table: Floats, group: int) -> tuple[float, float]:
+    """Set the urges of a group's variables, and return its gap and the middle of that."""
+    top = depth = filled(table, -np.inf)
+    for at in range(0, table.shape[1], width(table)):
+        rise, fall = _heights(table, at, group, 0.0)
+        top, depth = maximum(top, rise), maximum(depth, fall)
+    middle = middle_of(largest(top), -largest(depth))
+    for at in range(0, table.shape[1], width(table)):
+        rise, fall = _heights(table, at, group, middle)
+        urge = maximum(rise, fall)
+        store(table, (_URGE, at), maximum(urge, load(table, (_URGE, at))) if group else urge)
+    return largest(top) + largest(depth), middle
+
+
+@inlined
+def _heights(table: Floats, at: int, group: int, level: float) -> tuple[Any, Any]:
+    """How far scores lie above and below a level; −∞ where the variable cannot go that way."""
+    beta, height = load(table, (BETA, at)), load(table, (SCORE, at)) - level
+    other = load(table, (GROUP, at)) - group
+    belongs = other * other < 0.5
+    rise = where(belongs & (beta < load(table, (UPPER, at))), height, -np.inf)
+    return rise, where(belongs & (beta > load(table, (LOWER, at))), 0.0 - height, -np.inf)
+
+
+@inlined
+def _choose_members(table: Floats, size: int, subset: Subset, gap: float) -> tuple[int, float]:
+    """Take the free variables, the violators, and some more that come closest to being either.
+
+    Return their number, and how far from violating the others are.
+    """
+    urges, lanes = table[_URGE, :size], width(subset.work)
+    room = int(_MEMBERS * _count_from(urges, 0.0) + _MORE_MEMBERS)
+    room += -room % lanes
+    if 2 * room > size:
+        for k in range(size):
+            subset.members[k] = k
+        return size, 0.0
+    clearance, near, far = 0.0, gap / 256, gap * 256
+    for _ in range(7):
+        trial = np.sqrt(near) * np.sqrt(far)
+        if _count_from(urges, -trial) <= room:
+            clearance = near = trial
+        else:
+            far = trial
+    count = 0
+    for k in range(np.uint64(size)):
+        subset.members[np.uint64(count)] = k
+        count += urges[k] >= -clearance
+    return count, clearance
+
+
+@inlined
+def _count_from(values: Floats, lowest: float) -> int:
+    count = 0
+    for k in range(len(values)):
+        count += values[k] >= lowest
+    return count

@@ -1,0 +1,238 @@
+"""The innermost level: SMO's steps, on some of a tile's variables.
+
+Each step raises the variable with the highest score, and lowers the one that then promises the
+largest fall of the objective, (gᵢ − gⱼ)² / curvature (Fan, Chen and Lin, JMLR 2005).
+
+Both searches are branch-free passes over whole vectors. A variable at its bound has a huge penalty
+added to its score, and each candidate carries its position in its lowest bits, so that a plain
+maximum is also an argmax. The choice is therefore only nearly the best, which costs nothing: the
+levels above decide when the problem is solved.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from svm_kernels.arrays import Floats, Indices
+from svm_kernels.compilation import inlined
+from svm_kernels.lanes import (
+    aligned_empty,
+    bits,
+    filled,
+    from_bits,
+    largest,
+    load,
+    maximum,
+    padded,
+    positions,
+    store,
+    width,
+)
+from svm_kernels.on_demand import LineSource, diagonal_of, line_of
+
+MAX_TILE = 8192  # A position takes the lowest thirteen bits of a key.
+_POSITION = MAX_TILE - 1
+
+# The lines of the float64 table that holds all of a tile's variables.
+SCORE, BETA, LOWER, UPPER, GROUP = range(5)
+# The lines of the work array, which holds the members. Each group has its own pair of penalties.
+_SCORES, _HALF_DIAGONAL, _NO_RISE, _NO_FALL = range(4)
+_PENALTY = 1e36
+# Overshooting shortens SMO's zigzag by about a sixth. The first steps, which may be all, are exact.
+_OVERSHOOT, _EXACT_STEPS = 1.3, 16
+
+
+class Subset(NamedTuple):
+    """The memory for steps on the first few of `members`.
+
+    Up to half of the variables get short copies of their lines, over the members alone. More than
+    that must be all of them, and use the tile's own lines.
+    """
+
+    members: NDArray[np.uint32]
+    offsets: Indices  # where each member's line starts, or −1 before its first use
+    short_lines: NDArray[Any]
+    work: NDArray[Any]
+
+
+def new_subset(n_variables: int, n_groups: int, dtype: np.dtype[Any]) -> Subset:
+    """Allocate it. Only the short lines that are used ever take up memory."""
+    length, half = padded(n_variables, dtype), padded(n_variables // 2, dtype)
+    return Subset(
+        np.empty(length, np.uint32),
+        np.empty(length, np.int64),
+        aligned_empty(1, half * half, dtype)[0],
+        aligned_empty(2 + 2 * n_groups, length, dtype),
+    )
+
+
+@inlined
+def take_steps(
+    tile: NDArray[Any],
+    source: LineSource | None,
+    table: Floats,
+    subset: Subset,
+    count: int,
+    middles: tuple[float, float],
+    target: float,
+    max_steps: int,
+) -> int:
+    """Bring the gap of `count` members down to `target`, and return the steps taken.
+
+    The table's β changes. Its scores do so only if all variables are members.
+    """
+    members, offsets, work = subset.members, subset.offsets, subset.work
+    is_whole, n_groups = count == len(tile), len(work) // 2 - 1
+    lines = tile.reshape(-1) if is_whole else subset.short_lines
+    length, scale = count + -count % width(work), 1.0 / target
+    flat = _enter(tile, source, table, subset, count, length, middles, scale)
+    beta, lower, upper = table[BETA], table[LOWER], table[UPPER]
+
+    steps = idle_groups = group = written = 0
+    step = floor = other_floor = 0.0
+    line_i = line_j = -1
+    while True:
+        i = _move_and_choose(lines, line_i, line_j, step * scale, work, length, group, floor)
+        if steps == max_steps:
+            break
+        if offsets[i] < 0:
+            written = _fetch(tile, source, subset, i, is_whole, length, written)
+        line_i = line_j = offsets[i]
+        j, spread = _partner(lines, line_i, work, length, i, group, flat)
+        difference = np.float64(work[_SCORES, i] - work[_SCORES, j] - work[_NO_FALL + 2 * group, j])
+        if spread > 1.0 and difference > 0 and work[_NO_RISE + 2 * group, i] == 0:
+            if offsets[j] < 0:
+                written = _fetch(tile, source, subset, j, is_whole, length, written)
+            line_j, up, down = offsets[j], members[i], members[j]
+            halves = np.float64(work[_HALF_DIAGONAL, i]) + np.float64(work[_HALF_DIAGONAL, j])
+            curvature = max(2.0 * (halves - np.float64(lines[np.uint64(line_i) + j])), flat)
+            stride = target * (_OVERSHOOT if steps >= _EXACT_STEPS else 1.0)
+            room_up, room_down = upper[up] - beta[up], beta[down] - lower[down]
+            step = min(difference * stride / curvature, min(room_up, room_down))
+            # A variable within rounding of its bound goes onto it, or it would count as free.
+            reach = step + 1e-13 * (abs(beta[up]) + abs(beta[down]))
+            beta[up] = upper[up] if reach >= room_up else beta[up] + step
+            beta[down] = lower[down] if reach >= room_down else beta[down] - step
+            _mark_bounds(work, i, group, beta[up] < upper[up], beta[up] > lower[up])
+            _mark_bounds(work, j, group, beta[down] < upper[down], beta[down] > lower[down])
+            steps, idle_groups, floor = steps + 1, 0, work[_SCORES, i] - spread
+        else:
+            idle_groups += 1
+            if idle_groups == n_groups:
+                break
+        if n_groups == 2:  # They take turns.
+            group, floor, other_floor = 1 - group, other_floor, floor
+
+    if is_whole:
+        for k in range(count):
+            middle = middles[1] if table[GROUP, k] else middles[0]
+            table[SCORE, k] = work[_SCORES, k] * target + middle
+    return steps
+
+
+@inlined
+def _enter(
+    tile: NDArray[Any],
+    source: LineSource | None,
+    table: Floats,
+    subset: Subset,
+    count: int,
+    length: int,
+    middles: tuple[float, float],
+    scale: float,
+) -> float:
+    """Fill the work array, and return the smallest curvature that rounding can tell from 0.
+
+    Scores are counted from the middle of the gap in units of the target, which suits float32.
+    """
+    work, largest_diagonal = subset.work, 0.0
+    for line in range(len(work)):
+        for at in range(0, length, width(work)):
+            store(work, (line, at), _PENALTY if line >= _NO_RISE else 0.0)
+    subset.members[count:length] = 0
+    for k in range(np.uint64(count)):
+        member = subset.members[k]
+        beta, group = table[BETA, member], int(table[GROUP, member])
+        subset.offsets[k] = -1
+        work[_SCORES, k] = (table[SCORE, member] - (middles[1] if group else middles[0])) * scale
+        diagonal = diagonal_of(source, tile, member)
+        work[_HALF_DIAGONAL, k] = 0.5 * diagonal
+        _mark_bounds(work, k, group, beta < table[UPPER, member], beta > table[LOWER, member])
+        largest_diagonal = max(largest_diagonal, abs(diagonal))
+    return max(1e-14 * largest_diagonal, 1e-300)
+
+
+@inlined
+def _mark_bounds(work: NDArray[Any], k: int, group: int, can_rise: bool, can_fall: bool) -> None:
+    work[np.uint64(_NO_RISE + 2 * group), k] = 0.0 if can_rise else _PENALTY
+    work[np.uint64(_NO_FALL + 2 * group), k] = 0.0 if can_fall else _PENALTY
+
+
+@inlined
+def _fetch(
+    tile: NDArray[Any],
+    source: LineSource | None,
+    subset: Subset,
+    k: int,
+    is_whole: bool,
+    length: int,
+    written: int,
+) -> int:
+    """Find member k's line, or copy it after the `written` values; return their new number."""
+    place = line_of(source, tile, np.int64(subset.members[k]))
+    if is_whole:
+        subset.offsets[k] = place * tile.shape[1]
+        return written
+    subset.offsets[k] = written
+    line, short, members = tile[place], subset.short_lines[written:], subset.members
+    for at in range(np.uint64(length)):
+        short[at] = line[members[at]]
+    return written + length
+
+
+@inlined
+def _move_and_choose(
+    lines: NDArray[Any],
+    up: int,
+    down: int,
+    step: float,
+    work: NDArray[Any],
+    length: int,
+    group: int,
+    floor: float,
+) -> Any:
+    """Step along two lines, if they differ, and find the group's best variable to raise.
+
+    Keys are measured from `floor`, the last lowest score, to spend their few digits on the gap.
+    """
+    best, position = filled(work, -_PENALTY), positions(work)
+    for at in range(0, length, width(work)):
+        score = load(work, (_SCORES, at))
+        if up != down:
+            score = score - (load(lines, up + at) - load(lines, down + at)) * step
+            store(work, (_SCORES, at), score)
+        height = score - floor - load(work, (_NO_RISE + 2 * group, at))
+        best = maximum(best, from_bits((bits(height) & ~_POSITION) | position))
+        position += width(work)
+    return np.uint64(largest(bits(filled(work, largest(best)))) & _POSITION)
+
+
+@inlined
+def _partner(
+    lines: NDArray[Any], line: int, work: NDArray[Any], length: int, i: int, group: int, flat: float
+) -> tuple[Any, float]:
+    """Find the variable to lower, and the largest difference of scores.
+
+    A positive float's bits are nearly its logarithm, so shifting and subtracting them ranks
+    difference / √curvature without a division.
+    """
+    top, half_diagonal = work[_SCORES, i], work[_HALF_DIAGONAL, i]
+    best, spread = bits(filled(work, -0.0)), filled(work, 0.0)  # −0 is the lowest integer.
+    position = positions(work)
+    for at in range(0, length, width(work)):
+        difference = top - load(work, (_SCORES, at)) - load(work, (_NO_FALL + 2 * group, at))
+        curvature = half_diagonal + load(work, (_HALF_DIAGONAL, at)) - load(lines, line + at)
+        gain = bits(maximum(difference, 0.0)) - (bits(maximum(curvature, flat)) >> 1)
+        best, spread = maximum(best, (gain & ~_POSITION) | position), maximum(spread, difference)
+        position += width(work)
+    return np.uint64(largest(best) & _POSITION), largest(spread)
