@@ -39,10 +39,12 @@ def test_the_scale_of_the_scores_does_not_matter(factor, shift):
 
 def test_weights_count_as_copies_and_batches_as_separate_fits():
     (y, scores), counts = draw(), np.arange(300) % 3
-    weighted, other = fit_platts([(y, scores, counts), (*draw(50, 1), None)])
+    parts = [(y, scores, counts), (*draw(40_000, 2), np.ones(40_000)), (*draw(50, 1), np.ones(50))]
+    joined = map(np.concatenate, zip(*parts, strict=True))
+    weighted, _, other = fit_platts(*joined, [0, 300, 40_300, 40_350])
     repeated = fit_platt(y.repeat(counts), scores.repeat(counts))
-    assert_allclose([weighted.slope, weighted.offset], [repeated.slope, repeated.offset])
-    assert other.slope == pytest.approx(fit_platt(*draw(50, 1)).slope)
+    assert_allclose(weighted, [repeated.slope, repeated.offset])
+    assert other[0] == pytest.approx(fit_platt(*draw(50, 1)).slope)
 
 
 @pytest.mark.parametrize("factor", [-1, 0])

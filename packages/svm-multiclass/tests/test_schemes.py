@@ -45,7 +45,7 @@ def test_packed_weights_sum_to_each_machines_own(scheme):
     problems = scheme.problems(codes)
     assert all((codes[rows] >= 0).all() for rows, _ in problems)
     weights = [random.normal(size=len(rows)) for rows, _ in problems]
-    table = scheme.pack(problems, weights, 30)
+    table = problems.pack(np.concatenate(weights))
     sums = np.array([table @ (values * (codes == k)) for k in range(scheme.n_classes)])
     expected = [w @ values[rows] for w, (rows, _) in zip(weights, problems, strict=True)]
     assert_allclose(scheme.combine(sums), expected)

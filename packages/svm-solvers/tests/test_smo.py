@@ -19,6 +19,7 @@ from svm_solvers import (
     starting_near,
 )
 from svm_solvers.paths import solve_paths
+from svm_solvers.stack import Stack
 
 POINTS = np.array([(2, 0), (0, 2), (4, 0), (1, 1), (2, 2), (3, 3), (1, 3), (5, 1), (3, 1)], float)
 LABELS = np.array([-1, -1, -1, -1, 1, 1, 1, 1, -1])
@@ -128,7 +129,7 @@ def test_paths_over_costs_and_folds_equal_separate_solves(n_rows, n_features, ga
     X, y = overlapping(n_rows, n_features)
     gram, Cs, stopping = gram_of(Kernel(gamma=gamma), X, 2), [0.3, 3.0, 1e3], Stopping(1e-7)
     shares = np.array([np.arange(n_rows) % 3 != fold for fold in range(3)])
-    paths = solve_paths(gram, classification(y, 1.0), shares, Cs, stopping)
+    paths = solve_paths(gram, Stack.of([classification(y, 1.0)]), shares, Cs, stopping)
     assert paths.converged
     K = kernel_matrix(Kernel(gamma=gamma), X)
     for fold, stage in np.ndindex(3, 3):
@@ -137,7 +138,7 @@ def test_paths_over_costs_and_folds_equal_separate_solves(n_rows, n_features, ga
         exact, held_out = y - K @ alone.beta, ~shares[fold]
         assert_allclose(y - K @ paths.betas[fold, stage], exact, atol=1e-4)
         assert_allclose(paths.scores[fold, stage, held_out], exact[held_out], atol=1e-4)
-        assert paths.intercepts[fold, stage] == pytest.approx(alone.levels[0], abs=1e-4)
+        assert paths.intercepts[fold, stage, 0] == pytest.approx(alone.levels[0], abs=1e-4)
 
 
 @pytest.mark.parametrize("form", FORMS)

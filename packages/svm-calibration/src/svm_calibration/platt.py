@@ -7,16 +7,19 @@ has not seen.
 """
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from svm_calibration.outcomes import Floats, as_outcomes, as_weights
 
 _MAX_ITERATIONS = 100
 _MAX_HALVINGS = 40
+_LARGEST_EXPONENT = 700.0
+_ROWS_PER_BATCH = 32_768  # so that a batch's arrays stay in the CPU's cache
 # The flattest slope allowed, per deviation of the scores. It is not 0, so that the probabilities
 # still rank rows as the scores do.
 _FLATTEST = -1e-3
@@ -40,7 +43,7 @@ class Platt:
 
 def sigmoid(exponents: Floats) -> Floats:
     """Return 1 / (1 + exp(z)), without overflow."""
-    return 1.0 / (1.0 + np.exp(np.minimum(exponents, 700.0)))
+    return 1.0 / (1.0 + np.exp(np.minimum(exponents, _LARGEST_EXPONENT)))
 
 
 def fit_platt(y: ArrayLike, scores: ArrayLike, weights: ArrayLike | None = None) -> Platt:
@@ -53,46 +56,52 @@ def fit_platt(y: ArrayLike, scores: ArrayLike, weights: ArrayLike | None = None)
     >>> platt.probability([-1.0, 0.0, 1.0]).round(4)
     array([0.3333, 0.5   , 0.6667])
     """
-    return fit_platts([(y, scores, weights)])[0]
+    return Platt(*fit_platts(y, scores, weights, [0, np.size(scores)])[0].tolist())
 
 
-def fit_platts(problems: Sequence[tuple[ArrayLike, ArrayLike, ArrayLike | None]]) -> list[Platt]:
-    """Fit a sigmoid to each (y, scores, weights), all at once: one-vs-one has hundreds."""
-    rows = _Rows(problems)
-    prior = np.log(rows.total(1 - rows.targets) / rows.total(rows.targets))
-    # The loss is convex, so its derivative at a flat slope says on which side the best slope lies.
-    informative = rows.total(rows.targets * rows.scores) > 1e-12
-    slope, offset = _minimise(rows, prior)
-    flat = ~informative | (slope > _FLATTEST)
-    slope, offset = np.where(flat, _FLATTEST, slope), np.where(flat, prior, offset)
-    if flat.any():
-        which = f" for {flat.sum()} of the {len(flat)} machines" if len(flat) > 1 else ""
+def fit_platts(
+    y: ArrayLike,
+    scores: ArrayLike,
+    weights: ArrayLike | None,
+    starts: ArrayLike,
+    each: Callable[[Callable[[int], Floats], range], Iterable[Floats]] = map,
+) -> Floats:
+    """Return A and B for many problems at once: one-vs-one has hundreds.
+
+    Problem m has the rows from `starts[m]` to `starts[m + 1]`. `each` may be a parallel `map`.
+    """
+    positive, values = as_outcomes(y, scores)
+    weights, starts = as_weights(weights, len(values)), np.asarray(starts)
+    firsts = np.unique(starts[:-1] // _ROWS_PER_BATCH, return_index=True)[1]
+    ends = np.append(firsts[1:], len(starts) - 1)
+
+    def fit_batch(batch: int) -> Floats:
+        own = starts[firsts[batch] : ends[batch] + 1]
+        rows = slice(own[0], own[-1])
+        return _fit(_Rows(positive[rows], values[rows], weights[rows], own - own[0]))
+
+    fitted = np.concatenate(list(each(fit_batch, range(len(firsts)))))
+    if n_flat := np.count_nonzero(fitted[:, 2]):
+        which = f" for {n_flat} of the {len(fitted)} machines" if len(fitted) > 1 else ""
         warnings.warn(
             f"The held-out scores show no signal{which}: they do not rise with the label, so the "
             "probabilities stay near the class shares. More rows or other settings may help.",
             NoSignalWarning,
             stacklevel=3,
         )
-    slope = slope / rows.deviation
-    return [
-        Platt(float(a), float(b)) for a, b in zip(slope, offset - slope * rows.mean, strict=True)
-    ]
+    return fitted[:, :2].copy()
 
 
 class _Rows:
-    """All problems end to end, each with standardised scores and weights that sum to 1."""
+    """Problems end to end, each with standardised scores and weights that sum to 1."""
 
-    def __init__(self, problems: Sequence[tuple[ArrayLike, ArrayLike, ArrayLike | None]]) -> None:
-        outcomes = [as_outcomes(y, scores) for y, scores, _ in problems]
-        self._lengths = [len(positive) for positive, _ in outcomes]
-        self._starts = np.cumsum([0, *self._lengths[:-1]])
-        positive, scores = (np.concatenate(part) for part in zip(*outcomes, strict=True))
-        self._weights = np.concatenate(
-            [as_weights(problem[2], n) for problem, n in zip(problems, self._lengths, strict=True)]
-        )
+    def __init__(
+        self, positive: NDArray[np.bool_], scores: Floats, weights: Floats, starts: NDArray[Any]
+    ) -> None:
+        self._lengths, self._starts, self._weights = np.diff(starts), starts[:-1], weights
         positives, negatives = self.total(positive), self.total(~positive)
         high, low = (positives + 1) / (positives + 2), 1 / (negatives + 2)
-        self.targets = np.where(positive, self.spread(high), self.spread(low))
+        self.targets = self.spread(high) * positive + self.spread(low) * ~positive
         self._weights = self._weights / self.spread(positives + negatives)
 
         # Dividing by the largest score first keeps the squares in range.
@@ -118,13 +127,25 @@ class _Rows:
         """Each problem's cross-entropy, and each row's probability."""
         z = self.spread(slope) * self.scores + self.spread(offset)
         probabilities = sigmoid(z)
-        return self.total(
-            (self.targets - 1) * z - np.log(probabilities) + (z - 700).clip(0)
-        ), probabilities
+        losses = self.targets * z - np.minimum(z, _LARGEST_EXPONENT) - np.log(probabilities)
+        return self.total(losses), probabilities
 
 
-def _minimise(rows: _Rows, offset: Floats) -> tuple[Floats, Floats]:
-    slope = np.zeros(len(offset))
+def _fit(rows: _Rows) -> Floats:
+    """Return each problem's A and B, and whether it has no signal."""
+    positives, negatives = rows.total(rows.targets), rows.total(1 - rows.targets)
+    covariance, prior = rows.total(rows.targets * rows.scores), np.log(negatives / positives)
+    # The guess treats the classes as two bells. It halves Newton's steps on well-separated scores.
+    distance = covariance / (positives * negatives)
+    guess = -distance / np.sqrt(np.maximum(1 - distance * covariance, 0.05))
+    slope, offset = _minimise(rows, guess, prior - guess * distance * (0.5 - positives))
+    # The loss is convex, so its derivative at a flat slope says on which side the best slope lies.
+    flat = (covariance <= 1e-12) | (slope > _FLATTEST)
+    slope, offset = np.where(flat, _FLATTEST, slope) / rows.deviation, np.where(flat, prior, offset)
+    return np.column_stack([slope, offset - slope * rows.mean, flat])
+
+
+def _minimise(rows: _Rows, slope: Floats, offset: Floats) -> tuple[Floats, Floats]:
     loss, probabilities = rows.loss(slope, offset)
     for _ in range(_MAX_ITERATIONS):
         residuals, curvatures = rows.targets - probabilities, probabilities * (1 - probabilities)

@@ -1,6 +1,6 @@
 """What `SVC` and `NuSVC` share: many classes, scikit-learn's signs, and probabilities."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any, Self
 
 import numpy as np
@@ -12,11 +12,11 @@ from svm_kernels import Gram
 from svm_kernels.arrays import Floats, Matrix
 from svm_kernels.memory import require_memory
 from svm_kernels.threads import thread_count
-from svm_multiclass import OneVsOne, OneVsRest, Problem, Scheme
-from svm_selection import out_of_fold_values
+from svm_multiclass import OneVsOne, OneVsRest, Problems, Scheme
+from svm_selection.held_out import stacked_values
 from svm_selection.machines import Machines
-from svm_solvers import Program, Solution, Stopping
-from svm_solvers.batches import map_over_gram
+from svm_solvers import Solution, Stopping
+from svm_solvers.stack import Stack
 
 from svm_estimators.inputs import Labels, weighted_labels
 from svm_estimators.kernel_machine import KernelMachine
@@ -31,7 +31,7 @@ from svm_estimators.reporting import progress_bar
 
 SCHEMES: dict[str, type[Scheme]] = {"ovo": OneVsOne, "ovr": OneVsRest}
 # Estimates of a fit's bookkeeping. A search keeps three numbers per variable for each of its fits.
-_BYTES_PER_MACHINE, _BYTES_PER_VARIABLE, _BYTES_PER_SOLVED = 4000, 130, 24
+_BYTES_PER_MACHINE, _BYTES_PER_VARIABLE, _BYTES_PER_SOLVED = 1500, 150, 24
 
 
 def check_scheme_fits(scheme: Scheme, n_rows: int, n_fits: int = 1) -> None:
@@ -53,13 +53,13 @@ class KernelClassifier(ClassifierMixin, ProbabilityMixin, KernelMachine):
     random_state: Any
     multi_class: str
 
-    def _program(self, problem: Problem, weights: Floats) -> Program:
-        """Formulate one machine, given the weights of its rows."""
+    def _programs(self, problems: Problems, weights: Floats) -> Stack:
+        """Formulate the machines, given the weights of the rows."""
         raise NotImplementedError
 
-    def _with_costs(self, program: Program, solution: Solution) -> tuple[Program, Solution]:
-        """Return the C-SVC program that gives the same machine, and its solution."""
-        return program, solution
+    def _with_costs(self, stack: Stack, solutions: list[Solution]) -> tuple[Stack, list[Solution]]:
+        """Return the C-SVC programs that give the same machines, and their solutions."""
+        return stack, solutions
 
     def fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Fit the model.
@@ -78,47 +78,28 @@ class KernelClassifier(ClassifierMixin, ProbabilityMixin, KernelMachine):
         check_scheme_fits(scheme, len(targets))
         gram = self._gram(X, labels.weights)
         problems = scheme.problems(labels.codes)
-        programs = [self._program(problem, labels.costs[problem.rows]) for problem in problems]
-        solutions = self._solve_all(gram, programs, stopping)
+        stack = self._programs(problems, labels.costs)
+        solutions = self._solve_all(gram, stack, stopping)
 
-        table = scheme.pack(problems, [solution.beta for solution in solutions], len(targets))
-        intercepts = np.array([solution.levels.mean() for solution in solutions])
+        table = problems.pack(np.concatenate([solution.beta for solution in solutions]))
+        intercepts = np.array([solution.levels for solution in solutions]).mean(axis=1)
         self._adopt(X, labels.classes, Machines.from_table(scheme, labels.codes, table, intercepts))
         self.class_weight_ = labels.class_weights
         self.n_iter_ = np.array([min(s.n_steps, 2**31 - 1) for s in solutions], np.int32)
         self._forget_sigmoids()
         if wants_probabilities(self):
-            values = self._held_out_values(gram, labels, programs, solutions, stopping)
-            self.platt_ = fit_sigmoids(problems, values, labels.weights)
+            values = self._held_out_values(gram, labels, stack, solutions, stopping)
+            self.platt_ = fit_sigmoids(problems, values, labels.weights, self.n_jobs)
         return self
 
     def _held_out_values(
-        self,
-        gram: Gram,
-        labels: Labels,
-        programs: Sequence[Program],
-        solutions: Sequence[Solution],
-        stopping: Stopping,
-    ) -> list[Floats]:
-        fold_of = calibration_folds(labels, self.random_state)
-
-        def refit_machine(gram: Gram, index: int) -> Floats:
-            program, solution = self._with_costs(programs[index], solutions[index])
-            folds = [np.flatnonzero(fold_of[program.rows] == fold) for fold in range(N_FOLDS)]
-            values = out_of_fold_values(
-                gram,
-                program,
-                folds,
-                stopping,
-                solution=solution,
-                cache_bytes=self._cache_bytes,
-            )
-            advance(1)
-            return values
-
-        with progress_bar("Calibration", len(programs), self.verbose) as advance:
-            sizes = [len(program.rows) for program in programs]
-            return map_over_gram(refit_machine, gram, sizes, self._cache_bytes)
+        self, gram: Gram, labels: Labels, stack: Stack, found: list[Solution], stopping: Stopping
+    ) -> Floats:
+        fold_of = calibration_folds(labels, self.random_state).astype(np.int8)[stack.rows]
+        folds = [np.flatnonzero(fold_of == fold) for fold in range(N_FOLDS)]
+        stack, found = self._with_costs(stack, found)
+        with progress_bar("Calibration", len(stack), self.verbose) as advance:
+            return stacked_values(gram, stack, folds, found, stopping, self._cache_bytes, advance)
 
     # Inside, the later class of a pair is always positive. scikit-learn's attributes make the
     # earlier one positive when there are more than two classes; `_sign` converts, both ways.
@@ -156,11 +137,8 @@ class KernelClassifier(ClassifierMixin, ProbabilityMixin, KernelMachine):
         """Unpack `dual_coef_` into one sparse row for each machine."""
         scheme, table = self._scheme(), self._dense_dual_coef()
         problems = scheme.problems(np.repeat(np.arange(scheme.n_classes), self.n_support_))
-        weights = [table[scheme.lines(m, signs), rows] for m, (rows, signs) in enumerate(problems)]
-        columns = np.concatenate([problem.rows for problem in problems])
-        starts = np.cumsum([0, *map(len, weights)])
-        shape = scheme.n_machines, table.shape[1]
-        return sparse.csr_array((np.concatenate(weights), columns, starts), shape=shape)
+        parts = table.ravel()[problems.cells], problems.rows, problems.starts
+        return sparse.csr_array(parts, shape=(scheme.n_machines, table.shape[1]))
 
     def decision_function(self, X: Any) -> Floats:
         """Return the decision values.

@@ -2,7 +2,6 @@
 
 import math
 import time
-from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -14,9 +13,12 @@ from sklearn.utils import assert_all_finite, check_consistent_length, column_or_
 from sklearn.utils.validation import check_is_fitted
 from svm_kernels import Gram, Kernel, gram_of, scale_gamma
 from svm_kernels.arrays import Floats, Indices, Matrix
+from svm_kernels.cache import cache_bytes_wanted
 from svm_kernels.threads import thread_count
 from svm_solvers import Program, Solution, Stopping, solve, starting_near
-from svm_solvers.batches import map_over_gram
+from svm_solvers.batches import map_over_gram, room_for
+from svm_solvers.one_tile import solve_small
+from svm_solvers.stack import Stack
 
 from svm_estimators.inputs import features, training_data
 from svm_estimators.parameters import check_parameters
@@ -65,32 +67,48 @@ class KernelMachine(BaseEstimator):
         kernel = self.kernel if self._is_stored else self._kernel()
         return gram_of(kernel, X, thread_count(self.n_jobs))
 
-    def _solve_all(
-        self, gram: Gram, programs: Sequence[Program], stopping: Stopping
-    ) -> list[Solution]:
+    def _solve_all(self, gram: Gram, stack: Stack, stopping: Stopping) -> list[Solution]:
         """Solve each machine's program, and record how that went."""
-        earlier = getattr(self, "_warm_betas", []) if self.warm_start else []
+        if self.warm_start and len(getattr(self, "_warm_starts", ())) == len(stack.starts):
+            starting = Stack.of([self._warmed(*each) for each in enumerate(stack)])
+        else:
+            starting = stack
 
-        def solve_machine(gram: Gram, index: int) -> Solution:
-            program, progress = programs[index], GapProgress(advance, stopping.tol)
-            if len(earlier) == len(programs):
-                positions, values = earlier[index]
-                program = starting_near(program, _spread(positions, values, len(program.start)))
+        def solve_machine(gram: Gram, k: int) -> Solution:
+            program, progress = starting.program(waiting[k]), GapProgress(advance, stopping.tol)
             solution = self._solve(gram, program, replace(stopping, on_progress=progress))
             progress.finish()
             return solution
 
-        with progress_bar(type(self).__name__, len(programs), self.verbose) as advance:
-            sizes = [len(program.rows) for program in programs]
-            solutions = map_over_gram(solve_machine, gram, sizes, self._cache_bytes)
+        with progress_bar(type(self).__name__, len(stack), self.verbose) as advance:
+            found = self._solve_small(gram, starting, stopping) if len(stack) > 1 else {}
+            advance(len(found))
+            waiting = [machine for machine in range(len(stack)) if machine not in found]
+            sizes = stack.sizes[waiting].tolist()
+            at_once = room_for(cache_bytes_wanted(gram, max(sizes, default=0)), self._cache_bytes)
+            found |= zip(waiting, map_over_gram(solve_machine, gram, sizes, at_once), strict=True)
 
-        self._warm_betas = [(np.flatnonzero(s.beta), s.beta[s.beta != 0]) for s in solutions]
+        solutions = [found[machine] for machine in range(len(stack))]
+        beta = np.concatenate([solution.beta for solution in solutions])
+        used = np.flatnonzero(beta != 0)
+        self._warm_starts, self._warm_beta = stack.starts, (used, beta[used])
         solutions = [self._in_final_scale(solution) for solution in solutions]
         self.kkt_gap_ = max(solution.kkt_gap for solution in solutions)
         self.duality_gap_ = sum(solution.duality_gap for solution in solutions)
         self.stop_reason_ = overall_reason((s.stop_reason for s in solutions), self.kkt_gap_)
         self.fit_status_ = int(self.stop_reason_ != "converged")
         return solutions
+
+    def _warmed(self, machine: int, program: Program) -> Program:
+        """Start near the last fit's β. The problem may have gained or lost rows at its end."""
+        (used, values), (first, last) = self._warm_beta, self._warm_starts[machine : machine + 2]
+        own = slice(*np.searchsorted(used, [first, min(last, first + len(program.rows))]))
+        guess = np.zeros(len(program.rows))
+        guess[used[own] - first] = values[own]
+        return starting_near(program, guess)
+
+    def _solve_small(self, gram: Gram, stack: Stack, stopping: Stopping) -> dict[int, Solution]:
+        return solve_small(gram, stack, stopping)
 
     def _solve(self, gram: Gram, program: Program, stopping: Stopping) -> Solution:
         return solve(
@@ -173,10 +191,3 @@ def as_csr(matrix: Matrix) -> Matrix:
     """Return CSR of the kind, matrix or array, that scikit-learn is configured to return."""
     wants_arrays = get_config().get("sparse_interface") == "sparray"
     return sparse.csr_array(matrix) if wants_arrays else sparse.csr_matrix(matrix)
-
-
-def _spread(positions: Indices, values: Floats, length: int) -> Floats:
-    """Rebuild an earlier β for a problem that may have gained or lost rows at its end."""
-    beta = np.zeros(length)
-    beta[positions[positions < length]] = values[positions < length]
-    return beta

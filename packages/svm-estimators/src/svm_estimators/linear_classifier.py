@@ -61,7 +61,9 @@ class LinearClassifier(ClassifierMixin, ProbabilityMixin, LinearMachine):
 
         map_in_threads(predict_fold, range(fold_of.max() + 1), threads_for(design, self.n_jobs))
         problems = scheme.problems(labels.codes)
-        self.platt_ = fit_sigmoids(problems, list(values[:, labels.codes >= 0]), labels.weights)
+        self.platt_ = fit_sigmoids(
+            problems, values.ravel()[problems.cells], labels.weights, self.n_jobs
+        )
 
     def _signs(self, codes: Indices, machine: int) -> Floats:
         positive = machine if len(self.classes_) > 2 else 1

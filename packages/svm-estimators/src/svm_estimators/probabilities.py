@@ -1,6 +1,6 @@
 """`predict_proba` for every classifier: a sigmoid per machine, fitted on out-of-fold values."""
 
-from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -9,7 +9,8 @@ from sklearn.utils.metaestimators import available_if
 from svm_calibration import couple
 from svm_calibration.platt import fit_platts, sigmoid
 from svm_kernels.arrays import Floats, Indices
-from svm_multiclass import OneVsOne, Problem, Scheme
+from svm_kernels.threads import map_in_threads, thread_count
+from svm_multiclass import OneVsOne, Problems, Scheme
 from svm_selection import stratified_folds
 
 from svm_estimators.inputs import Labels
@@ -41,11 +42,10 @@ def calibration_folds(labels: Labels, random_state: Any) -> Indices:
     return fold_of
 
 
-def fit_sigmoids(problems: Sequence[Problem], values: Sequence[Floats], weights: Floats) -> Floats:
-    """Return Platt's A and B for each machine, from its rows' out-of-fold values."""
-    pairs = zip(problems, values, strict=True)
-    sigmoids = fit_platts([(signs, scores, weights[rows]) for (rows, signs), scores in pairs])
-    return np.array([(platt.slope, platt.offset) for platt in sigmoids])
+def fit_sigmoids(problems: Problems, values: Floats, weights: Floats, n_jobs: int | None) -> Floats:
+    """Return Platt's A and B for each machine, from the out-of-fold values of all their rows."""
+    each = partial(map_in_threads, n_threads=thread_count(n_jobs))
+    return fit_platts(problems.signs, values, weights[problems.rows], problems.starts, each)
 
 
 class ProbabilityMixin:

@@ -1,16 +1,26 @@
 """The two kernel classifiers."""
 
 import warnings
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
 import numpy as np
 from svm_kernels import Gram
 from svm_kernels.arrays import Floats
-from svm_multiclass import Problem
+from svm_multiclass import Problem, Problems
 from svm_solvers import Program, Solution, Stopping, classification, nu_classification
 from svm_solvers.formulations import largest_nu
-from svm_solvers.nu_margin import solve_for_margin, widened_to, with_costs, with_unit_margin
+from svm_solvers.nu_margin import (
+    USUAL_MARGIN,
+    meets_tolerance,
+    solve_for_margin,
+    widened_to,
+    with_costs,
+    with_unit_margin,
+)
+from svm_solvers.one_tile import solve_small
+from svm_solvers.stack import Stack
 
 from svm_estimators.kernel_classifier import KernelClassifier
 
@@ -134,8 +144,9 @@ class SVC(KernelClassifier):
         self.max_time = max_time
         self.warm_start = warm_start
 
-    def _program(self, problem: Problem, weights: Floats) -> Program:
-        return classification(problem.signs, self.C * weights, problem.rows)
+    def _programs(self, problems: Problems, weights: Floats) -> Stack:
+        joined = classification(problems.signs, (self.C * weights)[problems.rows])
+        return Stack(joined, problems.rows, problems.starts)
 
 
 class NuSVC(KernelClassifier):
@@ -199,6 +210,9 @@ class NuSVC(KernelClassifier):
         self.max_time = max_time
         self.warm_start = warm_start
 
+    def _programs(self, problems: Problems, weights: Floats) -> Stack:
+        return Stack.of([self._program(problem, weights[problem.rows]) for problem in problems])
+
     def _program(self, problem: Problem, weights: Floats) -> Program:
         nu, largest = self.nu, largest_nu(problem.signs, weights)
         # scikit-learn accepts any weights with a ν that suits the rows, so that must not fail.
@@ -207,9 +221,17 @@ class NuSVC(KernelClassifier):
                 f"With these weights nu can be at most {largest:.4g}, not {nu:g}, so the margin "
                 "is widened at the lighter class's expense. Lower nu, or even out the weights."
             )
-            warnings.warn(message, UserWarning, stacklevel=3)
+            warnings.warn(message, UserWarning, stacklevel=5)
             nu = largest
         return nu_classification(problem.signs, nu, weights, problem.rows)
+
+    def _solve_small(self, gram: Gram, stack: Stack, stopping: Stopping) -> dict[int, Solution]:
+        found = solve_small(gram, stack, replace(stopping, tol=stopping.tol * USUAL_MARGIN))
+        return {
+            machine: widened_to(self.nu, stack.program(machine), solution)
+            for machine, solution in found.items()
+            if meets_tolerance(solution, stopping.tol)
+        }
 
     def _solve(self, gram: Gram, program: Program, stopping: Stopping) -> Solution:
         solution = solve_for_margin(partial(super()._solve, gram), program, stopping)
@@ -218,5 +240,6 @@ class NuSVC(KernelClassifier):
     def _in_final_scale(self, solution: Solution) -> Solution:
         return with_unit_margin(solution)
 
-    def _with_costs(self, program: Program, solution: Solution) -> tuple[Program, Solution]:
-        return with_costs(program, solution)
+    def _with_costs(self, stack: Stack, solutions: list[Solution]) -> tuple[Stack, list[Solution]]:
+        restated = [with_costs(*each) for each in zip(stack, solutions, strict=True)]
+        return Stack.of([program for program, _ in restated]), [found for _, found in restated]

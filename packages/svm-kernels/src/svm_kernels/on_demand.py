@@ -1,8 +1,8 @@
 """A tile whose lines are computed only when a compiled solver first asks for them.
 
 SMO reads the lines of the variables that it moves, which may be a tenth of all. One line alone
-costs more per value than a block does, so this pays only for narrow data, whose packed rows stay
-in the second-level cache.
+costs more per value than a block does, so this pays only while the packed rows stay in the
+second-level cache, and on wide data only for tiny tiles.
 """
 
 from typing import Any, NamedTuple
@@ -12,12 +12,13 @@ from numpy.typing import NDArray
 
 from svm_kernels import panels
 from svm_kernels.arrays import Floats, Indices
-from svm_kernels.compilation import compiled_with, inlined
+from svm_kernels.compilation import inlined
 from svm_kernels.gram import ComputedGram, Gram
 from svm_kernels.lanes import SQUARE, aligned_empty, filled, lane_count, load, padded, store, width
 from svm_kernels.panels import Formula, Points, apply_formula, pack_dense
 
-_MOST_FEATURES = 48
+_MOST_ROWS, _NARROW = 2048, 64
+_MOST_VALUES, _MOST_WIDE_VALUES = 100_000, 16_000
 
 
 class LineSource(NamedTuple):
@@ -29,41 +30,54 @@ class LineSource(NamedTuple):
     packed: Floats  # every panel of the rows, each with its norms as a last line
     diagonal: Floats
     places: Indices
+    starts: Indices
 
 
-def offers_lines(gram: Gram) -> bool:
-    """Whether `lines_on_demand` suits this matrix."""
+def most_rows_on_demand(gram: Gram) -> int:
+    """Return the size of the largest tile of this matrix that `lines_on_demand` suits."""
     if not isinstance(gram, ComputedGram):
-        return False
+        return 0
     points, formula = gram.sweeper.row_points, gram.sweeper.formula
-    is_plain = not points.is_sparse and formula.kind != panels.RBF_BY_DIFFERENCES
-    return is_plain and points.n_features <= _MOST_FEATURES
+    if points.is_sparse or formula.kind == panels.RBF_BY_DIFFERENCES:
+        return 0
+    values = _MOST_VALUES if points.n_features <= _NARROW else _MOST_WIDE_VALUES
+    return min(_MOST_ROWS, values // points.n_features)
 
 
-def lines_on_demand(gram: Gram, rows: Indices) -> tuple[Floats, LineSource]:
-    """Return an empty float64 tile for these rows, and the source that fills it."""
+def lines_on_demand(gram: Gram, size: int) -> tuple[Floats, LineSource]:
+    """Return an empty float64 tile for up to `size` rows, and the source that fills it."""
     exact = gram.in_float64()
     assert isinstance(exact, ComputedGram)
     points, lanes = exact.sweeper.row_points, lane_count(np.float64)
-    length = padded(len(rows), np.float64)
-    packed = aligned_empty(length // lanes * (points.n_features + 1), lanes, np.float64)
-    diagonal, places = np.empty((length // lanes, lanes)), np.full(len(rows) + 1, -1)
-    places[-1] = 0
-    source = LineSource(exact.sweeper.formula, points, rows, packed, diagonal.ravel(), places)
-    _pack_all(source, diagonal, np.empty(SQUARE, np.int64))
-    return aligned_empty(len(rows), length, np.float64), source
+    length = padded(size, np.float64)
+    source = LineSource(
+        exact.sweeper.formula,
+        points,
+        np.empty(size, np.int64),
+        aligned_empty(length // lanes * (points.n_features + 1), lanes, np.float64),
+        np.empty(length),
+        np.empty(size + 1, np.int64),
+        np.empty(SQUARE, np.int64),
+    )
+    return aligned_empty(size, length, np.float64), source
 
 
-@compiled_with(panels.__file__, nogil=False)
-def _pack_all(source: LineSource, diagonal: Floats, starts: Indices) -> None:
-    points, rows, height = source.points, source.rows, source.points.n_features + 1
-    for index in range(len(diagonal)):
-        panel, first = source.packed[index * height : (index + 1) * height], index * width(diagonal)
-        pack_dense(points, rows, first, panel, starts)
+@inlined
+def turn_to(source: LineSource | None, rows: Indices) -> None:
+    """Forget the tile's lines, and make it the tile of these rows."""
+    if source is None:
+        return
+    points, height = source.points, source.points.n_features + 1
+    for k in range(len(rows)):
+        source.rows[k], source.places[k] = rows[k], -1
+    source.places[len(source.places) - 1] = 0
+    for first in range(0, len(rows), width(source.packed)):
+        panel = source.packed[first // width(source.packed) * height :]
+        pack_dense(points, rows, first, panel, source.starts)
         for lane in range(width(panel)):
             panel[height - 1, lane] = points.half_norms[rows[min(first + lane, len(rows) - 1)]]
         norms = load(panel, (height - 1, 0)) * 2.0
-        store(diagonal, (index, 0), apply_formula(source.formula, norms, norms))
+        store(source.diagonal, first, apply_formula(source.formula, norms, norms))
 
 
 @inlined
@@ -85,7 +99,7 @@ def line_of(source: LineSource | None, tile: NDArray[Any], k: int) -> int:
         places[len(places) - 1] += 1
         row, at = source.rows[k], np.uint64(0)
         start = np.uint64(points.starts[row])
-        for first in range(0, tile.shape[1], width(tile)):
+        for first in range(0, len(tile), width(tile)):
             dots = filled(tile, 0.0)
             for feature in range(np.uint64(points.n_features)):
                 dots += load(packed, (at + feature, 0)) * points.values[start + feature]

@@ -1,6 +1,6 @@
 """One-vs-one and one-vs-rest over any binary fit function."""
 
 from svm_multiclass.ensemble import Ensemble, fit_ensemble
-from svm_multiclass.schemes import OneVsOne, OneVsRest, Problem, Scheme
+from svm_multiclass.schemes import OneVsOne, OneVsRest, Problem, Problems, Scheme
 
-__all__ = ["Ensemble", "OneVsOne", "OneVsRest", "Problem", "Scheme", "fit_ensemble"]
+__all__ = ["Ensemble", "OneVsOne", "OneVsRest", "Problem", "Problems", "Scheme", "fit_ensemble"]

@@ -5,10 +5,10 @@ schemes are the same single machine, whose positive side is class 1.
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import combinations
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -23,6 +23,35 @@ class Problem(NamedTuple):
 
     rows: Indices
     signs: Floats
+
+
+@dataclass(frozen=True)
+class Problems:
+    """Every machine's `Problem`, end to end: machine m has `starts[m]` to `starts[m + 1]`.
+
+    `cells` gives each entry its place in the flattened table of `pack`, whose shape is `shape`.
+    """
+
+    rows: Indices
+    signs: Floats
+    starts: Indices
+    cells: Indices
+    shape: tuple[int, int]
+
+    def __len__(self) -> int:
+        return len(self.starts) - 1
+
+    def __iter__(self) -> Iterator[Problem]:
+        return (Problem(self.rows[a:b], self.signs[a:b]) for a, b in pairwise(self.starts))
+
+    def pack(self, weights: Floats) -> Floats:
+        """Gather a weight for each entry into a table of shape (machines per row, rows).
+
+        A row then needs its kernel values only once, however many machines use it.
+        """
+        table = np.zeros(self.shape)
+        table.ravel()[self.cells] = weights
+        return table
 
 
 @dataclass(frozen=True)
@@ -42,7 +71,7 @@ class Scheme(ABC):
         """The number of binary problems that each row takes part in."""
 
     @abstractmethod
-    def problems(self, codes: Indices) -> list[Problem]:
+    def problems(self, codes: Indices) -> Problems:
         """Split rows with these class numbers into problems. Rows numbered −1 are left out."""
 
     @abstractmethod
@@ -54,25 +83,11 @@ class Scheme(ABC):
         """Return the predicted class numbers."""
 
     @abstractmethod
-    def lines(self, machine: int, signs: Floats) -> Indices:
-        """Return the line of the packed table in which this machine keeps each row's weight."""
-
-    @abstractmethod
     def combine(self, sums: Floats) -> Floats:
         """Turn sums over each class's packed weights into one row for each machine.
 
         `sums` has shape (classes, lines, …).
         """
-
-    def pack(self, problems: Sequence[Problem], weights: Sequence[Floats], n_rows: int) -> Floats:
-        """Gather every machine's weights on its rows into a table of shape (…, lines, rows).
-
-        A row then needs its kernel values only once, however many machines use it.
-        """
-        table = np.zeros((*weights[0].shape[:-1], self.machines_per_row, n_rows))
-        for machine, (rows, signs) in enumerate(problems):
-            table[..., self.lines(machine, signs), rows] = weights[machine]
-        return table
 
 
 class OneVsOne(Scheme):
@@ -93,15 +108,21 @@ class OneVsOne(Scheme):
     @cached_property
     def pairs(self) -> Indices:
         """The classes (i, j) of each machine, of shape (machines, 2)."""
-        return np.array(list(combinations(range(self.n_classes), 2)))
+        return np.argwhere(np.arange(self.n_classes)[:, None] < np.arange(self.n_classes))
 
-    def problems(self, codes: Indices) -> list[Problem]:
-        members = [np.flatnonzero(codes == code) for code in range(self.n_classes)]
-        problems = []
-        for i, j in self.pairs:
-            rows = np.sort(np.concatenate([members[i], members[j]]))
-            problems.append(Problem(rows, np.where(codes[rows] == j, 1.0, -1.0)))
-        return problems
+    def problems(self, codes: Indices) -> Problems:
+        # The table has LIBSVM's layout: the line is the other class, skipping the row's own.
+        (i, j), n_lines = self.pairs.T, self.machines_per_row
+        machine_of = np.empty((self.n_classes, n_lines), np.min_scalar_type(self.n_machines))
+        machine_of[i, j - 1] = machine_of[j, i] = np.arange(self.n_machines)
+        used = np.flatnonzero(codes >= 0)
+        order = np.argsort(machine_of[codes[used]].ravel(), kind="stable")
+        positions = order // n_lines
+        rows, lines = used[positions], order - positions * n_lines
+        counts = np.bincount(codes[used], minlength=self.n_classes)
+        starts = np.append(0, np.cumsum(counts[i] + counts[j]))
+        signs = 2.0 * (lines < codes[rows]) - 1.0
+        return Problems(rows, signs, starts, lines * len(codes) + rows, (n_lines, len(codes)))
 
     def votes(self, decisions: Floats) -> Indices:
         """Count the machines that prefer each class."""
@@ -116,11 +137,6 @@ class OneVsOne(Scheme):
     def winners(self, decisions: Floats) -> Indices:
         """The class with most votes; the lowest-numbered on a tie."""
         return np.asarray(np.argmax(self.votes(decisions), axis=1))
-
-    def lines(self, machine: int, signs: Floats) -> Indices:
-        """LIBSVM's layout: the line is the other class's number, skipping the row's own."""
-        i, j = self.pairs[machine]
-        return np.where(signs > 0, int(i), int(j) - 1)
 
     def combine(self, sums: Floats) -> Floats:
         i, j = self.pairs.T
@@ -149,19 +165,18 @@ class OneVsRest(Scheme):
     def machines_per_row(self) -> int:
         return self.n_machines
 
-    def problems(self, codes: Indices) -> list[Problem]:
-        rows = np.flatnonzero(codes >= 0)
-        positives = range(self.n_classes - self.n_machines, self.n_classes)
-        return [Problem(rows, np.where(codes[rows] == code, 1.0, -1.0)) for code in positives]
+    def problems(self, codes: Indices) -> Problems:
+        used, lines = np.flatnonzero(codes >= 0), np.arange(self.n_machines)[:, None]
+        signs = 2.0 * (codes[used] == lines + self.n_classes - self.n_machines) - 1.0
+        starts, cells = np.arange(self.n_machines + 1) * len(used), lines * len(codes) + used
+        rows, shape = np.tile(used, self.n_machines), (self.n_machines, len(codes))
+        return Problems(rows, signs.ravel(), starts, cells.ravel(), shape)
 
     def scores(self, decisions: Floats) -> Floats:
         return decisions if self.n_classes > 2 else np.hstack([-decisions, decisions])
 
     def winners(self, decisions: Floats) -> Indices:
         return np.asarray(np.argmax(self.scores(decisions), axis=1))
-
-    def lines(self, machine: int, signs: Floats) -> Indices:
-        return np.full(len(signs), machine)
 
     def combine(self, sums: Floats) -> Floats:
         combined: Floats = sums.sum(axis=0)

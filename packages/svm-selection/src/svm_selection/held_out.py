@@ -3,7 +3,7 @@
 Leaving rows out changes the solution only a little, so each refit starts from the full one.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,6 +12,7 @@ from svm_kernels.arrays import Floats, Indices
 from svm_solvers import Program, Solution, Stopping, solve
 from svm_solvers.paths import FOLDS_AT_ONCE, solve_paths
 from svm_solvers.smo import DEFAULT_CACHE_BYTES
+from svm_solvers.stack import Stack
 
 
 def out_of_fold_values(
@@ -33,18 +34,33 @@ def out_of_fold_values(
     """
     limits = stopping or Stopping()
     full = solution or solve(gram, program, limits, cache_bytes=cache_bytes)
-    values = np.full(len(full.beta), np.nan)
+    return stacked_values(gram, Stack.of([program]), folds, [full], limits, cache_bytes)
 
+
+def stacked_values(
+    gram: Gram,
+    stack: Stack,
+    folds: Sequence[Indices],
+    solutions: Sequence[Solution],
+    stopping: Stopping,
+    cache_bytes: float,
+    on_solved: Callable[[int], object] = lambda _: None,
+) -> Floats:
+    """Do the work of `out_of_fold_values` for many programs, whose solutions are known."""
+    values = np.full(len(stack.rows), np.nan)
     for first in range(0, len(folds), FOLDS_AT_ONCE):
         batch = folds[first : first + FOLDS_AT_ONCE]
         shares = np.ones((len(batch), len(values)))
         for line, held_out in zip(shares, batch, strict=True):
             line[held_out] = 0.0
-        found = solve_paths(gram, program, shares, [1.0], limits, cache_bytes, full)
-        for scores, intercept, held_out in zip(
+        found = solve_paths(
+            gram, stack, shares, [1.0], stopping, cache_bytes, known=solutions, on_solved=on_solved
+        )
+        for scores, intercepts, held_out in zip(
             found.scores[:, 0], found.intercepts[:, 0], batch, strict=True
         ):
-            values[held_out] = program.linear[held_out] - scores[held_out] + intercept
+            sums = stack.joined.linear[held_out] - scores[held_out]
+            values[held_out] = sums + intercepts.repeat(stack.sizes)[held_out]
     return values
 
 

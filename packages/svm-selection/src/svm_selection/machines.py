@@ -34,7 +34,7 @@ class Machines:
     def from_table(
         cls, scheme: Scheme, codes: Indices, table: Floats, intercepts: Floats
     ) -> "Machines":
-        """Keep the rows of a table from `Scheme.pack` that have any weight."""
+        """Keep the rows of a table from `Problems.pack` that have any weight."""
         support = np.flatnonzero(table.any(axis=0))
         support = support[np.argsort(codes[support], kind="stable")]
         n_support = np.bincount(codes[support], minlength=scheme.n_classes)

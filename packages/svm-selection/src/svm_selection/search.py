@@ -16,14 +16,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from joblib import Parallel, delayed
-from svm_kernels import Gram, Kernel, gram_of
+from svm_kernels import Kernel, gram_of
 from svm_kernels.arrays import Floats, Indices, Matrix, as_matrix
-from svm_kernels.cache import cache_bytes_wanted
 from svm_kernels.threads import thread_count
-from svm_solvers import Program, Stopping
-from svm_solvers.batches import map_over_gram
-from svm_solvers.paths import FOLDS_AT_ONCE, Paths, held_bytes, solve_paths
+from svm_solvers import Stopping
+from svm_solvers.batches import room_for
+from svm_solvers.paths import FOLDS_AT_ONCE, Paths, bytes_wanted, solve_paths
 from svm_solvers.smo import DEFAULT_CACHE_BYTES
+from svm_solvers.stack import Stack
 
 from svm_selection.grid import Grid
 from svm_selection.splits import Split
@@ -69,23 +69,25 @@ def search_grid(
     ascending, position = np.unique(costs, return_inverse=True)
     X = X if preprocess else as_matrix(X)
 
-    first = gram_of(kernels[0], preprocess(X, splits[0].train) if preprocess else X)
-    whole, n_threads = held_bytes(first, len(first), 25), thread_count(n_jobs)
-    wanted = whole if whole <= cache_bytes else cache_bytes_wanted(first, len(first))
-    del first
-    folds = list(range(len(splits)))
+    folds, n_threads = list(range(len(splits))), thread_count(n_jobs)
     step = 1 if preprocess else FOLDS_AT_ONCE
     groups = [folds[k : k + step] for k in range(0, len(folds), step)]
     # Large γ means many support vectors, so those pieces start first.
     order = sorted(range(len(kernels)), key=lambda j: -kernels[j].gamma)
     pieces = [(j, group) for j in order for group in groups]
-    at_once = min(n_threads, len(pieces), max(1, int(cache_bytes // max(wanted, 1))))
+    wanted = bytes_wanted(
+        gram_of(kernels[0], preprocess(X, splits[0].train) if preprocess else X),
+        task.most_variables(),
+        len(groups[0]) * len(ascending),
+        cache_bytes,
+    )
+    at_once = int(min(n_threads, len(pieces), room_for(wanted, cache_bytes)))
 
     # An incomplete last wave of pieces has the idle threads too.
     last_wave = len(pieces) % at_once
     threads = [n_threads // at_once] * (len(pieces) - last_wave) + [n_threads] * last_wave
 
-    job = _Job(X, task, splits, ascending, preprocess, tol, cache_bytes)
+    job = _Job(X, task, splits, ascending, preprocess, tol, cache_bytes, at_once)
     scores, seconds = np.empty((2, len(costs), len(kernels), len(splits)))
     converged = True
     parallel = Parallel(at_once, prefer="threads", return_as="generator", batch_size=1)
@@ -126,6 +128,7 @@ class _Job:
     preprocess: Preprocess | None
     tol: float
     cache_bytes: float
+    at_once: int
     abandoned: bool = False  # Stops pieces on this process's threads after Ctrl-C or an error.
 
     def run(self, kernel: Kernel, group: list[int], n_threads: int) -> _Walk:
@@ -135,19 +138,12 @@ class _Job:
         gram = gram_of(kernel, X, n_threads)
         stopping = Stopping(self.tol, on_progress=self._check_wanted)
 
-        def solve(
-            sizes: list[int], formulate: Callable[[int], tuple[Program, Floats]]
-        ) -> list[Paths]:
-            def walk(gram: Gram, machine: int) -> Paths:
-                self._check_wanted()
-                program, shares = formulate(machine)
-                paths = solve_paths(
-                    gram, program, shares, self.Cs.tolist(), stopping, self.cache_bytes
-                )
-                outcomes.append(paths.converged)
-                return paths
-
-            return map_over_gram(walk, gram, sizes, self.cache_bytes)
+        def solve(stack: Stack, shares: Floats) -> Paths:
+            self._check_wanted()
+            limits = self.Cs.tolist(), stopping, self.cache_bytes
+            paths = solve_paths(gram, stack, shares, *limits, sharers=self.at_once)
+            outcomes.append(paths.converged)
+            return paths
 
         folds = [Fold(X, split, kernel, self.Cs, n_threads) for split in splits]
         scores = np.array(self.task.scores(folds, solve)).T

@@ -9,8 +9,9 @@ from numpy.typing import NDArray
 from svm_kernels import Kernel
 from svm_kernels.arrays import Floats, Indices, Matrix
 from svm_multiclass import OneVsOne, Scheme
-from svm_solvers import Program, classification, regression
+from svm_solvers import classification, regression
 from svm_solvers.paths import Paths
+from svm_solvers.stack import Stack
 
 from svm_selection.machines import Machines
 from svm_selection.splits import Split
@@ -27,9 +28,9 @@ class Fold(NamedTuple):
     surely_right: NDArray[np.bool_] | None = None  # rows that the fit in hand is known to get right
 
 
-# solve(sizes, formulate) solves machine m's `formulate(m)`, a program for C = 1 of `sizes[m]`
-# variables and each fold's share of its bounds, for all the values of C.
-Solve = Callable[[list[int], Callable[[int], tuple[Program, Floats]]], list[Paths]]
+# solve(stack, shares) solves programs for C = 1, with each fold's share of their bounds, for all
+# the values of C.
+Solve = Callable[[Stack, Floats], Paths]
 
 
 def balancing_weights(totals: NDArray[Any]) -> Floats:
@@ -40,6 +41,10 @@ def balancing_weights(totals: NDArray[Any]) -> Floats:
 
 class Task(Protocol):
     """A search's objective. It is sent to the workers, so it must be picklable."""
+
+    def most_variables(self) -> int:
+        """Return the size of the largest program, or more."""
+        ...
 
     def scores(self, folds: Sequence[Fold], solve: Solve) -> list[list[float]]:
         """Fit and score folds that have the same X: a list for each, by C. Higher is better."""
@@ -59,6 +64,10 @@ class Classification:
     class_weights: Floats | Literal["balanced"] | None = None
     scheme: type[Scheme] = OneVsOne
 
+    def most_variables(self) -> int:
+        counts = np.sort(np.bincount(self.codes))
+        return int(counts[-2:].sum() if self.scheme is OneVsOne else len(self.codes))
+
     def scores(self, folds: Sequence[Fold], solve: Solve) -> list[list[float]]:
         costs = np.array([self._costs(fold.split.train) for fold in folds])
         # A class may be missing from a fold's training rows. It then has no machines there.
@@ -74,23 +83,17 @@ class Classification:
         )
         scheme = self.scheme(len(present))
         problems = scheme.problems(codes)
-
-        def formulate(machine: int) -> tuple[Program, Floats]:
-            rows, signs = problems[machine]
-            return classification(signs, 1.0, rows), costs.take(rows, 1)
-
-        paths = solve([len(rows) for rows, _ in problems], formulate)
-        tables = scheme.pack(problems, [path.betas for path in paths], len(codes))
-        intercepts = np.stack([path.intercepts for path in paths], axis=-1)
-        # The solver's scores y − Kβ show how each row fared in its own machines, held out or not.
-        unbeaten = np.zeros((*intercepts.shape[:2], len(codes)), bool)
-        unbeaten[..., codes >= 0] = True
-        for (rows, signs), path in zip(problems, paths, strict=True):
-            unbeaten[..., rows] &= signs * (path.scores - path.intercepts[..., None]) < 1
+        stack = Stack(classification(problems.signs, 1.0), problems.rows, problems.starts)
+        paths = solve(stack, costs.take(problems.rows, 1))
 
         def score_fit(k: int, stage: int) -> float:
-            machines = Machines.from_table(scheme, codes, tables[k, stage], intercepts[k, stage])
-            fold = folds[k]._replace(surely_right=unbeaten[k, stage])
+            table, intercepts = problems.pack(paths.betas[k, stage]), paths.intercepts[k, stage]
+            machines = Machines.from_table(scheme, codes, table, intercepts)
+            # The scores y − Kβ show how each row fared in its own machines, held out or not.
+            shortfalls = paths.scores[k, stage] - intercepts.repeat(stack.sizes)
+            unbeaten = codes >= 0
+            unbeaten[problems.rows[problems.signs * shortfalls >= 1]] = False
+            fold = folds[k]._replace(surely_right=unbeaten)
             return self.score(fold, float(fold.Cs[stage]), present, machines)
 
         return [[score_fit(k, stage) for stage in range(len(f.Cs))] for k, f in enumerate(folds)]
@@ -126,14 +129,15 @@ class Regression:
     epsilon: float = 0.1
     metric: Callable[[Floats, Floats], float] | None = None
 
+    def most_variables(self) -> int:
+        return 2 * len(self.targets)
+
     def scores(self, folds: Sequence[Fold], solve: Solve) -> list[list[float]]:
         n_rows, metric = len(self.targets), self.metric or _negative_squared_error
         counts = np.array([np.bincount(fold.split.train, minlength=n_rows) for fold in folds])
         program = regression(self.targets, 1.0, self.epsilon)
-        (paths,) = solve(
-            [2 * n_rows], lambda _: (program, counts.repeat(2, axis=1).astype(np.float64))
-        )
-        predictions = (program.linear - paths.scores)[..., ::2] + paths.intercepts[..., None]
+        paths = solve(Stack.of([program]), counts.repeat(2, axis=1).astype(np.float64))
+        predictions = (program.linear - paths.scores)[..., ::2] + paths.intercepts
         tests = [fold.split.test for fold in folds]
         return [
             [float(metric(self.targets[test], values)) for values in predictions[k][:, test]]

@@ -1,10 +1,10 @@
 """Solve many programs over one kernel matrix, side by side."""
 
+import math
 from collections.abc import Callable, Sequence
 from typing import TypeVar
 
 from svm_kernels import Gram
-from svm_kernels.cache import cache_bytes_wanted
 from svm_kernels.threads import map_in_threads
 
 _WORTH_A_THREAD = 150  # rows; smaller problems are mostly Python, and only queue for the GIL
@@ -12,16 +12,25 @@ _WORTH_A_THREAD = 150  # rows; smaller problems are mostly Python, and only queu
 Result = TypeVar("Result")
 
 
+def room_for(bytes_each: float, cache_bytes: float) -> float:
+    """Count the problems whose caches fit in `cache_bytes` together.
+
+    Each has the same cache however many run at once, which keeps its bits the same.
+    """
+    return max(1, cache_bytes // bytes_each) if bytes_each else math.inf
+
+
 def map_over_gram(
-    function: Callable[[Gram, int], Result], gram: Gram, sizes: Sequence[int], cache_bytes: float
+    function: Callable[[Gram, int], Result],
+    gram: Gram,
+    sizes: Sequence[int],
+    most_at_once: float = math.inf,
 ) -> list[Result]:
     """Call `function(gram, i)` for each of several problems, where problem i has `sizes[i]` rows.
 
-    Problems run one per thread, largest first, as far as their caches fit in `cache_bytes`
-    together. Each has the same cache however many run at once, which keeps its bits the same.
+    Problems run one per thread, largest first.
     """
-    wanted = min(cache_bytes, cache_bytes_wanted(gram, max(sizes, default=0)))
-    at_once = min(gram.n_threads, int(cache_bytes // wanted)) if wanted else gram.n_threads
+    at_once = int(min(gram.n_threads, most_at_once))
     if sum(sizes) < _WORTH_A_THREAD * len(sizes):
         at_once = 1
     # Equal problems finish in waves. On few threads, those left over do better to run in turn.

@@ -12,9 +12,9 @@ from svm_kernels.cache import HeldGram
 from svm_kernels.threads import map_in_threads
 
 from svm_solvers.active_set import ActiveSet
+from svm_solvers.spells import Goal
 from svm_solvers.stopping import Stopping, StopReason
 from svm_solvers.subproblem import solve_subproblem
-from svm_solvers.tile_smo import Goal
 from svm_solvers.working_set import choose_working_set
 
 # Other tiles will disturb this one, so it is solved only to this share of the current gap.

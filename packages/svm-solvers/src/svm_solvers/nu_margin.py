@@ -9,6 +9,7 @@ from svm_solvers.formulations import classification
 from svm_solvers.program import Program, Solution
 from svm_solvers.stopping import Stopping, StopReason
 
+USUAL_MARGIN = 0.02  # Most ρ are larger, so this × tol usually makes one solve enough.
 _NARROWEST = 1e-9
 _PATIENCE = 100  # times the first solve's steps
 
@@ -24,16 +25,21 @@ def _has_margin(solution: Solution) -> bool:
     return bool(solution.levels[0] - solution.levels[1] >= 2 * _margin(solution))
 
 
+def meets_tolerance(solution: Solution, tol: float) -> bool:
+    """Whether the gap is within the tolerance even after dividing by ρ."""
+    return solution.kkt_gap <= tol * _margin(solution) and _has_margin(solution)
+
+
 def solve_for_margin(
     solve: Callable[[Program, Stopping], Solution], program: Program, stopping: Stopping
 ) -> Solution:
-    """Solve until the gap is within the tolerance even after dividing by ρ."""
+    """Solve, more and more closely, until the solution `meets_tolerance`."""
     solution = solve(program, stopping)
     patience = _PATIENCE * (solution.n_steps + len(program.rows))
     while solution.stop_reason == StopReason.CONVERGED:
-        margin = _margin(solution)
-        if solution.kkt_gap <= stopping.tol * margin and _has_margin(solution):
+        if meets_tolerance(solution, stopping.tol):
             break
+        margin = _margin(solution)
         tighter = replace(stopping.after(solution.n_steps), tol=stopping.tol * margin / 2)
         if not _has_margin(solution):  # Look closer, but not for ever: there may be nothing to see.
             if margin < _NARROWEST or solution.n_steps >= patience:

@@ -179,7 +179,7 @@ def _fetch(
     written: int,
 ) -> int:
     """Find member k's line, or copy it after the `written` values; return their new number."""
-    place = line_of(source, tile, np.int64(subset.members[k]))
+    place = line_of(source, tile, int(subset.members[k]))
     if is_whole:
         subset.offsets[k] = place * tile.shape[1]
         return written

@@ -1,111 +1,154 @@
-"""Solve one program for many folds and values of C, sharing the work between them."""
+"""Solve programs for many folds and values of C, sharing the work between them."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 from svm_kernels import Gram
 from svm_kernels.arrays import Floats
-from svm_kernels.cache import HeldGram, tile_bytes
+from svm_kernels.cache import HeldGram, cache_bytes_wanted, tile_bytes
 from svm_kernels.gram import ComputedGram
 
 from svm_solvers.active_set import ActiveSet
-from svm_solvers.batches import map_over_gram
+from svm_solvers.batches import map_over_gram, room_for
 from svm_solvers.feasible import starting_near
-from svm_solvers.one_tile import fits_one_tile, solve_in_one_tile
+from svm_solvers.one_tile import largest_one_tile, solve_in_one_tile
 from svm_solvers.pair_steps import MAX_TILE
 from svm_solvers.program import Program, Solution
 from svm_solvers.rehearsal import rehearsed
 from svm_solvers.smo import DEFAULT_CACHE_BYTES, require_rows, solve_together
+from svm_solvers.stack import Stack
 from svm_solvers.stopping import Stopping, StopReason
 
 FOLDS_AT_ONCE = 5  # More folds in step would share too few of their free variables.
 _MOST_FREE_IN_STEP = 1000
-_WORTH_HOLDING = 10  # fits
+_WORTH_HOLDING = 10  # fits, for computing the whole matrix to pay
 
 
 @dataclass(frozen=True)
 class Paths:
-    """Solutions, indexed by fold and then by C."""
+    """Solutions, indexed by fold, then by C, and then by variable or, for intercepts, program."""
 
     betas: Floats
     scores: Floats
     intercepts: Floats
-    converged: bool
+    converged: bool = True
 
 
 def solve_paths(
     gram: Gram,
-    program: Program,
+    stack: Stack,
     shares: Floats,
     Cs: Sequence[float],
     stopping: Stopping,
     cache_bytes: float = DEFAULT_CACHE_BYTES,
-    known: Solution | None = None,
+    *,
+    known: Sequence[Solution] = (),
+    sharers: int = 1,
+    on_solved: Callable[[int], object] = lambda _: None,
 ) -> Paths:
-    """Solve a program of one group for every C and fold, each from a solution close by.
+    """Solve programs of one group for every C and fold, each from a solution close by.
 
     The bounds are the program's own, times C, times the fold's line of `shares`. A share of 0
-    holds a variable out, while its score is still kept. `Cs` should ascend, and `known` may be the
-    solution for the first of them with nothing held out.
+    holds a variable out, while its score is still kept. `Cs` should ascend.
+
+    Parameters
+    ----------
+    known : each program's solution for the first C with nothing held out, if there is one.
+    sharers : how many calls like this one share `cache_bytes`.
+    on_solved : called with the number of programs just finished.
     """
-    require_rows(gram, program)
-    costs, n_folds = np.asarray(Cs, dtype=np.float64), len(shares)
-    shape = n_folds, len(costs), len(program.rows)
+    require_rows(gram, stack.rows)
+    costs, shape = np.asarray(Cs, dtype=np.float64), (len(shares), len(Cs), -1)
+    guess = np.concatenate([np.empty(0), *(solution.beta for solution in known)])
+    found, is_solved = solve_in_one_tile(gram, stack, guess, shares, costs, stopping)
+    betas, scores, levels = (part.reshape(shape) for part in (*found[:2], found.levels))
+    stages_done = np.cumprod(is_solved.reshape(shape).all(axis=0), axis=0).sum(axis=0)
+    waiting = np.flatnonzero(stages_done < len(costs))
+    on_solved(len(stack) - len(waiting))
 
-    def bounds(fold: int, stage: int) -> tuple[Floats, Floats]:
-        factors = costs[stage] * shares[fold]
-        return _scaled(program.lower, factors), _scaled(program.upper, factors)
+    def walk(gram: Gram, k: int) -> bool:
+        m = waiting[k]
+        part = stack.part(m)
+        own = Paths(betas[..., part], scores[..., part], levels[..., m])
+        path = _Path(stack.program(m), shares[:, part], costs, own)
+        converged = path.walk(gram, stages_done[m], known[m : m + 1], stopping, cache_bytes)
+        on_solved(1)
+        return converged
 
-    def within(fold: int, stage: int, guess: Floats) -> Program:
-        lower, upper = bounds(fold, stage)
-        return starting_near(replace(program, lower=lower, upper=upper), guess)
+    sizes = stack.sizes[waiting].tolist()
+    wanted = max((bytes_wanted(gram, n, len(found.betas), cache_bytes) for n in sizes), default=0)
+    outcomes = map_over_gram(walk, gram, sizes, room_for(wanted, cache_bytes / sharers))
+    return Paths(betas, scores, levels, all(outcomes))
 
-    guess, done = program.start if known is None else known.beta, 0
-    if fits_one_tile(gram, program) and not stopping.is_overdue:
-        gram, known = gram.in_float64(), None
-        start = within(0, 0, guess).start if guess.any() else guess
-        found, is_solved = solve_in_one_tile(gram, program, start, shares, costs, stopping)
-        betas, scores = found.betas.reshape(shape), found.scores.reshape(shape)
-        levels = found.levels.reshape(shape[:2])
-        done = int(np.cumprod(is_solved.reshape(shape[:2]).all(axis=0)).sum())
-    else:
-        betas, scores, levels = np.empty(shape), np.empty(shape), np.empty(shape[:2])
-        if 0 < held_bytes(gram, len(program.rows), n_folds * len(costs)) <= cache_bytes:
+
+def bytes_wanted(gram: Gram, n_variables: int, n_fits: int, cache_bytes: float) -> float:
+    """Return the memory that one program's fits will use for kernel values."""
+    if _should_hold(gram, n_variables, n_fits, cache_bytes):
+        return tile_bytes(gram, n_variables)
+    return min(cache_bytes, cache_bytes_wanted(gram, n_variables))
+
+
+def _should_hold(gram: Gram, n_variables: int, n_fits: int, cache_bytes: float) -> bool:
+    fits = n_variables <= MAX_TILE and tile_bytes(gram, n_variables) <= cache_bytes
+    return fits and type(gram) is ComputedGram and n_fits >= _WORTH_HOLDING
+
+
+@dataclass(frozen=True)
+class _Path:
+    """One program's way through the values of C, and where to put its solutions."""
+
+    program: Program
+    shares: Floats
+    Cs: Floats
+    found: Paths
+
+    def walk(
+        self,
+        gram: Gram,
+        first_stage: int,
+        known: Sequence[Solution],
+        stopping: Stopping,
+        cache_bytes: float,
+    ) -> bool:
+        """Solve the stages from this one on; return whether all converged."""
+        found, rows, n_folds = self.found, self.program.rows, len(self.shares)
+        guess = known[0].beta if known else self.program.start
+        if len(rows) <= largest_one_tile(gram):  # The short cut gave up, so the program is hard.
+            gram, known = gram.in_float64(), ()
+        elif _should_hold(gram, len(rows), n_folds * len(self.Cs), cache_bytes):
             assert isinstance(gram, ComputedGram)
-            gram = HeldGram(gram, program.rows)
+            gram, cache_bytes = HeldGram(gram, rows), 0
 
-    solutions, converged = [] if known is None else [known] * n_folds, True
-    for stage in range(done, len(costs)):
-        guesses = betas[:, stage - 1] if stage else [guess] * n_folds
-        programs = [within(fold, stage, start) for fold, start in enumerate(guesses)]
-        if known is not None and stage == 0:
-            programs = rehearsed(gram, programs, known)
-        is_shared = _few_are_free(guesses[0], *bounds(0, stage - 1)) if stage else known is None
-        is_shared |= isinstance(gram, HeldGram)
-        solve_stage = solve_together if is_shared else _solve_apart
-        solutions = solve_stage(gram, programs, stopping, cache_bytes, solutions)
-        for fold, solution in enumerate(solutions):
-            at = fold, stage
-            betas[at], scores[at], levels[at] = solution.beta, solution.scores, solution.levels[0]
-            converged &= solution.stop_reason == StopReason.CONVERGED
-    return Paths(betas, scores, levels, converged)
+        solutions, converged = [*known] * n_folds, True
+        for stage in range(first_stage, len(self.Cs)):
+            guesses = found.betas[:, stage - 1] if stage else [guess] * n_folds
+            programs = [self._within(fold, stage, start) for fold, start in enumerate(guesses)]
+            if known and stage == 0:
+                programs = rehearsed(gram, programs, known[0])
+            is_shared = self._few_are_free(stage - 1) if stage else not known
+            solve = solve_together if is_shared or isinstance(gram, HeldGram) else _solve_apart
+            solutions = solve(gram, programs, stopping, cache_bytes, solutions)
+            for fold, solution in enumerate(solutions):
+                found.betas[fold, stage], found.scores[fold, stage] = solution.beta, solution.scores
+                found.intercepts[fold, stage] = solution.levels[0]
+                converged &= solution.stop_reason == StopReason.CONVERGED
+        return converged
 
+    def _bounds(self, fold: int, stage: int) -> tuple[Floats, Floats]:
+        """Here an infinite bound times 0 is 0."""
+        factors = self.Cs[stage] * self.shares[fold]
+        lower, upper = np.where(factors > 0, [self.program.lower, self.program.upper], 0.0)
+        return lower * factors, upper * factors
 
-def held_bytes(gram: Gram, n_variables: int, n_fits: int) -> int:
-    """Return the memory that a program's whole matrix takes, or 0 if holding it would not pay."""
-    pays = type(gram) is ComputedGram and n_fits >= _WORTH_HOLDING and n_variables <= MAX_TILE
-    return tile_bytes(gram, n_variables) if pays else 0
+    def _within(self, fold: int, stage: int, guess: Floats) -> Program:
+        lower, upper = self._bounds(fold, stage)
+        return starting_near(replace(self.program, lower=lower, upper=upper), guess)
 
-
-def _scaled(bounds: Floats, factors: Floats) -> Floats:
-    """Here an infinite bound times 0 is 0."""
-    return np.where(factors > 0, bounds, 0.0) * factors
-
-
-def _few_are_free(beta: Floats, lower: Floats, upper: Floats) -> bool:
-    """Folds agree on which variables go to a bound, but each has free ones of its own."""
-    return bool(np.count_nonzero((lower < beta) & (beta < upper)) <= _MOST_FREE_IN_STEP)
+    def _few_are_free(self, stage: int) -> bool:
+        """Folds agree on which variables go to a bound, but each has free ones of its own."""
+        beta, (lower, upper) = self.found.betas[0, stage], self._bounds(0, stage)
+        return bool(np.count_nonzero((lower < beta) & (beta < upper)) <= _MOST_FREE_IN_STEP)
 
 
 def _solve_apart(
@@ -121,4 +164,6 @@ def _solve_apart(
     def solve_fold(gram: Gram, fold: int) -> Solution:
         return solve_together(gram, [programs[fold]], stopping, cache_bytes, [starts[fold]])[0]
 
-    return map_over_gram(solve_fold, gram, [len(program.rows) for program in programs], cache_bytes)
+    size = len(programs[0].rows)
+    at_once = room_for(cache_bytes_wanted(gram, size), cache_bytes)
+    return map_over_gram(solve_fold, gram, [size] * len(programs), at_once)

@@ -104,16 +104,19 @@ def solution_at(
     drift: float = 0.0,
 ) -> Solution:
     """Work out the levels and the gaps at a point whose scores are known."""
-    levels = np.empty(program.n_groups)
-    parts = program.linear, program.lower, program.upper, program.groups
-    kkt_gap, duality_gap, objective = _measure(*parts, beta, scores, levels)
-    return Solution(beta, scores, levels, kkt_gap, duality_gap, objective, n_steps, reason, drift)
+    levels, measures = measure(program, np.array([0]), np.array([len(beta)]), beta, scores)
+    kkt_gap, duality, objective = measures[0].tolist()
+    return Solution(beta, scores, levels[0], kkt_gap, duality, objective, n_steps, reason, drift)
 
 
-@inlined
-def bound_at(bound: float, factor: float) -> float:
-    """Scale a bound. Here an infinite one times 0 is 0."""
-    return factor * bound if factor > 0 else 0.0
+def measure(
+    program: Program, firsts: Indices, lasts: Indices, beta: Floats, scores: Floats
+) -> tuple[Floats, Floats]:
+    """Return the levels, and the KKT gap, duality gap and objective, of each run of variables."""
+    levels, measures = np.empty((len(firsts), program.n_groups)), np.empty((len(firsts), 3))
+    parts = program.linear, program.lower, program.upper, program.groups, beta, scores
+    _measure_each(*parts, firsts, lasts, levels, measures)
+    return levels, measures
 
 
 @inlined
@@ -158,6 +161,26 @@ def gap_and_level(
 
 
 @compiled_brief
+def _measure_each(
+    linear: Floats,
+    lower: Floats,
+    upper: Floats,
+    groups: Indices,
+    beta: Floats,
+    scores: Floats,
+    firsts: Indices,
+    lasts: Indices,
+    levels: Floats,
+    measures: Floats,
+) -> None:
+    for k in range(len(firsts)):
+        a, b = firsts[k], lasts[k]
+        measures[k, 0], measures[k, 1], measures[k, 2] = _measure(
+            linear[a:b], lower[a:b], upper[a:b], groups[a:b], beta[a:b], scores[a:b], levels[k]
+        )
+
+
+@inlined
 def _measure(
     linear: Floats,
     lower: Floats,

@@ -14,8 +14,8 @@ from svm_kernels.linear_gram import LinearGram
 from svm_kernels.threads import map_in_threads
 
 from svm_solvers.program import Program, Solution
+from svm_solvers.spells import Goal
 from svm_solvers.subproblem import solve_subproblem
-from svm_solvers.tile_smo import Goal
 
 _SIZE = 2048
 

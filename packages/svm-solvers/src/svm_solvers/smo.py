@@ -5,13 +5,15 @@ from dataclasses import replace
 
 import numpy as np
 from svm_kernels import Gram
+from svm_kernels.arrays import Indices
 
 from svm_solvers.active_set import ActiveSet
 from svm_solvers.descent import Descent
 from svm_solvers.head_start import linear_head_start
-from svm_solvers.one_tile import fits_one_tile, solve_in_one_tile
+from svm_solvers.one_tile import largest_one_tile, solve_in_one_tile
 from svm_solvers.program import Program, Solution, solution_at
 from svm_solvers.rounding import RoundingCheck
+from svm_solvers.stack import Stack
 from svm_solvers.stopping import Stopping, StopReason
 
 DEFAULT_CACHE_BYTES = 200 * 2**20
@@ -42,18 +44,23 @@ def solve(
     >>> solution.beta, solution.levels
     (array([-0.25,  0.25]), array([-2.]))
     """
-    require_rows(gram, program)
+    require_rows(gram, program.rows)
     if working_set_size is not None and not 4 <= working_set_size <= _LARGEST_WORKING_SET:
         raise ValueError(f"working_set_size must be from 4 to {_LARGEST_WORKING_SET}.")
     stopping, n_steps = stopping or Stopping(), 0
-    if working_set_size is None and fits_one_tile(gram, program) and not stopping.is_overdue:
-        whole = np.ones((1, len(program.rows))), np.ones(1)
-        found, is_solved = solve_in_one_tile(gram, program, program.start, *whole, stopping)
-        beta, n_steps = found.betas[0], int(found.n_steps[0])
+    is_small = len(program.rows) <= largest_one_tile(gram)
+    if working_set_size is None and is_small and not stopping.is_overdue:
+        only = program.start, np.ones((1, len(program.rows))), np.ones(1)
+        found, is_solved = solve_in_one_tile(gram, Stack.of([program]), *only, stopping)
+        beta, n_steps = found.betas[0], int(found.n_steps[0, 0])
         solution = solution_at(program, beta, found.scores[0], n_steps, StopReason.CONVERGED)
-        if is_solved[0] and solution.kkt_gap <= stopping.tol:
+        if is_solved[0, 0] and solution.kkt_gap <= stopping.tol:
             return solution
-        if np.isfinite(beta).all() and not np.isinf(program.upper - program.lower).any():
+        if (
+            n_steps
+            and np.isfinite(beta).all()
+            and not np.isinf(program.upper - program.lower).any()
+        ):
             program = replace(program, start=beta)
         gram, stopping = gram.in_float64(), stopping.after(n_steps)
     (solution,) = solve_together(
@@ -62,10 +69,10 @@ def solve(
     return replace(solution, n_steps=n_steps + solution.n_steps)
 
 
-def require_rows(gram: Gram, program: Program) -> None:
+def require_rows(gram: Gram, rows: Indices) -> None:
     """Refuse a program that would read outside the matrix."""
-    if program.rows[-1] >= len(gram):
-        raise ValueError(f"The program uses row {program.rows[-1]}, of a matrix of {len(gram)}.")
+    if rows.max() >= len(gram):
+        raise ValueError(f"The program uses row {rows.max()}, of a matrix of {len(gram)}.")
 
 
 def solve_together(

@@ -7,7 +7,8 @@ from numpy.typing import NDArray
 from svm_kernels.arrays import Floats, Indices
 
 from svm_solvers.newton_step import MOST_FREE, newton_step
-from svm_solvers.tile_smo import Goal, Variants, optimise_tile
+from svm_solvers.spells import Goal
+from svm_solvers.tile_smo import Variants, new_outcomes, queue_of, work_through
 
 
 def step_allowance(n_variables: int, n_free: int = 0) -> int:
@@ -26,10 +27,11 @@ def solve_subproblem(
     """Move `beta`, in place, towards the goal; return the SMO steps taken."""
     lower, upper = bounds
     allowance = step_allowance(len(beta), int(np.count_nonzero((lower < beta) & (beta < upper))))
-    only = Variants(beta, scores, beta, lower, upper, groups, np.ones((1, len(beta))), np.ones(1))
-    goal = goal._replace(max_steps=min(allowance, goal.max_steps))
-    found = optimise_tile(tile, only, int(groups.max()) + 1, goal)
-    beta[:] = found.betas[0]
-    if found.n_steps[0] == allowance:
+    everything = np.arange(len(beta)), np.array([0, len(beta)]), np.ones((1, len(beta))), np.ones(1)
+    only = Variants(beta, scores, beta, beta, lower, upper, groups, *everything)
+    found, goal = new_outcomes(only), goal._replace(max_steps=min(allowance, goal.max_steps))
+    work_through(queue_of(np.array([0])), tile, None, only, int(groups.max()) + 1, goal, found)
+    beta[:], steps = found.betas[0], int(found.n_steps[0, 0])
+    if steps == allowance:
         newton_step(tile, found.scores[0], beta, lower, upper, groups)
-    return int(found.n_steps[0])
+    return steps
