@@ -99,7 +99,7 @@ def test_decision_values_summed_by_hand():
     assert len(model.support_) == 108
     assert model.decision_function(points) == to_three_places([-0.148, 1.023, -1.009, -0.049])
     assert model.decision_function(points) == approx(by_hand, abs=1e-12)
-    assert SVC(kernel="linear").fit(X, y).coef_[0] == to_three_places([1.405, 0.719])
+    assert SVC(kernel="linear", tol=1e-6).fit(X, y).coef_[0] == to_three_places([1.405, 0.719])
 
 
 def test_three_models_on_digits():

@@ -14,6 +14,7 @@ from svm_solvers.linear import (
     pegasos,
     solve_linear,
 )
+from svm_solvers.linear.terms import balanced
 from svm_solvers.losses import hinge, logistic, squared_hinge, zero_one
 from svm_solvers.objectives import duality_gap, primal_objective, regularised_risk, slacks
 
@@ -54,7 +55,7 @@ def test_all_solvers_reach_one_optimum_and_prove_it(shape, squared, free_interce
         assert found.stop_reason == "converged"
         assert_allclose(w, reference.weights[:-1], atol=1e-4)
         assert primal_objective(X, y, w, b, C, **options) == pytest.approx(found.objective)
-        gap = duality_gap(X, y, w, b, y * problem.balanced(found.beta), C, **options)
+        gap = duality_gap(X, y, w, b, y * balanced(problem.terms, found.beta), C, **options)
         assert gap == pytest.approx(found.duality_gap, abs=1e-10)
 
 

@@ -108,7 +108,8 @@ def class_codes(y: NDArray[Any]) -> tuple[NDArray[Any], Indices]:
     """Return the sorted labels and each row's position among them; refuse continuous targets."""
     if y.dtype.kind not in "biU":  # These always are labels, and the check is slow for small fits.
         check_classification_targets(y)
-    return np.unique(y, return_inverse=True)
+    classes = np.unique(y)
+    return classes, np.searchsorted(classes, y)
 
 
 def listed_class_weights(class_weight: dict[Any, float] | None, classes: NDArray[Any]) -> Floats:

@@ -39,7 +39,8 @@ class LinearMachine(BaseEstimator):
     intercept_: Any
 
     def _design(self, X: Matrix) -> Design:
-        return Design(X, self.intercept_scaling if self.fit_intercept else 0.0)
+        n_threads = thread_count(getattr(self, "n_jobs", None))
+        return Design(X, self.intercept_scaling if self.fit_intercept else 0.0, n_threads)
 
     def _keep_weights(self, weights: Floats) -> None:
         """Set `coef_` and `intercept_` from the solvers' weights, one row for each machine."""

@@ -9,9 +9,10 @@ import numba
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-_OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True}
+# Unless `fastmath` is named, a function inherits it from whichever caller compiles it first.
+_OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True, "fastmath": False}
 # LLVM may reorder sums, so that it can vectorise them, but still respects infinity and NaN.
-_REORDER = {"reassoc", "contract"}
+REORDER = {"reassoc", "contract"}
 _VECTOR_FILES = [
     Path(__file__).with_name(n) for n in ("compilation.py", "lanes.py", "exponential.py")
 ]
@@ -46,11 +47,11 @@ def compiled_with(*callee_files: str, **options: Any) -> Decorator:
 
 def _inlined_with(**options: Any) -> Decorator:
     """A step of a compiled function. It allocates nothing, so it need not count references."""
-    options |= _OPTIONS | {"forceinline": True, "no_cpython_wrapper": True, "_nrt": False}
+    options = _OPTIONS | {"forceinline": True, "no_cpython_wrapper": True, "_nrt": False} | options
     return cast(Decorator, numba.njit(**options))
 
 
-compiled, compiled_sum = compiled_with(), compiled_with(fastmath=_REORDER)
+compiled, compiled_sum = compiled_with(), compiled_with(fastmath=REORDER)
 # For loops so short that handing the GIL to another thread, and waiting for it, would take longer.
 compiled_brief = compiled_with(nogil=False)
-inlined, inlined_sum = _inlined_with(), _inlined_with(fastmath=_REORDER)
+inlined, inlined_sum = _inlined_with(), _inlined_with(fastmath=REORDER)

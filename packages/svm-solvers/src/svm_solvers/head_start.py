@@ -34,7 +34,7 @@ def linear_head_start(gram: Gram, program: Program, stopping: Stopping) -> Float
     if gram.reach.max() > 1e50 or not (upper.any() and lower.any()):
         return None
     is_whole = np.array_equal(program.rows, np.arange(len(gram)))
-    design = Design(gram.X if is_whole else gram.X[program.rows])
+    design = Design(gram.X if is_whole else gram.X[program.rows], 1.0, gram.n_threads)
     if design.passes_per_factorisation > NARROW:
         return None
 

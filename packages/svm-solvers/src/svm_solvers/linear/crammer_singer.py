@@ -14,10 +14,10 @@ from svm_kernels.arrays import Floats, Indices
 from svm_kernels.threads import single_threaded_blas
 
 from svm_solvers.labels import as_costs
-from svm_solvers.linear.design import Design, Rows
+from svm_solvers.linear.design import Design
 from svm_solvers.linear.epochs import Epochs
 from svm_solvers.linear.problem import LinearSolution, Record
-from svm_solvers.linear.rows import add_row, compiled_with_rows, row_dot
+from svm_solvers.linear.rows import Rows, add_row, compiled_with_rows, row_dot
 from svm_solvers.stopping import Stopping
 
 

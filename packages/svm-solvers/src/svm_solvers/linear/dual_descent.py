@@ -7,6 +7,7 @@ A free intercept would tie the β together. So the intercept is penalised for it
 last value, which moves after every round until the penalty is nothing.
 """
 
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -14,10 +15,17 @@ from svm_kernels.arrays import Floats, Indices
 from svm_kernels.lanes import prefetch
 from svm_kernels.threads import single_threaded_blas
 
-from svm_solvers.linear.design import Rows
 from svm_solvers.linear.epochs import Epochs
 from svm_solvers.linear.problem import LinearProblem, LinearSolution, Record
-from svm_solvers.linear.rows import add_row, compiled_with_rows, prefetch_rows, row_dot
+from svm_solvers.linear.rows import (
+    Rows,
+    add_row,
+    combine,
+    compiled_with_rows,
+    prefetch_rows,
+    row_dot,
+)
+from svm_solvers.linear.terms import fill_residuals, objectives
 from svm_solvers.stopping import Stopping
 
 _BETA, _TARGET, _LOWER, _UPPER, _SOFTNESS, _CURVATURE = range(6)
@@ -29,20 +37,26 @@ def dual_coordinate_descent(
     """Solve a problem with either loss. An iteration is as many updates as there are rows."""
     design, (lower, upper) = problem.design, problem.bounds
     beta = np.zeros(design.n_rows) if start is None else start.beta.clip(lower, upper)
-    curvatures = design.squared_norms + problem.softness
+    (data, used), softness = design.compact, problem.terms.softness
+    terms = problem.terms._replace(penalty=problem.terms.penalty[used])
     # Rows are visited at random, so all of a row's numbers lie side by side.
-    table = np.column_stack([beta, problem.targets, lower, upper, problem.softness, curvatures])
+    curvatures = design.squared_norms + softness
+    table = np.column_stack([beta, problem.targets, lower, upper, softness, curvatures])
     epochs = Epochs(np.flatnonzero(lower < upper), len(design.rows.values) / design.n_rows, seed)
     record = Record(stopping, patience=200 if problem.free_intercept else 10)
 
     with single_threaded_blas(), np.errstate(all="ignore"):
-        weights = design.combination(beta)
-        visit = partial(_visit, design.rows, table, problem.epsilon, weights)
+        (weights, implied), residuals = np.empty((2, len(used))), np.empty(design.n_rows)
+        combine(data, beta, weights)
+        visit = partial(_visit, data, table, terms.epsilon, weights)
         while True:
             beta = table[:, _BETA].copy()
-            objectives = problem.objectives(weights, problem.targets - design.times(weights), beta)
-            if solution := record.verdict(weights, beta, objectives, epochs.count):
-                return solution
+            fill_residuals(data, terms, weights, residuals)
+            found = objectives(data, terms, weights, residuals, beta, implied)
+            if solution := record.verdict(weights, beta, found, epochs.count):
+                all_weights = np.zeros(design.size)
+                all_weights[used] = solution.weights
+                return replace(solution, weights=all_weights)
             if problem.free_intercept:
                 weights[-1] += design.bias * beta.sum()
             epochs.run_round(visit, stopping.iterations_left(epochs.count))

@@ -11,8 +11,9 @@ from svm_kernels.compilation import compiled
 from svm_kernels.threads import single_threaded_blas
 
 from svm_solvers.linear.design import Design
-from svm_solvers.linear.normal_equations import factorise
+from svm_solvers.linear.normal_equations import factorise, solve_in_place
 from svm_solvers.linear.problem import LinearProblem, LinearSolution, Record
+from svm_solvers.linear.terms import balanced, dual_gain, total_loss
 from svm_solvers.stopping import Stopping
 
 _MOST_FEATURES = 1024
@@ -25,7 +26,8 @@ def l1_coordinate_descent(
     """Solve a squared-hinge problem with ‖w‖₁ in place of ½‖w‖²."""
     if not problem.squared or problem.epsilon:
         raise ValueError("The L1 penalty goes with the squared hinge only.")
-    design, penalty, record = problem.design, problem.penalty, Record(stopping, patience=5)
+    design, terms, record = problem.design, problem.terms, Record(stopping, patience=5)
+    penalty = terms.penalty
     weights = np.zeros(design.size) if start is None else start.weights.copy()
     n_iter = 0
     with single_threaded_blas(), np.errstate(all="ignore"):
@@ -34,17 +36,18 @@ def l1_coordinate_descent(
             curvatures = 2 * np.where(residuals > 0, problem.up, problem.down)
             beta = curvatures * residuals
             # The dual asks that no feature be pulled on harder than its penalty.
-            feasible = problem.balanced(beta)
+            feasible = balanced(terms, beta)
             feasible = feasible / max(1.0, np.abs(penalty * design.combination(feasible)).max())
-            primal = float(penalty @ np.abs(weights)) + problem.loss(residuals)
-            objectives = primal, problem.dual_gain(feasible)
+            primal = float(penalty @ np.abs(weights)) + total_loss(terms, residuals)
+            objectives = primal, dual_gain(terms, feasible)
             if solution := record.verdict(weights, feasible, objectives, n_iter):
                 return solution
             n_iter += 1
 
             pulls = design.combination(beta)
             chosen = _choose_features(weights, pulls, penalty)
-            model = Design(design.X[:, chosen[:-1]], design.bias).outer_products(curvatures)
+            half = Design(design.X[:, chosen[:-1]], design.bias).outer_products(curvatures)
+            model = half + np.tril(half, -1).T
             direction = np.zeros(design.size)
             direction[chosen] = _model_minimum(
                 model, pulls[chosen], penalty[chosen], weights[chosen]
@@ -52,7 +55,7 @@ def l1_coordinate_descent(
             moves, length = design.times(direction), 1.0
             while length > 1e-12 and (
                 penalty @ np.abs(weights + length * direction)
-                + problem.loss(residuals - length * moves)
+                + total_loss(terms, residuals - length * moves)
                 > primal * (1 + 1e-15)
             ):
                 length /= 2
@@ -83,8 +86,8 @@ def _model_minimum(model: Floats, pulls: Floats, penalty: Floats, weights: Float
         used = np.flatnonzero(new)
         if not len(used):
             break
-        forces = (pulls - penalty * np.sign(new))[used]
-        step = factorise(model[np.ix_(used, used)], np.zeros(len(used)))(forces)
+        step = (pulls - penalty * np.sign(new))[used]
+        solve_in_place(factorise(model[np.ix_(used, used)], np.zeros(len(used))), step)
         crossings = np.where(step * new[used] < 0, -new[used] / step, np.inf)
         length = min(1.0, crossings.min())
         new[used] = np.where(crossings == length, 0.0, new[used] + length * step)

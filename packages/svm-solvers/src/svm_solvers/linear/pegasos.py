@@ -14,8 +14,8 @@ from svm_kernels.arrays import Floats, Indices
 from svm_kernels.threads import checkpoint, single_threaded_blas
 
 from svm_solvers.labels import as_costs, as_signs
-from svm_solvers.linear.design import Design, Rows
-from svm_solvers.linear.rows import add_row, compiled_with_rows, row_dot
+from svm_solvers.linear.design import Design
+from svm_solvers.linear.rows import Rows, add_row, compiled_with_rows, row_dot
 from svm_solvers.losses import hinge
 
 _SCALE, _SCALE_SUM, _SQUARED_NORM = range(3)

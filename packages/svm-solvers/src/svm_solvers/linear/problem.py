@@ -18,7 +18,10 @@ from svm_kernels.arrays import Floats
 
 from svm_solvers.labels import as_costs, as_signs
 from svm_solvers.linear.design import Design
+from svm_solvers.linear.terms import Terms
 from svm_solvers.stopping import Stopping, StopReason
+
+_HURRIED_ITERATIONS, _HURRIED_GAP = 40, 1e-9
 
 
 @dataclass(frozen=True)
@@ -42,9 +45,16 @@ class LinearProblem:
             raise ValueError("A free intercept needs a design whose bias is not 0.")
 
     @cached_property
-    def penalty(self) -> Floats:
-        """1 for each weight that is penalised, else 0."""
-        return np.append(np.ones(self.design.size - 1), float(not self.free_intercept))
+    def terms(self) -> Terms:
+        """The same problem, for compiled loops."""
+        penalty = np.ones(self.design.size)
+        penalty[-1] = not self.free_intercept
+        softness = np.zeros(len(self.targets))
+        if self.squared:
+            costs = np.maximum(self.up, self.down)
+            np.divide(0.5, costs, out=softness, where=costs > 0)
+        sides = self.targets, self.up, self.down
+        return Terms(*sides, softness, penalty, float(self.epsilon), bool(self.squared))
 
     @cached_property
     def bounds(self) -> tuple[Floats, Floats]:
@@ -52,39 +62,6 @@ class LinearProblem:
         if self.squared:
             return np.where(self.down > 0, -np.inf, 0.0), np.where(self.up > 0, np.inf, 0.0)
         return -self.down, self.up
-
-    @cached_property
-    def softness(self) -> Floats:
-        """The dual's extra curvature in each β: 1 / 2C for a squared loss, else 0."""
-        costs = np.maximum(self.up, self.down)
-        return self.squared * 0.5 / np.where(costs > 0, costs, np.inf)
-
-    def loss(self, residuals: Floats) -> float:
-        """Return the total loss."""
-        excess = np.maximum(np.abs(residuals) - self.epsilon, 0.0)
-        costs = np.where(residuals > 0, self.up, self.down)
-        return float(costs @ (excess * excess if self.squared else excess))
-
-    def balanced(self, beta: Floats) -> Floats:
-        """A free intercept needs Σβ = 0: scale down the pulls of the stronger side."""
-        if not self.free_intercept:
-            return beta
-        up, down = np.maximum(beta, 0.0), np.minimum(beta, 0.0)
-        total_up, total_down = up.sum(), -down.sum()
-        common = min(total_up, total_down)
-        return up * (common / total_up) + down * (common / total_down) if common else 0.0 * beta
-
-    def dual_gain(self, beta: Floats) -> float:
-        """Return the dual objective without its term in Σ β x."""
-        linear = beta @ self.targets - (self.epsilon and self.epsilon * np.abs(beta).sum())
-        return float(linear - (self.squared and 0.5 * (self.softness @ (beta * beta))))
-
-    def objectives(self, weights: Floats, residuals: Floats, beta: Floats) -> tuple[float, float]:
-        """Return the primal objective of the weights, and the dual of a β within its bounds."""
-        beta = self.balanced(beta)
-        implied = self.design.combination(beta)
-        primal = 0.5 * (self.penalty @ weights**2) + self.loss(residuals)
-        return float(primal), self.dual_gain(beta) - 0.5 * float(self.penalty @ implied**2)
 
 
 def linear_classification(
@@ -149,6 +126,12 @@ class Record:
         self._primal, self._dual, self._idle = math.inf, -math.inf, 0
         self._weights = self._beta = np.empty(0)
         self.relative_gap = math.inf
+
+    @property
+    def hurry(self) -> tuple[int, float]:
+        """The iterations, and the relative gap, up to which a solver may go without a verdict."""
+        iterations = 0 if self._stopping.is_overdue else self._stopping.iterations_left(0)
+        return int(min(_HURRIED_ITERATIONS, iterations)), max(self._stopping.tol, _HURRIED_GAP)
 
     def verdict(
         self, weights: Floats, beta: Floats, objectives: tuple[float, float], n_iter: int

@@ -1,32 +1,60 @@
-"""What coordinate and stochastic methods do with one row: a dot product, and an update.
+"""The data as compiled loops see it, and what they do with one row or with all of them.
 
-Both cost only the row's non-zeros. Compiled loops in other files call them, so those loops are
-declared with `compiled_with_rows`, whose disk cache watches this file too.
+A row costs only its non-zeros. Compiled loops in other files call these functions, so those loops
+are declared with `compiled_with_rows`, whose disk cache watches this file too.
 """
 
-import numpy as np
-from svm_kernels.arrays import Floats
-from svm_kernels.compilation import compiled_with, inlined_sum
-from svm_kernels.lanes import prefetch
+from typing import NamedTuple
 
-from svm_solvers.linear.design import Rows
+import numpy as np
+from numpy.typing import NDArray
+from svm_kernels.arrays import Floats, Indices
+from svm_kernels.compilation import compiled, compiled_with, inlined, inlined_sum
+from svm_kernels.lanes import prefetch
 
 compiled_with_rows = compiled_with(__file__)
 _PREFETCHED_ENTRIES = 64  # After these, the CPU's own prefetcher has caught on.
+_BLOCK_VALUES = 2**14  # Two blocks of rows stay in the second-level cache.
+
+
+class Rows(NamedTuple):
+    """X for compiled loops. Row i is `values[starts[i]:starts[i + 1]]`, and then `bias`."""
+
+    values: Floats
+    starts: Indices
+    features: NDArray[np.uint32]  # the feature of each value; empty for dense rows
+    matrix: Floats  # the same values, if they are dense
+    is_sparse: bool
+    bias: float
+
+
+@inlined
+def _sparse_dot(data: Rows, row: int, weights: Floats) -> float:
+    """Two plain sums. Left to itself LLVM uses vector gathers, which many CPUs do slowly."""
+    values, features, one = data.values, data.features, np.uint64(1)
+    start, end = np.uint64(data.starts[row]), np.uint64(data.starts[row + 1])
+    odd = (end - start) & one
+    first, second = values[start] * weights[features[start]] if odd else 0.0, 0.0
+    for at in range(start + odd, end, np.uint64(2)):
+        first += values[at] * weights[features[at]]
+        second += values[at + one] * weights[features[at + one]]
+    return first + second
 
 
 @inlined_sum
+def dot(left: Floats, right: Floats) -> float:
+    """Return the sum of products over the length of `left`."""
+    total = 0.0
+    for k in range(len(left)):
+        total += left[k] * right[k]
+    return total
+
+
+@inlined
 def row_dot(data: Rows, row: int, weights: Floats) -> float:
     """Return x·w."""
-    start, end = np.uint64(data.starts[row]), np.uint64(data.starts[row + 1])
-    total = data.bias * weights[len(weights) - 1]
-    if data.is_sparse:
-        for at in range(start, end):
-            total += data.values[at] * weights[data.features[at]]
-    else:
-        for at in range(start, end):
-            total += data.values[at] * weights[at - start]
-    return total  # type: ignore[no-any-return]
+    total = _sparse_dot(data, row, weights) if data.is_sparse else dot(data.matrix[row], weights)
+    return total + data.bias * weights[len(weights) - 1]  # type: ignore[no-any-return]
 
 
 @inlined_sum
@@ -42,7 +70,7 @@ def add_row(data: Rows, row: int, factor: float, weights: Floats) -> None:
             weights[at - start] += factor * data.values[at]
 
 
-@inlined_sum
+@inlined
 def prefetch_rows(data: Rows, soon: int, later: int) -> None:
     """Rows come in random order, so start fetching one's entries, and where another one starts."""
     prefetch(data.starts, later)
@@ -51,3 +79,88 @@ def prefetch_rows(data: Rows, soon: int, later: int) -> None:
         prefetch(data.values, at)
         if data.is_sparse:
             prefetch(data.features, at)
+
+
+@inlined_sum
+def _total(values: Floats) -> float:
+    total = 0.0
+    for k in range(len(values)):
+        total += values[k]
+    return total
+
+
+@compiled
+def multiply(data: Rows, weights: Floats, values: Floats) -> None:
+    """Set `values` to every row's x·w."""
+    if data.is_sparse:
+        for row in range(len(values)):
+            values[row] = row_dot(data, row, weights)
+        return
+    np.dot(data.matrix, weights[:-1], values)
+    intercept = data.bias * weights[-1]
+    for row in range(len(values)):
+        values[row] += intercept
+
+
+@compiled
+def combine(data: Rows, beta: Floats, weights: Floats) -> None:
+    """Set `weights` to Σ βᵢ xᵢ."""
+    if data.is_sparse:
+        weights[:] = 0.0
+        for row in range(len(beta)):
+            if beta[row] != 0:
+                add_row(data, row, beta[row], weights)
+    else:
+        np.dot(beta, data.matrix, weights[:-1])
+    weights[-1] = data.bias * _total(beta)
+
+
+@compiled
+def add_outer_products(data: Rows, factors: Floats, first: int, last: int, total: Floats) -> None:
+    """Add Σ factorᵢ xᵢ xᵢᵀ over a range of rows to `total`, of which only the lower half counts."""
+    if data.is_sparse:
+        for row in range(first, last):
+            if factors[row] != 0:
+                _add_sparse_product(data, row, factors[row], total)
+        return
+    size, count = len(total), 0
+    height = min(last - first, max(256, _BLOCK_VALUES // size))
+    plain, scaled = np.empty((height, size)), np.empty((height, size))
+    product = np.empty((size, size))
+    for row in range(first, last):
+        if factors[row] != 0:
+            _copy_row(data, row, factors[row], plain, scaled, count)
+            count += 1
+        if count == height or (count and row == last - 1):
+            np.dot(plain[:count].T, scaled[:count], product)
+            count = 0
+            for i in range(size):
+                for j in range(i + 1):
+                    total[i, j] += product[i, j]
+
+
+@inlined
+def _copy_row(data: Rows, row: int, factor: float, plain: Floats, scaled: Floats, at: int) -> None:
+    values, line, scaled_line = data.matrix[row], plain[at], scaled[at]
+    for k in range(len(values)):
+        line[k], scaled_line[k] = values[k], factor * values[k]
+    line[len(values)], scaled_line[len(values)] = data.bias, factor * data.bias
+
+
+@inlined
+def _add_sparse_product(data: Rows, row: int, factor: float, total: Floats) -> None:
+    start, last_line = np.uint64(data.starts[row]), total[len(total) - 1]
+    last_line[len(total) - 1] += factor * data.bias * data.bias
+    for at in range(start, np.uint64(data.starts[row + 1])):
+        scaled, line = factor * data.values[at], total[data.features[at]]
+        last_line[data.features[at]] += scaled * data.bias
+        for other in range(start, at + np.uint64(1)):
+            line[data.features[other]] += scaled * data.values[other]
+
+
+@compiled
+def fill_squared_norms(data: Rows, norms: Floats) -> None:
+    """Set `norms` to every row's ‖x‖²."""
+    for row in range(len(norms)):
+        values = data.values[data.starts[row] : data.starts[row + 1]]
+        norms[row] = dot(values, values) + data.bias * data.bias
