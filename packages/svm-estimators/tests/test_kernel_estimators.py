@@ -242,6 +242,11 @@ X4, Y4 = np.array([[0.0], [1], [2], [3]]), np.array([0, 0, 1, 1])
     ("model", "arguments", "cause"),
     [
         (SVC(), (X4 * np.nan, Y4), "NaN"),
+        (SVC(gamma=0.0), (X4 + np.inf, Y4), "X contains infinity"),
+        (SVC(kernel="linear"), (sparse.csr_array(X4 * np.nan), Y4), "X contains NaN"),
+        (SVC(kernel="precomputed"), (np.diag([1, 1, 1, np.nan]), Y4), "X contains NaN"),
+        (SVR(kernel="sigmoid"), (np.diag([1, 1, 1, -np.inf]), Y4), "X contains infinity"),
+        (SVR(kernel="poly", degree=0, gamma=1), (np.diag([1, 1, 1, np.nan]), Y4), "X contains NaN"),
         (SVC(), (X4 + np.inf, Y4), "infinity"),
         (SVC(), (X4[:0], Y4[:0]), "0 sample"),
         (SVC(), (X4, Y4 * 0), "got 1 class"),

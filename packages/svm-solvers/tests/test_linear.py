@@ -71,6 +71,32 @@ def test_all_solvers_agree_on_regression(squared, free_intercept):
 
 
 @pytest.mark.parametrize("squared", [False, True])
+@pytest.mark.parametrize("shape", [(9000, 40), (9000, 150, 0.1)], ids=str)
+def test_large_problems_have_the_same_bits_on_any_threads(shape, squared):
+    X, y = data(*shape)
+    designs = [Design(X, 1.0, n_threads) for n_threads in (1, 2)]
+    assert not designs[0].is_small
+    one, two = (
+        solve_linear(linear_classification(design, y, 0.1, squared=squared), TIGHT)
+        for design in designs
+    )
+    assert one.stop_reason == "converged"
+    assert one.weights.tolist() == two.weights.tolist()
+
+
+@pytest.mark.parametrize("density", [1.0, 0.1])
+def test_a_designs_products_equal_plain_matrix_products(density):
+    X, _ = data(9000, 50, density)
+    design, random = Design(X, 2.0, 2), np.random.default_rng(0)
+    plain = np.column_stack([X if density == 1 else X.toarray(), np.full(9000, 2.0)])
+    weights, factors = random.normal(size=51), random.normal(size=9000).round()
+    assert_allclose(design.times(weights), plain @ weights)
+    assert_allclose(design.combination(factors), factors @ plain)
+    assert_allclose(design.squared_norms, np.square(plain).sum(axis=1))
+    assert_allclose(design.outer_products(factors), np.tril(plain.T * factors @ plain), atol=1e-9)
+
+
+@pytest.mark.parametrize("squared", [False, True])
 def test_auto_moves_on_when_coordinate_descent_stalls(squared):
     X, y = data(1000, 700)
     X = X[:, :3] @ X[:3] + 0.01 * X

@@ -122,20 +122,28 @@ def test_the_interior_point_head_start_leaves_smo_little_to_do():
 
 
 @pytest.mark.parametrize(
-    ("n_rows", "n_features", "gamma"),
-    [(200, 4, 0.3), (900, 4, 0.3), (900, 60, 0.002), (2200, 4, 9)],
+    ("n_rows", "n_features", "gamma", "cache_bytes"),
+    [
+        pytest.param(200, 4, 0.3, 0, id="one tile"),
+        pytest.param(300, 90, 0.01, 0, id="one tile of wide rows"),
+        pytest.param(900, 4, 0.3, 0, id="lines on demand"),
+        pytest.param(900, 70, 0.002, 1e8, id="held"),
+        pytest.param(900, 70, 0.002, 0, id="in step"),
+        pytest.param(2200, 4, 9, 0, id="apart"),
+    ],
 )
-def test_paths_over_costs_and_folds_equal_separate_solves(n_rows, n_features, gamma):
+def test_paths_over_costs_and_folds_equal_separate_solves(n_rows, n_features, gamma, cache_bytes):
     X, y = overlapping(n_rows, n_features)
     gram, Cs, stopping = gram_of(Kernel(gamma=gamma), X, 2), [0.3, 3.0, 1e3], Stopping(1e-7)
-    shares = np.array([np.arange(n_rows) % 3 != fold for fold in range(3)])
-    paths = solve_paths(gram, Stack.of([classification(y, 1.0)]), shares, Cs, stopping)
+    is_used = np.array([np.arange(n_rows) % 4 != fold for fold in range(4)])
+    shares = 1.0 * is_used
+    paths = solve_paths(gram, Stack.of([classification(y, 1.0)]), shares, Cs, stopping, cache_bytes)
     assert paths.converged
     K = kernel_matrix(Kernel(gamma=gamma), X)
-    for fold, stage in np.ndindex(3, 3):
+    for fold, stage in np.ndindex(4, 3):
         alone = solve(gram, classification(y, Cs[stage] * shares[fold]), stopping)
-        assert not paths.betas[fold, stage][~shares[fold]].any()
-        exact, held_out = y - K @ alone.beta, ~shares[fold]
+        assert not paths.betas[fold, stage][~is_used[fold]].any()
+        exact, held_out = y - K @ alone.beta, ~is_used[fold]
         assert_allclose(y - K @ paths.betas[fold, stage], exact, atol=1e-4)
         assert_allclose(paths.scores[fold, stage, held_out], exact[held_out], atol=1e-4)
         assert paths.intercepts[fold, stage, 0] == pytest.approx(alone.levels[0], abs=1e-4)

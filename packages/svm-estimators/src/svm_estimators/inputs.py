@@ -15,9 +15,11 @@ from svm_selection.tasks import balancing_weights
 _FORM = {"accept_sparse": "csr", "dtype": np.float64, "order": "C"}
 
 
-def training_data(estimator: Any, X: Any, y: Any, *, numeric: bool = False) -> tuple[Matrix, Any]:
+def training_data(
+    estimator: Any, X: Any, y: Any, *, numeric: bool = False, finite: bool = True
+) -> tuple[Matrix, Any]:
     """Check X and y, and record the number and the names of the features."""
-    X, y = validate_data(estimator, X, y, y_numeric=numeric, **_FORM)
+    X, y = validate_data(estimator, X, y, y_numeric=numeric, ensure_all_finite=finite, **_FORM)
     return _with_sound_indices(X), y
 
 

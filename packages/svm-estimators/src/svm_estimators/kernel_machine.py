@@ -12,7 +12,7 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import assert_all_finite, check_consistent_length, column_or_1d
 from sklearn.utils.validation import check_is_fitted
 from svm_kernels import Gram, Kernel, gram_of, scale_gamma
-from svm_kernels.arrays import Floats, Indices, Matrix
+from svm_kernels.arrays import Floats, Indices, Matrix, take_rows
 from svm_kernels.cache import cache_bytes_wanted
 from svm_kernels.threads import thread_count
 from svm_solvers import Program, Solution, Stopping, solve, starting_near
@@ -54,10 +54,19 @@ class KernelMachine(BaseEstimator):
             check_consistent_length(X, y)
             assert_all_finite(y, input_name="y")
         else:
-            X, y = training_data(self, X, y, numeric=numeric)
+            X, y = training_data(self, X, y, numeric=numeric, finite=False)
         return X, y, Stopping(self.tol, None if self.max_iter < 0 else self.max_iter, deadline)
 
     def _gram(self, X: Any, weights: Floats) -> Gram:
+        """Its threads read all of X, and notice NaN and infinity, so `_begin` need not."""
+        try:
+            return self._new_gram(X, weights)
+        except ValueError:
+            if not callable(self.kernel):
+                assert_all_finite(X, input_name="X", estimator_name=type(self).__name__)
+            raise
+
+    def _new_gram(self, X: Any, weights: Floats) -> Gram:
         if self._is_stored:
             self._gamma = 0.0
         elif self.gamma == "scale":
@@ -127,9 +136,16 @@ class KernelMachine(BaseEstimator):
         self.dual_coef_, self.intercept_ = dual_coef, intercept
         self.shape_fit_ = X.shape if hasattr(X, "shape") else (len(X),)
         self._training_rows = X if callable(self.kernel) else None
-        self.support_vectors_ = np.empty((0, 0)) if self._is_stored else X[support]
+        self.support_vectors_ = (
+            np.empty((0, 0))
+            if self._is_stored
+            else take_rows(X, support, thread_count(self.n_jobs))
+        )
         if sparse.issparse(self.support_vectors_):
-            self.support_vectors_, self.dual_coef_ = as_csr(X[support]), as_csr(dual_coef)
+            self.support_vectors_, self.dual_coef_ = (
+                as_csr(self.support_vectors_),
+                as_csr(dual_coef),
+            )
 
     @property
     def _cache_bytes(self) -> float:

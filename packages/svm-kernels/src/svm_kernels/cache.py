@@ -111,9 +111,11 @@ class CachedGram(_Remembering):
         written_at = self._written_at[columns]
         alive = np.flatnonzero(written_at >= self._written - self._capacity)
         row_sets = self._row_set_of[columns[alive]]
+        place = np.zeros(len(self), np.int64)
         for key in np.unique(row_sets):
             stored_rows = self._row_sets[key]
-            positions = np.minimum(np.searchsorted(stored_rows, rows), len(stored_rows) - 1)
+            place[stored_rows] = np.arange(len(stored_rows))
+            positions = np.minimum(place[rows], len(stored_rows) - 1)
             covered = stored_rows[positions] == rows
             if np.count_nonzero(covered) >= _USEFUL_COVERAGE * len(rows):
                 found = alive[row_sets == key]

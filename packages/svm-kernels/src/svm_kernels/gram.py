@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 from scipy import sparse
 
-from svm_kernels.arrays import Floats, Indices, Matrix, as_matrix
+from svm_kernels.arrays import Floats, Indices, Matrix, as_matrix, take_rows
 from svm_kernels.evaluation import kernel_product
 from svm_kernels.frame import frame_for
 from svm_kernels.kernel import Kernel
@@ -88,7 +88,8 @@ class ComputedGram(Gram):
         self._prepare(np.float64 if self.X.shape[0] <= SMALL_GRAM else dtype)
         if self.dtype == np.float32 and not self._fits_float32():
             self._prepare(np.float64)
-        if not math.isfinite(self._largest_value() + self.rounding.max()):
+        sizes = self._largest_value(), self.rounding.max(), self.sweeper.row_points.half_norms.max()
+        if not (np.isfinite(sizes).all() and np.isfinite(self._frame.centre).all()):
             raise ValueError(
                 "X contains NaN or infinity, or its kernel values overflow float64. "
                 "Scale the features first."
@@ -131,9 +132,8 @@ class ComputedGram(Gram):
     def apply_exactly(self, rows: Indices, columns: Indices, weights: Floats) -> Floats:
         if self.dtype == np.float64 or self.X.size <= _SMALL:
             return self.in_float64().apply(rows, columns, weights)
-        return kernel_product(
-            self.kernel, self.X[rows], self.X[columns], weights.T, n_threads=self.n_threads
-        ).T
+        X, Z = (take_rows(self.X, part, self.n_threads) for part in (rows, columns))
+        return kernel_product(self.kernel, X, Z, weights.T, n_threads=self.n_threads).T
 
     def in_float64(self) -> Gram:
         if self.dtype == np.float64:

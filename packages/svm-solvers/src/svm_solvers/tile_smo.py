@@ -56,8 +56,8 @@ def new_outcomes(variants: Variants) -> Outcomes:
     """Allocate them. A gap is infinite until its variant has been tried."""
     shape = len(variants.shares) * len(variants.Cs), len(variants.starts) - 1
     betas, scores = np.empty((2, shape[0], len(variants.beta)))
-    gaps, levels, sizes = np.full((3, *shape), np.inf)
-    return Outcomes(betas, scores, gaps, levels, sizes, np.zeros(shape, np.int64))
+    levels, sizes = np.zeros((2, *shape))
+    return Outcomes(betas, scores, np.full(shape, np.inf), levels, sizes, np.zeros(shape, np.int64))
 
 
 class Queue(NamedTuple):

@@ -9,6 +9,7 @@ from svm_solvers.active_set import ActiveSet
 
 # A tile grows by up to this factor to take in all active variables, and finish them in one round.
 _STRETCH = 1.4
+_SAMPLED = 16
 
 
 def choose_working_set(state: ActiveSet, previous: Indices, size: int, seed: int) -> Indices:
@@ -49,6 +50,11 @@ def choose_working_set(state: ActiveSet, previous: Indices, size: int, seed: int
 def _lowest(keys: Floats, candidates: Indices, count: int) -> Indices:
     if count >= len(keys) or count == 0:
         return candidates[:count]
+    if len(keys) > _SAMPLED * count:  # Most keys can be ruled out by a sample of them.
+        rank = 2 * count // _SAMPLED
+        low = np.flatnonzero(keys <= np.partition(keys[::_SAMPLED], rank)[rank])
+        if len(low) >= count:
+            keys, candidates = keys[low], candidates[low]
     # A threshold, unlike argpartition, gives the same order on every machine.
     threshold = np.partition(keys, count - 1)[count - 1]
     lowest: Indices = np.append(candidates[keys < threshold], candidates[keys == threshold])
