@@ -22,7 +22,8 @@ from svm_solvers.stopping import Stopping, StopReason
 
 FOLDS_AT_ONCE = 5  # More folds in step would share too few of their free variables.
 _MOST_FREE_IN_STEP = 1000
-_WORTH_HOLDING = 10  # fits, for computing the whole matrix to pay
+# Computing the whole matrix pays from this many fits on, and this many fits × a value's cost.
+_FITS_TO_HOLD, _COST_TO_HOLD = 4, 350
 
 
 @dataclass(frozen=True)
@@ -90,8 +91,10 @@ def bytes_wanted(gram: Gram, n_variables: int, n_fits: int, cache_bytes: float) 
 
 
 def _should_hold(gram: Gram, n_variables: int, n_fits: int, cache_bytes: float) -> bool:
-    fits = n_variables <= MAX_TILE and tile_bytes(gram, n_variables) <= cache_bytes
-    return fits and type(gram) is ComputedGram and n_fits >= _WORTH_HOLDING
+    if type(gram) is not ComputedGram or n_variables > MAX_TILE:
+        return False
+    pays = n_fits >= _FITS_TO_HOLD and n_fits * gram.sweeper.cost >= _COST_TO_HOLD
+    return pays and tile_bytes(gram, n_variables) <= cache_bytes
 
 
 @dataclass(frozen=True)
