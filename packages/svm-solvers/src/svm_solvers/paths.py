@@ -19,6 +19,7 @@ from svm_solvers.rehearsal import rehearsed
 from svm_solvers.smo import DEFAULT_CACHE_BYTES, require_rows, solve_together
 from svm_solvers.stack import Stack
 from svm_solvers.stopping import Stopping, StopReason
+from svm_solvers.tile_smo import FREE_SHARE_TO_SCALE, ONTO_THE_BOUND
 
 FOLDS_AT_ONCE = 5  # More folds in step would share too few of their free variables.
 _MOST_FREE_IN_STEP = 1000
@@ -125,11 +126,16 @@ class _Path:
 
         solutions, converged = [*known] * n_folds, True
         for stage in range(first_stage, len(self.Cs)):
-            guesses = found.betas[:, stage - 1] if stage else [guess] * n_folds
+            guesses = list(found.betas[:, stage - 1]) if stage else [guess] * n_folds
+            n_free, n_used = self._count_free(stage - 1) if stage else (0, 0)
+            if n_free < FREE_SHARE_TO_SCALE * n_used:
+                guesses = [self._scaled(fold, stage) for fold in range(n_folds)]
+                solutions = [self._at(*each, stage) for each in zip(solutions, guesses, strict=False)]
             programs = [self._within(fold, stage, start) for fold, start in enumerate(guesses)]
             if known and stage == 0:
                 programs = rehearsed(gram, programs, known[0])
-            is_shared = self._few_are_free(stage - 1) if stage else not known
+            # Folds agree on which variables go to a bound, but each has free ones of its own.
+            is_shared = n_free <= _MOST_FREE_IN_STEP if stage else not known
             solve = solve_together if is_shared or isinstance(gram, HeldGram) else _solve_apart
             solutions = solve(gram, programs, stopping, cache_bytes, solutions)
             for fold, solution in enumerate(solutions):
@@ -148,10 +154,21 @@ class _Path:
         lower, upper = self._bounds(fold, stage)
         return starting_near(replace(self.program, lower=lower, upper=upper), guess)
 
-    def _few_are_free(self, stage: int) -> bool:
-        """Folds agree on which variables go to a bound, but each has free ones of its own."""
+    def _count_free(self, stage: int) -> tuple[int, int]:
+        """Count the first fold's free variables, and all that are not 0."""
         beta, (lower, upper) = self.found.betas[0, stage], self._bounds(0, stage)
-        return bool(np.count_nonzero((lower < beta) & (beta < upper)) <= _MOST_FREE_IN_STEP)
+        return int(np.count_nonzero((lower < beta) & (beta < upper))), int(np.count_nonzero(beta))
+
+    def _scaled(self, fold: int, stage: int) -> Floats:
+        """The last solution, grown with C."""
+        ratio = ONTO_THE_BOUND * self.Cs[stage] / self.Cs[stage - 1]
+        return np.clip(ratio * self.found.betas[fold, stage - 1], *self._bounds(fold, stage))
+
+    def _at(self, last: Solution, scaled: Floats, stage: int) -> Solution:
+        """The scores of a scaled β need no kernel values."""
+        ratio, linear = self.Cs[stage] / self.Cs[stage - 1], self.program.linear
+        scores = linear - ratio * (linear - last.scores)
+        return replace(last, beta=scaled, scores=scores, drift=ratio * last.drift)
 
 
 def _solve_apart(

@@ -17,6 +17,10 @@ from svm_solvers.program import gap_and_level
 from svm_solvers.spells import BEFORE, Desk, Goal, new_desk, run_spells
 from svm_solvers.stopping import Stopping
 
+# While most support vectors are at their bound, they will be at the next C's bound too, and the
+# whole solution is scaled with C. Free ones hardly change with C, and are better left as they are.
+FREE_SHARE_TO_SCALE = 0.3
+ONTO_THE_BOUND = 1 + 1e-15  # Scaling goes a little too far, and is clipped.
 _BETWEEN_INTERRUPTS = 50_000_000  # steps × variables
 _CALLEES = on_demand, panels, lines, feasible, pair_steps, program, spells
 
@@ -25,7 +29,8 @@ class Variants(NamedTuple):
     """The programs of a `Stack`, each with its bounds times a line of `shares`, times a C.
 
     `scores` belong to `beta`, and `start` has the sums to keep. `Cs` ascend, so each solution
-    starts the next. A line begins near `guess`, or if that is empty, near the line before it.
+    starts the next; with several, `beta` must be 0. A line begins near `guess`, or if that is
+    empty, near the line before it.
     """
 
     beta: Floats
@@ -148,15 +153,35 @@ def _lay_out(
     scores = (found.scores[parent] if v else variants.scores)[first:last]
     start, shares, C = variants.start[first:last], variants.shares[fold, first:], variants.Cs[stage]
     beta = variants.guess[first:last] if stage == 0 and len(variants.guess) else before
+    should_scale = stage > 0 and _is_mostly_bound(before, table[LOWER], table[UPPER])
     _copy(before, table[BEFORE])
     _copy(scores, table[SCORE])
     _copy(beta, table[BETA])
     for line, bounds in (LOWER, variants.lower[first:last]), (UPPER, variants.upper[first:last]):
         for k in range(len(bounds)):  # Here an infinite bound times 0 is 0.
             table[line, k] = (bounds[k] if shares[k] > 0 else 0.0) * (C * shares[k])
-    if stage == 0:
+    if should_scale:
+        _scale(table, variants.scores[first:last], C / variants.Cs[stage - 1])
+    if stage == 0 or should_scale:
         own = table[BETA, : len(start)]
         fit_into_bounds(own, table[LOWER], table[UPPER], variants.groups[first:last], start)
+
+
+@inlined
+def _is_mostly_bound(beta: Floats, lower: Floats, upper: Floats) -> bool:
+    n_free = n_used = 0
+    for k in range(len(beta)):
+        n_free += (lower[k] < beta[k]) & (beta[k] < upper[k])
+        n_used += beta[k] != 0
+    return n_free < FREE_SHARE_TO_SCALE * n_used
+
+
+@inlined
+def _scale(table: Floats, linear: Floats, ratio: float) -> None:
+    for k in range(len(linear)):
+        beta = ONTO_THE_BOUND * ratio * table[BETA, k]
+        table[BETA, k] = table[BEFORE, k] = min(max(beta, table[LOWER, k]), table[UPPER, k])
+        table[SCORE, k] = linear[k] - ratio * (linear[k] - table[SCORE, k])
 
 
 @inlined
