@@ -7,6 +7,8 @@ from typing import Any, Protocol, TypeVar, cast
 
 import numba
 
+from svm_kernels.short_code import ShortCode
+
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Unless `fastmath` is named, a function inherits it from whichever caller compiles it first.
@@ -54,4 +56,5 @@ def _inlined_with(**options: Any) -> Decorator:
 compiled, compiled_sum = compiled_with(), compiled_with(fastmath=REORDER)
 # For loops so short that handing the GIL to another thread, and waiting for it, would take longer.
 compiled_brief = compiled_with(nogil=False)
+inlined_short = _inlined_with(pipeline_class=ShortCode)
 inlined, inlined_sum = _inlined_with(), _inlined_with(fastmath=REORDER)

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from svm_kernels.arrays import Floats, Indices, read_only
-from svm_kernels.compilation import compiled, inlined
+from svm_kernels.compilation import compiled, inlined_short
 from svm_kernels.lanes import add_into, aligned_empty, filled, load, padded, width
 from svm_kernels.threads import for_slices
 
@@ -57,7 +57,7 @@ def _add_whole_lines(
     add_whole_lines(lines, which, weights, first, last, totals)
 
 
-@inlined
+@inlined_short
 def add_whole_lines(
     lines: NDArray[Any], which: Indices, weights: Any, first: int, last: int, totals: Floats
 ) -> None:

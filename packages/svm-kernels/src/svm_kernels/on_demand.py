@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from svm_kernels import panels
 from svm_kernels.arrays import Floats, Indices
-from svm_kernels.compilation import inlined
+from svm_kernels.compilation import inlined_short
 from svm_kernels.gram import ComputedGram, Gram
 from svm_kernels.lanes import SQUARE, aligned_empty, filled, lane_count, load, padded, store, width
 from svm_kernels.panels import Formula, Points, apply_formula, pack_dense
@@ -62,7 +62,7 @@ def lines_on_demand(gram: Gram, size: int) -> tuple[Floats, LineSource]:
     return aligned_empty(size, length, np.float64), source
 
 
-@inlined
+@inlined_short
 def turn_to(source: LineSource | None, rows: Indices) -> None:
     """Forget the tile's lines, and make it the tile of these rows."""
     if source is None:
@@ -80,7 +80,7 @@ def turn_to(source: LineSource | None, rows: Indices) -> None:
         store(source.diagonal, first, apply_formula(source.formula, norms, norms))
 
 
-@inlined
+@inlined_short
 def diagonal_of(source: LineSource | None, tile: NDArray[Any], k: int) -> float:
     """Return K[k, k]. Without a source the tile is complete; Numba compiles only one branch."""
     if source is None:
@@ -88,7 +88,7 @@ def diagonal_of(source: LineSource | None, tile: NDArray[Any], k: int) -> float:
     return float(source.diagonal[k])
 
 
-@inlined
+@inlined_short
 def line_of(source: LineSource | None, tile: NDArray[Any], k: int) -> int:
     """Return where in the tile row k's line is, computing it if this is its first use."""
     if source is None:

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 from svm_kernels.arrays import Floats, Indices
-from svm_kernels.compilation import compiled_brief, inlined
+from svm_kernels.compilation import compiled_brief, inlined_short
 
 from svm_solvers.program import Program
 
@@ -25,7 +25,7 @@ def _make_feasible(
     fit_into_bounds(beta, lower, upper, groups, like)
 
 
-@inlined
+@inlined_short
 def fit_into_bounds(
     beta: Floats, lower: Floats, upper: Floats, groups: Indices, like: Floats
 ) -> None:
@@ -54,7 +54,7 @@ def fit_into_bounds(
                     excess, beta[k] = excess + (moved - beta[k]), moved
 
 
-@inlined
+@inlined_short
 def _room(beta: float, lower: float, upper: float, excess: float, turn: int) -> float:
     """How much of the excess a variable can take, if this is its turn."""
     own_turn = 0 if lower < beta < upper else 1 if beta != 0 else 2

@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 from svm_kernels.arrays import Floats, Indices
-from svm_kernels.compilation import inlined
+from svm_kernels.compilation import inlined_short
 from svm_kernels.lanes import (
     aligned_empty,
     bits,
@@ -66,7 +66,7 @@ def new_subset(n_variables: int, n_groups: int, dtype: np.dtype[Any]) -> Subset:
     )
 
 
-@inlined
+@inlined_short
 def take_steps(
     tile: NDArray[Any],
     source: LineSource | None,
@@ -130,7 +130,7 @@ def take_steps(
     return steps
 
 
-@inlined
+@inlined_short
 def _enter(
     tile: NDArray[Any],
     source: LineSource | None,
@@ -162,13 +162,13 @@ def _enter(
     return max(1e-14 * largest_diagonal, 1e-300)
 
 
-@inlined
+@inlined_short
 def _mark_bounds(work: NDArray[Any], k: int, group: int, can_rise: bool, can_fall: bool) -> None:
     work[np.uint64(_NO_RISE + 2 * group), k] = 0.0 if can_rise else _PENALTY
     work[np.uint64(_NO_FALL + 2 * group), k] = 0.0 if can_fall else _PENALTY
 
 
-@inlined
+@inlined_short
 def _fetch(
     tile: NDArray[Any],
     source: LineSource | None,
@@ -185,12 +185,13 @@ def _fetch(
         return written
     subset.offsets[k] = written
     line, short, members = tile[place], subset.short_lines[written:], subset.members
-    for at in range(np.uint64(length)):
-        short[at] = line[members[at]]
+    for pair in range(np.uint64(length // 2)):
+        at, after = pair + pair, pair + pair + np.uint64(1)
+        short[at], short[after] = line[members[at]], line[members[after]]
     return written + length
 
 
-@inlined
+@inlined_short
 def _move_and_choose(
     lines: NDArray[Any],
     up: int,
@@ -217,7 +218,7 @@ def _move_and_choose(
     return np.uint64(largest(bits(filled(work, largest(best)))) & _POSITION)
 
 
-@inlined
+@inlined_short
 def _partner(
     lines: NDArray[Any], line: int, work: NDArray[Any], length: int, i: int, group: int, flat: float
 ) -> tuple[Any, float]:

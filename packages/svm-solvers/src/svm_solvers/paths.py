@@ -130,7 +130,9 @@ class _Path:
             n_free, n_used = self._count_free(stage - 1) if stage else (0, 0)
             if n_free < FREE_SHARE_TO_SCALE * n_used:
                 guesses = [self._scaled(fold, stage) for fold in range(n_folds)]
-                solutions = [self._at(*each, stage) for each in zip(solutions, guesses, strict=False)]
+                solutions = [
+                    self._at(*each, stage) for each in zip(solutions, guesses, strict=False)
+                ]
             programs = [self._within(fold, stage, start) for fold, start in enumerate(guesses)]
             if known and stage == 0:
                 programs = rehearsed(gram, programs, known[0])
@@ -162,7 +164,8 @@ class _Path:
     def _scaled(self, fold: int, stage: int) -> Floats:
         """The last solution, grown with C."""
         ratio = ONTO_THE_BOUND * self.Cs[stage] / self.Cs[stage - 1]
-        return np.clip(ratio * self.found.betas[fold, stage - 1], *self._bounds(fold, stage))
+        scaled: Floats = ratio * self.found.betas[fold, stage - 1]
+        return scaled.clip(*self._bounds(fold, stage))
 
     def _at(self, last: Solution, scaled: Floats, stage: int) -> Solution:
         """The scores of a scaled β need no kernel values."""

@@ -14,7 +14,7 @@ from functools import cached_property
 
 import numpy as np
 from svm_kernels.arrays import Floats, Indices
-from svm_kernels.compilation import compiled_brief, inlined
+from svm_kernels.compilation import compiled_brief, inlined_short
 
 from svm_solvers.stopping import StopReason
 
@@ -119,7 +119,7 @@ def measure(
     return levels, measures
 
 
-@inlined
+@inlined_short
 def middle_of(top: float, bottom: float) -> float:
     """A finite level between the two, either of which is infinite if no variable can set it."""
     if top - bottom > -np.inf:
@@ -127,7 +127,7 @@ def middle_of(top: float, bottom: float) -> float:
     return top if top > -np.inf else bottom if bottom < np.inf else 0.0
 
 
-@inlined
+@inlined_short
 def _largest_size(beta: Floats) -> float:
     largest = 0.0
     for k in range(len(beta)):
@@ -135,7 +135,7 @@ def _largest_size(beta: Floats) -> float:
     return largest
 
 
-@inlined
+@inlined_short
 def gap_and_level(
     lower: Floats, upper: Floats, groups: Indices, beta: Floats, scores: Floats, group: int
 ) -> tuple[float, float]:
@@ -180,7 +180,7 @@ def _measure_each(
         )
 
 
-@inlined
+@inlined_short
 def _measure(
     linear: Floats,
     lower: Floats,

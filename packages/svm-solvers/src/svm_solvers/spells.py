@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 from svm_kernels.arrays import Floats, Indices
-from svm_kernels.compilation import inlined
+from svm_kernels.compilation import inlined_short
 from svm_kernels.lanes import (
     aligned_empty,
     filled,
@@ -58,7 +58,7 @@ def new_desk(size: int, n_groups: int, dtype: np.dtype[Any]) -> Desk:
     return Desk(table, subset, np.empty(size, np.int64), np.empty((1, size), dtype))
 
 
-@inlined
+@inlined_short
 def run_spells(tile: NDArray[Any], source: LineSource | None, goal: Goal, desk: Desk) -> int:
     """Work on the desk's program, which has a variable for each line; return the steps taken."""
     table, subset, steps = desk.table, desk.subset, 0
@@ -83,7 +83,7 @@ def run_spells(tile: NDArray[Any], source: LineSource | None, goal: Goal, desk: 
         steps += taken
 
 
-@inlined
+@inlined_short
 def _pass_on(tile: NDArray[Any], source: LineSource | None, desk: Desk, length: int) -> None:
     """Bring all scores up to date with β."""
     beta, before, count = desk.table[BETA], desk.table[BEFORE], 0
@@ -97,7 +97,7 @@ def _pass_on(tile: NDArray[Any], source: LineSource | None, desk: Desk, length: 
     add_whole_lines(tile, desk.moved[:count], desk.changes, 0, length, desk.table[SCORE:])
 
 
-@inlined
+@inlined_short
 def _survey(table: Floats, length: int, group: int) -> tuple[float, float]:
     """Set the urges of a group's variables, and return its gap and the middle of that."""
     top = depth = filled(table, -np.inf)
@@ -112,7 +112,7 @@ def _survey(table: Floats, length: int, group: int) -> tuple[float, float]:
     return largest(top) + largest(depth), middle
 
 
-@inlined
+@inlined_short
 def _heights(table: Floats, at: int, group: int, level: float) -> tuple[Any, Any]:
     """How far scores lie above and below a level; −∞ where the variable cannot go that way."""
     beta, height = load(table, (BETA, at)), load(table, (SCORE, at)) - level
@@ -122,7 +122,7 @@ def _heights(table: Floats, at: int, group: int, level: float) -> tuple[Any, Any
     return rise, where(belongs & (beta > load(table, (LOWER, at))), 0.0 - height, -np.inf)
 
 
-@inlined
+@inlined_short
 def _choose_members(urges: Floats, subset: Subset, gap: float) -> tuple[int, float]:
     """Take the free variables, the violators, and some more that come closest to being either.
 
@@ -148,7 +148,7 @@ def _choose_members(urges: Floats, subset: Subset, gap: float) -> tuple[int, flo
     return count, clearance
 
 
-@inlined
+@inlined_short
 def _count_from(values: Floats, lowest: float) -> int:
     count = 0
     for k in range(len(values)):

@@ -6,9 +6,10 @@ import numpy as np
 from numpy.typing import NDArray
 from svm_kernels import lines, on_demand, panels
 from svm_kernels.arrays import Floats, Indices
-from svm_kernels.compilation import compiled_with, inlined
+from svm_kernels.compilation import compiled_with, inlined_short
 from svm_kernels.lanes import claim, width
 from svm_kernels.on_demand import LineSource, turn_to
+from svm_kernels.short_code import ShortCode
 
 from svm_solvers import feasible, pair_steps, program, spells
 from svm_solvers.feasible import fit_into_bounds
@@ -97,7 +98,7 @@ def work_through(
             return
 
 
-@compiled_with(*(str(module.__file__) for module in _CALLEES))
+@compiled_with(*(str(module.__file__) for module in _CALLEES), pipeline_class=ShortCode)
 def _each_variant(
     queue: Queue,
     tile: NDArray[Any],
@@ -134,7 +135,7 @@ def _each_variant(
     return True
 
 
-@inlined
+@inlined_short
 def _clear(table: Floats, groups: Indices, lanes: int) -> None:
     for line in range(len(table)):
         for k in range(len(groups) + -len(groups) % lanes):
@@ -143,7 +144,7 @@ def _clear(table: Floats, groups: Indices, lanes: int) -> None:
         table[GROUP, k] = groups[k]
 
 
-@inlined
+@inlined_short
 def _lay_out(
     table: Floats, variants: Variants, found: Outcomes, v: int, parent: int, first: int, last: int
 ) -> None:
@@ -167,7 +168,7 @@ def _lay_out(
         fit_into_bounds(own, table[LOWER], table[UPPER], variants.groups[first:last], start)
 
 
-@inlined
+@inlined_short
 def _is_mostly_bound(beta: Floats, lower: Floats, upper: Floats) -> bool:
     n_free = n_used = 0
     for k in range(len(beta)):
@@ -176,7 +177,7 @@ def _is_mostly_bound(beta: Floats, lower: Floats, upper: Floats) -> bool:
     return n_free < FREE_SHARE_TO_SCALE * n_used
 
 
-@inlined
+@inlined_short
 def _scale(table: Floats, linear: Floats, ratio: float) -> None:
     for k in range(len(linear)):
         beta = ONTO_THE_BOUND * ratio * table[BETA, k]
@@ -184,7 +185,7 @@ def _scale(table: Floats, linear: Floats, ratio: float) -> None:
         table[SCORE, k] = linear[k] - ratio * (linear[k] - table[SCORE, k])
 
 
-@inlined
+@inlined_short
 def _write_down(table: Floats, groups: Indices, found: Outcomes, v: int, m: int, at: int) -> None:
     beta, scores, size = table[BETA, : len(groups)], table[SCORE, : len(groups)], 0.0
     _copy(beta, found.betas[v, at:])
@@ -195,7 +196,7 @@ def _write_down(table: Floats, groups: Indices, found: Outcomes, v: int, m: int,
     found.gaps[v, m], found.levels[v, m], found.sizes[v, m] = gap, level, size
 
 
-@inlined
+@inlined_short
 def _copy(values: Floats, into: Floats) -> None:
     for k in range(len(values)):
         into[k] = values[k]

@@ -71,7 +71,7 @@ class Design:
         work = self._product_work * np.count_nonzero(factors != 0) / self.n_rows
         most = _MOST_PIECES if self.size <= _LARGEST_SHARED_OUT else 1
         # The pieces depend on the data alone, so that any number of threads gives the same bits.
-        count = min(most, 2 ** int(math.log2(1 + work / _PIECE_WORK)))
+        count = min(most, 2 ** int(math.log2(1 + work / (_PIECE_WORK + 4 * self.size**2))))
         step = math.ceil(self.n_rows / (1 + work // _BETWEEN_INTERRUPTS))
 
         def add_up(piece: int) -> Floats:
