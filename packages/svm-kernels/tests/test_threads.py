@@ -1,4 +1,7 @@
+import importlib
 import threading
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 
 import pytest
 from svm_kernels.threads import (
@@ -8,7 +11,7 @@ from svm_kernels.threads import (
     thread_count,
     usable_cores,
 )
-from threadpoolctl import threadpool_info
+from threadpoolctl import threadpool_info, threadpool_limits
 
 
 def test_n_jobs_counts_as_in_joblib(monkeypatch):
@@ -48,10 +51,20 @@ def test_one_failure_stops_the_other_thread():
     assert ended.is_set()
 
 
-def test_the_last_user_restores_blas():
-    def counts():
-        return {pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"}
+def counts():
+    return {pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"}
 
+
+def test_any_thread_can_set_the_blas_limit_and_any_other_restore_it():
+    importlib.import_module("scipy.linalg")
+    with threadpool_limits(2), ThreadPoolExecutor(1) as other, ExitStack() as users:
+        other.submit(users.enter_context, single_threaded_blas()).result()
+        assert counts() == {1}
+        users.close()
+        assert counts() == {2}
+
+
+def test_the_last_user_restores_blas():
     before = counts()
     with single_threaded_blas():
         with single_threaded_blas():

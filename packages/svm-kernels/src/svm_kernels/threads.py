@@ -141,6 +141,16 @@ def _blas_controller() -> Any:
 
 
 @contextmanager
+def _in_control_of_blas() -> Iterator[None]:
+    """threadpoolctl ignores all threads but the first to set a limit, unless that is cleared."""
+    from threadpoolctl import OpenBLASController
+
+    OpenBLASController.clear_controlling_thread(force=True)
+    yield
+    OpenBLASController.clear_controlling_thread()
+
+
+@contextmanager
 def single_threaded_blas() -> Iterator[None]:
     """Hold BLAS to one thread: its threads would fight ours, and change the order of sums.
 
@@ -149,7 +159,8 @@ def single_threaded_blas() -> Iterator[None]:
     process = _process
     with process.blas_lock:
         if process.blas_users == 0:
-            process.blas_limit = _blas_controller().limit(limits=1)
+            with _in_control_of_blas():
+                process.blas_limit = _blas_controller().limit(limits=1)
         process.blas_users += 1
     try:
         yield
@@ -157,4 +168,5 @@ def single_threaded_blas() -> Iterator[None]:
         with process.blas_lock:
             process.blas_users -= 1
             if process.blas_users == 0:
-                process.blas_limit.restore_original_limits()
+                with _in_control_of_blas():
+                    process.blas_limit.restore_original_limits()
