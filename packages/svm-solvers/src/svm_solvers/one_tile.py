@@ -19,7 +19,14 @@ from svm_solvers.spells import Goal
 from svm_solvers.stack import Stack
 from svm_solvers.stopping import Stopping
 from svm_solvers.subproblem import step_allowance
-from svm_solvers.tile_smo import Outcomes, Variants, new_outcomes, queue_of, work_through
+from svm_solvers.tile_smo import (
+    MOST_GROWTH,
+    Outcomes,
+    Variants,
+    new_outcomes,
+    queue_of,
+    work_through,
+)
 
 _VARIABLES_PER_THREAD = 1500  # With fewer, waking a thread takes longer than the work.
 
@@ -78,7 +85,8 @@ def solve_in_one_tile(
     if n_tiled < len(order):
         on_demand(order[n_tiled:])
 
-    errors = gram.largest_rounding * found.sizes
-    errors += 1e-15 * np.abs(joined.linear).max() * np.sqrt(1 + found.n_steps.cumsum(axis=0))
+    growth = min(Cs[-1] / Cs[0], MOST_GROWTH)
+    by_steps = 1e-15 * growth * np.abs(joined.linear).max() * np.sqrt(1 + found.n_steps.cumsum(0))
+    errors = gram.largest_rounding * found.sizes + by_steps
     is_sound = (found.n_steps < budget) & (errors < stopping.tol / 10)
     return found, is_sound & (found.gaps <= stopping.tol)

@@ -19,7 +19,7 @@ from svm_solvers.rehearsal import rehearsed
 from svm_solvers.smo import DEFAULT_CACHE_BYTES, require_rows, solve_together
 from svm_solvers.stack import Stack
 from svm_solvers.stopping import Stopping, StopReason
-from svm_solvers.tile_smo import FREE_SHARE_TO_SCALE, ONTO_THE_BOUND
+from svm_solvers.tile_smo import FREE_SHARE_TO_SCALE, MOST_GROWTH, ONTO_THE_BOUND
 
 FOLDS_AT_ONCE = 5  # More folds in step would share too few of their free variables.
 _MOST_FREE_IN_STEP = 1000
@@ -128,7 +128,7 @@ class _Path:
         for stage in range(first_stage, len(self.Cs)):
             guesses = list(found.betas[:, stage - 1]) if stage else [guess] * n_folds
             n_free, n_used = self._count_free(stage - 1) if stage else (0, 0)
-            if n_free < FREE_SHARE_TO_SCALE * n_used:
+            if n_free < FREE_SHARE_TO_SCALE * n_used and self.Cs[stage] <= MOST_GROWTH * self.Cs[0]:
                 guesses = [self._scaled(fold, stage) for fold in range(n_folds)]
                 solutions = [
                     self._at(*each, stage) for each in zip(solutions, guesses, strict=False)

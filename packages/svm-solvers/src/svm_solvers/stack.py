@@ -55,7 +55,7 @@ class Stack:
     def program(self, index: int) -> Program:
         """Return one of the programs."""
         joined, part = self.joined, self.part(index)
-        if len(self) == 1 and self.rows is joined.rows:
+        if len(self) == 1 and np.array_equal(self.rows, joined.rows):
             return joined
         box = joined.lower[part], joined.upper[part], joined.start[part]
         return Program(joined.linear[part], *box, self.rows[part], joined.groups[part])

@@ -21,6 +21,7 @@ from svm_solvers.stopping import Stopping
 # While most support vectors are at their bound, they will be at the next C's bound too, and the
 # whole solution is scaled with C. Free ones hardly change with C, and are better left as they are.
 FREE_SHARE_TO_SCALE = 0.3
+MOST_GROWTH = 1e4  # from the first C; scaling also multiplies the rounding of the scores
 ONTO_THE_BOUND = 1 + 1e-15  # Scaling goes a little too far, and is clipped.
 _BETWEEN_INTERRUPTS = 50_000_000  # steps × variables
 _CALLEES = on_demand, panels, lines, feasible, pair_steps, program, spells
@@ -154,7 +155,8 @@ def _lay_out(
     scores = (found.scores[parent] if v else variants.scores)[first:last]
     start, shares, C = variants.start[first:last], variants.shares[fold, first:], variants.Cs[stage]
     beta = variants.guess[first:last] if stage == 0 and len(variants.guess) else before
-    should_scale = stage > 0 and _is_mostly_bound(before, table[LOWER], table[UPPER])
+    may_scale = stage > 0 and C / variants.Cs[0] <= MOST_GROWTH
+    should_scale = may_scale and _is_mostly_bound(before, table[LOWER], table[UPPER])
     _copy(before, table[BEFORE])
     _copy(scores, table[SCORE])
     _copy(beta, table[BETA])
