@@ -116,14 +116,19 @@ GROUPS = {
     ),
     "hinge": Group(
         "LinearSVC with the hinge",
-        [*_eight("hinge"), _linear("hinge", "news20", 1), _linear("hinge", "overlap", 1)],
+        [
+            *_eight("hinge"),
+            *(_linear("hinge", data, 1) for data in ("news20", "overlap", "tumours", "digits")),
+        ],
     ),
     "squared": Group(
         "LinearSVC with the squared hinge",
         [
             *_eight("squared_hinge"),
-            _linear("squared_hinge", "news20", 1),
-            _linear("squared_hinge", "words", 1),
+            *(
+                _linear("squared_hinge", data, 1)
+                for data in ("news20", "words", "tumours", "digits")
+            ),
         ],
     ),
     "formulations": Group(
@@ -151,6 +156,14 @@ GROUPS = {
             _fit("overlap", C=1, gamma="scale"),
             _fit("wide", C=1, gamma="scale"),
             _fit("words", C=1, gamma="scale"),
+        ),
+    ),
+    "small": Group(
+        "Fits of a few milliseconds",
+        _without_onedal(
+            _fit("small-digits", "digits-150"),
+            _fit("small-letter26", "letter26-400"),
+            _fit("small-nusvc", "letter26-400", "NuSVC", nu=0.2),
         ),
     ),
     "start": Group(

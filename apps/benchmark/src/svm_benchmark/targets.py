@@ -133,7 +133,13 @@ TARGETS = [
     _at_most(
         "Searches: largest cell difference", _real("search"), _figure("cell_difference"), 0.002
     ),
-    _at_most("Probabilities: cost in plain fits, most", _real("probability"), _plain_fits, 3),
+    _at_most(
+        "Probabilities on letter and magic: cost in plain fits, most",
+        ["probability-letter", "probability-magic"],
+        _plain_fits,
+        3,
+    ),
+    _at_most("The same on 26 letters", ["probability-letter26"], _plain_fits, 3),
     _mean("Linear-kernel SVC", _real("linear"), SCIKIT_LEARN, 40),
     _mean("Hinge LinearSVC, eight cases", _EIGHT, SCIKIT_LEARN, 4),
     _at_most("The same: above the optimum, most", _EIGHT, _figure("above_optimum"), 1e-4),
