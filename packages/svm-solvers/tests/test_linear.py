@@ -168,6 +168,9 @@ def test_very_wide_sparse_data_stays_sparse():
         (lambda d: linear_classification(d, [-1, 1], np.inf), "finite C"),
         (lambda d: solve_linear(linear_classification(d, [-1, 1], 1), TIGHT, "smo"), "one of"),
         (lambda d: Design([[np.nan]]), "NaN"),
+        (lambda d: d.times(np.ones(1)), "Expected 2 numbers"),
+        (lambda d: d.combination(np.ones(3)), "Expected 2 numbers"),
+        (lambda d: d.outer_products(np.ones((2, 1))), "Expected 2 numbers"),
     ],
 )
 def test_bad_input_names_its_cause(call, cause):

@@ -78,3 +78,12 @@ def test_paths_mix_small_and_large_programs(is_known):
 def test_unfinished_programs_are_left_out(stopping):
     X, programs = uneven(with_costs)
     assert set(solve_small(gram_of(KERNEL, X), Stack.of(programs), stopping)) <= {1}
+
+
+def test_shares_and_solutions_of_other_programs_are_refused():
+    gram, program = gram_of(KERNEL, np.eye(4)), classification([1, 1, -1, -1], 1.0)
+    stack, other = Stack.of([program]), solve(gram, classification([1, -1], 1.0))
+    with pytest.raises(ValueError, match="for 4 variables"):
+        solve_paths(gram, stack, np.ones((1, 3)), [1.0], TIGHT)
+    with pytest.raises(ValueError, match="one solution for each"):
+        solve_paths(gram, stack, np.ones((1, 4)), [1.0], TIGHT, known=[other])

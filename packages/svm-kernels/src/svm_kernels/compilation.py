@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any, Protocol, TypeVar, cast
 
 import numba
+from numba.types import unliteral
 
 from svm_kernels.short_code import ShortCode
 
@@ -50,7 +51,15 @@ def compiled_with(*callee_files: str, **options: Any) -> Decorator:
 def _inlined_with(**options: Any) -> Decorator:
     """A step of a compiled function. It allocates nothing, so it need not count references."""
     options = _OPTIONS | {"forceinline": True, "no_cpython_wrapper": True, "_nrt": False} | options
-    return cast(Decorator, numba.njit(**options))
+
+    def decorate(function: Function, /) -> Function:
+        step: Any = numba.njit(**options)(function)
+        for_call = step.get_call_template
+        # Numba would compile the step again for each constant that a caller passes to it.
+        step.get_call_template = lambda args, names: for_call(tuple(map(unliteral, args)), names)
+        return cast(Function, step)
+
+    return decorate
 
 
 compiled, compiled_sum = compiled_with(), compiled_with(fastmath=REORDER)

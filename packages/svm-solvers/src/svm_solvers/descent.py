@@ -26,12 +26,8 @@ class Descent:
     """The rounds, and the counters that outlive a change of precision."""
 
     def __init__(self, state: ActiveSet, stopping: Stopping, shrinking: bool, size: int) -> None:
-        self._state, self._stopping, self._shrinking, self._usual_size = (
-            state,
-            stopping,
-            shrinking,
-            size,
-        )
+        self._state, self._stopping = state, stopping
+        self._shrinking, self._usual_size = shrinking, size
         self._chosen: Indices = np.empty(0, np.int64)
         self.n_steps = self._n_rounds = 0
         self._patience = 500 + 250 * len(state.rows) // size

@@ -61,6 +61,10 @@ def solve_paths(
     on_solved : called with the number of programs just finished.
     """
     require_rows(gram, stack.rows)
+    if known and [len(solution.beta) for solution in known] != stack.sizes.tolist():
+        raise ValueError("`known` needs one solution for each program, and of its size.")
+    if shares.shape[1:] != stack.rows.shape:
+        raise ValueError(f"`shares` has shape {shares.shape}, for {len(stack.rows)} variables.")
     costs, shape = np.asarray(Cs, dtype=np.float64), (len(shares), len(Cs), -1)
     guess = np.concatenate([np.empty(0), *(solution.beta for solution in known)])
     found, is_solved = solve_in_one_tile(gram, stack, guess, shares, costs, stopping)

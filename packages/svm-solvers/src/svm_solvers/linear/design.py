@@ -57,17 +57,18 @@ class Design:
     def times(self, weights: Floats) -> Floats:
         """Return the decision value of every row."""
         values = np.empty(self.n_rows)
-        multiply(self.rows, np.ascontiguousarray(weights), values)
+        multiply(self.rows, as_vector(weights, self.size), values)
         return values
 
     def combination(self, beta: Floats) -> Floats:
         """Return Σ βᵢ xᵢ."""
         weights = np.empty(self.size)
-        combine(self.rows, np.ascontiguousarray(beta), weights)
+        combine(self.rows, as_vector(beta, self.n_rows), weights)
         return weights
 
     def outer_products(self, factors: Floats) -> Floats:
         """Return the lower half of Σ factorᵢ xᵢ xᵢᵀ. Rows whose factor is 0 cost nothing."""
+        factors = as_vector(factors, self.n_rows)
         work = self._product_work * np.count_nonzero(factors != 0) / self.n_rows
         most = _MOST_PIECES if self.size <= _LARGEST_SHARED_OUT else 1
         # The pieces depend on the data alone, so that any number of threads gives the same bits.
@@ -136,6 +137,13 @@ class Design:
             return math.inf
         work = self._product_work + self.size**3 / (3 * _BLAS_SPEEDUP) + 10 * self.size**2
         return work / (len(self.rows.values) + 10 * self.n_rows + 20_000)
+
+
+def as_vector(values: Floats, length: int) -> Floats:
+    """Prepare a vector for the compiled loops, which do not check their indices."""
+    if np.shape(values) != (length,):
+        raise ValueError(f"Expected {length} numbers, not shape {np.shape(values)}.")
+    return np.ascontiguousarray(values, np.float64)
 
 
 def _in_faster_form(X: Matrix, n_threads: int) -> Matrix:

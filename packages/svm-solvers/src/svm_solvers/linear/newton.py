@@ -15,6 +15,7 @@ from svm_kernels.arrays import Floats
 from svm_kernels.compilation import inlined_sum
 from svm_kernels.threads import checkpoint, single_threaded_blas
 
+from svm_solvers.linear.design import as_vector
 from svm_solvers.linear.normal_equations import factorise, solve_in_place, try_to_factorise
 from svm_solvers.linear.problem import LinearProblem, LinearSolution, Record
 from svm_solvers.linear.rows import Rows, combine, multiply
@@ -57,7 +58,9 @@ def _iterate(
     problem: LinearProblem, record: Record, start: LinearSolution | None
 ) -> LinearSolution:
     design, terms = problem.design, problem.terms
-    weights = np.zeros(design.size) if start is None else start.weights.copy()
+    weights = (
+        np.zeros(design.size) if start is None else as_vector(start.weights, design.size).copy()
+    )
     state = _State._make((weights, np.empty(design.size), *np.zeros((4, design.n_rows))))
     costs = np.maximum(problem.up, problem.down)
     unit = 1.0 if problem.squared else float(np.abs(problem.targets).mean()) or 1.0

@@ -39,6 +39,8 @@ class LinearProblem:
     def __post_init__(self) -> None:
         if self.targets.shape != (self.design.n_rows,):
             raise ValueError(f"X has {self.design.n_rows} rows, but y {self.targets.shape}.")
+        if not self.up.shape == self.down.shape == self.targets.shape:
+            raise ValueError("`up` and `down` need one cost for each row.")
         if not np.isfinite(self.up + self.down + self.targets).all():
             raise ValueError("The linear solvers need finite targets and a finite C.")
         if self.free_intercept and not self.design.bias:
