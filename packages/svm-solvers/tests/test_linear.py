@@ -176,3 +176,12 @@ def test_very_wide_sparse_data_stays_sparse():
 def test_bad_input_names_its_cause(call, cause):
     with pytest.raises(ValueError, match=cause):
         call(Design([[0.0], [1.0]]))
+
+
+@pytest.mark.parametrize("shape", [(1, 1), (64, 5), (65, 31), (200, 32), (130, 70), (3000, 100)])
+def test_outer_products_match_a_plain_matrix_product_at_every_block_edge(shape):
+    X, _ = data(*shape)
+    factors = np.random.default_rng(2).choice([-1.5, 0, 2], len(X))
+    rows = np.column_stack([X, np.full(len(X), 3.0)])
+    found = Design(X, 3.0, n_threads=2).outer_products(factors)
+    assert_allclose(np.tril(found), np.tril(rows.T * factors @ rows), atol=1e-9)

@@ -99,7 +99,7 @@ class Design:
         used = used[np.argsort(rarity, kind="stable")]
         places = np.empty(len(counts), np.uint32)
         places[used] = np.arange(len(used))
-        features = read_only(places.take(self.X.indices))
+        features = read_only(places[self.X.indices])
         return self.rows._replace(features=features), np.append(used, self.size - 1)
 
     def of_rows(self, rows: Indices) -> "Design":

@@ -23,12 +23,15 @@ from svm_solvers.linear.rows import (
     combine,
     compiled_with_rows,
     prefetch_rows,
+    prefetch_weights,
     row_dot,
 )
 from svm_solvers.linear.terms import fill_residuals, objectives
 from svm_solvers.stopping import Stopping
 
 _BETA, _TARGET, _LOWER, _UPPER, _SOFTNESS, _CURVATURE = range(6)
+# Going past each minimum saves about a fifth of the passes. Any factor below 2 still descends.
+_OVERSHOOT = 1.35
 
 
 def dual_coordinate_descent(
@@ -40,7 +43,7 @@ def dual_coordinate_descent(
     (data, used), softness = design.compact, problem.terms.softness
     terms = problem.terms._replace(penalty=problem.terms.penalty[used])
     # Rows are visited at random, so all of a row's numbers lie side by side.
-    curvatures = design.squared_norms + softness
+    curvatures = (design.squared_norms + softness) / _OVERSHOOT
     table = np.column_stack([beta, problem.targets, lower, upper, softness, curvatures])
     epochs = Epochs(np.flatnonzero(lower < upper), len(design.rows.values) / design.n_rows, seed)
     record = Record(stopping, patience=200 if problem.free_intercept else 10)
@@ -71,6 +74,7 @@ def _visit(
         row, last = order[position], len(order) - 1
         soon, later = order[min(position + 3, last)], order[min(position + 8, last)]
         prefetch_rows(data, soon, later)
+        prefetch_weights(data, order[min(position + 1, last)], weights)
         prefetch(table, (later, _BETA))
         prefetch(table, (later, _CURVATURE))
         beta, lower, upper = table[row, _BETA], table[row, _LOWER], table[row, _UPPER]

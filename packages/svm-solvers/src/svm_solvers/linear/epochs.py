@@ -3,7 +3,8 @@
 from collections.abc import Callable
 
 import numpy as np
-from svm_kernels.arrays import Indices
+from svm_kernels.arrays import Floats, Indices
+from svm_kernels.compilation import compiled
 from svm_kernels.threads import checkpoint
 
 _VALUES_PER_CALL = 10_000_000  # so that Python sees Ctrl-C in time
@@ -33,7 +34,7 @@ class Epochs:
         budget = self._visits + min(_PASSES_PER_ROUND, max_passes) * len(self._rows)
         active, threshold, goal = self._rows, self._violation, None
         while len(active) and self._visits < budget:
-            order, kept, violation = self._random.permutation(active), [], 0.0
+            order, kept, violation = _shuffled(active, self._random.random(len(active))), [], 0.0
             for first in range(0, len(order), self._step):
                 checkpoint()
                 part = order[first : first + self._step]
@@ -47,3 +48,14 @@ class Epochs:
             if violation <= goal:
                 break
             active, threshold = np.concatenate(kept), violation
+
+
+@compiled
+def _shuffled(rows: Indices, chances: Floats) -> Indices:
+    """Fisher and Yates's shuffle. NumPy's took an eighth of a sparse fit."""
+    order = np.empty_like(rows)
+    for k in range(len(rows)):
+        place = np.uint64(chances[k] * (k + 1))
+        order[k] = order[place]
+        order[place] = rows[k]
+    return order

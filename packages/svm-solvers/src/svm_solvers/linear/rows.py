@@ -10,11 +10,13 @@ import numpy as np
 from numpy.typing import NDArray
 from svm_kernels.arrays import Floats, Indices
 from svm_kernels.compilation import compiled, compiled_with, inlined, inlined_sum
-from svm_kernels.lanes import prefetch
+from svm_kernels.lanes import add_into, filled, load, prefetch, width
 
 compiled_with_rows = compiled_with(__file__)
 _PREFETCHED_ENTRIES = 64  # After these, the CPU's own prefetcher has caught on.
-_BLOCK_VALUES = 2**14  # Two blocks of rows stay in the second-level cache.
+_CACHED_WEIGHTS = 200_000
+_BLOCK_ROWS = 64  # A vector's width of them stays in the first-level cache …
+_LINES = 6  # … and this many sums stay in registers.
 
 
 class Rows(NamedTuple):
@@ -81,6 +83,14 @@ def prefetch_rows(data: Rows, soon: int, later: int) -> None:
             prefetch(data.features, at)
 
 
+@inlined
+def prefetch_weights(data: Rows, row: int, weights: Floats) -> None:
+    """Start fetching a sparse row's weights, if they are too many to stay in the cache."""
+    if data.is_sparse and len(weights) > _CACHED_WEIGHTS:
+        for at in range(np.uint64(data.starts[row]), np.uint64(data.starts[row + 1])):
+            prefetch(weights, data.features[at])
+
+
 @inlined_sum
 def _total(values: Floats) -> float:
     total = 0.0
@@ -124,19 +134,37 @@ def add_outer_products(data: Rows, factors: Floats, first: int, last: int, total
                 _add_sparse_product(data, row, factors[row], total)
         return
     size, count = len(total), 0
-    height = min(last - first, max(256, _BLOCK_VALUES // size))
-    plain, scaled = np.empty((height, size)), np.empty((height, size))
-    product = np.empty((size, size))
+    plain = np.zeros((_BLOCK_ROWS, size + -size % _LINES))
+    scaled = np.zeros((_BLOCK_ROWS, size + -size % width(total)))
+    product = np.zeros((plain.shape[1], scaled.shape[1]))
     for row in range(first, last):
         if factors[row] != 0:
             _copy_row(data, row, factors[row], plain, scaled, count)
             count += 1
-        if count == height or (count and row == last - 1):
-            np.dot(plain[:count].T, scaled[:count], product)
+        if count == _BLOCK_ROWS or row == last - 1:
+            _add_block_product(plain, scaled, count, product)
             count = 0
-            for i in range(size):
-                for j in range(i + 1):
-                    total[i, j] += product[i, j]
+    for i in range(size):
+        for j in range(i + 1):
+            total[i, j] += product[i, j]
+
+
+@inlined
+def _add_block_product(plain: Floats, scaled: Floats, count: int, product: Floats) -> None:
+    """Add the lower half of plainᵀ scaled. BLAS is several times slower on such narrow blocks."""
+    for j in range(0, scaled.shape[1], width(scaled)):
+        for i in range(j - j % _LINES, plain.shape[1], _LINES):
+            sum0 = sum1 = sum2 = sum3 = sum4 = sum5 = filled(scaled, 0.0)
+            for row in range(np.uint64(count)):
+                vector, own = load(scaled, (row, j)), plain[row, i:]
+                sum0 += vector * own[0]
+                sum1 += vector * own[1]
+                sum2 += vector * own[2]
+                sum3 += vector * own[3]
+                sum4 += vector * own[4]
+                sum5 += vector * own[5]
+            for line, sums in enumerate((sum0, sum1, sum2, sum3, sum4, sum5)):
+                add_into(product, (i + line, j), sums)
 
 
 @inlined
