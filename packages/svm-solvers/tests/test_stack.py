@@ -87,3 +87,16 @@ def test_shares_and_solutions_of_other_programs_are_refused():
         solve_paths(gram, stack, np.ones((1, 3)), [1.0], TIGHT)
     with pytest.raises(ValueError, match="one solution for each"):
         solve_paths(gram, stack, np.ones((1, 4)), [1.0], TIGHT, known=[other])
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_joined_nu_problems_each_start_with_their_own_sums(seed):
+    random, starts, nus = np.random.default_rng(seed), np.array([0, 2, 32, 100]), [0.01, 0.3, 0.2]
+    signs = np.tile([1.0, -1.0], 50)
+    weights = random.uniform(0.5, 1, 100) * np.repeat([1e9, 1e-9, 1], np.diff(starts))
+    stack = Stack(nu_classification(signs, nus, weights, starts=starts), np.arange(100), starts)
+    for program, nu in zip(stack, nus, strict=True):
+        half = nu * (program.upper - program.lower).sum() / 2
+        assert_allclose(np.bincount(program.groups, program.start), [-half, half], rtol=1e-12)
+    with pytest.raises(ValueError, match=r"infeasible: nu=1,"):
+        nu_classification(signs, [0.1, 1, 0.1], weights, starts=starts)

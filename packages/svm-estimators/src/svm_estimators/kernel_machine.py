@@ -101,7 +101,7 @@ class KernelMachine(BaseEstimator):
         beta = np.concatenate([solution.beta for solution in solutions])
         used = np.flatnonzero(beta != 0)
         self._warm_starts, self._warm_beta = stack.starts, (used, beta[used])
-        solutions = [self._in_final_scale(solution) for solution in solutions]
+        solutions = self._in_final_scale(stack, solutions)
         self.kkt_gap_ = max(solution.kkt_gap for solution in solutions)
         self.duality_gap_ = sum(solution.duality_gap for solution in solutions)
         self.stop_reason_ = overall_reason((s.stop_reason for s in solutions), self.kkt_gap_)
@@ -124,8 +124,8 @@ class KernelMachine(BaseEstimator):
             gram, program, stopping, shrinking=self.shrinking, cache_bytes=self._cache_bytes
         )
 
-    def _in_final_scale(self, solution: Solution) -> Solution:
-        return solution
+    def _in_final_scale(self, stack: Stack, solutions: list[Solution]) -> list[Solution]:
+        return solutions
 
     def _keep_support(
         self, X: Any, support: Indices, n_support: Any, dual_coef: Floats, intercept: Floats

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 from svm_kernels import Gram
 from svm_kernels.arrays import Floats
-from svm_multiclass import Problem, Problems
+from svm_multiclass import Problems
 from svm_solvers import Program, Solution, Stopping, classification, nu_classification
-from svm_solvers.formulations import largest_nu
+from svm_solvers.formulations import largest_nus
 from svm_solvers.nu_margin import (
     USUAL_MARGIN,
     meets_tolerance,
@@ -211,34 +211,29 @@ class NuSVC(KernelClassifier):
         self.warm_start = warm_start
 
     def _programs(self, problems: Problems, weights: Floats) -> Stack:
-        return Stack.of([self._program(problem, weights[problem.rows]) for problem in problems])
-
-    def _program(self, problem: Problem, weights: Floats) -> Program:
-        nu, largest = self.nu, largest_nu(problem.signs, weights)
+        signs, costs, starts = problems.signs, weights[problems.rows], problems.starts
+        largest = largest_nus(signs, costs, starts)
         # scikit-learn accepts any weights with a ν that suits the rows, so that must not fail.
-        if largest < nu <= largest_nu(problem.signs, np.ones(len(weights))):
+        is_lowered = (largest < self.nu) & (self.nu <= largest_nus(signs, np.abs(signs), starts))
+        if is_lowered.any():
             message = (
-                f"With these weights nu can be at most {largest:.4g}, not {nu:g}, so the margin "
-                "is widened at the lighter class's expense. Lower nu, or even out the weights."
+                f"With these weights nu can be at most {largest[is_lowered].min():.4g}, not "
+                f"{self.nu:g}, so the margin is widened at the lighter class's expense. "
+                "Lower nu, or even out the weights."
             )
-            warnings.warn(message, UserWarning, stacklevel=5)
-            nu = largest
-        return nu_classification(problem.signs, nu, weights, problem.rows)
+            warnings.warn(message, UserWarning, stacklevel=3)
+        nus = np.where(is_lowered, largest, self.nu)
+        return Stack(nu_classification(signs, nus, costs, starts=starts), problems.rows, starts)
 
     def _solve_small(self, gram: Gram, stack: Stack, stopping: Stopping) -> dict[int, Solution]:
         found = solve_small(gram, stack, replace(stopping, tol=stopping.tol * USUAL_MARGIN))
-        return {
-            machine: widened_to(self.nu, stack.program(machine), solution)
-            for machine, solution in found.items()
-            if meets_tolerance(solution, stopping.tol)
-        }
+        return {m: each for m, each in found.items() if meets_tolerance(each, stopping.tol)}
 
     def _solve(self, gram: Gram, program: Program, stopping: Stopping) -> Solution:
-        solution = solve_for_margin(partial(super()._solve, gram), program, stopping)
-        return widened_to(self.nu, program, solution)
+        return solve_for_margin(partial(super()._solve, gram), program, stopping)
 
-    def _in_final_scale(self, solution: Solution) -> Solution:
-        return with_unit_margin(solution)
+    def _in_final_scale(self, stack: Stack, solutions: list[Solution]) -> list[Solution]:
+        return [with_unit_margin(solution) for solution in widened_to(self.nu, stack, solutions)]
 
     def _with_costs(self, stack: Stack, solutions: list[Solution]) -> tuple[Stack, list[Solution]]:
         restated = [with_costs(*each) for each in zip(stack, solutions, strict=True)]

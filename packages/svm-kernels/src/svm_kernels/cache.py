@@ -93,14 +93,12 @@ class CachedGram(_Remembering):
         total = np.zeros((len(weights), len(rows)))
         missing = np.ones(len(columns), bool)
         for hit in self._hits(rows, columns):
-            part, covered = weights[:, hit.columns], hit.covered
-            positions = hit.positions[covered]
-            total[:, covered] += weighted_sum(
-                self._ring, hit.offsets, part, positions, self.n_threads
-            )
+            part, absent = weights[:, hit.columns], np.flatnonzero(~hit.covered)
+            sums = weighted_sum(self._ring, hit.offsets, part, hit.positions, self.n_threads)
+            if len(absent):
+                sums[:, absent] = self._gram.apply(rows[absent], columns[hit.columns], part)
+            total += sums
             missing[hit.columns] = False
-            if len(positions) < len(rows):
-                total[:, ~covered] += self._gram.apply(rows[~covered], columns[hit.columns], part)
         if missing.any():
             columns, weights = columns[missing], weights[:, missing]
             block = self._make_room(rows, columns) if keep else None

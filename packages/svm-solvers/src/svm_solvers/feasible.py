@@ -1,12 +1,36 @@
-"""Turn a guess at β, such as an earlier solution, into a start that a program allows."""
+"""Make a start that a program allows: from its sums, or from a guess such as an earlier β."""
 
+import math
 from dataclasses import replace
 
 import numpy as np
+from numpy.typing import ArrayLike
 from svm_kernels.arrays import Floats, Indices
 from svm_kernels.compilation import compiled_brief, inlined_short
 
 from svm_solvers.program import Program
+
+
+def poured(totals: ArrayLike, capacity: Floats, owners: Indices | None = None) -> Floats:
+    """Pour each total into the variables that it owns, filling each in turn.
+
+    The order is scattered, because files are often sorted. Without `owners` there is one total.
+    """
+    owners = np.zeros(len(capacity), np.int64) if owners is None else owners
+    stride = round(0.618034 * len(capacity))
+    while math.gcd(stride, len(capacity)) > 1:
+        stride += 1
+    amounts = np.array(capacity, np.float64)
+    _pour(np.array(totals, np.float64, ndmin=1), owners, stride, amounts)
+    return amounts
+
+
+@compiled_brief
+def _pour(left: Floats, owners: Indices, stride: int, amounts: Floats) -> None:
+    for turn in range(len(amounts)):
+        k = turn * stride % len(amounts)
+        amounts[k] = min(amounts[k], left[owners[k]])
+        left[owners[k]] -= amounts[k]
 
 
 def starting_near(program: Program, guess: Floats) -> Program:

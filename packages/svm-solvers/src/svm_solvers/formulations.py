@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from svm_kernels.arrays import Floats, Indices
 
+from svm_solvers.feasible import poured
 from svm_solvers.labels import as_costs, as_signs
 from svm_solvers.program import Program
 
@@ -22,32 +23,41 @@ def classification(y: ArrayLike, C: ArrayLike, rows: Indices | None = None) -> P
     return _program(signs, lower, upper, rows)
 
 
-def largest_nu(signs: Floats, weights: Floats) -> float:
-    """Return the largest feasible ν: twice the smaller class's share of the weight."""
-    return float(2 * min(weights[signs > 0].sum(), weights[signs < 0].sum()) / weights.sum())
+def largest_nus(signs: Floats, weights: Floats, starts: Indices) -> Floats:
+    """Return the largest feasible ν of problems that lie end to end, as in a `Stack`.
+
+    It is twice the smaller class's share of the weight.
+    """
+    sides = np.add.reduceat([weights * (signs < 0), weights * (signs > 0)], starts[:-1], axis=1)
+    return np.asarray(2 * sides.min(axis=0) / sides.sum(axis=0))
 
 
 def nu_classification(
-    y: ArrayLike, nu: float, weights: ArrayLike = 1.0, rows: Indices | None = None
+    y: ArrayLike,
+    nu: ArrayLike,
+    weights: ArrayLike = 1.0,
+    rows: Indices | None = None,
+    starts: Indices | None = None,
 ) -> Program:
     """ν-SVC (Schölkopf et al. 2000): 0 ≤ α ≤ weight, and each class's α sums to ν × total / 2.
 
-    The two levels of the solution are b ± ρ. Dividing β and b by ρ gives margins of 1.
+    The two levels of the solution are b ± ρ. Dividing β and b by ρ gives margins of 1. With
+    `starts`, this is the joined program of a `Stack`, and each of its problems may have its own ν.
     """
     program = classification(y, weights, rows)
-    positive = program.linear > 0
-    capacity = program.upper - program.lower
-    share = nu * capacity.sum() / 2
-    largest = largest_nu(program.linear, capacity)
-    if nu > largest * (1 + 1e-12):
+    signs, capacity = program.linear, program.upper - program.lower
+    starts = np.array([0, len(signs)]) if starts is None else starts
+    nus, largest = np.broadcast_arrays(nu, largest_nus(signs, capacity, starts))
+    worst = np.argmax(nus - largest)
+    if nus[worst] > largest[worst] * (1 + 1e-12):
         raise ValueError(
-            f"specified nu is infeasible: nu={nu:g}, but it can be at most {largest:.4g}, "
-            "twice the smaller class's share of the weight."
+            f"specified nu is infeasible: nu={nus[worst]:g}, but it can be at most "
+            f"{largest[worst]:.4g}, twice the smaller class's share of the weight."
         )
-    start = _fill(capacity * positive, share) - _fill(capacity * ~positive, share)
-    return replace(
-        program, linear=np.zeros(len(start)), start=start, groups=positive.astype(np.int64)
-    )
+    shares, groups = nus * np.add.reduceat(capacity, starts[:-1]) / 2, (signs > 0).astype(np.int64)
+    owners = 2 * np.arange(len(shares)).repeat(np.diff(starts)) + groups
+    start = signs * poured(shares.repeat(2), capacity, owners)
+    return replace(program, linear=np.zeros(len(start)), start=start, groups=groups)
 
 
 def one_class(
@@ -55,7 +65,7 @@ def one_class(
 ) -> Program:
     """The one-class SVM (Schölkopf et al. 2001): 0 ≤ β ≤ weight, and Σβ = ν × the total weight."""
     upper, zeros = as_costs(weights, n_rows), np.zeros(n_rows)
-    return replace(_program(zeros, zeros, upper, rows), start=_fill(upper, nu * upper.sum()))
+    return replace(_program(zeros, zeros, upper, rows), start=poured(nu * upper.sum(), upper))
 
 
 def regression(y: ArrayLike, C: ArrayLike, epsilon: float, rows: Indices | None = None) -> Program:
@@ -80,7 +90,7 @@ def nu_regression(y: ArrayLike, C: ArrayLike, nu: float, rows: Indices | None = 
     if np.isinf(costs).any():
         raise ValueError("ν-regression needs a finite C: its multipliers sum to ν × C × n.")
     # Equal pulls on the same rows cancel, so f starts at 0.
-    pull = _fill(costs, nu * costs.sum() / 2)
+    pull = poured(nu * costs.sum() / 2, costs)
     return replace(program, start=_interleave(pull, -pull), groups=np.tile([0, 1], len(costs)))
 
 
@@ -92,12 +102,3 @@ def _program(linear: Floats, lower: Floats, upper: Floats, rows: Indices | None)
 
 def _interleave(even: Floats, odd: Floats) -> Floats:
     return np.column_stack([even, odd]).ravel()
-
-
-def _fill(capacity: Floats, total: float) -> Floats:
-    """Pour `total` into the variables, filling each in turn, in a scattered order."""
-    order = np.argsort(np.arange(len(capacity)) * 0.6180339887498949 % 1.0)
-    before = np.cumsum(capacity[order]) - capacity[order]
-    amounts = np.empty(len(capacity))
-    amounts[order] = np.clip(total - before, 0.0, capacity[order])
-    return amounts

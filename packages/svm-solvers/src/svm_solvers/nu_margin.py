@@ -7,6 +7,7 @@ import numpy as np
 
 from svm_solvers.formulations import classification
 from svm_solvers.program import Program, Solution
+from svm_solvers.stack import Stack
 from svm_solvers.stopping import Stopping, StopReason
 
 USUAL_MARGIN = 0.02  # Most ρ are larger, so this × tol usually makes one solve enough.
@@ -20,14 +21,15 @@ def _margin(solution: Solution) -> float:
     return max(float(solution.levels[0] - solution.levels[1]) / 2, solution.kkt_gap, 1e-12 * scale)
 
 
-def _has_margin(solution: Solution) -> bool:
-    """Whether ρ stands clear of the gap and of rounding."""
-    return bool(solution.levels[0] - solution.levels[1] >= 2 * _margin(solution))
+def _stands_clear(margin: float, solution: Solution) -> bool:
+    """Whether ρ is larger than the gap and than rounding."""
+    return bool(solution.levels[0] - solution.levels[1] >= 2 * margin)
 
 
 def meets_tolerance(solution: Solution, tol: float) -> bool:
     """Whether the gap is within the tolerance even after dividing by ρ."""
-    return solution.kkt_gap <= tol * _margin(solution) and _has_margin(solution)
+    margin = _margin(solution)
+    return solution.kkt_gap <= tol * margin and _stands_clear(margin, solution)
 
 
 def solve_for_margin(
@@ -41,7 +43,8 @@ def solve_for_margin(
             break
         margin = _margin(solution)
         tighter = replace(stopping.after(solution.n_steps), tol=stopping.tol * margin / 2)
-        if not _has_margin(solution):  # Look closer, but not for ever: there may be nothing to see.
+        if not _stands_clear(margin, solution):
+            # Look closer, but not for ever: there may be nothing to see.
             if margin < _NARROWEST or solution.n_steps >= patience:
                 return replace(solution, stop_reason=StopReason.NO_MARGIN)
             steps = int(min(patience, tighter.iterations_left(0)))
@@ -54,17 +57,19 @@ def solve_for_margin(
     return solution
 
 
-def widened_to(nu: float, program: Program, solution: Solution) -> Solution:
-    """Extend the solution for the largest feasible ν to a larger one, as a falling C would.
+def widened_to(nu: float, stack: Stack, solutions: list[Solution]) -> list[Solution]:
+    """Extend the solutions for the largest feasible ν to a larger one, as a falling C would.
 
     The lighter class is wholly at its bound, so its level can move outwards and stay optimal.
     """
-    capacities = np.bincount(program.groups, program.upper - program.lower)
-    stretch = nu * capacities.sum() / np.abs(program.start).sum()
-    if stretch < 1 + 1e-9:
-        return solution
-    fixed = solution.levels[capacities.argmax()]
-    return replace(solution, levels=fixed + stretch * (solution.levels - fixed))
+    joined, widened = stack.joined, list(solutions)
+    sums = np.add.reduceat([-joined.lower, joined.upper, abs(joined.start)], stack.starts[:-1], 1)
+    stretches = nu * (sums[0] + sums[1]) / sums[2]
+    for m in np.flatnonzero(stretches >= 1 + 1e-9):
+        levels = solutions[m].levels
+        fixed = levels[sums[:2, m].argmax()]
+        widened[m] = replace(solutions[m], levels=fixed + stretches[m] * (levels - fixed))
+    return widened
 
 
 def with_unit_margin(solution: Solution) -> Solution:
