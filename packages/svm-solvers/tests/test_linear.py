@@ -122,6 +122,36 @@ def test_l1_weights_meet_the_subgradient_conditions(shape, free_intercept):
     assert np.abs(pulls).max() <= 1 + 1e-6
 
 
+def one_hot_data(n_rows):
+    """Each variable's columns sum to the bias, so the loss's Hessian is singular."""
+    random = np.random.default_rng(0)
+    columns = [np.eye(size)[random.integers(size, size=n_rows)] for size in (2, 3, 10, 400, 1500)]
+    X = sparse.csr_array(np.hstack(columns))
+    return X, np.sign(X @ random.normal(size=X.shape[1]) + random.normal(size=n_rows))
+
+
+@pytest.mark.parametrize("free_intercept", [False, True])
+@pytest.mark.parametrize(
+    ("make", "least_used"),
+    [
+        (lambda: data(3000, 2000, 0.01), 1200),
+        (lambda: one_hot_data(5000), 1200),
+        (lambda: data(900, 1000), 500),
+    ],
+    ids=["sparse", "one-hot", "dense"],
+)
+def test_l1_converges_with_many_features_in_use(make, least_used, free_intercept):
+    X, y = make()
+    problem = linear_classification(Design(X), y, 3.0, squared=True, free_intercept=free_intercept)
+    found = l1_coordinate_descent(problem, Stopping(1e-8, 80))
+    w, b = found.weights[:-1], found.weights[-1]
+    pulls = (6 * y * slacks(X, y, w, b)) @ X
+    assert found.stop_reason == "converged"
+    assert np.count_nonzero(w) > least_used
+    assert_allclose(pulls[w != 0], np.sign(w[w != 0]), atol=1e-4)
+    assert np.abs(pulls).max() <= 1 + 1e-4
+
+
 @pytest.mark.parametrize("density", [1, 0.2])
 def test_crammer_singer_on_two_classes_is_the_hinge_at_twice_the_cost(density):
     X, y = data(n_features=20, density=density)

@@ -1,8 +1,9 @@
 """The L1 penalty with the squared hinge: minimise ‖w‖₁ + Σ C × max(0, 1 − y f)².
 
 Each iteration takes the features that are in use or want to be, builds the loss's quadratic model
-over them, and minimises that by coordinate descent (after Yuan, Ho and Lin 2012). The model is a
-small dense matrix, so the many sweeps that correlated features need never touch the data.
+over them, and minimises that by coordinate descent (after Yuan, Ho and Lin 2012). Over few features
+the model is a small dense matrix, so the many sweeps that correlated features need never touch the
+data. Over many, `lasso_columns` does without the matrix.
 """
 
 import numpy as np
@@ -11,12 +12,14 @@ from svm_kernels.compilation import compiled
 from svm_kernels.threads import single_threaded_blas
 
 from svm_solvers.linear.design import Design
+from svm_solvers.linear.lasso_columns import minimum_by_columns
 from svm_solvers.linear.normal_equations import factorise, solve_in_place
 from svm_solvers.linear.problem import LinearProblem, LinearSolution, Record
 from svm_solvers.linear.terms import balanced, dual_gain, total_loss
 from svm_solvers.stopping import Stopping
 
-_MOST_FEATURES = 1024
+_FACTORISE_UP_TO = 30  # passes over the chosen columns
+_FIRST_FEATURES = 128
 _SWEEP_WORK = 5_000_000
 
 
@@ -46,12 +49,14 @@ def l1_coordinate_descent(
 
             pulls = design.combination(beta)
             chosen = _choose_features(weights, pulls, penalty)
-            half = Design(design.X[:, chosen[:-1]], design.bias).outer_products(curvatures)
-            model = half + np.tril(half, -1).T
+            part = Design(design.X[:, chosen[:-1]], design.bias)
+            model = part, curvatures, pulls[chosen], penalty[chosen], weights[chosen]
             direction = np.zeros(design.size)
-            direction[chosen] = _model_minimum(
-                model, pulls[chosen], penalty[chosen], weights[chosen]
-            )
+            if part.passes_per_factorisation <= _FACTORISE_UP_TO:
+                direction[chosen] = _minimum_by_matrix(*model)
+            else:
+                accuracy = min(0.1, record.relative_gap**0.5)
+                direction[chosen] = minimum_by_columns(*model, accuracy)
             moves, length = design.times(direction), 1.0
             while length > 1e-12 and (
                 penalty @ np.abs(weights + length * direction)
@@ -64,19 +69,20 @@ def l1_coordinate_descent(
 
 def _choose_features(weights: Floats, pulls: Floats, penalty: Floats) -> Indices:
     """The features in use, as many again of the most eager others, and last the intercept."""
-    in_use = weights != 0
-    violations = np.where(
-        in_use, np.abs(pulls - penalty * np.sign(weights)), np.abs(pulls) - penalty
-    )
-    count = 2 * int(in_use.sum()) + 16
-    if count <= _MOST_FEATURES:
-        violations[in_use] = np.inf
-    ranked = np.argsort(-violations[:-1], kind="stable")[: min(count, _MOST_FEATURES)]
-    return np.append(np.sort(ranked), len(weights) - 1)
+    is_chosen = weights != 0
+    is_chosen[[0, -1]] = True  # A design needs a feature, even where only the intercept moves.
+    eager = np.flatnonzero((np.abs(pulls) > penalty) & ~is_chosen)
+    ranks = np.argsort(-np.abs(pulls[eager]), kind="stable")
+    is_chosen[eager[ranks[: np.count_nonzero(is_chosen) + _FIRST_FEATURES]]] = True
+    return np.flatnonzero(is_chosen)
 
 
-def _model_minimum(model: Floats, pulls: Floats, penalty: Floats, weights: Floats) -> Floats:
+def _minimum_by_matrix(
+    design: Design, curvatures: Floats, pulls: Floats, penalty: Floats, weights: Floats
+) -> Floats:
     """Return the change Δ that minimises ½ ΔᵀHΔ − pullsᵀΔ + ‖w + Δ‖₁."""
+    half = design.outer_products(curvatures)
+    model = half + np.tril(half, -1).T
     # The ridge keeps the step finite for a feature that no row in the margin has.
     model[np.diag_indices_from(model)] += 1e-12 * model.diagonal() + 1e-12 * (model.diagonal() == 0)
     new = weights.copy()
