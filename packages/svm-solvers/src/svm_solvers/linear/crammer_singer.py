@@ -4,20 +4,35 @@
 
 A row's dual variables, one for each class, sum to 0; its own class's is at most C and the others
 at most 0. Each visit finds their exact optimum (Keerthi et al. 2008).
+
+A feature's weights in all classes lie side by side, so one vector operation serves many classes.
 """
 
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 from svm_kernels.arrays import Floats, Indices
+from svm_kernels.compilation import inlined
+from svm_kernels.lanes import (
+    add_into,
+    aligned_empty,
+    filled,
+    largest,
+    load,
+    maximum,
+    padded,
+    store,
+    width,
+)
 from svm_kernels.threads import single_threaded_blas
 
 from svm_solvers.labels import as_costs
 from svm_solvers.linear.design import Design
 from svm_solvers.linear.epochs import Epochs
 from svm_solvers.linear.problem import LinearSolution, Record
-from svm_solvers.linear.rows import Rows, add_row, compiled_with_rows, row_dot
+from svm_solvers.linear.rows import Rows, compiled_with_rows, prefetch_rows
 from svm_solvers.stopping import Stopping
 
 
@@ -43,27 +58,69 @@ def crammer_singer(
     values_per_row = n_classes * len(design.rows.values) / design.n_rows
     epochs, record = Epochs(np.flatnonzero(costs), values_per_row, seed), Record(stopping, 10)
 
+    data, used = design.compact
+    weights = aligned_empty(len(used), padded(n_classes, np.float64), np.float64)
+    weights[:] = 0.0
+
     with single_threaded_blas(), np.errstate(all="ignore"):
-        weights = np.array([design.combination(column) for column in beta.T])
-        visit = partial(
-            _visit,
-            design.rows,
-            design.squared_norms,
-            classes,
-            costs,
-            beta,
-            weights,
-            np.empty(n_classes),
-        )
+        for k in range(n_classes):
+            weights[:, k] = design.combination(beta[:, k])[used]
+        visit = partial(_visit, data, design.squared_norms, classes, costs, beta, weights)
         while True:
-            rivals = design.X @ weights[:, :-1].T + design.bias * weights[:, -1] + 1.0
-            rivals[own] -= 1.0
-            half_norm = 0.5 * float(np.square(weights).sum())
-            primal = half_norm + float(costs @ (rivals.max(axis=1) - rivals[own]))
+            half_norm = 0.5 * float(np.vdot(weights, weights))
+            primal = half_norm + _total_loss(data, classes, costs, weights, n_classes)
             objectives = primal, float(beta[own].sum()) - half_norm
             if solution := record.verdict(weights, beta, objectives, epochs.count):
-                return solution
+                all_weights = np.zeros((n_classes, design.size))
+                all_weights[:, used] = solution.weights[:, :n_classes].T
+                return replace(solution, weights=all_weights)
             epochs.run_round(visit, stopping.iterations_left(epochs.count))
+
+
+@inlined
+def _fill_scores(data: Rows, row: int, weights: Floats, scores: Floats) -> None:
+    """Set them to x·w in every class."""
+    values, features = _entries(data, row)
+    for k in range(0, len(scores), width(scores)):
+        # Two sums take turns, so that neither waits for its last addition.
+        total, other = load(weights, (len(weights) - 1, k)) * data.bias, filled(scores, 0.0)
+        for at in range(len(values)):
+            feature = np.int64(features[at]) if data.is_sparse else at
+            total, other = other + load(weights, (feature, k)) * values[at], total
+        store(scores, k, total + other)
+
+
+@inlined
+def _add_row(data: Rows, row: int, changes: Floats, weights: Floats) -> None:
+    """Add its own multiple of x to each class's w."""
+    values, features = _entries(data, row)
+    for k in range(0, len(changes), width(changes)):
+        change = load(changes, k)
+        if largest(maximum(change, change * -1.0)) > 0:
+            add_into(weights, (len(weights) - 1, k), change * data.bias)
+            for at in range(len(values)):
+                feature = np.int64(features[at]) if data.is_sparse else at
+                add_into(weights, (feature, k), change * values[at])
+
+
+@inlined
+def _entries(data: Rows, row: int) -> tuple[Floats, NDArray[np.uint32]]:
+    start, end = data.starts[row], data.starts[row + 1]
+    return data.values[start:end], data.features[start:end]
+
+
+@compiled_with_rows
+def _total_loss(
+    data: Rows, classes: Indices, costs: Floats, weights: Floats, n_classes: int
+) -> float:
+    total, scores = 0.0, np.empty(weights.shape[1])
+    for row, own in enumerate(classes):
+        _fill_scores(data, row, weights, scores)
+        loss = 0.0
+        for k in range(n_classes):
+            loss = max(loss, (k != own) + scores[k] - scores[own])
+        total += costs[row] * loss
+    return total
 
 
 @compiled_with_rows
@@ -74,18 +131,24 @@ def _visit(
     costs: Floats,
     beta: Floats,
     weights: Floats,
-    excess: Floats,
     order: Indices,
     threshold: float,
 ) -> tuple[int, float]:
-    kept, worst = 0, 0.0
-    for row in order:
+    kept, worst, n_classes, last = 0, 0.0, beta.shape[1], len(order) - 1
+    scores, changes, excess = (
+        np.empty(weights.shape[1]),
+        np.zeros(weights.shape[1]),
+        np.empty(n_classes),
+    )
+    for position, row in enumerate(order):
+        prefetch_rows(data, order[min(position + 3, last)], order[min(position + 8, last)])
+        _fill_scores(data, row, weights, scores)
         own, cost, curvature = classes[row], costs[row], max(squared_norms[row], 1e-9 / costs[row])
         # Measured down from their bounds, the variables are shares of C: a point on a simplex.
         highest = runner_up = -np.inf
         lowest_in_use, n_in_use = np.inf, 0
-        for k in range(len(weights)):
-            score = row_dot(data, row, weights[k]) + (k != own)
+        for k in range(n_classes):
+            score = scores[k] + (k != own)
             share = cost * (k == own) - beta[row, k]
             excess[k] = share + score / curvature
             highest, runner_up = max(highest, score), max(runner_up, min(highest, score))
@@ -100,20 +163,21 @@ def _visit(
         worst = max(worst, highest - lowest_in_use)
 
         # Project onto the simplex: raise a level until what stands above it sums to C.
-        level, count, last_count = -np.inf, 0, len(weights) + 1
+        level, count, last_count = -np.inf, 0, n_classes + 1
         while True:
             total, count = 0.0, 0
-            for k in range(len(weights)):
+            for k in range(n_classes):
                 if excess[k] > level:
                     total, count = total + excess[k], count + 1
             if count >= last_count or count == 0:
                 break
             level, last_count = (total - cost) / count, count
-        for k in range(len(weights)):
+        if count == 0:  # C is lost in the rounding of the scores.
+            continue
+        for k in range(n_classes):
             new = cost * (k == own) - (
                 max(excess[k] - level, 0.0) if count > 1 else cost * (excess[k] > level)
             )
-            if new != beta[row, k] and count:
-                add_row(data, row, new - beta[row, k], weights[k])
-                beta[row, k] = new
+            changes[k], beta[row, k] = new - beta[row, k], new
+        _add_row(data, row, changes, weights)
     return kept, worst
