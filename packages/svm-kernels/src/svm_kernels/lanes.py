@@ -112,17 +112,25 @@ def width(_: Any, array: Any) -> Any:
     return types.intp(array), lambda context, *_: context.get_constant(types.intp, count)
 
 
-@operation
-def load(_: Any, array: Any, index: Any) -> Any:
-    """Read one vector along the last axis, from `array[index]` on."""
-    lanes = _lanes_for(array.dtype)
-
+def _loading(lanes: Lanes, array: Any, index: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         vector = context.get_value_type(lanes)
         address = _address(context, builder, signature, arguments, vector)
         return builder.load(address, align=1, typ=vector)
 
     return lanes(array, index), emit
+
+
+@operation
+def load(_: Any, array: Any, index: Any) -> Any:
+    """Read one vector along the last axis, from `array[index]` on."""
+    return _loading(_lanes_for(array.dtype), array, index)
+
+
+@operation
+def load_short(_: Any, array: Any, index: Any) -> Any:
+    """Read a vector of `SQUARE` lanes, for arrays that whole vectors would pad too much."""
+    return _loading(Lanes(array.dtype, SQUARE), array, index)
 
 
 @operation

@@ -15,17 +15,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from svm_kernels.arrays import Floats, Indices
 from svm_kernels.compilation import inlined
-from svm_kernels.lanes import (
-    add_into,
-    aligned_empty,
-    filled,
-    largest,
-    load,
-    maximum,
-    padded,
-    store,
-    width,
-)
+from svm_kernels.lanes import SQUARE, add_into, aligned_empty, largest, load_short, maximum
 from svm_kernels.threads import single_threaded_blas
 
 from svm_solvers.labels import as_costs
@@ -59,7 +49,7 @@ def crammer_singer(
     epochs, record = Epochs(np.flatnonzero(costs), values_per_row, seed), Record(stopping, 10)
 
     data, used = design.compact
-    weights = aligned_empty(len(used), padded(n_classes, np.float64), np.float64)
+    weights = aligned_empty(len(used), n_classes + -n_classes % SQUARE, np.float64)
     weights[:] = 0.0
 
     with single_threaded_blas(), np.errstate(all="ignore"):
@@ -81,21 +71,22 @@ def crammer_singer(
 def _fill_scores(data: Rows, row: int, weights: Floats, scores: Floats) -> None:
     """Set them to x·w in every class."""
     values, features = _entries(data, row)
-    for k in range(0, len(scores), width(scores)):
+    scores[:] = 0.0
+    for k in range(0, len(scores), SQUARE):
         # Two sums take turns, so that neither waits for its last addition.
-        total, other = load(weights, (len(weights) - 1, k)) * data.bias, filled(scores, 0.0)
+        total, other = load_short(weights, (len(weights) - 1, k)) * data.bias, load_short(scores, k)
         for at in range(len(values)):
             feature = np.int64(features[at]) if data.is_sparse else at
-            total, other = other + load(weights, (feature, k)) * values[at], total
-        store(scores, k, total + other)
+            total, other = other + load_short(weights, (feature, k)) * values[at], total
+        add_into(scores, k, total + other)
 
 
 @inlined
 def _add_row(data: Rows, row: int, changes: Floats, weights: Floats) -> None:
     """Add its own multiple of x to each class's w."""
     values, features = _entries(data, row)
-    for k in range(0, len(changes), width(changes)):
-        change = load(changes, k)
+    for k in range(0, len(changes), SQUARE):
+        change = load_short(changes, k)
         if largest(maximum(change, change * -1.0)) > 0:
             add_into(weights, (len(weights) - 1, k), change * data.bias)
             for at in range(len(values)):
