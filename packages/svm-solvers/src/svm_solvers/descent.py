@@ -83,7 +83,7 @@ class Descent:
         tile, groups = state.gram.tile(state.rows[chosen]), state.groups[chosen]
         betas, radius = state.beta.take(chosen, 1), state.trusted_change
         share = _TILE_ACCURACY if len(chosen) < len(state.active) else 1e-12
-        target = max(stopping.tol / 2, share * state.gap, state.noise / 2)
+        target = max(stopping.aim(len(betas)), share * state.gap, state.noise / 2)
         goal = Goal(target, int(min(stopping.iterations_left(self.n_steps), 2**62)))
 
         def optimise(line: int) -> int:

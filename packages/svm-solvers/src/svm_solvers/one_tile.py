@@ -60,8 +60,7 @@ def solve_in_one_tile(
 
     gram = gram.in_float64()
     budget = int(min(step_allowance(int(sizes[order[0]])), stopping.iterations_left(0)))
-    # A lone fit is so quick that it can aim past the tolerance.
-    goal = Goal(max(stopping.tol * (0.9 if len(found.betas) > 1 else 0.5), 1e-20), budget)
+    goal = Goal(max(stopping.aim(len(found.betas)), 1e-20), budget)
     job = variants, joined.n_groups, goal, found, stopping
 
     def on_demand(programs: Indices) -> None:

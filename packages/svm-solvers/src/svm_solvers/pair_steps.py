@@ -16,6 +16,8 @@ from numpy.typing import NDArray
 from svm_kernels.arrays import Floats, Indices
 from svm_kernels.compilation import inlined_short
 from svm_kernels.lanes import (
+    CACHE_LINE_BYTES,
+    VECTOR_BYTES,
     aligned_empty,
     bits,
     filled,
@@ -25,6 +27,7 @@ from svm_kernels.lanes import (
     maximum,
     padded,
     positions,
+    prefetch,
     store,
     width,
 )
@@ -40,6 +43,7 @@ _SCORES, _HALF_DIAGONAL, _NO_RISE, _NO_FALL = range(4)
 _PENALTY = 1e36
 # Overshooting shortens SMO's zigzag by about a sixth. The first steps, which may be all, are exact.
 _OVERSHOOT, _EXACT_STEPS = 1.3, 16
+_CACHE_LINES_AHEAD, _CACHE_LINES_PER_VECTOR = 32, VECTOR_BYTES // CACHE_LINE_BYTES
 
 
 class Subset(NamedTuple):
@@ -192,6 +196,13 @@ def _fetch(
 
 
 @inlined_short
+def _read_ahead(lines: NDArray[Any], at: int) -> None:
+    """A large tile's lines come from main memory, and the CPU's own prefetcher starts too late."""
+    for k in range(_CACHE_LINES_AHEAD, _CACHE_LINES_AHEAD + _CACHE_LINES_PER_VECTOR):
+        prefetch(lines, at + k * width(lines) // _CACHE_LINES_PER_VECTOR)
+
+
+@inlined_short
 def _move_and_choose(
     lines: NDArray[Any],
     up: int,
@@ -210,6 +221,7 @@ def _move_and_choose(
     for at in range(0, length, width(work)):
         score = load(work, (_SCORES, at))
         if up != down:
+            _read_ahead(lines, down + at)
             score = score - (load(lines, up + at) - load(lines, down + at)) * step
             store(work, (_SCORES, at), score)
         height = score - floor - load(work, (_NO_RISE + 2 * group, at))
@@ -231,6 +243,7 @@ def _partner(
     best, spread = bits(filled(work, -0.0)), filled(work, 0.0)  # −0 is the lowest integer.
     position = positions(work)
     for at in range(0, length, width(work)):
+        _read_ahead(lines, line + at)
         difference = top - load(work, (_SCORES, at)) - load(work, (_NO_FALL + 2 * group, at))
         curvature = half_diagonal + load(work, (_HALF_DIAGONAL, at)) - load(lines, line + at)
         gain = bits(maximum(difference, 0.0)) - (bits(maximum(curvature, flat)) >> 1)

@@ -47,6 +47,10 @@ class Stopping:
         """Whether the deadline has passed."""
         return time.monotonic() > self.deadline
 
+    def aim(self, n_fits: int) -> float:
+        """Return the gap for SMO to aim at. A lone fit can afford to go well past `tol`."""
+        return self.tol * (0.5 if n_fits == 1 else 0.9)
+
     def iterations_left(self, done: int) -> float:
         """Return how many more iterations `max_iter` allows."""
         return math.inf if self.max_iter is None else self.max_iter - done
