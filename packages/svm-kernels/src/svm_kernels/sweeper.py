@@ -80,7 +80,9 @@ class Sweeper:
     ) -> Floats:
         """Return `weights @ K[columns, rows]`, and copy that part of K into `keep`."""
         length = padded(len(rows), self.dtype)
-        sums = np.zeros((len(weights), length))
+        # Aligned, or threads on neighbouring panels would fight over a cache line at every chunk.
+        sums = aligned_empty(len(weights), length, np.float64)
+        sums.fill(0.0)
         task = (
             *(self.formula, self.row_points, rows, self.column_points, columns),
             *(np.array(weights, self.dtype, order="C"), sums),
