@@ -38,11 +38,18 @@ def exp2(_: Any, exponents: Any) -> Any:
         rounded = builder.fadd(t, rounder)
         fraction = builder.fsub(t, builder.fsub(rounded, rounder))
 
+        def horner(terms: list[Any], x: Any) -> Any:
+            total = terms[-1]
+            for term in reversed(terms[:-1]):
+                product = builder.fmul(total, x, flags=["contract"])
+                total = builder.fadd(product, term, flags=["contract"])
+            return total
+
+        # Odd and even terms apart: two short chains of multiply-adds overlap, one long one waits.
         terms = [floats(math.log(2.0) ** k / math.factorial(k)) for k in range(form.degree + 1)]
-        power = terms.pop()
-        for term in reversed(terms):
-            product = builder.fmul(power, fraction, flags=["contract"])
-            power = builder.fadd(product, term, flags=["contract"])
+        square = builder.fmul(fraction, fraction)
+        odd, even = horner(terms[1::2], square), horner(terms[2::2], square)
+        power = horner([terms[0], odd, even], fraction)
 
         shift = builder.shl(builder.bitcast(rounded, integers), integers(form.mantissa_bits))
         result = builder.bitcast(builder.add(builder.bitcast(power, integers), shift), floats)
