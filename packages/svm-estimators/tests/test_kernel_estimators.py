@@ -10,6 +10,8 @@ from sklearn.datasets import load_breast_cancer
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics.pairwise import pairwise_kernels, rbf_kernel
 from svm_estimators import SVC, SVR, NuSVC, OneClassSVM
+from svm_kernels import Kernel
+from svm_kernels.rough import rough_products_pay
 
 NAMES = ["SVC", "NuSVC", "SVR", "NuSVR", "OneClassSVM"]
 
@@ -285,3 +287,20 @@ def test_what_cannot_fit_in_memory_is_refused_before_it_starts():
         SVC().fit(np.arange(100_000.0)[:, None], np.arange(100_000) // 2)
     with pytest.raises(MemoryError, match=r"8,000.0 GB.*built-in kernel"):
         SVC(kernel=rbf_kernel).fit(np.zeros((10**6, 1)), np.arange(10**6) % 2)
+
+
+@pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
+@pytest.mark.parametrize(("n_classes", "multi_class"), [(2, "ovo"), (4, "ovo"), (4, "ovr")])
+def test_many_rows_get_the_labels_of_float64_even_on_the_boundary(n_classes, multi_class, form):
+    X, y = problem("SVC", 1500, n_classes)
+    model = SVC(multi_class=multi_class, break_ties=True).fit(form(X), y)
+    near, far = X[model.predict(X) == 0][:100], X[model.predict(X) == 1][:100]
+    for _ in range(30):  # Bisect until float32 cannot tell the two sides apart.
+        middle = (near + far) / 2
+        stays = model.decision_function(middle)
+        stays = (stays < 0 if n_classes == 2 else stays.argmax(axis=1) == 0)[:, None]
+        near, far = np.where(stays, middle, near), np.where(stays, far, middle)
+    rows = form(np.vstack([near, far, 1e60 * X[:3], problem("SVC", 20_000, n_classes, seed=1)[0]]))
+    assert rough_products_pay(Kernel("rbf"), rows, model.support_vectors_, dense(model.dual_coef_))
+    exact = model.decision_function(rows)
+    assert_array_equal(model.predict(rows), exact > 0 if n_classes == 2 else exact.argmax(axis=1))

@@ -55,3 +55,17 @@ def test_packed_weights_sum_to_each_machines_own(scheme):
 def test_bad_labels_are_refused(y, cause):
     with pytest.raises(ValueError, match=cause):
         fit_ensemble(nearest_mean, np.eye(2), y)
+
+
+@pytest.mark.parametrize("scheme", [OneVsOne(2), OneVsOne(4), OneVsRest(2), OneVsRest(4)], ids=str)
+def test_no_error_within_the_bounds_changes_a_clear_winner(scheme):
+    random = np.random.default_rng(0)
+    sums = random.normal(size=(scheme.n_classes, scheme.machines_per_row, 2000))
+    errors = random.uniform(0, 0.3, (scheme.n_classes, 2000))
+    decisions = scheme.combine(sums).T
+    clear = scheme.is_clear(decisions, errors)
+    assert 0.1 < clear.mean() < 0.9
+    for _ in range(20):
+        moved = scheme.combine(sums + random.choice([-1, 1], sums.shape) * errors[:, None]).T
+        assert_array_equal(scheme.winners(moved)[clear], scheme.winners(decisions)[clear])
+        assert_array_equal(scheme.scores(moved).argmax(1)[clear], scheme.winners(decisions)[clear])

@@ -79,8 +79,8 @@ class _ImportedClassifier(_AnyWidth, KernelClassifier):
             del self.label_order_
         super()._adopt(*fitted)
 
-    def _map_decisions(self, X: Any, function: Callable[[Floats], Any]) -> Any:
-        return KernelClassifier._map_decisions(*self._matched(X), function)
+    def _map_decisions(self, X: Any, function: Callable[[Floats], Any], rough: bool = False) -> Any:
+        return KernelClassifier._map_decisions(*self._matched(X), function, rough)
 
     def _winners(self, decisions: Floats) -> Any:
         if self.break_ties or not hasattr(self, "label_order_"):

@@ -121,14 +121,15 @@ class KernelClassifier(ClassifierMixin, ProbabilityMixin, KernelMachine):
         support, n_support = self.support_.astype(np.int64), self.n_support_.astype(np.int64)
         return Machines(self._scheme(), support, n_support, weights, intercepts)
 
-    def _map_decisions(self, X: Any, function: Callable[[Floats], Any]) -> Any:
+    def _map_decisions(self, X: Any, function: Callable[[Floats], Any], rough: bool = False) -> Any:
         X, machines = self._rows_to_predict(X), self._machines()
         if self._is_stored:
             return function(X @ (self._sign * self._weights_by_machine()).T + machines.intercepts)
         kernel, n_threads = self._kernel(), thread_count(self.n_jobs)
+        decisions = machines.rough_decisions if rough else machines.decisions
         return np.concatenate(
             [
-                function(machines.decisions(kernel, X[batch], self.support_vectors_, n_threads))
+                function(decisions(kernel, X[batch], self.support_vectors_, n_threads))
                 for batch in machines.batches(X.shape[0])
             ]
         )
@@ -159,7 +160,7 @@ class KernelClassifier(ClassifierMixin, ProbabilityMixin, KernelMachine):
 
     def predict(self, X: Any) -> NDArray[Any]:
         """Return the predicted label of each row."""
-        winners = self._map_decisions(X, self._winners)
+        winners = self._map_decisions(X, self._winners, rough=True)
         return np.asarray(self.classes_.take(winners))
 
     def _winners(self, decisions: Floats) -> Any:

@@ -30,7 +30,7 @@ def kernel_matrix(kernel: Kernel, X: Matrix, Z: Matrix = None, *, n_threads: int
         "Use kernel_product, which never stores the matrix.",
     )
     matrix = np.empty((X.shape[0], Z.shape[0]))
-    for batch, sweeper in _batches(kernel, Z, X, X.shape[0], n_threads):
+    for batch, sweeper in sweepers(kernel, Z, X, X.shape[0], n_threads):
         count = batch.stop - batch.start
         block = sweeper.block(np.arange(count), np.arange(len(matrix)), n_threads)
         matrix[:, batch] = block[:, :count]
@@ -73,7 +73,7 @@ def grouped_products(
             for group, (first, last) in enumerate(pairwise(bounds)):
                 products[group] = (X @ (weights[:, first:last] @ Z[first:last]).T).T
         return _finite(products)
-    for batch, sweeper in _batches(kernel, X, Z, len(weights), n_threads):
+    for batch, sweeper in sweepers(kernel, X, Z, len(weights), n_threads):
         rows = np.arange(batch.stop - batch.start)
         for group, (first, last) in enumerate(pairwise(bounds)):
             columns, part = np.arange(first, last), weights[:, first:last]
@@ -81,8 +81,8 @@ def grouped_products(
     return _finite(products)
 
 
-def _batches(
-    kernel: Kernel, X: Matrix, Z: Matrix, outputs: int, n_threads: int
+def sweepers(
+    kernel: Kernel, X: Matrix, Z: Matrix, outputs: int, n_threads: int, dtype: type = np.float64
 ) -> Iterator[tuple[slice, Sweeper]]:
     """Prepare Z once, and X a few megabytes at a time."""
     if X.shape[1] != Z.shape[1]:
@@ -91,12 +91,12 @@ def _batches(
     if n_rows == 0 or Z.shape[0] == 0:
         return
     frame = frame_for(kernel, Z)
-    columns = frame.points(Z, np.float64, n_threads)
+    columns = frame.points(Z, dtype, n_threads)
     length = X.nnz // n_rows if sparse.issparse(X) and frame.is_sparse else X.shape[1]
     step = max(256, _VALUES_PER_BATCH // (length + outputs + 1))
     for first in range(0, n_rows, step):
         batch = slice(first, min(first + step, n_rows))
-        rows = frame.points(X if step >= n_rows else X[batch], np.float64, n_threads)
+        rows = frame.points(X if step >= n_rows else X[batch], dtype, n_threads)
         if np.isnan(rows.half_norms).any() or np.isnan(columns.half_norms).any():
             raise ValueError("The points contain NaN.")
         yield batch, Sweeper(kernel, rows, columns)

@@ -83,6 +83,13 @@ class Scheme(ABC):
         """Return the predicted class numbers."""
 
     @abstractmethod
+    def is_clear(self, decisions: Floats, errors: Floats) -> NDArray[np.bool_]:
+        """Say for each row whether one class wins outright, even if its values are a little off.
+
+        `errors`, of shape (classes, rows), bounds each class's part in any decision value.
+        """
+
+    @abstractmethod
     def combine(self, sums: Floats) -> Floats:
         """Turn sums over each class's packed weights into one row for each machine.
 
@@ -138,6 +145,11 @@ class OneVsOne(Scheme):
         """The class with most votes; the lowest-numbered on a tie."""
         return np.asarray(np.argmax(self.votes(decisions), axis=1))
 
+    def is_clear(self, decisions: Floats, errors: Floats) -> NDArray[np.bool_]:
+        doubt = 2 * errors.max(axis=0)[:, None]
+        sure_votes = self._total(decisions < -doubt, decisions > doubt, np.int64)
+        return np.asarray(sure_votes.max(axis=1) == self.n_classes - 1)
+
     def combine(self, sums: Floats) -> Floats:
         i, j = self.pairs.T
         combined: Floats = sums[i, j - 1] + sums[j, i]
@@ -177,6 +189,10 @@ class OneVsRest(Scheme):
 
     def winners(self, decisions: Floats) -> Indices:
         return np.asarray(np.argmax(self.scores(decisions), axis=1))
+
+    def is_clear(self, decisions: Floats, errors: Floats) -> NDArray[np.bool_]:
+        ranked = np.sort(self.scores(decisions), axis=1)
+        return np.asarray(ranked[:, -1] - ranked[:, -2] > 2 * errors.sum(axis=0))
 
     def combine(self, sums: Floats) -> Floats:
         combined: Floats = sums.sum(axis=0)

@@ -7,6 +7,7 @@ import numpy as np
 from svm_kernels import Kernel
 from svm_kernels.arrays import Floats, Indices, Matrix
 from svm_kernels.evaluation import grouped_products
+from svm_kernels.rough import rough_products, rough_products_pay
 from svm_multiclass import Scheme
 
 _SUMS_PER_BATCH = 2**22
@@ -49,6 +50,22 @@ class Machines:
         """Return the decision values of X, of shape (rows, machines), given the support vectors."""
         sums = grouped_products(kernel, X, vectors, self.weights, self.bounds, n_threads=n_threads)
         return self.scheme.combine(sums).T + self.intercepts
+
+    def rough_decisions(
+        self, kernel: Kernel, X: Matrix, vectors: Matrix, n_threads: int = 1
+    ) -> Floats:
+        """Return values that pick the same classes as `decisions` does, in about half the time.
+
+        They come from float32, except in rows whose winner its rounding could change.
+        """
+        if not rough_products_pay(kernel, X, vectors, self.weights):
+            return self.decisions(kernel, X, vectors, n_threads)
+        sums, errors = rough_products(kernel, X, vectors, self.weights, self.bounds, n_threads)
+        values = self.scheme.combine(sums).T + self.intercepts
+        close = np.flatnonzero(~self.scheme.is_clear(values, errors))
+        if len(close):
+            values[close] = self.decisions(kernel, X[close], vectors, n_threads)
+        return values
 
     def batches(self, n_rows: int) -> list[slice]:
         """Split rows so that the sums of one batch, for every class and line, stay small."""
