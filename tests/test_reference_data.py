@@ -13,9 +13,9 @@ from svm_estimators import SVC, LinearSVC, PegasosSVC
 from svm_figures import classes, pitfalls, samples, tuning
 from svm_kernels import Kernel, kernel_matrix
 from svm_selection import stratified_split
+from svm_solvers import Stopping
 from svm_solvers.linear import Design, linear_classification, pegasos, solve_linear
 from svm_solvers.objectives import primal_objective, regularised_risk
-from svm_solvers.stopping import Stopping
 from svm_solvers.textbook import textbook_smo
 
 LINEAR_OPTIMUM = 13.673293

@@ -11,7 +11,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics.pairwise import pairwise_kernels, rbf_kernel
 from svm_estimators import SVC, SVR, NuSVC, OneClassSVM
 from svm_kernels import Kernel
-from svm_kernels.rough import rough_products_pay
+from svm_kernels.engine import bounded_products_pay
 
 NAMES = ["SVC", "NuSVC", "SVR", "NuSVR", "OneClassSVM"]
 
@@ -301,6 +301,8 @@ def test_many_rows_get_the_labels_of_float64_even_on_the_boundary(n_classes, mul
         stays = (stays < 0 if n_classes == 2 else stays.argmax(axis=1) == 0)[:, None]
         near, far = np.where(stays, middle, near), np.where(stays, far, middle)
     rows = form(np.vstack([near, far, 1e60 * X[:3], problem("SVC", 20_000, n_classes, seed=1)[0]]))
-    assert rough_products_pay(Kernel("rbf"), rows, model.support_vectors_, dense(model.dual_coef_))
+    assert bounded_products_pay(
+        Kernel("rbf"), rows, model.support_vectors_, dense(model.dual_coef_)
+    )
     exact = model.decision_function(rows)
     assert_array_equal(model.predict(rows), exact > 0 if n_classes == 2 else exact.argmax(axis=1))

@@ -5,11 +5,10 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from svm_kernels import Kernel, gram_of, kernel_matrix, kernel_product, scale_gamma
-from svm_kernels.cache import CachedGram, HeldGram, with_cache
-from svm_kernels.compilation import compiled
-from svm_kernels.evaluation import grouped_products
-from svm_kernels.exponential import exp2
-from svm_kernels.lanes import load, store, width
+from svm_kernels.engine import grouped_products
+from svm_kernels.gram.cached import CachedGram, HeldGram
+from svm_kernels.runtime import compiled
+from svm_kernels.simd import exp2, load, store, width
 
 KERNELS = [
     Kernel("linear"),
@@ -101,11 +100,11 @@ def test_a_gram_is_as_accurate_as_it_says_on_any_threads(kernel, n_features, den
 
 @pytest.mark.parametrize(
     ("n_bytes", "n_rows", "kind"),
-    [(1, 700, CachedGram), (4e5, 700, CachedGram), (1e9, 700, CachedGram), (1e9, None, HeldGram)],
+    [(1, 700, CachedGram), (4e5, 700, CachedGram), (4e6, 700, CachedGram), (1e9, None, HeldGram)],
 )
 def test_a_cache_changes_nothing_as_the_rows_shrink_and_grow(n_bytes, n_rows, kind):
     plain = gram_of(Kernel(gamma=0.003), points(700, 150))
-    cached = with_cache(plain, n_bytes, n_rows) if n_rows else HeldGram(plain, np.arange(700))
+    cached = plain.with_cache(int(n_bytes)) if n_rows else plain.holding(np.arange(700))
     random = np.random.default_rng(0)
     assert isinstance(cached, kind)
     rows = np.arange(700)
@@ -117,11 +116,6 @@ def test_a_cache_changes_nothing_as_the_rows_shrink_and_grow(n_bytes, n_rows, ki
         assert_array_equal(cached.tile(columns)[:, :50], plain.tile(columns)[:, :50])
         found = cached.apply(rows, columns, weights, keep=True)
         assert_allclose(found, plain.apply(rows, columns, weights), atol=1e-5)
-
-
-def test_narrow_data_gets_no_cache():
-    gram = gram_of(Kernel(), points(700, 5))
-    assert with_cache(gram, 1e9, 700) is gram
 
 
 @pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])

@@ -9,8 +9,7 @@ import pandas as pd
 from numpy.typing import NDArray
 from svm_estimators import SVC, SVR, LinearSVC, LinearSVR
 from svm_kernels.arrays import Floats, Matrix
-from svm_kernels.memory import require_memory
-from svm_kernels.threads import map_in_threads, thread_count
+from svm_kernels.runtime import map_in_threads, require_memory, thread_count
 
 from svm_cli.features import Features, Scaling
 from svm_cli.landmarks import DEFAULT_COMPONENTS, Landmarks

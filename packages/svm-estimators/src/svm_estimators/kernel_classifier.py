@@ -10,13 +10,12 @@ from sklearn.base import ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 from svm_kernels import Gram
 from svm_kernels.arrays import Floats, Matrix
-from svm_kernels.memory import require_memory
-from svm_kernels.threads import thread_count
+from svm_kernels.runtime import require_memory, thread_count
 from svm_multiclass import OneVsOne, OneVsRest, Problems, Scheme
-from svm_selection.held_out import stacked_values
+from svm_selection.held_out import batch_out_of_fold_values
 from svm_selection.machines import Machines
 from svm_solvers import Solution, Stopping
-from svm_solvers.stack import Stack
+from svm_solvers.smo import ProgramBatch
 
 from svm_estimators.inputs import Labels, weighted_labels
 from svm_estimators.kernel_machine import KernelMachine
@@ -53,11 +52,13 @@ class KernelClassifier(ClassifierMixin, ProbabilityMixin, KernelMachine):
     random_state: Any
     multi_class: str
 
-    def _programs(self, problems: Problems, weights: Floats) -> Stack:
+    def _programs(self, problems: Problems, weights: Floats) -> ProgramBatch:
         """Formulate the machines, given the weights of the rows."""
         raise NotImplementedError
 
-    def _with_costs(self, stack: Stack, solutions: list[Solution]) -> tuple[Stack, list[Solution]]:
+    def _with_costs(
+        self, stack: ProgramBatch, solutions: list[Solution]
+    ) -> tuple[ProgramBatch, list[Solution]]:
         """Return the C-SVC programs that give the same machines, and their solutions."""
         return stack, solutions
 
@@ -93,13 +94,20 @@ class KernelClassifier(ClassifierMixin, ProbabilityMixin, KernelMachine):
         return self
 
     def _held_out_values(
-        self, gram: Gram, labels: Labels, stack: Stack, found: list[Solution], stopping: Stopping
+        self,
+        gram: Gram,
+        labels: Labels,
+        stack: ProgramBatch,
+        found: list[Solution],
+        stopping: Stopping,
     ) -> Floats:
         fold_of = calibration_folds(labels, self.random_state).astype(np.int8)[stack.rows]
         folds = [np.flatnonzero(fold_of == fold) for fold in range(N_FOLDS)]
         stack, found = self._with_costs(stack, found)
         with progress_bar("Calibration", len(stack), self.verbose) as advance:
-            return stacked_values(gram, stack, folds, found, stopping, self._cache_bytes, advance)
+            return batch_out_of_fold_values(
+                gram, stack, folds, found, stopping, self._cache_bytes, advance
+            )
 
     # Inside, the later class of a pair is always positive. scikit-learn's attributes make the
     # earlier one positive when there are more than two classes; `_sign` converts, both ways.

@@ -2,7 +2,6 @@
 
 import math
 import time
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -13,16 +12,13 @@ from sklearn.utils import assert_all_finite, check_consistent_length, column_or_
 from sklearn.utils.validation import check_is_fitted
 from svm_kernels import Gram, Kernel, gram_of, scale_gamma
 from svm_kernels.arrays import Floats, Indices, Matrix, take_rows
-from svm_kernels.cache import cache_bytes_wanted
-from svm_kernels.threads import thread_count
-from svm_solvers import Program, Solution, Stopping, solve, starting_near
-from svm_solvers.batches import map_over_gram, room_for
-from svm_solvers.one_tile import solve_small
-from svm_solvers.stack import Stack
+from svm_kernels.runtime import thread_count
+from svm_solvers import Program, Solution, Stopping, starting_near
+from svm_solvers.smo import ProgramBatch, Settings, solve_batch
 
 from svm_estimators.inputs import features, training_data
 from svm_estimators.parameters import check_parameters
-from svm_estimators.reporting import GapProgress, overall_reason, progress_bar
+from svm_estimators.reporting import overall_reason, progress_bar
 
 
 class KernelMachine(BaseEstimator):
@@ -40,6 +36,7 @@ class KernelMachine(BaseEstimator):
     n_jobs: int | None
     max_time: float | None
     warm_start: bool
+    _finds_margin = False
 
     # Fitting
 
@@ -76,32 +73,23 @@ class KernelMachine(BaseEstimator):
         kernel = self.kernel if self._is_stored else self._kernel()
         return gram_of(kernel, X, thread_count(self.n_jobs))
 
-    def _solve_all(self, gram: Gram, stack: Stack, stopping: Stopping) -> list[Solution]:
+    def _solve_all(self, gram: Gram, batch: ProgramBatch, stopping: Stopping) -> list[Solution]:
         """Solve each machine's program, and record how that went."""
-        if self.warm_start and len(getattr(self, "_warm_starts", ())) == len(stack.starts):
-            starting = Stack.of([self._warmed(*each) for each in enumerate(stack)])
+        if self.warm_start and len(getattr(self, "_warm_starts", ())) == len(batch.starts):
+            starting = ProgramBatch.of([self._warmed(*each) for each in enumerate(batch)])
         else:
-            starting = stack
+            starting = batch
 
-        def solve_machine(gram: Gram, k: int) -> Solution:
-            program, progress = starting.program(waiting[k]), GapProgress(advance, stopping.tol)
-            solution = self._solve(gram, program, replace(stopping, on_progress=progress))
-            progress.finish()
-            return solution
+        settings = Settings(self._cache_bytes, self.shrinking)
+        with progress_bar(type(self).__name__, len(batch), self.verbose) as advance:
+            solutions = solve_batch(
+                gram, starting, stopping, settings, finds_margin=self._finds_margin, advance=advance
+            )
 
-        with progress_bar(type(self).__name__, len(stack), self.verbose) as advance:
-            found = self._solve_small(gram, starting, stopping) if len(stack) > 1 else {}
-            advance(len(found))
-            waiting = [machine for machine in range(len(stack)) if machine not in found]
-            sizes = stack.sizes[waiting].tolist()
-            at_once = room_for(cache_bytes_wanted(gram, max(sizes, default=0)), self._cache_bytes)
-            found |= zip(waiting, map_over_gram(solve_machine, gram, sizes, at_once), strict=True)
-
-        solutions = [found[machine] for machine in range(len(stack))]
         beta = np.concatenate([solution.beta for solution in solutions])
         used = np.flatnonzero(beta != 0)
-        self._warm_starts, self._warm_beta = stack.starts, (used, beta[used])
-        solutions = self._in_final_scale(stack, solutions)
+        self._warm_starts, self._warm_beta = batch.starts, (used, beta[used])
+        solutions = self._in_final_scale(batch, solutions)
         self.kkt_gap_ = max(solution.kkt_gap for solution in solutions)
         self.duality_gap_ = sum(solution.duality_gap for solution in solutions)
         self.stop_reason_ = overall_reason((s.stop_reason for s in solutions), self.kkt_gap_)
@@ -116,15 +104,7 @@ class KernelMachine(BaseEstimator):
         guess[used[own] - first] = values[own]
         return starting_near(program, guess)
 
-    def _solve_small(self, gram: Gram, stack: Stack, stopping: Stopping) -> dict[int, Solution]:
-        return solve_small(gram, stack, stopping)
-
-    def _solve(self, gram: Gram, program: Program, stopping: Stopping) -> Solution:
-        return solve(
-            gram, program, stopping, shrinking=self.shrinking, cache_bytes=self._cache_bytes
-        )
-
-    def _in_final_scale(self, stack: Stack, solutions: list[Solution]) -> list[Solution]:
+    def _in_final_scale(self, batch: ProgramBatch, solutions: list[Solution]) -> list[Solution]:
         return solutions
 
     def _keep_support(

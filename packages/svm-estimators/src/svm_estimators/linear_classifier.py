@@ -10,8 +10,7 @@ from scipy import sparse
 from sklearn.base import ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 from svm_kernels.arrays import Floats, Indices
-from svm_kernels.memory import require_memory
-from svm_kernels.threads import map_in_threads, single_threaded_blas
+from svm_kernels.runtime import map_in_threads, require_memory, single_threaded_blas
 from svm_multiclass import OneVsRest, Scheme
 from svm_solvers.linear import Design
 

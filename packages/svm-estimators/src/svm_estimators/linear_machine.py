@@ -9,14 +9,15 @@ from scipy import sparse
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 from svm_kernels.arrays import Floats, Matrix
-from svm_kernels.threads import map_in_threads, single_threaded_blas, thread_count
+from svm_kernels.runtime import map_in_threads, single_threaded_blas, thread_count
 from svm_solvers import Stopping, StopReason
 from svm_solvers.linear import Design, LinearSolution
 from svm_solvers.linear.automatic import SOLVERS
+from svm_solvers.smo import GapProgress
 
 from svm_estimators.inputs import features
 from svm_estimators.parameters import POSITIVE, integer_from, one_of
-from svm_estimators.reporting import GapProgress, overall_reason, progress_bar
+from svm_estimators.reporting import overall_reason, progress_bar
 
 _FINEST_GAP = 1e-13  # Objectives are sums in float64, so a smaller relative gap cannot be seen.
 _WORTH_THREADS = 30_000  # entries of X
@@ -97,7 +98,7 @@ class ConvergentLinearMachine(LinearMachine):
         def solve_machine(index: int) -> LinearSolution:
             progress = GapProgress(advance, stopping.tol)
             solution = solvers[index](replace(stopping, on_progress=progress), starts[index])
-            progress.finish()
+            progress(0.0)
             return solution
 
         with progress_bar(type(self).__name__, len(solvers), self.verbose) as advance:

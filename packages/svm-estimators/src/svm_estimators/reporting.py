@@ -1,6 +1,5 @@
 """Tell the user how a fit is going, and how it ended."""
 
-import math
 import threading
 import warnings
 from collections.abc import Callable, Iterable, Iterator
@@ -59,24 +58,3 @@ def progress_bar(name: str, total: int, verbose: int) -> Iterator[Callable[[floa
                 bar.update(min(amount, total - bar.n))
 
         yield advance
-
-
-class GapProgress:
-    """Moves a bar by one unit in all as a gap falls to the tolerance, on a logarithmic scale."""
-
-    def __init__(self, advance: Callable[[float], None], tol: float) -> None:
-        self._advance, self._tol = advance, tol
-        self._largest, self._done = 2 * tol, 0.0
-
-    def __call__(self, gap: float) -> None:
-        if not math.isfinite(gap):
-            return
-        self._largest = max(self._largest, gap)
-        left = math.log(max(gap / self._tol, 1.0)) / math.log(self._largest / self._tol)
-        if 1.0 - left > self._done:
-            self._advance(1.0 - left - self._done)
-            self._done = 1.0 - left
-
-    def finish(self) -> None:
-        """Complete the unit."""
-        self(0.0)

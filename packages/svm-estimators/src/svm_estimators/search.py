@@ -14,7 +14,7 @@ from sklearn.utils.validation import check_is_fitted
 from svm_kernels import Kernel, scale_gamma
 from svm_kernels.arrays import Floats, Indices, Matrix
 from svm_selection import Classification, Grid, Split, search_grid
-from svm_solvers.paths import FOLDS_AT_ONCE
+from svm_solvers.smo.path import FOLDS_AT_ONCE
 
 from svm_estimators.inputs import (
     class_codes,

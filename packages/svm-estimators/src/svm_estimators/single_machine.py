@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 from svm_kernels import Gram, kernel_product
 from svm_kernels.arrays import Floats
-from svm_kernels.threads import thread_count
+from svm_kernels.runtime import thread_count
 from svm_solvers import Program, Solution, Stopping
-from svm_solvers.stack import Stack
+from svm_solvers.smo import ProgramBatch
 
 from svm_estimators.kernel_machine import KernelMachine
 
@@ -16,7 +16,7 @@ class SingleMachine(KernelMachine):
     """The base of `SVR`, `NuSVR` and `OneClassSVM`."""
 
     def _fit_program(self, X: Any, gram: Gram, program: Program, stopping: Stopping) -> Solution:
-        (solution,) = self._solve_all(gram, Stack.of([program]), stopping)
+        (solution,) = self._solve_all(gram, ProgramBatch.of([program]), stopping)
         weights = np.bincount(program.rows, solution.beta).astype(np.float64)
         support = np.flatnonzero(weights)
         intercept = np.array([solution.levels.mean()])

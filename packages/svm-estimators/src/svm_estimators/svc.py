@@ -1,26 +1,19 @@
 """The two kernel classifiers."""
 
 import warnings
-from dataclasses import replace
-from functools import partial
 from typing import Any
 
 import numpy as np
-from svm_kernels import Gram
 from svm_kernels.arrays import Floats
 from svm_multiclass import Problems
-from svm_solvers import Program, Solution, Stopping, classification, nu_classification
-from svm_solvers.formulations import largest_nus
-from svm_solvers.nu_margin import (
-    USUAL_MARGIN,
-    meets_tolerance,
-    solve_for_margin,
+from svm_solvers import Solution, classification, nu_classification
+from svm_solvers.smo import (
+    ProgramBatch,
+    largest_nus,
     widened_to,
     with_costs,
     with_unit_margin,
 )
-from svm_solvers.one_tile import solve_small
-from svm_solvers.stack import Stack
 
 from svm_estimators.kernel_classifier import KernelClassifier
 
@@ -144,9 +137,9 @@ class SVC(KernelClassifier):
         self.max_time = max_time
         self.warm_start = warm_start
 
-    def _programs(self, problems: Problems, weights: Floats) -> Stack:
+    def _programs(self, problems: Problems, weights: Floats) -> ProgramBatch:
         joined = classification(problems.signs, (self.C * weights)[problems.rows])
-        return Stack(joined, problems.rows, problems.starts)
+        return ProgramBatch(joined, problems.rows, problems.starts)
 
 
 class NuSVC(KernelClassifier):
@@ -166,6 +159,8 @@ class NuSVC(KernelClassifier):
     >>> NuSVC(kernel="linear").fit([[1, 1], [3, 3]], [0, 1]).coef_
     array([[0.5, 0.5]])
     """
+
+    _finds_margin = True
 
     def __init__(
         self,
@@ -210,7 +205,7 @@ class NuSVC(KernelClassifier):
         self.max_time = max_time
         self.warm_start = warm_start
 
-    def _programs(self, problems: Problems, weights: Floats) -> Stack:
+    def _programs(self, problems: Problems, weights: Floats) -> ProgramBatch:
         signs, costs, starts = problems.signs, weights[problems.rows], problems.starts
         largest = largest_nus(signs, costs, starts)
         # scikit-learn accepts any weights with a ν that suits the rows, so that must not fail.
@@ -223,18 +218,17 @@ class NuSVC(KernelClassifier):
             )
             warnings.warn(message, UserWarning, stacklevel=3)
         nus = np.where(is_lowered, largest, self.nu)
-        return Stack(nu_classification(signs, nus, costs, starts=starts), problems.rows, starts)
+        return ProgramBatch(
+            nu_classification(signs, nus, costs, starts=starts), problems.rows, starts
+        )
 
-    def _solve_small(self, gram: Gram, stack: Stack, stopping: Stopping) -> dict[int, Solution]:
-        found = solve_small(gram, stack, replace(stopping, tol=stopping.tol * USUAL_MARGIN))
-        return {m: each for m, each in found.items() if meets_tolerance(each, stopping.tol)}
+    def _in_final_scale(self, batch: ProgramBatch, solutions: list[Solution]) -> list[Solution]:
+        return [with_unit_margin(solution) for solution in widened_to(self.nu, batch, solutions)]
 
-    def _solve(self, gram: Gram, program: Program, stopping: Stopping) -> Solution:
-        return solve_for_margin(partial(super()._solve, gram), program, stopping)
-
-    def _in_final_scale(self, stack: Stack, solutions: list[Solution]) -> list[Solution]:
-        return [with_unit_margin(solution) for solution in widened_to(self.nu, stack, solutions)]
-
-    def _with_costs(self, stack: Stack, solutions: list[Solution]) -> tuple[Stack, list[Solution]]:
-        restated = [with_costs(*each) for each in zip(stack, solutions, strict=True)]
-        return Stack.of([program for program, _ in restated]), [found for _, found in restated]
+    def _with_costs(
+        self, batch: ProgramBatch, solutions: list[Solution]
+    ) -> tuple[ProgramBatch, list[Solution]]:
+        restated = [with_costs(*each) for each in zip(batch, solutions, strict=True)]
+        return ProgramBatch.of([program for program, _ in restated]), [
+            found for _, found in restated
+        ]

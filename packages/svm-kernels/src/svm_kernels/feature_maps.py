@@ -13,7 +13,7 @@ from scipy import sparse
 
 from svm_kernels.arrays import Floats, Matrix, as_matrix
 from svm_kernels.kernel import Kernel
-from svm_kernels.memory import require_memory
+from svm_kernels.runtime import require_memory
 
 MAX_COORDINATES = 1_000_000
 MAX_DEGREE = 100

@@ -10,9 +10,8 @@ from numpy.typing import NDArray
 from svm_kernels import Gram
 from svm_kernels.arrays import Floats, Indices
 from svm_solvers import Program, Solution, Stopping, solve
-from svm_solvers.paths import FOLDS_AT_ONCE, solve_paths
-from svm_solvers.smo import DEFAULT_CACHE_BYTES
-from svm_solvers.stack import Stack
+from svm_solvers.smo import DEFAULT_CACHE_BYTES, ProgramBatch
+from svm_solvers.smo.path import FOLDS_AT_ONCE, solve_paths
 
 
 def out_of_fold_values(
@@ -34,12 +33,14 @@ def out_of_fold_values(
     """
     limits = stopping or Stopping()
     full = solution or solve(gram, program, limits, cache_bytes=cache_bytes)
-    return stacked_values(gram, Stack.of([program]), folds, [full], limits, cache_bytes)
+    return batch_out_of_fold_values(
+        gram, ProgramBatch.of([program]), folds, [full], limits, cache_bytes
+    )
 
 
-def stacked_values(
+def batch_out_of_fold_values(
     gram: Gram,
-    stack: Stack,
+    stack: ProgramBatch,
     folds: Sequence[Indices],
     solutions: Sequence[Solution],
     stopping: Stopping,

@@ -6,8 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from svm_kernels import Kernel
 from svm_kernels.arrays import Floats, Indices, Matrix
-from svm_kernels.evaluation import grouped_products
-from svm_kernels.rough import rough_products, rough_products_pay
+from svm_kernels.engine import bounded_products, bounded_products_pay, grouped_products
 from svm_multiclass import Scheme
 
 _SUMS_PER_BATCH = 2**22
@@ -58,9 +57,9 @@ class Machines:
 
         They come from float32, except in rows whose winner its rounding could change.
         """
-        if not rough_products_pay(kernel, X, vectors, self.weights):
+        if not bounded_products_pay(kernel, X, vectors, self.weights):
             return self.decisions(kernel, X, vectors, n_threads)
-        sums, errors = rough_products(kernel, X, vectors, self.weights, self.bounds, n_threads)
+        sums, errors = bounded_products(kernel, X, vectors, self.weights, self.bounds, n_threads)
         values = self.scheme.combine(sums).T + self.intercepts
         close = np.flatnonzero(~self.scheme.is_clear(values, errors))
         if len(close):

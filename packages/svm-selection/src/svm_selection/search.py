@@ -18,12 +18,10 @@ import numpy as np
 from joblib import Parallel, delayed
 from svm_kernels import Kernel, gram_of
 from svm_kernels.arrays import Floats, Indices, Matrix, as_matrix
-from svm_kernels.threads import thread_count
+from svm_kernels.runtime import thread_count
 from svm_solvers import Stopping
-from svm_solvers.batches import room_for
-from svm_solvers.paths import FOLDS_AT_ONCE, Paths, bytes_wanted, solve_paths
-from svm_solvers.smo import DEFAULT_CACHE_BYTES
-from svm_solvers.stack import Stack
+from svm_solvers.smo import DEFAULT_CACHE_BYTES, ProgramBatch, Shape, room_for
+from svm_solvers.smo.path import FOLDS_AT_ONCE, Paths, solve_paths
 
 from svm_selection.grid import Grid
 from svm_selection.splits import Split
@@ -75,13 +73,12 @@ def search_grid(
     # Large γ means many support vectors, so those pieces start first.
     order = sorted(range(len(kernels)), key=lambda j: -kernels[j].gamma)
     pieces = [(j, group) for j in order for group in groups]
-    wanted = bytes_wanted(
+    shape = Shape.of(
         gram_of(kernels[0], preprocess(X, splits[0].train) if preprocess else X),
         task.most_variables(),
         len(groups[0]) * len(ascending),
-        cache_bytes,
     )
-    at_once = int(min(n_threads, len(pieces), room_for(wanted, cache_bytes)))
+    at_once = int(min(n_threads, len(pieces), room_for(shape, cache_bytes)))
 
     # An incomplete last wave of pieces has the idle threads too.
     last_wave = len(pieces) % at_once
@@ -138,11 +135,11 @@ class _Job:
         gram = gram_of(kernel, X, n_threads)
         stopping = Stopping(self.tol, on_progress=self._check_wanted)
 
-        def solve(stack: Stack, shares: Floats) -> Paths:
+        def solve(stack: ProgramBatch, shares: Floats) -> Paths:
             self._check_wanted()
             limits = self.Cs.tolist(), stopping, self.cache_bytes
             paths = solve_paths(gram, stack, shares, *limits, sharers=self.at_once)
-            outcomes.append(paths.converged)
+            outcomes.append(paths.stop_reason == "converged")
             return paths
 
         folds = [Fold(X, split, kernel, self.Cs, n_threads) for split in splits]

@@ -10,8 +10,8 @@ from svm_kernels import Kernel
 from svm_kernels.arrays import Floats, Indices, Matrix
 from svm_multiclass import OneVsOne, Scheme
 from svm_solvers import classification, regression
-from svm_solvers.paths import Paths
-from svm_solvers.stack import Stack
+from svm_solvers.smo import ProgramBatch
+from svm_solvers.smo.path import Paths
 
 from svm_selection.machines import Machines
 from svm_selection.splits import Split
@@ -30,7 +30,7 @@ class Fold(NamedTuple):
 
 # solve(stack, shares) solves programs for C = 1, with each fold's share of their bounds, for all
 # the values of C.
-Solve = Callable[[Stack, Floats], Paths]
+Solve = Callable[[ProgramBatch, Floats], Paths]
 
 
 def balancing_weights(totals: NDArray[Any]) -> Floats:
@@ -83,7 +83,7 @@ class Classification:
         )
         scheme = self.scheme(len(present))
         problems = scheme.problems(codes)
-        stack = Stack(classification(problems.signs, 1.0), problems.rows, problems.starts)
+        stack = ProgramBatch(classification(problems.signs, 1.0), problems.rows, problems.starts)
         paths = solve(stack, costs.take(problems.rows, 1))
 
         def score_fit(k: int, stage: int) -> float:
@@ -136,7 +136,7 @@ class Regression:
         n_rows, metric = len(self.targets), self.metric or _negative_squared_error
         counts = np.array([np.bincount(fold.split.train, minlength=n_rows) for fold in folds])
         program = regression(self.targets, 1.0, self.epsilon)
-        paths = solve(Stack.of([program]), counts.repeat(2, axis=1).astype(np.float64))
+        paths = solve(ProgramBatch.of([program]), counts.repeat(2, axis=1).astype(np.float64))
         predictions = (program.linear - paths.scores)[..., ::2] + paths.intercepts
         tests = [fold.split.test for fold in folds]
         return [

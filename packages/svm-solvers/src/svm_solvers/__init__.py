@@ -10,7 +10,7 @@ from svm_solvers.formulations import (
     regression,
 )
 from svm_solvers.program import Program, Solution
-from svm_solvers.smo import solve
+from svm_solvers.smo.solver import solve
 from svm_solvers.stopping import Stopping, StopReason
 
 __all__ = [

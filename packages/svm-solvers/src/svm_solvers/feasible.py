@@ -6,13 +6,13 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import ArrayLike
 from svm_kernels.arrays import Floats, Indices
-from svm_kernels.compilation import compiled_brief, inlined_short
+from svm_kernels.runtime import compiled_brief, inlined_short
 
 from svm_solvers.program import Program
 
 
-def poured(totals: ArrayLike, capacity: Floats, owners: Indices | None = None) -> Floats:
-    """Pour each total into the variables that it owns, filling each in turn.
+def fill_in_turn(totals: ArrayLike, capacity: Floats, owners: Indices | None = None) -> Floats:
+    """Share each total among the variables that it owns, filling each in turn.
 
     The order is scattered, because files are often sorted. Without `owners` there is one total.
     """
@@ -21,12 +21,12 @@ def poured(totals: ArrayLike, capacity: Floats, owners: Indices | None = None) -
     while math.gcd(stride, len(capacity)) > 1:
         stride += 1
     amounts = np.array(capacity, np.float64)
-    _pour(np.array(totals, np.float64, ndmin=1), owners, stride, amounts)
+    _fill(np.array(totals, np.float64, ndmin=1), owners, stride, amounts)
     return amounts
 
 
 @compiled_brief
-def _pour(left: Floats, owners: Indices, stride: int, amounts: Floats) -> None:
+def _fill(left: Floats, owners: Indices, stride: int, amounts: Floats) -> None:
     for turn in range(len(amounts)):
         k = turn * stride % len(amounts)
         amounts[k] = min(amounts[k], left[owners[k]])

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from svm_kernels.arrays import Floats, Indices
 
-from svm_solvers.feasible import poured
+from svm_solvers.feasible import fill_in_turn
 from svm_solvers.labels import as_costs, as_signs
 from svm_solvers.program import Program
 
@@ -24,7 +24,7 @@ def classification(y: ArrayLike, C: ArrayLike, rows: Indices | None = None) -> P
 
 
 def largest_nus(signs: Floats, weights: Floats, starts: Indices) -> Floats:
-    """Return the largest feasible ν of problems that lie end to end, as in a `Stack`.
+    """Return the largest feasible ν of problems that lie end to end, as in a `ProgramBatch`.
 
     It is twice the smaller class's share of the weight.
     """
@@ -42,7 +42,7 @@ def nu_classification(
     """ν-SVC (Schölkopf et al. 2000): 0 ≤ α ≤ weight, and each class's α sums to ν × total / 2.
 
     The two levels of the solution are b ± ρ. Dividing β and b by ρ gives margins of 1. With
-    `starts`, this is the joined program of a `Stack`, and each of its problems may have its own ν.
+    `starts`, this is the joined program of a batch, and each of its problems may have its own ν.
     """
     program = classification(y, weights, rows)
     signs, capacity = program.linear, program.upper - program.lower
@@ -56,7 +56,7 @@ def nu_classification(
         )
     shares, groups = nus * np.add.reduceat(capacity, starts[:-1]) / 2, (signs > 0).astype(np.int64)
     owners = 2 * np.arange(len(shares)).repeat(np.diff(starts)) + groups
-    start = signs * poured(shares.repeat(2), capacity, owners)
+    start = signs * fill_in_turn(shares.repeat(2), capacity, owners)
     return replace(program, linear=np.zeros(len(start)), start=start, groups=groups)
 
 
@@ -65,7 +65,7 @@ def one_class(
 ) -> Program:
     """The one-class SVM (Schölkopf et al. 2001): 0 ≤ β ≤ weight, and Σβ = ν × the total weight."""
     upper, zeros = as_costs(weights, n_rows), np.zeros(n_rows)
-    return replace(_program(zeros, zeros, upper, rows), start=poured(nu * upper.sum(), upper))
+    return replace(_program(zeros, zeros, upper, rows), start=fill_in_turn(nu * upper.sum(), upper))
 
 
 def regression(y: ArrayLike, C: ArrayLike, epsilon: float, rows: Indices | None = None) -> Program:
@@ -90,7 +90,7 @@ def nu_regression(y: ArrayLike, C: ArrayLike, nu: float, rows: Indices | None = 
     if np.isinf(costs).any():
         raise ValueError("ν-regression needs a finite C: its multipliers sum to ν × C × n.")
     # Equal pulls on the same rows cancel, so f starts at 0.
-    pull = poured(nu * costs.sum() / 2, costs)
+    pull = fill_in_turn(nu * costs.sum() / 2, costs)
     return replace(program, start=_interleave(pull, -pull), groups=np.tile([0, 1], len(costs)))
 
 

@@ -14,7 +14,7 @@ from functools import cached_property
 
 import numpy as np
 from svm_kernels.arrays import Floats, Indices
-from svm_kernels.compilation import compiled_brief, inlined_short
+from svm_kernels.runtime import compiled_brief, inlined_short
 
 from svm_solvers.stopping import StopReason
 
@@ -67,6 +67,11 @@ class Program:
         """How many sums are kept: 1 or 2."""
         return int(self.groups.max()) + 1
 
+    @property
+    def is_bounded(self) -> bool:
+        """Whether every bound is finite."""
+        return bool(np.isfinite(self.upper - self.lower).all())
+
 
 @dataclass(frozen=True)
 class Solution:
@@ -114,8 +119,8 @@ def measure(
 ) -> tuple[Floats, Floats]:
     """Return the levels, and the KKT gap, duality gap and objective, of each run of variables."""
     levels, measures = np.empty((len(firsts), program.n_groups)), np.empty((len(firsts), 3))
-    parts = program.linear, program.lower, program.upper, program.groups, beta, scores
-    _measure_each(*parts, firsts, lasts, levels, measures)
+    terms = (program.linear, program.lower, program.upper, program.groups)
+    _measure_each(terms, beta, scores, firsts, lasts, levels, measures)
     return levels, measures
 
 
@@ -150,8 +155,8 @@ def gap_and_level(
         lowest = min(lowest, scores[k] + FORBIDDEN[np.uint64(beta[k] > lower[k])])
         # A variable that only rounding keeps off its bound must not set the level. Where all
         # belong at bounds, it would put the level at one end of a wide optimal range.
-        crumb = 1e-9 * min(largest, upper[k] - lower[k])
-        can_rise, can_fall = beta[k] < upper[k] - crumb, beta[k] > lower[k] + crumb
+        rounding = 1e-9 * min(largest, upper[k] - lower[k])
+        can_rise, can_fall = beta[k] < upper[k] - rounding, beta[k] > lower[k] + rounding
         top = max(top, scores[k] - FORBIDDEN[np.uint64(can_rise)])
         bottom = min(bottom, scores[k] + FORBIDDEN[np.uint64(can_fall)])
         free_total += scores[k] * (can_rise & can_fall)
@@ -162,10 +167,7 @@ def gap_and_level(
 
 @compiled_brief
 def _measure_each(
-    linear: Floats,
-    lower: Floats,
-    upper: Floats,
-    groups: Indices,
+    terms: tuple[Floats, Floats, Floats, Indices],
     beta: Floats,
     scores: Floats,
     firsts: Indices,
@@ -173,6 +175,7 @@ def _measure_each(
     levels: Floats,
     measures: Floats,
 ) -> None:
+    linear, lower, upper, groups = terms
     for k in range(len(firsts)):
         a, b = firsts[k], lasts[k]
         measures[k, 0], measures[k, 1], measures[k, 2] = _measure(

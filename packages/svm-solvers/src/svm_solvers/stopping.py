@@ -2,11 +2,11 @@
 
 import math
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from enum import StrEnum
 
-from svm_kernels.threads import checkpoint
+from svm_kernels.runtime import checkpoint
 
 
 class StopReason(StrEnum):
@@ -19,6 +19,11 @@ class StopReason(StrEnum):
     STALLED = "stalled"  # Progress is too slow ever to reach the tolerance.
     UNBOUNDED = "unbounded"  # C is infinite, and no hard margin exists.
     NO_MARGIN = "no_margin"  # ν is too small for classes that overlap this much.
+
+    @classmethod
+    def overall(cls, reasons: Iterable["StopReason"]) -> "StopReason":
+        """Return the first reason that is not convergence, if there is one."""
+        return next((reason for reason in reasons if reason != cls.CONVERGED), cls.CONVERGED)
 
 
 @dataclass(frozen=True)
@@ -67,3 +72,20 @@ class Stopping:
         if self.iterations_left(done) <= 0:
             return StopReason.MAX_ITER
         return StopReason.MAX_TIME if self.is_overdue else None
+
+
+class GapProgress:
+    """Moves a bar by one unit in all as a gap falls to the tolerance, on a logarithmic scale."""
+
+    def __init__(self, advance: Callable[[float], object], tol: float) -> None:
+        self._advance, self._tol = advance, tol
+        self._largest, self._done = 2 * tol, 0.0
+
+    def __call__(self, gap: float) -> None:
+        if not math.isfinite(gap):
+            return
+        self._largest = max(self._largest, gap)
+        left = math.log(max(gap / self._tol, 1.0)) / math.log(self._largest / self._tol)
+        if 1.0 - left > self._done:
+            self._advance(1.0 - left - self._done)
+            self._done = 1.0 - left

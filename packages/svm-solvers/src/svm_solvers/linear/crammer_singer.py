@@ -14,9 +14,8 @@ from functools import partial
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from svm_kernels.arrays import Floats, Indices
-from svm_kernels.compilation import inlined
-from svm_kernels.lanes import SQUARE, add_into, aligned_empty, largest, load_short, maximum
-from svm_kernels.threads import single_threaded_blas
+from svm_kernels.runtime import inlined, single_threaded_blas
+from svm_kernels.simd import SQUARE, add_into, aligned_empty, largest, load_short, maximum
 
 from svm_solvers.labels import as_costs
 from svm_solvers.linear.design import Design

@@ -7,8 +7,8 @@ import numpy as np
 from scipy import sparse
 from svm_kernels import Kernel
 from svm_kernels.arrays import Floats, Indices, Matrix, as_matrix, read_only
-from svm_kernels.frame import frame_for
-from svm_kernels.threads import checkpoint, map_in_threads
+from svm_kernels.engine import packing_for
+from svm_kernels.runtime import checkpoint, map_in_threads
 
 from svm_solvers.linear.rows import (
     Rows,
@@ -148,13 +148,17 @@ def as_vector(values: Floats, length: int) -> Floats:
 
 def _in_faster_form(X: Matrix, n_threads: int) -> Matrix:
     """Make mostly zero data sparse, and well-filled data dense if the copy is small."""
-    frame = frame_for(Kernel("linear"), X)
-    if frame.is_sparse and not sparse.issparse(X):
-        points = frame.points(X, np.float64, n_threads)
+    packing = packing_for(Kernel("linear"), X)
+    if packing.is_sparse and not sparse.issparse(X):
+        points = packing.points(X, np.float64, n_threads)
         count = points.starts[-1]
         starts = points.starts.astype(np.int32) if count < 2**31 else points.starts
         parts = points.values[:count], points.features[:count].view(np.int32), starts
         return sparse.csr_array(parts, shape=X.shape)
-    if not frame.is_sparse and sparse.issparse(X) and 8 * math.prod(X.shape) <= _LARGEST_DENSE_COPY:
+    if (
+        not packing.is_sparse
+        and sparse.issparse(X)
+        and 8 * math.prod(X.shape) <= _LARGEST_DENSE_COPY
+    ):
         return X.toarray()
     return X

@@ -12,8 +12,8 @@ from functools import partial
 
 import numpy as np
 from svm_kernels.arrays import Floats, Indices
-from svm_kernels.lanes import prefetch
-from svm_kernels.threads import single_threaded_blas
+from svm_kernels.runtime import single_threaded_blas
+from svm_kernels.simd import prefetch
 
 from svm_solvers.linear.epochs import Epochs
 from svm_solvers.linear.problem import LinearProblem, LinearSolution, Record

@@ -4,8 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 from svm_kernels.arrays import Floats, Indices
-from svm_kernels.compilation import compiled
-from svm_kernels.threads import checkpoint
+from svm_kernels.runtime import checkpoint, compiled
 
 _VALUES_PER_CALL = 10_000_000  # so that Python sees Ctrl-C in time
 _PASSES_PER_ROUND = 10

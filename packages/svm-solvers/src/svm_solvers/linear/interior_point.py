@@ -15,8 +15,7 @@ from typing import NamedTuple
 
 import numpy as np
 from svm_kernels.arrays import Floats, Indices
-from svm_kernels.compilation import inlined, inlined_sum
-from svm_kernels.threads import single_threaded_blas
+from svm_kernels.runtime import inlined, inlined_sum, single_threaded_blas
 
 from svm_solvers.linear.design import MAX_FACTORISED
 from svm_solvers.linear.normal_equations import factorise, solve_in_place, try_to_factorise

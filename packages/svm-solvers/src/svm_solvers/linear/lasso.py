@@ -8,8 +8,7 @@ data. Over many, `lasso_columns` does without the matrix.
 
 import numpy as np
 from svm_kernels.arrays import Floats, Indices
-from svm_kernels.compilation import compiled
-from svm_kernels.threads import single_threaded_blas
+from svm_kernels.runtime import compiled, single_threaded_blas
 
 from svm_solvers.linear.design import Design
 from svm_solvers.linear.lasso_columns import minimum_by_columns

@@ -14,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 from svm_kernels.arrays import Floats, Indices
-from svm_kernels.threads import checkpoint
+from svm_kernels.runtime import checkpoint
 
 from svm_solvers.linear.design import Design
 from svm_solvers.linear.rows import Rows, add_row, compiled_with_rows, dot, row_dot

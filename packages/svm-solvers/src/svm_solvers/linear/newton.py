@@ -12,8 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 from svm_kernels.arrays import Floats
-from svm_kernels.compilation import inlined_sum
-from svm_kernels.threads import checkpoint, single_threaded_blas
+from svm_kernels.runtime import checkpoint, inlined_sum, single_threaded_blas
 
 from svm_solvers.linear.design import as_vector
 from svm_solvers.linear.normal_equations import factorise, solve_in_place, try_to_factorise

@@ -11,7 +11,7 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import ArrayLike
 from svm_kernels.arrays import Floats, Indices
-from svm_kernels.threads import checkpoint, single_threaded_blas
+from svm_kernels.runtime import checkpoint, single_threaded_blas
 
 from svm_solvers.labels import as_costs, as_signs
 from svm_solvers.linear.design import Design

@@ -9,8 +9,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 from svm_kernels.arrays import Floats, Indices
-from svm_kernels.compilation import compiled, compiled_with, inlined, inlined_sum
-from svm_kernels.lanes import add_into, filled, load, prefetch, width
+from svm_kernels.runtime import compiled, compiled_with, inlined, inlined_sum
+from svm_kernels.simd import add_into, filled, load, prefetch, width
 
 compiled_with_rows = compiled_with(__file__)
 _PREFETCHED_ENTRIES = 64  # After these, the CPU's own prefetcher has caught on.

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 from svm_kernels.arrays import Floats
-from svm_kernels.compilation import REORDER, compiled_with
+from svm_kernels.runtime import REORDER, compiled_with
 
 from svm_solvers.linear import normal_equations, rows
 from svm_solvers.linear.rows import Rows, combine, multiply

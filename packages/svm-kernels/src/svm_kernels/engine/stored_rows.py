@@ -1,0 +1,123 @@
+"""Read kernel values that are already in memory.
+
+A *kernel row* is one row of the matrix, stored contiguously from an offset in a flat array.
+"""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+from svm_kernels.arrays import Floats, Indices, read_only
+from svm_kernels.runtime import compiled, for_slices, inlined_short
+from svm_kernels.simd import add_into, aligned_empty, filled, load, padded, width
+
+_VALUES_PER_PIECE = 2**17
+_STREAMS = 12  # rows read side by side; the CPU's prefetcher follows only so many
+
+
+def weighted_sum(
+    values: NDArray[Any], offsets: Indices, weights: Floats, positions: Indices, n_threads: int
+) -> Floats:
+    """Return the sum over j of `weights[:, j] * values[offsets[j] + positions]`."""
+    totals = np.zeros((len(weights), len(positions)))
+    values, unsigned = read_only(values), positions.astype(np.uint64)
+    factors = [(offsets[output != 0], output[output != 0]) for output in weights]
+
+    def add_piece(piece: slice) -> None:
+        for (starts, nonzero), total in zip(factors, totals, strict=True):
+            _add_rows(values, starts, nonzero, unsigned[piece], total[piece])
+
+    for_slices(
+        add_piece, len(positions), max(512, _VALUES_PER_PIECE // max(len(offsets), 1)), n_threads
+    )
+    return totals
+
+
+def whole_row_sums(tile: NDArray[Any], which: Indices, weights: Floats, n_threads: int) -> Floats:
+    """Return `weights @ tile[which]`. Vectors are read much faster than single values."""
+    totals, factors = (
+        np.zeros((len(weights), tile.shape[1])),
+        np.array(weights, tile.dtype, order="C"),
+    )
+    step = padded(max(2048, 32 * _VALUES_PER_PIECE // max(len(which), 1)), tile.dtype)
+
+    def add_piece(piece: slice) -> None:
+        _add_whole_rows(tile, which, factors, piece.start, piece.stop, totals)
+
+    for_slices(add_piece, tile.shape[1], step, n_threads)
+    return totals
+
+
+@compiled
+def _add_whole_rows(
+    tile: NDArray[Any], which: Indices, weights: Any, first: int, last: int, totals: Floats
+) -> None:
+    add_whole_rows(tile, which, weights, first, last, totals)
+
+
+@inlined_short
+def add_whole_rows(
+    tile: NDArray[Any], which: Indices, weights: Any, first: int, last: int, totals: Floats
+) -> None:
+    """Add `weights @ tile[which]` to the first rows of `totals`, from one column to another."""
+    for group in range(0, len(which), _STREAMS):
+        for at in range(first, last, width(tile)):
+            for output in range(len(weights)):
+                total = filled(tile, 0.0)
+                for j in range(np.uint64(group), np.uint64(min(group + _STREAMS, len(which)))):
+                    total += load(tile, (which[j], at)) * weights[output, j]
+                add_into(totals, (output, at), total)
+
+
+def empty_tile(size: int, dtype: DTypeLike) -> NDArray[Any]:
+    """Allocate a square tile whose rows are padded to whole vectors with zeros."""
+    tile = aligned_empty(size, padded(size, dtype), dtype)
+    tile[:, size:] = 0.0
+    return tile
+
+
+def copy_rows(
+    values: NDArray[Any],
+    offsets: Indices,
+    positions: Indices,
+    tile: NDArray[Any],
+    into: Indices,
+    n_threads: int,
+) -> None:
+    """Set the start of `tile[into[j]]` to `values[offsets[j] + positions]`."""
+    values, unsigned = read_only(values), positions.astype(np.uint64)
+
+    def copy_piece(piece: slice) -> None:
+        _copy_rows(values, offsets[piece], unsigned, tile, into[piece])
+
+    for_slices(copy_piece, len(offsets), 1 + _VALUES_PER_PIECE // len(positions), n_threads)
+
+
+@compiled
+def _add_rows(
+    values: NDArray[Any], offsets: Indices, weights: Floats, positions: Any, total: Floats
+) -> None:
+    """Four rows at a time, which keeps four streams of memory in flight."""
+    whole = len(offsets) - len(offsets) % 4
+    for j in range(0, whole, 4):
+        a, b = values[offsets[j] :], values[offsets[j + 1] :]
+        c, d = values[offsets[j + 2] :], values[offsets[j + 3] :]
+        wa, wb, wc, wd = weights[j], weights[j + 1], weights[j + 2], weights[j + 3]
+        for k in range(len(positions)):
+            at = positions[k]
+            total[k] += (wa * a[at] + wb * b[at]) + (wc * c[at] + wd * d[at])
+    for j in range(whole, len(offsets)):
+        kernel_row = values[offsets[j] :]
+        for k in range(len(positions)):
+            total[k] += weights[j] * kernel_row[positions[k]]
+
+
+@compiled
+def _copy_rows(
+    values: NDArray[Any], offsets: Indices, positions: Any, tile: NDArray[Any], into: Indices
+) -> None:
+    for j in range(len(offsets)):
+        kernel_row, target = values[offsets[j] :], tile[into[j]]
+        for k in range(len(positions)):
+            target[k] = kernel_row[positions[k]]

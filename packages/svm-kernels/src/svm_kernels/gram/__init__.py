@@ -1,0 +1,6 @@
+"""The kernel matrix of a training set, as a solver sees it."""
+
+from svm_kernels.gram.computed import SMALL_GRAM
+from svm_kernels.gram.interface import WORTH_CACHING
+
+__all__ = ["SMALL_GRAM", "WORTH_CACHING"]

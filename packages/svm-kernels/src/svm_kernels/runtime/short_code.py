@@ -1,0 +1,36 @@
+"""A Numba pipeline that tells LLVM not to unroll loops.
+
+Every compiled function is optimised again as a part of each of its callers. Where steps are nested
+four deep, unrolled loops made that four times slower, and vector loops gain nothing from it.
+"""
+
+from typing import Any
+
+from numba.core import compiler, compiler_machinery, lowering, typed_passes
+
+
+class _Lower(lowering.Lower):  # type: ignore[misc]
+    def pre_lower(self) -> None:
+        super().pre_lower()
+        self.function.attributes.add("optsize")
+
+
+class _Lowering(typed_passes.NativeLowering):  # type: ignore[misc]
+    _name = "lower_to_short_code"
+    lowering_class = _Lower
+
+
+compiler_machinery.register_pass(mutates_CFG=True, analysis_only=False)(_Lowering)
+
+
+class ShortCode(compiler.CompilerBase):  # type: ignore[misc]
+    """Pass it as `pipeline_class`. A function that is inlined takes on its caller's choice."""
+
+    def define_pipelines(self) -> list[Any]:
+        pipeline = compiler.DefaultPassBuilder.define_nopython_pipeline(self.state)
+        pipeline.passes = [
+            (_Lowering if step is typed_passes.NativeLowering else step, description)
+            for step, description in pipeline.passes
+        ]
+        pipeline.finalize()
+        return [pipeline]

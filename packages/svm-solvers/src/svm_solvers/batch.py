@@ -1,0 +1,84 @@
+"""Many programs over one kernel matrix, laid end to end.
+
+With many classes there are hundreds of small programs, and Python's time for each would be longer
+than SMO's. A batch is formulated, checked and solved as one set of arrays.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from svm_kernels.arrays import Floats, Indices
+
+from svm_solvers.program import Program, Solution, measure
+from svm_solvers.stopping import StopReason
+
+
+@dataclass(frozen=True)
+class ProgramBatch:
+    """Program m has the variables of `joined` from `starts[m]` to `starts[m + 1]`.
+
+    `rows` stands in for those of `joined`, and ascends within each program.
+    """
+
+    joined: Program
+    rows: Indices
+    starts: Indices
+
+    @classmethod
+    def of(cls, programs: Sequence[Program]) -> "ProgramBatch":
+        """Join programs that have the same number of groups."""
+        starts = np.cumsum([0, *(len(program.rows) for program in programs)])
+        if len(programs) == 1:
+            return cls(programs[0], programs[0].rows, starts)
+        linear, lower, upper, start, rows, groups = (
+            np.concatenate([getattr(program, name) for program in programs])
+            for name in ("linear", "lower", "upper", "start", "rows", "groups")
+        )
+        return cls(Program(linear, lower, upper, start, np.arange(len(rows)), groups), rows, starts)
+
+    def __len__(self) -> int:
+        return len(self.starts) - 1
+
+    def __iter__(self) -> Iterator[Program]:
+        return map(self.program, range(len(self)))
+
+    @property
+    def sizes(self) -> Indices:
+        """Each program's number of variables."""
+        return self.starts[1:] - self.starts[:-1]
+
+    def require_rows(self, n_rows: int) -> None:
+        """Refuse programs that would read outside a matrix of this size."""
+        if self.rows.max() >= n_rows:
+            raise ValueError(f"The program uses row {self.rows.max()}, of a matrix of {n_rows}.")
+
+    def part(self, index: int) -> slice:
+        """Return where a program's variables are."""
+        return slice(self.starts[index], self.starts[index + 1])
+
+    def program(self, index: int) -> Program:
+        """Return one of the programs."""
+        joined, part = self.joined, self.part(index)
+        if len(self) == 1 and np.array_equal(self.rows, joined.rows):
+            return joined
+        lower, upper, start = joined.lower[part], joined.upper[part], joined.start[part]
+        return Program(
+            joined.linear[part], lower, upper, start, self.rows[part], joined.groups[part]
+        )
+
+    def solutions(
+        self, indices: Indices, beta: Floats, scores: Floats, n_steps: Indices
+    ) -> dict[int, Solution]:
+        """Describe the programs that have converged, from arrays over the whole batch."""
+        firsts, lasts = self.starts[indices], self.starts[indices + 1]
+        levels, measures = measure(self.joined, firsts, lasts, beta, scores)
+        solutions, reason = {}, StopReason.CONVERGED
+        for k, (m, (gap, duality, objective)) in enumerate(
+            zip(indices.tolist(), measures.tolist(), strict=True)
+        ):
+            own, steps = slice(firsts[k], lasts[k]), int(n_steps[m])
+            solutions[m] = Solution(
+                beta[own], scores[own], levels[k], gap, duality, objective, steps, reason
+            )
+        return solutions

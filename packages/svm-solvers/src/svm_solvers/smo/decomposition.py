@@ -1,0 +1,177 @@
+"""The outer level of the fast solver.
+
+Each round picks a working set, solves its tile of the kernel matrix with SMO, and passes the
+changes on to the other scores as one matrix product (Joachims 1999; Wen et al., JMLR 2018).
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from svm_kernels import Gram
+from svm_kernels.arrays import Indices
+from svm_kernels.runtime import map_in_threads
+
+from svm_solvers.program import Program, Solution
+from svm_solvers.smo.active_set import ActiveSet
+from svm_solvers.smo.interior_point_start import interior_point_start
+from svm_solvers.smo.rounding import RoundingCheck
+from svm_solvers.smo.route import DEFAULT_CACHE_BYTES, Route, Shape, choose_route, memory_for
+from svm_solvers.smo.tile import Goal, solve_subproblem
+from svm_solvers.smo.working_set import LARGEST_WORKING_SET, choose_working_set, usual_size
+from svm_solvers.stopping import Stopping, StopReason
+
+# Other tiles will disturb this one, so it is solved only to this share of the current gap.
+_TILE_ACCURACY = 0.2
+_ROUNDS_BETWEEN_REVIEWS = 40
+_FAR = 0.1  # A warm start with a smaller gap needs no interior-point start.
+# Errors up to this × tol are mended in float32: the changes left have much smaller errors.
+_REFINABLE = 30
+_CHECKS_IN_FLOAT32, _MOST_CHECKS = 3, 10
+
+
+@dataclass(frozen=True)
+class Settings:
+    """The options of `solve` that change its time and memory, but not its optimum."""
+
+    cache_bytes: float = DEFAULT_CACHE_BYTES
+    shrinking: bool = True
+    working_set_size: int | None = None
+
+    def __post_init__(self) -> None:
+        size = self.working_set_size
+        if size is not None and not 4 <= size <= LARGEST_WORKING_SET:
+            raise ValueError(f"working_set_size must be from 4 to {LARGEST_WORKING_SET}.")
+
+    def first_route(self, gram: Gram, program: Program) -> Route:
+        """Choose a program's route. Asking for a size of working set rules out a single tile."""
+        if self.working_set_size:
+            return Route.RECOMPUTED_ROWS
+        return choose_route(Shape.of(gram, len(program.rows)), self.cache_bytes)
+
+
+class Decomposition:
+    """Solves programs that differ only in their bounds and starts, sharing every kernel value.
+
+    `known` may hold a solution for each, under other bounds. It saves computing the scores of a
+    start that is close to it.
+    """
+
+    def __init__(
+        self,
+        gram: Gram,
+        programs: Sequence[Program],
+        stopping: Stopping,
+        settings: Settings,
+        known: Sequence[Solution] = (),
+    ) -> None:
+        self._gram, self._stopping, self._settings = gram, stopping, settings
+        self._n_variables = len(programs[0].rows)
+        # A program that suits one tile is here only because it was too hard for that.
+        is_hard = settings.first_route(gram, programs[0]).is_one_tile
+        self.state = ActiveSet(self._matrix(in_float64=is_hard), programs, known)
+        self._usual_size = settings.working_set_size or usual_size(self._n_variables, len(programs))
+        self._chosen: Indices = np.empty(0, np.int64)
+        self.n_steps = self._n_rounds = 0
+        self._patience = 500 + 250 * self._n_variables // self._usual_size
+        self._best_gap, self._best_round, self._objective = math.inf, 0, math.inf
+
+    def solve(self) -> list[Solution]:
+        """Return each program's solution."""
+        state = self.state
+        if state.gap > _FAR and self._gram.linear_features is not None:
+            starts = [interior_point_start(self._gram, p, self._stopping) for p in state.programs]
+            if all(start is not None for start in starts):
+                state.move(state.active, np.array(starts))
+        reason = self._converge()
+        if reason in (StopReason.PRECISION, StopReason.STALLED) and state.runs_away:
+            reason = StopReason.UNBOUNDED
+        return state.solutions(self.n_steps, reason)
+
+    def _matrix(self, *, in_float64: bool) -> Gram:
+        """Return the matrix with its cache. Float64 is the one fallback of every route."""
+        gram = self._gram.in_float64() if in_float64 else self._gram
+        n_bytes = memory_for(Shape.of(gram, self._n_variables), self._settings.cache_bytes)
+        return gram.with_cache(n_bytes) if n_bytes else gram
+
+    def _converge(self) -> StopReason:
+        """Descend and check the rounding in turn, until float32 is in the way; then fall back."""
+        state, tol, check = self.state, self._stopping.tol, RoundingCheck(self.state)
+        for attempt in range(_MOST_CHECKS):
+            reason = self._descend()
+            state.restore()
+            error = check.run(tol)
+            is_float64 = state.gram.dtype == np.float64
+            if is_float64 and state.noise > tol:
+                return reason or StopReason.PRECISION
+            if state.gap <= tol:
+                return StopReason.CONVERGED
+            if reason in (StopReason.MAX_ITER, StopReason.MAX_TIME) or (reason and is_float64):
+                return reason
+            is_rough = max(error, state.noise) > _REFINABLE * tol or attempt >= _CHECKS_IN_FLOAT32
+            if not is_float64 and (reason or is_rough):
+                state.switch_to_float64(self._matrix(in_float64=True))
+        return StopReason.PRECISION
+
+    @property
+    def _size(self) -> int:
+        """A matrix that is in memory is one tile."""
+        return self._n_variables if self.state.gram.is_held else self._usual_size
+
+    def _descend(self) -> StopReason | None:
+        """Work until the whole gap is down to the tolerance or the noise; else give the reason."""
+        state, stopping = self.state, self._stopping
+        while True:
+            if state.gap <= max(stopping.tol, state.noise):
+                if state.is_whole:
+                    return None
+                state.restore()
+                continue
+            if reason := stopping.limit_reached(self.n_steps, state.gap):
+                return reason
+            if state.noise > stopping.tol and state.runs_away:
+                return StopReason.PRECISION
+            if self._has_stalled():
+                return StopReason.STALLED
+            if self._settings.shrinking and len(state.active) > self._size:
+                state.shrink()
+            if not self._round():
+                return StopReason.PRECISION
+
+    def _has_stalled(self) -> bool:
+        """Whether the gap has not halved for very long, or the objective is stuck too."""
+        state = self.state
+        if state.gap < self._best_gap / 2:
+            self._best_gap, self._best_round, self._objective = state.gap, self._n_rounds, math.inf
+        waited = self._n_rounds - self._best_round
+        if waited == 0 or waited % _ROUNDS_BETWEEN_REVIEWS:
+            return False
+        now = max(state.solutions(0, StopReason.STALLED), key=lambda each: each.kkt_gap)
+        gain, self._objective = abs(self._objective - now.objective), now.objective
+        hopeless = gain < 1e-6 * now.duality_gap and state.gap > 0.1 * state.first_gap
+        if hopeless or waited > self._patience:
+            self._best_gap = math.inf  # A run in higher precision gets a fresh chance.
+            return True
+        return False
+
+    def _round(self) -> bool:
+        """Optimise one working set; return whether anything moved."""
+        state, stopping = self.state, self._stopping
+        chosen = self._chosen = choose_working_set(state, self._chosen, self._size, self._n_rounds)
+        self._n_rounds += 1
+        tile, groups = state.gram.tile(state.rows[chosen]), state.groups[chosen]
+        betas, radius = state.beta.take(chosen, 1), state.trusted_change
+        share = _TILE_ACCURACY if len(chosen) < len(state.active) else 1e-12
+        target = max(stopping.aim(len(betas)), share * state.gap, state.noise / 2)
+        goal = Goal(target, int(min(stopping.iterations_left(self.n_steps), 2**62)))
+
+        def optimise(fold: int) -> int:
+            beta, lower, upper = betas[fold], state.lower[fold][chosen], state.upper[fold][chosen]
+            # A rounded tile may curve the wrong way, and must not be followed far.
+            bounds = np.maximum(lower, beta - radius), np.minimum(upper, beta + radius)
+            scores = state.scores[fold][chosen] - state.middles[fold][groups]
+            return solve_subproblem(tile, scores, beta, bounds, groups, goal)
+
+        self.n_steps += max(map_in_threads(optimise, range(len(betas)), state.gram.n_threads))
+        return state.move(chosen, betas)

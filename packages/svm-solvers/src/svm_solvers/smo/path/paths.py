@@ -1,0 +1,189 @@
+"""Solve programs for many folds and values of C, sharing the work between them."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+from svm_kernels import Gram
+from svm_kernels.arrays import Floats
+
+from svm_solvers.batch import ProgramBatch
+from svm_solvers.feasible import starting_near
+from svm_solvers.program import Program, Solution
+from svm_solvers.scheduling import map_over_gram
+from svm_solvers.smo.decomposition import Decomposition, Settings
+from svm_solvers.smo.path.fold_seeding import seed_folds
+from svm_solvers.smo.route import DEFAULT_CACHE_BYTES, Route, Shape, choose_route, room_for
+from svm_solvers.smo.tile import (
+    FREE_SHARE_TO_SCALE,
+    MOST_GROWTH,
+    ONTO_THE_BOUND,
+    solve_in_tiles,
+)
+from svm_solvers.stopping import Stopping, StopReason
+
+FOLDS_AT_ONCE = 5  # More folds in step would share too few of their free variables.
+_MOST_FREE_IN_STEP = 1000
+
+
+@dataclass(frozen=True)
+class Paths:
+    """Solutions, indexed by fold, then by C, and then by variable or, for intercepts, program."""
+
+    betas: Floats
+    scores: Floats
+    intercepts: Floats
+    stop_reason: StopReason = StopReason.CONVERGED  # of the first fit that did not converge
+
+
+def solve_paths(
+    gram: Gram,
+    batch: ProgramBatch,
+    shares: Floats,
+    Cs: Sequence[float],
+    stopping: Stopping,
+    cache_bytes: float = DEFAULT_CACHE_BYTES,
+    *,
+    known: Sequence[Solution] = (),
+    sharers: int = 1,
+    on_solved: Callable[[int], object] = lambda _: None,
+) -> Paths:
+    """Solve programs of one group for every C and fold, each from a solution close by.
+
+    The bounds are the program's own, times C, times the fold's row of `shares`. A share of 0
+    holds a variable out, while its score is still kept. `Cs` should ascend.
+
+    Parameters
+    ----------
+    known : each program's solution for the first C with nothing held out, if there is one.
+    sharers : how many calls like this one share `cache_bytes`.
+    on_solved : called with the number of programs just finished.
+    """
+    batch.require_rows(len(gram))
+    if known and [len(solution.beta) for solution in known] != batch.sizes.tolist():
+        raise ValueError("`known` needs one solution for each program, and of its size.")
+    if shares.shape[1:] != batch.rows.shape:
+        raise ValueError(f"`shares` has shape {shares.shape}, for {len(batch.rows)} variables.")
+    costs, shape = np.asarray(Cs, dtype=np.float64), (len(shares), len(Cs), -1)
+    guess = np.concatenate([np.empty(0), *(solution.beta for solution in known)])
+    found, is_solved = solve_in_tiles(gram, batch, guess, shares, costs, stopping)
+    betas, scores, levels = (
+        part.reshape(shape) for part in (found.betas, found.scores, found.levels)
+    )
+    stages_done = np.cumprod(is_solved.reshape(shape).all(axis=0), axis=0).sum(axis=0)
+    waiting = np.flatnonzero(stages_done < len(costs))
+    on_solved(len(batch) - len(waiting))
+
+    def walk(gram: Gram, k: int) -> StopReason:
+        m = waiting[k]
+        part = batch.part(m)
+        own = Paths(betas[..., part], scores[..., part], levels[..., m])
+        path = _Path(batch.program(m), shares[:, part], costs, own)
+        reason = path.walk(gram, stages_done[m], known[m : m + 1], stopping, cache_bytes)
+        on_solved(1)
+        return reason
+
+    sizes = batch.sizes[waiting].tolist()
+    shapes = (Shape.of(gram, size, len(found.betas)) for size in set(sizes))
+    at_once = min((room_for(shape, cache_bytes, sharers) for shape in shapes), default=1)
+    reasons = map_over_gram(walk, gram, sizes, at_once)
+    return Paths(betas, scores, levels, StopReason.overall(reasons))
+
+
+@dataclass(frozen=True)
+class _Path:
+    """One program's way through the values of C, and where to put its solutions."""
+
+    program: Program
+    shares: Floats
+    Cs: Floats
+    found: Paths
+
+    def walk(
+        self,
+        gram: Gram,
+        first_stage: int,
+        known: Sequence[Solution],
+        stopping: Stopping,
+        cache_bytes: float,
+    ) -> StopReason:
+        """Solve the stages from this one on."""
+        found, rows, n_folds = self.found, self.program.rows, len(self.shares)
+        guess = known[0].beta if known else self.program.start
+        route = choose_route(Shape.of(gram, len(rows), n_folds * len(self.Cs)), cache_bytes)
+        if route.is_one_tile:
+            known = ()
+        elif route is Route.HELD_MATRIX:
+            gram, cache_bytes = gram.holding(rows), 0
+
+        solutions, reasons, settings = [*known] * n_folds, [], Settings(cache_bytes)
+        for stage in range(first_stage, len(self.Cs)):
+            guesses = list(found.betas[:, stage - 1]) if stage else [guess] * n_folds
+            n_free, n_used = self._count_free(stage - 1) if stage else (0, 0)
+            if n_free < FREE_SHARE_TO_SCALE * n_used and self.Cs[stage] <= MOST_GROWTH * self.Cs[0]:
+                guesses = [self._scaled(fold, stage) for fold in range(n_folds)]
+                solutions = [
+                    self._at(last, scaled, stage)
+                    for last, scaled in zip(solutions, guesses, strict=False)
+                ]
+            programs = [self._within(fold, stage, start) for fold, start in enumerate(guesses)]
+            if known and stage == 0:
+                programs = seed_folds(gram, programs, known[0])
+            # Folds agree on which variables go to a bound, but each has free ones of its own.
+            is_shared = n_free <= _MOST_FREE_IN_STEP if stage else not known
+            if is_shared or gram.is_held:
+                solutions = Decomposition(gram, programs, stopping, settings, solutions).solve()
+            else:
+                solutions = _solve_apart(gram, programs, stopping, settings, solutions)
+            for fold, solution in enumerate(solutions):
+                found.betas[fold, stage], found.scores[fold, stage] = solution.beta, solution.scores
+                found.intercepts[fold, stage] = solution.levels[0]
+                reasons.append(solution.stop_reason)
+        return StopReason.overall(reasons)
+
+    def _bounds(self, fold: int, stage: int) -> tuple[Floats, Floats]:
+        """Here an infinite bound times 0 is 0."""
+        factors = self.Cs[stage] * self.shares[fold]
+        lower, upper = np.where(factors > 0, [self.program.lower, self.program.upper], 0.0)
+        return lower * factors, upper * factors
+
+    def _within(self, fold: int, stage: int, guess: Floats) -> Program:
+        lower, upper = self._bounds(fold, stage)
+        return starting_near(replace(self.program, lower=lower, upper=upper), guess)
+
+    def _count_free(self, stage: int) -> tuple[int, int]:
+        """Count the first fold's free variables, and all that are not 0."""
+        beta, (lower, upper) = self.found.betas[0, stage], self._bounds(0, stage)
+        return int(np.count_nonzero((lower < beta) & (beta < upper))), int(np.count_nonzero(beta))
+
+    def _scaled(self, fold: int, stage: int) -> Floats:
+        """The last solution, grown with C."""
+        ratio = ONTO_THE_BOUND * self.Cs[stage] / self.Cs[stage - 1]
+        scaled: Floats = ratio * self.found.betas[fold, stage - 1]
+        lower, upper = self._bounds(fold, stage)
+        return scaled.clip(lower, upper)
+
+    def _at(self, last: Solution, scaled: Floats, stage: int) -> Solution:
+        """The scores of a scaled β need no kernel values."""
+        ratio, linear = self.Cs[stage] / self.Cs[stage - 1], self.program.linear
+        scores = linear - ratio * (linear - last.scores)
+        return replace(last, beta=scaled, scores=scores, drift=ratio * last.drift)
+
+
+def _solve_apart(
+    gram: Gram,
+    programs: Sequence[Program],
+    stopping: Stopping,
+    settings: Settings,
+    known: Sequence[Solution],
+) -> list[Solution]:
+    """Share only the scores of the starts, and then give each fold a thread."""
+    together = Decomposition(gram, programs, stopping, Settings(cache_bytes=0), known)
+    starts = together.state.solutions(0, StopReason.MAX_ITER)
+
+    def solve_fold(gram: Gram, fold: int) -> Solution:
+        return Decomposition(gram, [programs[fold]], stopping, settings, [starts[fold]]).solve()[0]
+
+    size = len(programs[0].rows)
+    at_once = room_for(Shape.of(gram, size), settings.cache_bytes)
+    return map_over_gram(solve_fold, gram, [size] * len(programs), at_once)

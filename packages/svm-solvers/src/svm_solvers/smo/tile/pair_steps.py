@@ -1,0 +1,253 @@
+"""The innermost level: SMO's steps, on some of a tile's variables.
+
+Each step raises the variable with the highest score, and lowers the one that then promises the
+largest fall of the objective, (gᵢ − gⱼ)² / curvature (Fan, Chen and Lin, JMLR 2005).
+
+Both searches are branch-free passes over whole vectors. A variable at its bound has a huge penalty
+added to its score, and each candidate carries its position in its lowest bits, so that a plain
+maximum is also an argmax. The choice is therefore only nearly the best, which costs nothing: the
+levels above decide when the problem is solved.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from svm_kernels.arrays import Floats, Indices
+from svm_kernels.engine import RowSource, diagonal_of, place_of
+from svm_kernels.runtime import inlined_short
+from svm_kernels.simd import (
+    CACHE_LINE_BYTES,
+    VECTOR_BYTES,
+    aligned_empty,
+    bits,
+    filled,
+    from_bits,
+    largest,
+    load,
+    maximum,
+    padded,
+    positions,
+    prefetch,
+    store,
+    width,
+)
+
+from svm_solvers.smo.route import MAX_TILE
+
+_POSITION = MAX_TILE - 1  # the lowest bits of a key
+
+# The rows of the float64 table that holds all of a tile's variables.
+SCORE, BETA, LOWER, UPPER, GROUP = range(5)
+# The rows of the work array, which holds the members. Each group has its own pair of penalties.
+_SCORES, _HALF_DIAGONAL, _NO_RISE, _NO_FALL = range(4)
+_PENALTY = 1e36
+# Overshooting shortens SMO's zigzag by about a sixth. The first steps, which may be all, are exact.
+_OVERSHOOT, _EXACT_STEPS = 1.3, 16
+_CACHE_LINES_AHEAD, _CACHE_LINES_PER_VECTOR = 32, VECTOR_BYTES // CACHE_LINE_BYTES
+
+
+class Subset(NamedTuple):
+    """The memory for steps on the first few of `members`.
+
+    Up to half of the variables get short copies of their kernel rows, over the members alone. More
+    than that must be all of them, and use the tile's own rows.
+    """
+
+    members: NDArray[np.uint32]
+    offsets: Indices  # where each member's kernel row starts, or −1 before its first use
+    short_rows: NDArray[Any]
+    work: NDArray[Any]
+
+
+def new_subset(n_variables: int, n_groups: int, dtype: np.dtype[Any]) -> Subset:
+    """Allocate it. Only the short rows that are used ever take up memory."""
+    length, half = padded(n_variables, dtype), padded(n_variables // 2, dtype)
+    return Subset(
+        np.empty(length, np.uint32),
+        np.empty(length, np.int64),
+        aligned_empty(1, half * half, dtype)[0],
+        aligned_empty(2 + 2 * n_groups, length, dtype),
+    )
+
+
+@inlined_short
+def take_steps(
+    tile: NDArray[Any],
+    source: RowSource | None,
+    table: Floats,
+    subset: Subset,
+    count: int,
+    middles: tuple[float, float],
+    target: float,
+    max_steps: int,
+) -> int:
+    """Bring the gap of `count` members down to `target`, and return the steps taken.
+
+    The table's β changes. Its scores do so only if all variables are members.
+    """
+    members, offsets, work = subset.members, subset.offsets, subset.work
+    is_whole, n_groups = count == len(tile), len(work) // 2 - 1
+    values = tile.reshape(-1) if is_whole else subset.short_rows
+    length, scale = count + -count % width(work), 1.0 / target
+    flat = _enter(tile, source, table, subset, count, length, middles, scale)
+    beta, lower, upper = table[BETA], table[LOWER], table[UPPER]
+
+    steps = idle_groups = group = written = 0
+    step = floor = other_floor = 0.0
+    row_i = row_j = -1
+    while True:
+        i = _move_and_choose(values, row_i, row_j, step * scale, work, length, group, floor)
+        if steps == max_steps:
+            break
+        if offsets[i] < 0:
+            written = _fetch(tile, source, subset, i, is_whole, length, written)
+        row_i = row_j = offsets[i]
+        j, spread = _partner(values, row_i, work, length, i, group, flat)
+        difference = np.float64(work[_SCORES, i] - work[_SCORES, j] - work[_NO_FALL + 2 * group, j])
+        if spread > 1.0 and difference > 0 and work[_NO_RISE + 2 * group, i] == 0:
+            if offsets[j] < 0:
+                written = _fetch(tile, source, subset, j, is_whole, length, written)
+            row_j, up, down = offsets[j], members[i], members[j]
+            halves = np.float64(work[_HALF_DIAGONAL, i]) + np.float64(work[_HALF_DIAGONAL, j])
+            curvature = max(2.0 * (halves - np.float64(values[np.uint64(row_i) + j])), flat)
+            stride = target * (_OVERSHOOT if steps >= _EXACT_STEPS else 1.0)
+            room_up, room_down = upper[up] - beta[up], beta[down] - lower[down]
+            step = min(difference * stride / curvature, min(room_up, room_down))
+            # A variable within rounding of its bound goes onto it, or it would count as free.
+            reach = step + 1e-13 * (abs(beta[up]) + abs(beta[down]))
+            beta[up] = upper[up] if reach >= room_up else beta[up] + step
+            beta[down] = lower[down] if reach >= room_down else beta[down] - step
+            _mark_bounds(work, i, group, beta[up] < upper[up], beta[up] > lower[up])
+            _mark_bounds(work, j, group, beta[down] < upper[down], beta[down] > lower[down])
+            steps, idle_groups, floor = steps + 1, 0, work[_SCORES, i] - spread
+        else:
+            idle_groups += 1
+            if idle_groups == n_groups:
+                break
+        if n_groups == 2:  # They take turns.
+            group, floor, other_floor = 1 - group, other_floor, floor
+
+    if is_whole:
+        for k in range(count):
+            middle = middles[1] if table[GROUP, k] else middles[0]
+            table[SCORE, k] = work[_SCORES, k] * target + middle
+    return steps
+
+
+@inlined_short
+def _enter(
+    tile: NDArray[Any],
+    source: RowSource | None,
+    table: Floats,
+    subset: Subset,
+    count: int,
+    length: int,
+    middles: tuple[float, float],
+    scale: float,
+) -> float:
+    """Fill the work array, and return the smallest curvature that rounding can tell from 0.
+
+    Scores are counted from the middle of the gap in units of the target, which suits float32.
+    """
+    work, largest_diagonal = subset.work, 0.0
+    for field in range(len(work)):
+        for at in range(0, length, width(work)):
+            store(work, (field, at), _PENALTY if field >= _NO_RISE else 0.0)
+    subset.members[count:length] = 0
+    for k in range(np.uint64(count)):
+        member = subset.members[k]
+        beta, group = table[BETA, member], int(table[GROUP, member])
+        subset.offsets[k] = -1
+        work[_SCORES, k] = (table[SCORE, member] - (middles[1] if group else middles[0])) * scale
+        diagonal = diagonal_of(source, tile, member)
+        work[_HALF_DIAGONAL, k] = 0.5 * diagonal
+        _mark_bounds(work, k, group, beta < table[UPPER, member], beta > table[LOWER, member])
+        largest_diagonal = max(largest_diagonal, abs(diagonal))
+    return max(1e-14 * largest_diagonal, 1e-300)
+
+
+@inlined_short
+def _mark_bounds(work: NDArray[Any], k: int, group: int, can_rise: bool, can_fall: bool) -> None:
+    work[np.uint64(_NO_RISE + 2 * group), k] = 0.0 if can_rise else _PENALTY
+    work[np.uint64(_NO_FALL + 2 * group), k] = 0.0 if can_fall else _PENALTY
+
+
+@inlined_short
+def _fetch(
+    tile: NDArray[Any],
+    source: RowSource | None,
+    subset: Subset,
+    k: int,
+    is_whole: bool,
+    length: int,
+    written: int,
+) -> int:
+    """Find member k's kernel row, or copy it after the `written` values; return their new number."""
+    place = place_of(source, tile, int(subset.members[k]))
+    if is_whole:
+        subset.offsets[k] = place * tile.shape[1]
+        return written
+    subset.offsets[k] = written
+    row, short, members = tile[place], subset.short_rows[written:], subset.members
+    for pair in range(np.uint64(length // 2)):
+        at, after = pair + pair, pair + pair + np.uint64(1)
+        short[at], short[after] = row[members[at]], row[members[after]]
+    return written + length
+
+
+@inlined_short
+def _read_ahead(values: NDArray[Any], at: int) -> None:
+    """A large tile's rows come from main memory, and the CPU's prefetcher starts too late."""
+    for k in range(_CACHE_LINES_AHEAD, _CACHE_LINES_AHEAD + _CACHE_LINES_PER_VECTOR):
+        prefetch(values, at + k * width(values) // _CACHE_LINES_PER_VECTOR)
+
+
+@inlined_short
+def _move_and_choose(
+    values: NDArray[Any],
+    up: int,
+    down: int,
+    step: float,
+    work: NDArray[Any],
+    length: int,
+    group: int,
+    floor: float,
+) -> Any:
+    """Step along two kernel rows, if they differ, and find the best variable to raise.
+
+    Keys are measured from `floor`, the last lowest score, to spend their few digits on the gap.
+    """
+    best, position = filled(work, -_PENALTY), positions(work)
+    for at in range(0, length, width(work)):
+        score = load(work, (_SCORES, at))
+        if up != down:
+            _read_ahead(values, down + at)
+            score = score - (load(values, up + at) - load(values, down + at)) * step
+            store(work, (_SCORES, at), score)
+        height = score - floor - load(work, (_NO_RISE + 2 * group, at))
+        best = maximum(best, from_bits((bits(height) & ~_POSITION) | position))
+        position += width(work)
+    return np.uint64(largest(bits(filled(work, largest(best)))) & _POSITION)
+
+
+@inlined_short
+def _partner(
+    values: NDArray[Any], row: int, work: NDArray[Any], length: int, i: int, group: int, flat: float
+) -> tuple[Any, float]:
+    """Find the variable to lower, and the largest difference of scores.
+
+    A positive float's bits are nearly its logarithm, so shifting and subtracting them ranks
+    difference / √curvature without a division.
+    """
+    top, half_diagonal = work[_SCORES, i], work[_HALF_DIAGONAL, i]
+    best, spread = bits(filled(work, -0.0)), filled(work, 0.0)  # −0 is the lowest integer.
+    position = positions(work)
+    for at in range(0, length, width(work)):
+        _read_ahead(values, row + at)
+        difference = top - load(work, (_SCORES, at)) - load(work, (_NO_FALL + 2 * group, at))
+        curvature = half_diagonal + load(work, (_HALF_DIAGONAL, at)) - load(values, row + at)
+        gain = bits(maximum(difference, 0.0)) - (bits(maximum(curvature, flat)) >> 1)
+        best, spread = maximum(best, (gain & ~_POSITION) | position), maximum(spread, difference)
+        position += width(work)
+    return np.uint64(largest(best) & _POSITION), largest(spread)

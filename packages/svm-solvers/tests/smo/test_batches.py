@@ -1,0 +1,109 @@
+"""Programs solved end to end give what each gives alone."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy import sparse
+from svm_kernels import Kernel, gram_of, kernel_matrix
+from svm_solvers import Stopping, classification, nu_classification, solve
+from svm_solvers.batch import ProgramBatch
+from svm_solvers.smo.path import solve_paths
+from svm_solvers.smo.tile import solve_small
+
+KERNEL, TIGHT = Kernel(gamma=0.1), Stopping(1e-8)
+SIZES = (300, 2, 65, 2100, 33, 700, 64)  # The fourth is too large for one tile.
+
+
+def uneven(formulate, form=np.asarray):
+    random = np.random.default_rng(0)
+    X = random.normal(size=(2200, 20)) * (random.random((2200, 20)) < (form is np.asarray or 0.2))
+    chosen = [np.sort(random.choice(2200, size, replace=False)) for size in SIZES]
+    halves = [X[rows, :9].sum(axis=1).argsort().argsort() < len(rows) / 2 for rows in chosen]
+    return form(X), [formulate(2.0 * h - 1, rows) for h, rows in zip(halves, chosen, strict=True)]
+
+
+def with_costs(y, rows):
+    return classification(y, 3.0, rows)
+
+
+def decisions(X, program, beta, level):
+    return kernel_matrix(KERNEL, X[program.rows]) @ beta + level
+
+
+@pytest.mark.parametrize(
+    ("formulate", "form", "solved"),
+    [
+        (with_costs, np.asarray, [0, 1, 2, 4, 5, 6]),
+        (with_costs, sparse.csr_array, [0, 1, 2, 4, 6]),
+        (lambda y, rows: nu_classification(y, 0.3, rows=rows), np.asarray, [0, 1, 2, 4, 5, 6]),
+    ],
+)
+def test_small_programs_of_any_sizes_match_lone_solves_on_any_threads(formulate, form, solved):
+    X, programs = uneven(formulate, form)
+    one, two = (
+        solve_small(gram_of(KERNEL, X, n), ProgramBatch.of(programs), TIGHT).solutions
+        for n in (1, 2)
+    )
+    assert sorted(one) == solved
+    for index, solution in one.items():
+        alone = solve(gram_of(KERNEL, X), programs[index], TIGHT, working_set_size=64)
+        exact = programs[index].linear - decisions(X, programs[index], alone.beta, 0.0)
+        assert_allclose(solution.scores, exact, atol=1e-6)
+        assert_allclose(solution.levels, alone.levels, atol=1e-5)
+        assert solution.objective == pytest.approx(alone.objective)
+        assert_array_equal(solution.beta, two[index].beta)
+
+
+@pytest.mark.parametrize("is_known", [False, True])
+def test_paths_mix_small_and_large_programs(is_known):
+    X, programs = uneven(with_costs)
+    del programs[1]
+    gram, batch, finished = gram_of(KERNEL, X, 2), ProgramBatch.of(programs), []
+    shares = 1.0 * np.array([np.arange(len(batch.rows)) % 3 != fold for fold in range(3)])
+    known = [solve(gram, program, TIGHT) for program in programs] if is_known else ()
+    paths = solve_paths(
+        gram, batch, shares, [1.0, 2.0], TIGHT, known=known, on_solved=finished.append
+    )
+    assert paths.stop_reason == "converged"
+    assert sum(finished) == len(programs)
+    for index, program in enumerate(batch):
+        part = batch.part(index)
+        fold = classification(program.linear, 6.0 * shares[2, part], program.rows)
+        alone = solve(gram, fold, TIGHT)
+        assert_allclose(
+            decisions(X, program, paths.betas[2, 1, part], paths.intercepts[2, 1, index]),
+            decisions(X, program, alone.beta, alone.levels[0]),
+            atol=1e-5,
+        )
+
+
+@pytest.mark.parametrize("stopping", [Stopping(max_iter=3), Stopping(deadline=0.0)])
+def test_unfinished_programs_are_left_out(stopping):
+    X, programs = uneven(with_costs)
+    assert set(solve_small(gram_of(KERNEL, X), ProgramBatch.of(programs), stopping).solutions) <= {
+        1
+    }
+
+
+def test_shares_and_solutions_of_other_programs_are_refused():
+    gram, program = gram_of(KERNEL, np.eye(4)), classification([1, 1, -1, -1], 1.0)
+    batch, other = ProgramBatch.of([program]), solve(gram, classification([1, -1], 1.0))
+    with pytest.raises(ValueError, match="for 4 variables"):
+        solve_paths(gram, batch, np.ones((1, 3)), [1.0], TIGHT)
+    with pytest.raises(ValueError, match="one solution for each"):
+        solve_paths(gram, batch, np.ones((1, 4)), [1.0], TIGHT, known=[other])
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_joined_nu_problems_each_start_with_their_own_sums(seed):
+    random, starts, nus = np.random.default_rng(seed), np.array([0, 2, 32, 100]), [0.01, 0.3, 0.2]
+    signs = np.tile([1.0, -1.0], 50)
+    weights = random.uniform(0.5, 1, 100) * np.repeat([1e9, 1e-9, 1], np.diff(starts))
+    batch = ProgramBatch(
+        nu_classification(signs, nus, weights, starts=starts), np.arange(100), starts
+    )
+    for program, nu in zip(batch, nus, strict=True):
+        half = nu * (program.upper - program.lower).sum() / 2
+        assert_allclose(np.bincount(program.groups, program.start), [-half, half], rtol=1e-12)
+    with pytest.raises(ValueError, match=r"infeasible: nu=1,"):
+        nu_classification(signs, [0.1, 1, 0.1], weights, starts=starts)
