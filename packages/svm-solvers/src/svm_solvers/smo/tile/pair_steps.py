@@ -183,7 +183,7 @@ def _fetch(
     length: int,
     written: int,
 ) -> int:
-    """Find member k's kernel row, or copy it after the `written` values; return their new number."""
+    """Find member k's kernel row, or copy it after the `written` values; return their number."""
     place = place_of(source, tile, int(subset.members[k]))
     if is_whole:
         subset.offsets[k] = place * tile.shape[1]
