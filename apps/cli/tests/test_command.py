@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from svm_estimators import archive
+from svm_estimators.io import archive
 
 SVM = sys.executable, "-m", "svm_cli"
 

@@ -10,9 +10,14 @@ from numpy.typing import NDArray
 from sklearn.base import is_classifier, is_regressor
 from svm_datasets.libsvm_data import MAX_FEATURE_INDEX
 from svm_estimators import SVC, SVR, LinearSVC, LinearSVR, from_libsvm
-from svm_estimators.archive import is_archive
-from svm_estimators.model_file import read_model_file, write_model_file
-from svm_estimators.record import Record, blaming, integer
+from svm_estimators.io import (
+    Record,
+    blaming,
+    integer,
+    is_archive,
+    read_model_file,
+    write_model_file,
+)
 from svm_kernels import Kernel
 from svm_kernels.arrays import Floats, Indices
 

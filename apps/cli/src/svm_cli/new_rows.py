@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from svm_estimators.imported import IMPORTED
+from svm_estimators.io import IMPORTED
 
 from svm_cli.dialect import Dialect
 from svm_cli.examples import read_libsvm_rows

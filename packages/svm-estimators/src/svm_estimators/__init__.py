@@ -1,10 +1,12 @@
 """Fast, exact replacements for the estimators of sklearn.svm."""
 
+from svm_estimators._base.parameters import InvalidParameterError
+from svm_estimators.io.libsvm_model import from_libsvm, to_libsvm
+from svm_estimators.io.model_file import load_model, save_model
+from svm_estimators.io.record import ModelFileError
 from svm_estimators.l1_bound import l1_min_c
-from svm_estimators.libsvm_model import from_libsvm, to_libsvm
 from svm_estimators.linear_svc import LinearSVC
 from svm_estimators.linear_svr import LinearSVR
-from svm_estimators.model_file import load_model, save_model
 from svm_estimators.one_class import OneClassSVM
 from svm_estimators.pegasos import PegasosSVC
 from svm_estimators.search import SVCCV, SearchWarning
@@ -15,8 +17,10 @@ __all__ = [
     "SVC",
     "SVCCV",
     "SVR",
+    "InvalidParameterError",
     "LinearSVC",
     "LinearSVR",
+    "ModelFileError",
     "NuSVC",
     "NuSVR",
     "OneClassSVM",

@@ -17,10 +17,8 @@ from svm_calibration.platt import sigmoid
 from svm_kernels.arrays import Floats, Indices, Matrix
 from svm_multiclass import OneVsOne
 
-from svm_estimators.kernel_classifier import KernelClassifier
-from svm_estimators.kernel_machine import KernelMachine
+from svm_estimators._base import KernelClassifier, KernelMachine, SingleMachine
 from svm_estimators.one_class import OneClassSVM
-from svm_estimators.single_machine import SingleMachine
 from svm_estimators.svc import SVC, NuSVC
 from svm_estimators.svr import SVR, NuSVR
 

@@ -8,8 +8,7 @@ from sklearn.utils import check_X_y
 from svm_multiclass import OneVsRest
 from svm_solvers.linear import Design
 
-from svm_estimators.inputs import class_codes
-from svm_estimators.parameters import BOOLEAN, POSITIVE, check_value, one_of
+from svm_estimators._base import BOOLEAN, POSITIVE, check_value, class_codes, one_of
 
 _LOSS_SLOPES = {"squared_hinge": 2.0, "log": 0.5}  # at a margin of 0
 

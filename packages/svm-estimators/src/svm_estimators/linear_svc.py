@@ -16,10 +16,18 @@ from svm_solvers.linear import (
     solve_linear,
 )
 
-from svm_estimators.inputs import Labels, training_data, weighted_labels
-from svm_estimators.linear_classifier import LinearClassifier
-from svm_estimators.linear_machine import LINEAR_RULES, ConvergentLinearMachine, Solver
-from svm_estimators.parameters import check_parameters, one_of, seed_from
+from svm_estimators._base import (
+    LINEAR_RULES,
+    ConvergentLinearMachine,
+    Labels,
+    LinearClassifier,
+    Solver,
+    check_parameters,
+    one_of,
+    seed_from,
+    training_data,
+    weighted_labels,
+)
 
 _RULES = LINEAR_RULES | {
     "loss": one_of("hinge", "squared_hinge"),

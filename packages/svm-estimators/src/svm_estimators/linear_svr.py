@@ -8,9 +8,15 @@ from svm_kernels.arrays import Floats
 from svm_solvers import Stopping
 from svm_solvers.linear import LinearSolution, linear_regression, solve_linear
 
-from svm_estimators.inputs import row_weights, training_data
-from svm_estimators.linear_machine import LINEAR_RULES, ConvergentLinearMachine
-from svm_estimators.parameters import check_parameters, one_of, seed_from
+from svm_estimators._base import (
+    LINEAR_RULES,
+    ConvergentLinearMachine,
+    check_parameters,
+    one_of,
+    row_weights,
+    seed_from,
+    training_data,
+)
 
 _RULES = LINEAR_RULES | {"loss": one_of("epsilon_insensitive", "squared_epsilon_insensitive")}
 

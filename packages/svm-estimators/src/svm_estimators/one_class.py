@@ -9,8 +9,7 @@ from sklearn.base import OutlierMixin
 from svm_kernels.arrays import Floats, Indices
 from svm_solvers import one_class
 
-from svm_estimators.inputs import row_count, row_weights
-from svm_estimators.single_machine import SingleMachine
+from svm_estimators._base import SingleMachine, row_count, row_weights
 
 
 class OneClassSVM(OutlierMixin, SingleMachine):

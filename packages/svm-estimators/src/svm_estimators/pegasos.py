@@ -9,24 +9,22 @@ from svm_kernels.arrays import Floats, Indices
 from svm_kernels.runtime import map_in_threads, thread_count
 from svm_solvers.linear import Design, PegasosResult, pegasos
 
-from svm_estimators.inputs import (
-    class_codes,
-    features,
-    listed_class_weights,
-    row_weights,
-    training_data,
-    weighted_labels,
-)
-from svm_estimators.linear_classifier import LinearClassifier
-from svm_estimators.parameters import (
+from svm_estimators._base import (
     BOOLEAN,
     NONE,
     POSITIVE,
+    LinearClassifier,
     check_parameters,
+    class_codes,
+    features,
     integer_from,
+    listed_class_weights,
+    row_weights,
     seed_from,
+    training_data,
+    wants_probabilities,
+    weighted_labels,
 )
-from svm_estimators.probabilities import wants_probabilities
 
 _RULES = {
     "C": POSITIVE,

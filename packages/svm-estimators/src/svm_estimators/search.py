@@ -16,26 +16,25 @@ from svm_kernels.arrays import Floats, Indices, Matrix
 from svm_selection import Classification, Grid, Split, search_grid
 from svm_solvers.smo.path import FOLDS_AT_ONCE
 
-from svm_estimators.inputs import (
+from svm_estimators._base import (
+    BOOLEAN,
+    CALLABLE,
+    NONE,
+    SCHEMES,
+    Rule,
+    check_parameters,
+    check_scheme_fits,
     class_codes,
     features,
+    instance_of,
     listed_class_weights,
+    offers_probabilities,
+    one_of,
+    progress_bar,
     row_weights,
     training_data,
     weighted_labels,
 )
-from svm_estimators.kernel_classifier import SCHEMES, check_scheme_fits
-from svm_estimators.parameters import (
-    BOOLEAN,
-    CALLABLE,
-    NONE,
-    Rule,
-    check_parameters,
-    instance_of,
-    one_of,
-)
-from svm_estimators.probabilities import offers_probabilities
-from svm_estimators.reporting import progress_bar
 from svm_estimators.search_scoring import (
     ScoredClassification,
     results_table,

@@ -15,7 +15,7 @@ from svm_solvers.smo import (
     with_unit_margin,
 )
 
-from svm_estimators.kernel_classifier import KernelClassifier
+from svm_estimators._base import KernelClassifier
 
 
 class SVC(KernelClassifier):

@@ -8,8 +8,7 @@ from sklearn.base import RegressorMixin
 from svm_kernels.arrays import Floats, Indices
 from svm_solvers import Program, nu_regression, regression
 
-from svm_estimators.inputs import row_weights
-from svm_estimators.single_machine import SingleMachine
+from svm_estimators._base import SingleMachine, row_weights
 
 
 class KernelRegressor(RegressorMixin, SingleMachine):

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 from svm_estimators import to_libsvm
-from svm_estimators.atomic import atomic_writer
+from svm_estimators.io import atomic_writer
 
 from svm_cli.facts import print_facts
 from svm_cli.features import Scaling

@@ -8,7 +8,7 @@ from contextlib import nullcontext
 from typing import Any
 
 import numpy as np
-from svm_estimators.atomic import atomic_writer
+from svm_estimators.io import atomic_writer
 
 from svm_cli.features import Features
 from svm_cli.messages import log, quoted

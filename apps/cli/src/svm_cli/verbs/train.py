@@ -7,7 +7,7 @@ from contextlib import ExitStack, contextmanager, nullcontext
 from dataclasses import fields
 from pathlib import Path
 
-from svm_estimators.atomic import atomic_writer
+from svm_estimators.io import atomic_writer
 
 from svm_cli.advice import advise
 from svm_cli.columns import ColumnChoices

@@ -17,16 +17,16 @@ from svm_selection.machines import Machines
 from svm_solvers import Solution, Stopping
 from svm_solvers.smo import ProgramBatch
 
-from svm_estimators.inputs import Labels, weighted_labels
-from svm_estimators.kernel_machine import KernelMachine
-from svm_estimators.probabilities import (
+from svm_estimators._base.inputs import Labels, weighted_labels
+from svm_estimators._base.kernel_machine import KernelMachine
+from svm_estimators._base.probabilities import (
     N_FOLDS,
     ProbabilityMixin,
     calibration_folds,
     fit_sigmoids,
     wants_probabilities,
 )
-from svm_estimators.reporting import progress_bar
+from svm_estimators._base.reporting import progress_bar
 
 SCHEMES: dict[str, type[Scheme]] = {"ovo": OneVsOne, "ovr": OneVsRest}
 # Estimates of a fit's bookkeeping. A search keeps three numbers per variable for each of its fits.

@@ -30,8 +30,7 @@ from svm_estimators import (
     load_model,
     save_model,
 )
-from svm_estimators.atomic import atomic_writer
-from svm_estimators.model_file import read_model_file, write_model_file
+from svm_estimators.io import atomic_writer, read_model_file, write_model_file
 
 pytestmark = pytest.mark.filterwarnings("ignore::svm_estimators.SearchWarning")
 

@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from svm_estimators.fitted_state import ANY_NUMBER, COUNT, State, attributes
-from svm_estimators.parameters import NONE, Rule, one_of
-from svm_estimators.record import Record, integer
+from svm_estimators._base import NONE, Rule, one_of
+from svm_estimators.io.fitted_state import ANY_NUMBER, COUNT, State, attributes
+from svm_estimators.io.record import Record, integer
 
 _SPLITTERS = one_of(
     *("GroupKFold", "GroupShuffleSplit", "KFold", "LeaveOneGroupOut", "LeaveOneOut"),

@@ -15,9 +15,9 @@ from svm_solvers.linear import Design, LinearSolution
 from svm_solvers.linear.automatic import SOLVERS
 from svm_solvers.smo import GapProgress
 
-from svm_estimators.inputs import features
-from svm_estimators.parameters import POSITIVE, integer_from, one_of
-from svm_estimators.reporting import overall_reason, progress_bar
+from svm_estimators._base.inputs import features
+from svm_estimators._base.parameters import POSITIVE, integer_from, one_of
+from svm_estimators._base.reporting import overall_reason, progress_bar
 
 _FINEST_GAP = 1e-13  # Objectives are sums in float64, so a smaller relative gap cannot be seen.
 _WORTH_THREADS = 30_000  # entries of X

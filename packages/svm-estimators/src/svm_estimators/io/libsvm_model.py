@@ -18,9 +18,9 @@ from svm_kernels.arrays import Floats, Indices, Matrix
 from svm_multiclass import OneVsOne
 from svm_selection.machines import Machines
 
+from svm_estimators._base import KernelClassifier, LinearClassifier, LinearMachine
 from svm_estimators.imported import IMPORTED, reordered_pairs
-from svm_estimators.kernel_classifier import KernelClassifier
-from svm_estimators.libsvm_text import (
+from svm_estimators.io.libsvm_text import (
     C_INTEGERS,
     CLASSIFIERS,
     KERNEL_KEYS,
@@ -29,11 +29,9 @@ from svm_estimators.libsvm_text import (
     read_text,
     write_text,
 )
-from svm_estimators.linear_classifier import LinearClassifier
-from svm_estimators.linear_machine import LinearMachine
-from svm_estimators.model_state import restore
+from svm_estimators.io.model_state import restore
+from svm_estimators.io.record import Record, blaming
 from svm_estimators.one_class import OneClassSVM
-from svm_estimators.record import Record, blaming
 from svm_estimators.search import SVCCV
 from svm_estimators.svc import SVC, NuSVC
 from svm_estimators.svr import SVR, NuSVR

@@ -9,7 +9,7 @@ from svm_kernels.runtime import thread_count
 from svm_solvers import Program, Solution, Stopping
 from svm_solvers.smo import ProgramBatch
 
-from svm_estimators.kernel_machine import KernelMachine
+from svm_estimators._base.kernel_machine import KernelMachine
 
 
 class SingleMachine(KernelMachine):

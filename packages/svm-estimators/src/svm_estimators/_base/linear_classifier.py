@@ -14,10 +14,10 @@ from svm_kernels.runtime import map_in_threads, require_memory, single_threaded_
 from svm_multiclass import OneVsRest, Scheme
 from svm_solvers.linear import Design
 
-from svm_estimators.inputs import Labels
-from svm_estimators.kernel_machine import as_csr
-from svm_estimators.linear_machine import LinearMachine, threads_for
-from svm_estimators.probabilities import (
+from svm_estimators._base.inputs import Labels
+from svm_estimators._base.kernel_machine import as_csr
+from svm_estimators._base.linear_machine import LinearMachine, threads_for
+from svm_estimators._base.probabilities import (
     ProbabilityMixin,
     calibration_folds,
     fit_sigmoids,

@@ -9,7 +9,9 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils.validation import check_is_fitted
 
 from svm_estimators import linear_svc, linear_svr, pegasos, search
-from svm_estimators.fitted_state import (
+from svm_estimators._base import BOOLEAN, Rule, check_parameters, one_of
+from svm_estimators.imported import IMPORTED
+from svm_estimators.io.fitted_state import (
     State,
     attributes,
     imported_state,
@@ -22,11 +24,9 @@ from svm_estimators.fitted_state import (
     read_scaler_state,
     scaler_state,
 )
-from svm_estimators.imported import IMPORTED
+from svm_estimators.io.record import TEXT, Record
+from svm_estimators.io.search_state import read_cv, read_search_state, search_state, stored_cv
 from svm_estimators.one_class import OneClassSVM
-from svm_estimators.parameters import BOOLEAN, Rule, check_parameters, one_of
-from svm_estimators.record import TEXT, Record
-from svm_estimators.search_state import read_cv, read_search_state, search_state, stored_cv
 from svm_estimators.svc import SVC, NuSVC
 from svm_estimators.svr import SVR, NuSVR
 

@@ -13,8 +13,8 @@ from svm_kernels.runtime import map_in_threads, thread_count
 from svm_multiclass import OneVsOne, Problems, Scheme
 from svm_selection import stratified_folds
 
-from svm_estimators.inputs import Labels
-from svm_estimators.parameters import seed_from
+from svm_estimators._base.inputs import Labels
+from svm_estimators._base.parameters import seed_from
 
 N_FOLDS = 5
 

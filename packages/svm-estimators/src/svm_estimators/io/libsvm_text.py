@@ -13,8 +13,8 @@ import numpy as np
 from scipy import sparse
 from svm_kernels.arrays import Floats, Matrix, as_matrix
 
-from svm_estimators.atomic import atomic_writer
-from svm_estimators.record import blaming
+from svm_estimators.io.atomic import atomic_writer
+from svm_estimators.io.record import blaming
 
 MAX_FEATURE_INDEX = 100_000_000
 MAX_LINE_LENGTH = 2**27

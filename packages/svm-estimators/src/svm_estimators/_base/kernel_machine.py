@@ -16,9 +16,9 @@ from svm_kernels.runtime import thread_count
 from svm_solvers import Program, Solution, Stopping, starting_near
 from svm_solvers.smo import ProgramBatch, Settings, solve_batch
 
-from svm_estimators.inputs import features, training_data
-from svm_estimators.parameters import check_parameters
-from svm_estimators.reporting import overall_reason, progress_bar
+from svm_estimators._base.inputs import features, training_data
+from svm_estimators._base.parameters import check_parameters
+from svm_estimators._base.reporting import overall_reason, progress_bar
 
 
 class KernelMachine(BaseEstimator):

@@ -5,8 +5,8 @@ import random
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
-from svm_estimators import from_libsvm, libsvm_text
-from svm_estimators.record import ModelFileError
+from svm_estimators import ModelFileError, from_libsvm
+from svm_estimators.io import libsvm_text
 
 CLASSIFIER = """svm_type c_svc
 kernel_type polynomial

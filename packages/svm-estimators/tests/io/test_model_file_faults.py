@@ -18,15 +18,15 @@ from svm_estimators import (
     SVC,
     SVCCV,
     LinearSVR,
+    ModelFileError,
     OneClassSVM,
     PegasosSVC,
-    archive,
     from_libsvm,
     load_model,
     save_model,
     to_libsvm,
 )
-from svm_estimators.record import ModelFileError
+from svm_estimators.io import archive
 
 pytestmark = pytest.mark.filterwarnings("ignore::svm_estimators.SearchWarning")
 

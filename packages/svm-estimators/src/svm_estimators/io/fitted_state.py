@@ -11,14 +11,21 @@ from scipy import sparse
 from svm_kernels.arrays import MAX_FEATURES
 from svm_multiclass import OneVsRest, Scheme
 
-from svm_estimators.kernel_classifier import SCHEMES, KernelClassifier
-from svm_estimators.kernel_machine import as_csr
-from svm_estimators.linear_classifier import LinearClassifier
+from svm_estimators._base import (
+    FINITE,
+    NONE,
+    NOT_NEGATIVE,
+    POSITIVE,
+    SCHEMES,
+    KernelClassifier,
+    LinearClassifier,
+    as_csr,
+    number,
+)
+from svm_estimators.io.record import TEXT, Record, integer
+from svm_estimators.io.tagged_json import ARRAY_KINDS
 from svm_estimators.one_class import OneClassSVM
-from svm_estimators.parameters import FINITE, NONE, NOT_NEGATIVE, POSITIVE, number
 from svm_estimators.pegasos import PegasosSVC
-from svm_estimators.record import TEXT, Record, integer
-from svm_estimators.tagged_json import ARRAY_KINDS
 
 State = dict[str, Any]
 

@@ -1,0 +1,79 @@
+"""What the estimators share: checks of input and parameters, machines, probabilities, reports."""
+
+from svm_estimators._base.inputs import (
+    Labels,
+    class_codes,
+    features,
+    listed_class_weights,
+    row_count,
+    row_weights,
+    training_data,
+    weighted_labels,
+)
+from svm_estimators._base.kernel_classifier import SCHEMES, KernelClassifier, check_scheme_fits
+from svm_estimators._base.kernel_machine import KernelMachine, as_csr
+from svm_estimators._base.linear_classifier import LinearClassifier
+from svm_estimators._base.linear_machine import (
+    LINEAR_RULES,
+    ConvergentLinearMachine,
+    LinearMachine,
+    Solver,
+)
+from svm_estimators._base.parameters import (
+    BOOLEAN,
+    CALLABLE,
+    FINITE,
+    NONE,
+    NOT_NEGATIVE,
+    POSITIVE,
+    Rule,
+    check_parameters,
+    check_value,
+    instance_of,
+    integer_from,
+    number,
+    one_of,
+    seed_from,
+)
+from svm_estimators._base.probabilities import offers_probabilities, wants_probabilities
+from svm_estimators._base.reporting import progress_bar
+from svm_estimators._base.single_machine import SingleMachine
+
+__all__ = [
+    "BOOLEAN",
+    "CALLABLE",
+    "FINITE",
+    "LINEAR_RULES",
+    "NONE",
+    "NOT_NEGATIVE",
+    "POSITIVE",
+    "SCHEMES",
+    "ConvergentLinearMachine",
+    "KernelClassifier",
+    "KernelMachine",
+    "Labels",
+    "LinearClassifier",
+    "LinearMachine",
+    "Rule",
+    "SingleMachine",
+    "Solver",
+    "as_csr",
+    "check_parameters",
+    "check_scheme_fits",
+    "check_value",
+    "class_codes",
+    "features",
+    "instance_of",
+    "integer_from",
+    "listed_class_weights",
+    "number",
+    "offers_probabilities",
+    "one_of",
+    "progress_bar",
+    "row_count",
+    "row_weights",
+    "seed_from",
+    "training_data",
+    "wants_probabilities",
+    "weighted_labels",
+]
