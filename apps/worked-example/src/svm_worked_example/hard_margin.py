@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 from svm_solvers.objectives import dual_objective
-from svm_solvers.textbook.guesses import Guess
+from svm_solvers.textbook import Guess
 
 from svm_worked_example.notation import exact, hyperplane, number, paragraph, rows, table, vector
 from svm_worked_example.problem import Problem

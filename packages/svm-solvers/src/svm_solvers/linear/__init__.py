@@ -1,9 +1,9 @@
 """Solvers for linear machines. They work on w itself, and never on a kernel matrix."""
 
-from svm_solvers.linear.automatic import solve_linear
+from svm_solvers.linear.automatic import SolverName, solve_linear
 from svm_solvers.linear.crammer_singer import crammer_singer
 from svm_solvers.linear.design import Design
-from svm_solvers.linear.lasso import l1_coordinate_descent
+from svm_solvers.linear.l1 import l1_coordinate_descent
 from svm_solvers.linear.pegasos import PegasosResult, pegasos
 from svm_solvers.linear.problem import (
     LinearProblem,
@@ -17,6 +17,7 @@ __all__ = [
     "LinearProblem",
     "LinearSolution",
     "PegasosResult",
+    "SolverName",
     "crammer_singer",
     "l1_coordinate_descent",
     "linear_classification",

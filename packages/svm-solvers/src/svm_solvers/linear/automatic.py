@@ -1,6 +1,7 @@
 """Choose a solver by the shape of the data, and change to another if it stalls."""
 
 from dataclasses import replace
+from typing import Literal, get_args
 
 from svm_solvers.linear.dual_descent import dual_coordinate_descent
 from svm_solvers.linear.interior_point import interior_point
@@ -8,10 +9,9 @@ from svm_solvers.linear.newton import newton
 from svm_solvers.linear.problem import LinearProblem, LinearSolution
 from svm_solvers.stopping import Stopping, StopReason
 
-SOLVERS = ("auto", "dual_cd", "interior_point", "newton")
-# The time of one factorisation, in passes over the data, up to which data counts as narrow …
-NARROW = 25
-# … and up to which the interior-point method still beats Newton's with conjugate gradients.
+SolverName = Literal["auto", "dual_cd", "interior_point", "newton"]
+SOLVERS = get_args(SolverName)
+# Up to this many passes for a factorisation, the interior-point method beats Newton's with CG.
 _FACTORISABLE = 300
 # Coordinate descent's passes before the change: many where Newton's method would be slow too.
 _DESCENT_PASSES, _DESCENT_PASSES_WIDE_HINGE = 150, 900
@@ -20,7 +20,7 @@ _DESCENT_PASSES, _DESCENT_PASSES_WIDE_HINGE = 150, 900
 def solve_linear(
     problem: LinearProblem,
     stopping: Stopping,
-    solver: str = "auto",
+    solver: SolverName | str = "auto",
     start: LinearSolution | None = None,
     seed: int = 0,
 ) -> LinearSolution:
@@ -40,8 +40,8 @@ def solve_linear(
     cost = problem.design.passes_per_factorisation
     second_order = "newton" if problem.squared or cost > _FACTORISABLE else "interior_point"
     if solver != "auto":
-        plan = [solver]
-    elif cost > NARROW:
+        plan: list[str] = [solver]
+    elif not problem.design.is_narrow:
         plan = ["dual_cd", second_order]
     else:
         plan = [second_order, "dual_cd" if problem.squared else "newton"]

@@ -20,7 +20,7 @@ from svm_kernels.simd import SQUARE, add_into, aligned_empty, largest, load_shor
 from svm_solvers.labels import as_costs
 from svm_solvers.linear.design import Design
 from svm_solvers.linear.epochs import Epochs
-from svm_solvers.linear.problem import LinearSolution, Record
+from svm_solvers.linear.problem import LinearSolution, Monitor
 from svm_solvers.linear.rows import Rows, compiled_with_rows, prefetch_rows
 from svm_solvers.stopping import Stopping
 
@@ -39,13 +39,13 @@ def crammer_singer(
         raise ValueError("Each row needs a class number from 0 up, and a finite C.")
     n_classes, own = int(classes.max()) + 1, (np.arange(len(classes)), classes)
     beta = np.zeros((len(classes), n_classes))
-    if start is not None:  # Keep the pushes away from other classes, as far as C allows.
+    if start is not None:  # Keep the other classes' variables, as far as C allows.
         beta = np.minimum(start.beta, 0.0)
         beta[own] = 0.0
         beta *= np.minimum(1.0, costs / np.maximum(-beta.sum(axis=1), 1e-300))[:, None]
         beta[own] = -beta.sum(axis=1)
     values_per_row = n_classes * len(design.rows.values) / design.n_rows
-    epochs, record = Epochs(np.flatnonzero(costs), values_per_row, seed), Record(stopping, 10)
+    epochs, monitor = Epochs(np.flatnonzero(costs), values_per_row, seed), Monitor(stopping, 10)
 
     data, used = design.compact
     weights = aligned_empty(len(used), n_classes + -n_classes % SQUARE, np.float64)
@@ -59,7 +59,7 @@ def crammer_singer(
             half_norm = 0.5 * float(np.vdot(weights, weights))
             primal = half_norm + _total_loss(data, classes, costs, weights, n_classes)
             objectives = primal, float(beta[own].sum()) - half_norm
-            if solution := record.verdict(weights, beta, objectives, epochs.count):
+            if solution := monitor.check(weights, beta, objectives, epochs.count):
                 all_weights = np.zeros((n_classes, design.size))
                 all_weights[:, used] = solution.weights[:, :n_classes].T
                 return replace(solution, weights=all_weights)
@@ -125,11 +125,8 @@ def _visit(
     threshold: float,
 ) -> tuple[int, float]:
     kept, worst, n_classes, last = 0, 0.0, beta.shape[1], len(order) - 1
-    scores, changes, excess = (
-        np.empty(weights.shape[1]),
-        np.zeros(weights.shape[1]),
-        np.empty(n_classes),
-    )
+    scores, changes = np.empty(weights.shape[1]), np.zeros(weights.shape[1])
+    excess = np.empty(n_classes)
     for position, row in enumerate(order):
         prefetch_rows(data, order[min(position + 3, last)], order[min(position + 8, last)])
         _fill_scores(data, row, weights, scores)

@@ -22,9 +22,12 @@ _LARGEST_DENSE_COPY = 200 * 2**20  # bytes
 MAX_FACTORISED = 5000  # A square matrix of this size takes 200 MB.
 # Work is counted in steps of a scalar loop, which take about a nanosecond each.
 _BLAS_SPEEDUP = 25  # of a dense matrix product over such a loop
-_SMALL_WORK = 400_000
+_SMALL_WORK = 400_000  # a few times Python's share of an iteration
+# A piece for a thread must be worth its start, and each piece has a square matrix of its own.
 _PIECE_WORK, _MOST_PIECES, _LARGEST_SHARED_OUT = 250_000, 8, 1000
-_BETWEEN_INTERRUPTS = 100_000_000
+_BETWEEN_INTERRUPTS = 100_000_000  # so that Python sees Ctrl-C in time
+_NARROW = 25  # Coordinate descent seldom beats ten factorisations of this many passes each.
+_ROW_WORK, _CALL_WORK = 10, 20_000  # the fixed costs of a pass over the data
 
 
 class Design:
@@ -43,12 +46,13 @@ class Design:
         self.is_sparse = sparse.issparse(self.X)
         if self.is_sparse:
             indices = self.X.indices.astype(np.int32, copy=False).view(np.uint32)
-            parts = self.X.data, self.X.indptr.astype(np.int64), indices
+            values, starts = self.X.data, self.X.indptr.astype(np.int64)
         else:
-            parts = self.X.ravel(), np.arange(self.n_rows + 1) * X.shape[1], np.empty(0, np.uint32)
-        values, features = read_only(parts[0]), read_only(parts[2])
+            indices = np.empty(0, np.uint32)
+            values, starts = self.X.ravel(), np.arange(self.n_rows + 1) * X.shape[1]
         matrix = read_only(np.empty((0, 0)) if self.is_sparse else self.X)
-        self.rows = Rows(values, parts[1], features, matrix, self.is_sparse, self.bias)
+        values, features = read_only(values), read_only(indices)
+        self.rows = Rows(values, starts, features, matrix, self.is_sparse, self.bias)
         with np.errstate(over="ignore"):
             total = float(np.einsum("i,i", self.rows.values, self.rows.values))
         if not total < 1e150:
@@ -136,7 +140,12 @@ class Design:
         if self.size > MAX_FACTORISED:
             return math.inf
         work = self._product_work + self.size**3 / (3 * _BLAS_SPEEDUP) + 10 * self.size**2
-        return work / (len(self.rows.values) + 10 * self.n_rows + 20_000)
+        return work / (len(self.rows.values) + _ROW_WORK * self.n_rows + _CALL_WORK)
+
+    @property
+    def is_narrow(self) -> bool:
+        """Whether the features are so few that a Newton-type method is the first choice."""
+        return self.passes_per_factorisation <= _NARROW
 
 
 def as_vector(values: Floats, length: int) -> Floats:
@@ -155,10 +164,5 @@ def _in_faster_form(X: Matrix, n_threads: int) -> Matrix:
         starts = points.starts.astype(np.int32) if count < 2**31 else points.starts
         parts = points.values[:count], points.features[:count].view(np.int32), starts
         return sparse.csr_array(parts, shape=X.shape)
-    if (
-        not packing.is_sparse
-        and sparse.issparse(X)
-        and 8 * math.prod(X.shape) <= _LARGEST_DENSE_COPY
-    ):
-        return X.toarray()
-    return X
+    is_better_dense = sparse.issparse(X) and not packing.is_sparse
+    return X.toarray() if is_better_dense and 8 * math.prod(X.shape) <= _LARGEST_DENSE_COPY else X

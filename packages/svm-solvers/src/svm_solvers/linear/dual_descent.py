@@ -16,7 +16,7 @@ from svm_kernels.runtime import single_threaded_blas
 from svm_kernels.simd import prefetch
 
 from svm_solvers.linear.epochs import Epochs
-from svm_solvers.linear.problem import LinearProblem, LinearSolution, Record
+from svm_solvers.linear.problem import LinearProblem, LinearSolution, Monitor
 from svm_solvers.linear.rows import (
     Rows,
     add_row,
@@ -29,9 +29,9 @@ from svm_solvers.linear.rows import (
 from svm_solvers.linear.terms import fill_residuals, objectives
 from svm_solvers.stopping import Stopping
 
-_BETA, _TARGET, _LOWER, _UPPER, _SOFTNESS, _CURVATURE = range(6)
+_BETA, _TARGET, _LOWER, _UPPER, _DIAGONAL, _CURVATURE = range(6)
 # Going past each minimum saves about a fifth of the passes. Any factor below 2 still descends.
-_OVERSHOOT = 1.35
+_OVER_RELAXATION = 1.35
 
 
 def dual_coordinate_descent(
@@ -40,23 +40,23 @@ def dual_coordinate_descent(
     """Solve a problem with either loss. An iteration is as many updates as there are rows."""
     design, (lower, upper) = problem.design, problem.bounds
     beta = np.zeros(design.n_rows) if start is None else start.beta.clip(lower, upper)
-    (data, used), softness = design.compact, problem.terms.softness
+    (data, used), dual_diagonal = design.compact, problem.terms.dual_diagonal
     terms = problem.terms._replace(penalty=problem.terms.penalty[used])
     # Rows are visited at random, so all of a row's numbers lie side by side.
-    curvatures = (design.squared_norms + softness) / _OVERSHOOT
-    table = np.column_stack([beta, problem.targets, lower, upper, softness, curvatures])
+    curvatures = (design.squared_norms + dual_diagonal) / _OVER_RELAXATION
+    table = np.column_stack([beta, problem.targets, lower, upper, dual_diagonal, curvatures])
     epochs = Epochs(np.flatnonzero(lower < upper), len(design.rows.values) / design.n_rows, seed)
-    record = Record(stopping, patience=200 if problem.free_intercept else 10)
+    monitor = Monitor(stopping, patience=200 if problem.free_intercept else 10)
 
     with single_threaded_blas(), np.errstate(all="ignore"):
-        (weights, implied), residuals = np.empty((2, len(used))), np.empty(design.n_rows)
+        (weights, dual_weights), residuals = np.empty((2, len(used))), np.empty(design.n_rows)
         combine(data, beta, weights)
         visit = partial(_visit, data, table, terms.epsilon, weights)
         while True:
             beta = table[:, _BETA].copy()
             fill_residuals(data, terms, weights, residuals)
-            found = objectives(data, terms, weights, residuals, beta, implied)
-            if solution := record.verdict(weights, beta, found, epochs.count):
+            found = objectives(data, terms, weights, residuals, beta, dual_weights)
+            if solution := monitor.check(weights, beta, found, epochs.count):
                 all_weights = np.zeros(design.size)
                 all_weights[used] = solution.weights
                 return replace(solution, weights=all_weights)
@@ -78,27 +78,22 @@ def _visit(
         prefetch(table, (later, _BETA))
         prefetch(table, (later, _CURVATURE))
         beta, lower, upper = table[row, _BETA], table[row, _LOWER], table[row, _UPPER]
-        score = table[row, _TARGET] - row_dot(data, row, weights) - table[row, _SOFTNESS] * beta
+        curvature = table[row, _CURVATURE]
+        score = table[row, _TARGET] - row_dot(data, row, weights) - table[row, _DIAGONAL] * beta
         # The dual's gain per unit of raising β, and of lowering it; ε|β| has a corner at 0.
-        rise = score - (epsilon if beta >= 0 else -epsilon) if beta < upper else -np.inf
-        fall = -score - (epsilon if beta <= 0 else -epsilon) if beta > lower else -np.inf
-        if max(rise, fall) < -threshold:
+        up = score - (epsilon if beta >= 0 else -epsilon) if beta < upper else -np.inf
+        down = -score - (epsilon if beta <= 0 else -epsilon) if beta > lower else -np.inf
+        if max(up, down) < -threshold:
             continue
         order[kept] = row
         kept += 1
-        if rise > 0:
-            new = min(
-                beta + rise / table[row, _CURVATURE], 0.0 if beta < 0 < epsilon else upper, upper
-            )
-        elif fall > 0:
-            new = max(
-                beta - fall / table[row, _CURVATURE],
-                0.0 if beta > 0 and epsilon > 0 else lower,
-                lower,
-            )
+        if up > 0:
+            new = min(beta + up / curvature, 0.0 if beta < 0 < epsilon else upper, upper)
+        elif down > 0:
+            new = max(beta - down / curvature, 0.0 if min(beta, epsilon) > 0 else lower, lower)
         else:
             continue
-        worst = max(worst, max(rise, fall))
+        worst = max(worst, max(up, down))
         table[row, _BETA] = new
         add_row(data, row, new - beta, weights)
     return kept, worst

@@ -7,7 +7,8 @@ from svm_kernels.arrays import Floats, Indices
 from svm_kernels.runtime import checkpoint, compiled
 
 _VALUES_PER_CALL = 10_000_000  # so that Python sees Ctrl-C in time
-_PASSES_PER_ROUND = 10
+_PASSES_PER_ROUND = 10  # Measuring the duality gap after a round costs about two more.
+_VISIT_WORK = 20  # the fixed cost of a row, in values
 
 # visit(order, threshold) updates the rows of `order` in turn, and moves to its front those that do
 # not lie further than `threshold` on the right side of a bound. It returns their number and the
@@ -20,7 +21,7 @@ class Epochs:
 
     def __init__(self, rows: Indices, values_per_row: float, seed: int) -> None:
         self._rows, self._random = rows, np.random.default_rng(seed)
-        self._step = max(1, int(_VALUES_PER_CALL / (values_per_row + 20)))
+        self._step = max(1, int(_VALUES_PER_CALL / (values_per_row + _VISIT_WORK)))
         self._visits, self._violation = 0, np.inf
 
     @property

@@ -7,6 +7,7 @@ drawn rows that miss their margin. To make a step cost only those rows' non-zero
 
 from dataclasses import dataclass
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -19,7 +20,7 @@ from svm_solvers.linear.rows import Rows, add_row, compiled_with_rows, row_dot
 from svm_solvers.losses import hinge
 
 _SCALE, _SCALE_SUM, _SQUARED_NORM = range(3)
-_VALUES_PER_CALL = 5_000_000
+_VALUES_PER_CALL = 5_000_000  # so that Python sees Ctrl-C in time
 
 
 @dataclass(frozen=True)
@@ -85,10 +86,9 @@ def pegasos(
     recorded = np.unique(np.geomspace(n_steps, 1, n_records).round().astype(np.int64))
     values_per_step = batch_size * (len(design.rows.values) / design.n_rows + 20)
     calls = np.arange(0, n_steps, max(1, int(_VALUES_PER_CALL / values_per_step)))
-    draws, pulls = (
-        _ShuffledRows(design.n_rows, seed),
-        signs * factors / (regularisation * batch_size),
-    )
+    draws = _ShuffledRows(design.n_rows, seed)
+    gains = signs * factors / (regularisation * batch_size)
+    run = _Run(design.squared_norms, gains, squared_radius, direction, correction, state)
 
     def result_after(steps: int) -> Floats:
         if steps <= unaveraged:
@@ -99,17 +99,23 @@ def pegasos(
     for first, last in pairwise(np.unique([*calls, *recorded, unaveraged, n_steps]).tolist()):
         checkpoint()
         batches = draws.take((last - first) * batch_size).reshape(-1, batch_size)
-        _steps(
-            *(design.rows, design.squared_norms, pulls, batches, before + first),
-            *(squared_radius, first >= unaveraged, direction, correction, state),
-        )
+        _steps(design.rows, run, batches, before + first, first >= unaveraged)
         if last in recorded:
             weights = result_after(last)
             with single_threaded_blas():
                 losses = factors * hinge(signs * design.times(weights))
             objectives.append(0.5 * regularisation * np.square(weights).sum() + losses.mean())
-    final = result_after(n_steps), state[_SCALE] * direction
-    return PegasosResult(*final, before + n_steps, before + recorded, np.array(objectives))
+    mean, final = result_after(n_steps), state[_SCALE] * direction
+    return PegasosResult(mean, final, before + n_steps, before + recorded, np.array(objectives))
+
+
+class _Run(NamedTuple):
+    squared_norms: Floats
+    gains: Floats  # each row's y / λ, times its weight in a batch
+    squared_radius: float
+    direction: Floats
+    correction: Floats
+    state: Floats
 
 
 class _ShuffledRows:
@@ -130,18 +136,8 @@ class _ShuffledRows:
 
 
 @compiled_with_rows
-def _steps(
-    data: Rows,
-    squared_norms: Floats,
-    pulls: Floats,
-    batches: Indices,
-    t: int,
-    squared_radius: float,
-    averaging: bool,
-    direction: Floats,
-    correction: Floats,
-    state: Floats,
-) -> None:
+def _steps(data: Rows, run: _Run, batches: Indices, t: int, averaging: bool) -> None:
+    squared_norms, gains, squared_radius, direction, correction, state = run
     scale, scale_sum, squared_norm = state[_SCALE], state[_SCALE_SUM], state[_SQUARED_NORM]
     for batch in batches:
         # Fold the scale in before it underflows, or swamps the sum's digits. This is rare.
@@ -153,13 +149,13 @@ def _steps(
 
         misses = 0
         for row in batch:
-            if scale * row_dot(data, row, direction) * pulls[row] < abs(pulls[row]):
+            if scale * row_dot(data, row, direction) * gains[row] < abs(gains[row]):
                 batch[misses] = row
                 misses += 1
         t += 1
         scale *= 1.0 - 1.0 / t if t > 1 else 1.0
         for row in batch[:misses]:
-            factor = pulls[row] / (t * scale)
+            factor = gains[row] / (t * scale)
             if squared_radius < np.inf:
                 overlap = row_dot(data, row, direction)
                 squared_norm += factor * (2.0 * overlap + factor * squared_norms[row])

@@ -4,8 +4,8 @@ With the residual r = target − f(x), and a power of 1 or 2:
 
     minimise  ½‖w‖² + Σ up × max(0, r − ε)^power + Σ down × max(0, −r − ε)^power
 
-A classifier has its labels as targets, ε = 0, and a cost on one side only. The dual variable β of
-a row is its pull on the function, and at the optimum w = Σ β x.
+A classifier has its labels as targets, ε = 0, and a cost on one side only. Each row has a signed
+dual variable β, which is yα for a classifier, and at the optimum w = Σ β x.
 """
 
 import math
@@ -21,7 +21,8 @@ from svm_solvers.linear.design import Design
 from svm_solvers.linear.terms import Terms
 from svm_solvers.stopping import Stopping, StopReason
 
-_HURRIED_ITERATIONS, _HURRIED_GAP = 40, 1e-9
+# Past this gap or these iterations a solver may be stuck in rounding, which only a `Monitor` sees.
+_UNCHECKED_ITERATIONS, _UNCHECKED_GAP = 40, 1e-9
 
 
 @dataclass(frozen=True)
@@ -51,12 +52,12 @@ class LinearProblem:
         """The same problem, for compiled loops."""
         penalty = np.ones(self.design.size)
         penalty[-1] = not self.free_intercept
-        softness = np.zeros(len(self.targets))
+        dual_diagonal = np.zeros(len(self.targets))
         if self.squared:
             costs = np.maximum(self.up, self.down)
-            np.divide(0.5, costs, out=softness, where=costs > 0)
-        sides = self.targets, self.up, self.down
-        return Terms(*sides, softness, penalty, float(self.epsilon), bool(self.squared))
+            np.divide(0.5, costs, out=dual_diagonal, where=costs > 0)
+        epsilon, squared = float(self.epsilon), bool(self.squared)
+        return Terms(self.targets, self.up, self.down, dual_diagonal, penalty, epsilon, squared)
 
     @cached_property
     def bounds(self) -> tuple[Floats, Floats]:
@@ -120,7 +121,7 @@ class LinearSolution:
         return self.duality_gap / self.objective if self.duality_gap else 0.0
 
 
-class Record:
+class Monitor:
     """Keeps the best primal and dual points of a run, and decides when it is over."""
 
     def __init__(self, stopping: Stopping, patience: float = math.inf) -> None:
@@ -130,12 +131,12 @@ class Record:
         self.relative_gap = math.inf
 
     @property
-    def hurry(self) -> tuple[int, float]:
-        """The iterations, and the relative gap, up to which a solver may go without a verdict."""
+    def unchecked_limits(self) -> tuple[int, float]:
+        """The iterations, and the relative gap, up to which a solver may go without a `check`."""
         iterations = 0 if self._stopping.is_overdue else self._stopping.iterations_left(0)
-        return int(min(_HURRIED_ITERATIONS, iterations)), max(self._stopping.tol, _HURRIED_GAP)
+        return int(min(_UNCHECKED_ITERATIONS, iterations)), max(self._stopping.tol, _UNCHECKED_GAP)
 
-    def verdict(
+    def check(
         self, weights: Floats, beta: Floats, objectives: tuple[float, float], n_iter: int
     ) -> LinearSolution | None:
         """Note a point; return the solution if the run should stop.

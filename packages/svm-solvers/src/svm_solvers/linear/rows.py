@@ -14,9 +14,9 @@ from svm_kernels.simd import add_into, filled, load, prefetch, width
 
 compiled_with_rows = compiled_with(__file__)
 _PREFETCHED_ENTRIES = 64  # After these, the CPU's own prefetcher has caught on.
-_CACHED_WEIGHTS = 200_000
+_CACHED_WEIGHTS = 200_000  # about what the second-level cache holds
 _BLOCK_ROWS = 64  # A vector's width of them stays in the first-level cache …
-_LINES = 6  # … and this many sums stay in registers.
+_SUMS = 6  # … and this many sums stay in registers.
 
 
 class Rows(NamedTuple):
@@ -134,7 +134,7 @@ def add_outer_products(data: Rows, factors: Floats, first: int, last: int, total
                 _add_sparse_product(data, row, factors[row], total)
         return
     size, count = len(total), 0
-    plain = np.zeros((_BLOCK_ROWS, size + -size % _LINES))
+    plain = np.zeros((_BLOCK_ROWS, size + -size % _SUMS))
     scaled = np.zeros((_BLOCK_ROWS, size + -size % width(total)))
     product = np.zeros((plain.shape[1], scaled.shape[1]))
     for row in range(first, last):
@@ -153,7 +153,7 @@ def add_outer_products(data: Rows, factors: Floats, first: int, last: int, total
 def _add_block_product(plain: Floats, scaled: Floats, count: int, product: Floats) -> None:
     """Add the lower half of plainᵀ scaled. BLAS is several times slower on such narrow blocks."""
     for j in range(0, scaled.shape[1], width(scaled)):
-        for i in range(j - j % _LINES, plain.shape[1], _LINES):
+        for i in range(j - j % _SUMS, plain.shape[1], _SUMS):
             sum0 = sum1 = sum2 = sum3 = sum4 = sum5 = filled(scaled, 0.0)
             for row in range(np.uint64(count)):
                 vector, own = load(scaled, (row, j)), plain[row, i:]
@@ -163,27 +163,27 @@ def _add_block_product(plain: Floats, scaled: Floats, count: int, product: Float
                 sum3 += vector * own[3]
                 sum4 += vector * own[4]
                 sum5 += vector * own[5]
-            for line, sums in enumerate((sum0, sum1, sum2, sum3, sum4, sum5)):
-                add_into(product, (i + line, j), sums)
+            for offset, sums in enumerate((sum0, sum1, sum2, sum3, sum4, sum5)):
+                add_into(product, (i + offset, j), sums)
 
 
 @inlined
 def _copy_row(data: Rows, row: int, factor: float, plain: Floats, scaled: Floats, at: int) -> None:
-    values, line, scaled_line = data.matrix[row], plain[at], scaled[at]
+    values, copy, scaled_copy = data.matrix[row], plain[at], scaled[at]
     for k in range(len(values)):
-        line[k], scaled_line[k] = values[k], factor * values[k]
-    line[len(values)], scaled_line[len(values)] = data.bias, factor * data.bias
+        copy[k], scaled_copy[k] = values[k], factor * values[k]
+    copy[len(values)], scaled_copy[len(values)] = data.bias, factor * data.bias
 
 
 @inlined
 def _add_sparse_product(data: Rows, row: int, factor: float, total: Floats) -> None:
-    start, last_line = np.uint64(data.starts[row]), total[len(total) - 1]
-    last_line[len(total) - 1] += factor * data.bias * data.bias
+    start, bias_row = np.uint64(data.starts[row]), total[len(total) - 1]
+    bias_row[len(total) - 1] += factor * data.bias * data.bias
     for at in range(start, np.uint64(data.starts[row + 1])):
-        scaled, line = factor * data.values[at], total[data.features[at]]
-        last_line[data.features[at]] += scaled * data.bias
+        scaled, total_row = factor * data.values[at], total[data.features[at]]
+        bias_row[data.features[at]] += scaled * data.bias
         for other in range(start, at + np.uint64(1)):
-            line[data.features[other]] += scaled * data.values[other]
+            total_row[data.features[other]] += scaled * data.values[other]
 
 
 @compiled

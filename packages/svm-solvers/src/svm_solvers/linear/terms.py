@@ -21,7 +21,7 @@ class Terms(NamedTuple):
     targets: Floats
     up: Floats
     down: Floats
-    softness: Floats  # the dual's extra curvature in each β: 1 / 2C for a squared loss, else 0
+    dual_diagonal: Floats  # added to the dual's Hessian: 1 / 2C for a squared loss, else 0
     penalty: Floats  # 1 for each weight that is penalised, else 0
     epsilon: float
     squared: bool
@@ -41,7 +41,7 @@ def total_loss(terms: Terms, residuals: Floats) -> float:
 
 @compiled_with_terms
 def balanced(terms: Terms, beta: Floats) -> Floats:
-    """A free intercept needs Σβ = 0: scale down the pulls of the stronger side."""
+    """A free intercept needs Σβ = 0: scale down the β of the sign whose sum is larger."""
     if terms.penalty[-1]:
         return beta
     up = down = 0.0
@@ -55,30 +55,30 @@ def balanced(terms: Terms, beta: Floats) -> Floats:
 
 
 @compiled_with_terms
-def dual_gain(terms: Terms, beta: Floats) -> float:
+def separable_dual(terms: Terms, beta: Floats) -> float:
     """Return the dual objective without its term in Σ β x."""
     total = 0.0
     for row in range(len(beta)):
-        worth = terms.targets[row] - 0.5 * terms.softness[row] * beta[row]
-        total += beta[row] * worth - terms.epsilon * abs(beta[row])
+        slope = terms.targets[row] - 0.5 * terms.dual_diagonal[row] * beta[row]
+        total += beta[row] * slope - terms.epsilon * abs(beta[row])
     return total
 
 
 @compiled_with_terms
 def objectives(
-    data: Rows, terms: Terms, weights: Floats, residuals: Floats, beta: Floats, implied: Floats
+    data: Rows, terms: Terms, weights: Floats, residuals: Floats, beta: Floats, dual_weights: Floats
 ) -> tuple[float, float]:
     """Return the primal objective of the weights, and the dual of a β within its bounds.
 
-    `implied` becomes Σ β x of the `balanced` β.
+    `dual_weights` becomes Σ β x of the `balanced` β.
     """
     beta = balanced(terms, beta)
-    combine(data, beta, implied)
-    size = implied_size = 0.0
+    combine(data, beta, dual_weights)
+    norm = dual_norm = 0.0
     for k in range(len(weights)):
-        size += terms.penalty[k] * weights[k] * weights[k]
-        implied_size += terms.penalty[k] * implied[k] * implied[k]
-    return 0.5 * size + total_loss(terms, residuals), dual_gain(terms, beta) - 0.5 * implied_size
+        norm += terms.penalty[k] * weights[k] * weights[k]
+        dual_norm += terms.penalty[k] * dual_weights[k] * dual_weights[k]
+    return 0.5 * norm + total_loss(terms, residuals), separable_dual(terms, beta) - 0.5 * dual_norm
 
 
 @compiled_with_terms

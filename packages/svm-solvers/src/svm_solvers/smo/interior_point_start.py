@@ -12,9 +12,7 @@ from svm_kernels.arrays import Floats
 from svm_kernels.runtime import single_threaded_blas
 
 from svm_solvers.feasible import starting_near
-from svm_solvers.linear import Design, LinearProblem
-from svm_solvers.linear.automatic import NARROW
-from svm_solvers.linear.interior_point import interior_point
+from svm_solvers.linear import Design, LinearProblem, solve_linear
 from svm_solvers.program import Program
 from svm_solvers.stopping import Stopping
 
@@ -34,17 +32,17 @@ def interior_point_start(gram: Gram, program: Program, stopping: Stopping) -> Fl
     is_whole = np.array_equal(program.rows, np.arange(len(gram)))
     X = gram.linear_features
     design = Design(X if is_whole else X[program.rows], 1.0, gram.n_threads)
-    if design.passes_per_factorisation > NARROW:
+    if not design.is_narrow:
         return None
 
     problem = LinearProblem(design, program.linear, upper, -lower, 0.0, False, True)
     limits = replace(stopping, tol=_RELATIVE_GAP, max_iter=_MAX_ITERATIONS, on_progress=None)
-    found = interior_point(problem, limits)
+    found = solve_linear(problem, limits, "interior_point")
     if found.relative_gap > _USEFUL_GAP:
         return None
     # Of a multiplier's distance from a bound and its row's from the margin, one is heading for 0.
     with single_threaded_blas():
-        pull = program.linear - design.times(found.weights)
-    bound = np.where(pull > 0, upper, lower)
-    is_at_bound = np.abs(bound - found.beta) < np.abs(pull) * (upper - lower)
+        residuals = program.linear - design.times(found.weights)
+    bound = np.where(residuals > 0, upper, lower)
+    is_at_bound = np.abs(bound - found.beta) < np.abs(residuals) * (upper - lower)
     return starting_near(program, np.where(is_at_bound, bound, found.beta)).start

@@ -21,7 +21,8 @@ from svm_kernels.arrays import Floats, Indices
 from svm_solvers.textbook.geometry import Hyperplane, labelled_points
 
 MAX_GUESSES = 50_000
-_ROUNDING, _FLAT = 1e-8, 1e-9
+_ROUNDING = 1e-8  # A condition that is missed by less than this share is taken to hold.
+_FLAT = 1e-9  # Points are dependent if a singular value is below this share of the largest.
 
 
 class DependentGuessError(ValueError):

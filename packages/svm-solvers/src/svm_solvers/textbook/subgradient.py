@@ -26,16 +26,16 @@ def subgradient_descent(
     if not (C > 0 and rate > 0):
         raise ValueError(f"C and rate must be positive, not {C!r} and {rate!r}.")
     n = len(signs)
-    strength = 1 / (C * n)
-    if rate * strength > 2:
+    regularisation = 1 / (C * n)
+    if rate * regularisation > 2:
         raise ValueError(
             f"Steps of rate={rate:g} would make w grow at C={C:g}. Use a rate below {2 * C * n:g}."
         )
     w, b = np.zeros(points.shape[1]), 0.0
     for t in range(1, n_steps + 1):
-        # Only the points that fall short of the margin pull, each towards its own side.
-        pulls = np.where(signs * (points @ w + b) < 1, signs, 0.0) / n
+        # Only the points that fall short of the margin have a part in the subgradient.
+        slopes = np.where(signs * (points @ w + b) < 1, signs, 0.0) / n
         size = rate / math.sqrt(t)
-        w -= size * (strength * w - pulls @ points)
-        b += size * pulls.sum()
+        w -= size * (regularisation * w - slopes @ points)
+        b += size * slopes.sum()
     return Hyperplane(w, b)

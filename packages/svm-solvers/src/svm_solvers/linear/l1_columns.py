@@ -2,7 +2,7 @@
 
 With A for the data, each row scaled by the root of its curvature, the model is
 
-    ½‖AΔ‖² − pullsᵀΔ + ‖w + Δ‖₁
+    ½‖AΔ‖² − slopesᵀΔ + ‖w + Δ‖₁
 
 Keeping the image AΔ up to date makes a step in one weight cost only that column's non-zeros.
 Such steps find the signs of the weights quickly and their sizes slowly, so they take turns with
@@ -19,38 +19,42 @@ from svm_kernels.runtime import checkpoint
 from svm_solvers.linear.design import Design
 from svm_solvers.linear.rows import Rows, add_row, compiled_with_rows, dot, row_dot
 
-_ROUNDS, _SWEEPS, _CG_STEPS = 20, 3, 100
+_ROUNDS, _SWEEPS, _CG_STEPS = 20, 3, 100  # limits, since an inexact minimum still descends
+
+
+class Quadratic(NamedTuple):
+    """The objective near `weights`, over the features of `design`."""
+
+    design: Design
+    curvatures: Floats
+    slopes: Floats
+    penalty: Floats
+    weights: Floats
 
 
 class _Model(NamedTuple):
     diagonal: Floats
-    pulls: Floats
+    slopes: Floats
     penalty: Floats
     weights: Floats  # w + Δ
     image: Floats  # AΔ
 
 
-def minimum_by_columns(
-    design: Design,
-    curvatures: Floats,
-    pulls: Floats,
-    penalty: Floats,
-    weights: Floats,
-    accuracy: float,
-) -> Floats:
+def minimum_by_columns(quadratic: Quadratic, accuracy: float) -> Floats:
     """Return Δ, once a sweep's steps are `accuracy` times the first one's or the rounds are up."""
+    design, curvatures, slopes, penalty, weights = quadratic
     columns = _scaled_columns(design, curvatures)
     # The floor keeps the step finite for a feature that no row in the margin has.
     diagonal = np.where(columns.squared_norms > 0, columns.squared_norms, 1e-12)
-    model = _Model(diagonal, pulls, penalty, weights.copy(), np.zeros(columns.size))
+    model = _Model(diagonal, slopes, penalty, weights.copy(), np.zeros(columns.size))
     goal = accuracy**2 * _sweep(columns.rows, model)
     for _ in range(_ROUNDS):
         checkpoint()
         if any(_sweep(columns.rows, model) <= goal for _ in range(_SWEEPS)):
             break
         used = np.flatnonzero(model.weights)
-        force, step = _conjugate_gradients(columns.rows, model, used, goal / 4)
-        _step_within_signs(columns.rows, model, used, force, step)
+        descent, step = _conjugate_gradients(columns.rows, model, used, goal / 4)
+        _step_within_signs(columns.rows, model, used, descent, step)
     return model.weights - weights
 
 
@@ -70,11 +74,11 @@ def _scaled_columns(design: Design, curvatures: Floats) -> Design:
 @compiled_with_rows
 def _sweep(columns: Rows, model: _Model) -> float:
     """Minimise over each weight in turn, and return about twice the gain."""
-    diagonal, pulls, penalty, weights, image = model
+    diagonal, slopes, penalty, weights, image = model
     gain = 0.0
     for j in range(len(weights)):
-        aim = weights[j] * diagonal[j] + pulls[j] - row_dot(columns, j, image)
-        change = (aim - min(max(aim, -penalty[j]), penalty[j])) / diagonal[j] - weights[j]
+        raw = weights[j] * diagonal[j] + slopes[j] - row_dot(columns, j, image)
+        change = (raw - min(max(raw, -penalty[j]), penalty[j])) / diagonal[j] - weights[j]
         if change != 0:
             weights[j] += change
             gain += diagonal[j] * change * change
@@ -87,14 +91,14 @@ def _conjugate_gradients(
     columns: Rows, model: _Model, used: Indices, goal: float
 ) -> tuple[Floats, Floats]:
     """Return minus the gradient in the used weights, and a step that takes their signs as fixed."""
-    diagonal, pulls, penalty, weights, image = model
-    force, step, search = np.zeros(len(used)), np.zeros(len(used)), np.zeros(len(used))
+    diagonal, slopes, penalty, weights, image = model
+    descent, step, search = np.zeros(len(used)), np.zeros(len(used)), np.zeros(len(used))
     size, moves = 0.0, np.empty(len(image))
     for k, j in enumerate(used):
-        force[k] = pulls[j] - row_dot(columns, j, image) - penalty[j] * np.sign(weights[j])
-        search[k] = force[k] / diagonal[j]
-        size += force[k] * search[k]
-    remainder, gain = force.copy(), 0.0
+        descent[k] = slopes[j] - row_dot(columns, j, image) - penalty[j] * np.sign(weights[j])
+        search[k] = descent[k] / diagonal[j]
+        size += descent[k] * search[k]
+    residual, gain = descent.copy(), 0.0
     for _ in range(_CG_STEPS):
         curvature = _fill_image(columns, used, search, moves)
         if not (size > goal and curvature > 0):
@@ -102,8 +106,8 @@ def _conjugate_gradients(
         length, last_size, size, overshoot = size / curvature, size, 0.0, 0.0
         for k, j in enumerate(used):
             step[k] += length * search[k]
-            remainder[k] -= length * row_dot(columns, j, moves)
-            size += remainder[k] * remainder[k] / diagonal[j]
+            residual[k] -= length * row_dot(columns, j, moves)
+            size += residual[k] * residual[k] / diagonal[j]
             beyond = min(np.sign(weights[j]) * (weights[j] + step[k]), 0.0)
             overshoot += penalty[j] * diagonal[j] * beyond * beyond
         # Along collinear features the step grows without end. Stopping the weights at 0 will cost
@@ -112,13 +116,13 @@ def _conjugate_gradients(
         if overshoot > gain:
             break
         for k, j in enumerate(used):
-            search[k] = remainder[k] / diagonal[j] + size / last_size * search[k]
-    return force, step
+            search[k] = residual[k] / diagonal[j] + size / last_size * search[k]
+    return descent, step
 
 
 @compiled_with_rows
 def _step_within_signs(
-    columns: Rows, model: _Model, used: Indices, force: Floats, step: Floats
+    columns: Rows, model: _Model, used: Indices, descent: Floats, step: Floats
 ) -> None:
     """Weights stop at 0. Halve the step until that is a gain, as it is up to the first stop."""
     weights, change, moves = model.weights, np.empty(len(used)), np.empty(len(model.image))
@@ -129,7 +133,7 @@ def _step_within_signs(
     while True:
         for k, j in enumerate(used):
             change[k] = length * step[k] if length < stops[k] else -weights[j]
-        if dot(force, change) > 0.5 * _fill_image(columns, used, change, moves):
+        if dot(descent, change) > 0.5 * _fill_image(columns, used, change, moves):
             break
         if length <= first_stop:
             return

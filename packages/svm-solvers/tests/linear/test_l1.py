@@ -1,0 +1,52 @@
+"""The L1 solver against the optimality conditions."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from scipy import sparse
+from svm_solvers import Stopping
+from svm_solvers.linear import (
+    Design,
+    l1_coordinate_descent,
+    linear_classification,
+)
+from svm_solvers.objectives import slacks
+
+TIGHT = Stopping(1e-10, 200_000)
+
+
+@pytest.mark.parametrize("free_intercept", [False, True])
+@pytest.mark.parametrize("shape", [(150, 20), (60, 3000, 0.05)], ids=str)
+def test_l1_weights_meet_the_subgradient_conditions(data, shape, free_intercept):
+    X, y = data(*shape)
+    problem = linear_classification(Design(X), y, 0.15, squared=True, free_intercept=free_intercept)
+    found = l1_coordinate_descent(problem, TIGHT)
+    w, b = found.weights[:-1], found.weights[-1]
+    pulls = (0.3 * y * slacks(X, y, w, b)) @ X
+    assert 0 < np.count_nonzero(w) < len(w)
+    assert_allclose(pulls[w != 0], np.sign(w[w != 0]), atol=1e-6)
+    assert np.abs(pulls).max() <= 1 + 1e-6
+
+
+def one_hot_data(n_rows):
+    """Each variable's columns sum to the bias, so the loss's Hessian is singular."""
+    random = np.random.default_rng(0)
+    columns = [np.eye(size)[random.integers(size, size=n_rows)] for size in (2, 3, 10, 400, 1500)]
+    X = sparse.csr_array(np.hstack(columns))
+    return X, np.sign(X @ random.normal(size=X.shape[1]) + random.normal(size=n_rows))
+
+
+@pytest.mark.parametrize("free_intercept", [False, True])
+@pytest.mark.parametrize(
+    ("shape", "least_used"), [((3000, 2000, 0.01), 1200), ("one-hot", 1200), ((900, 1000), 500)]
+)
+def test_l1_converges_with_many_features_in_use(data, shape, least_used, free_intercept):
+    X, y = one_hot_data(5000) if shape == "one-hot" else data(*shape)
+    problem = linear_classification(Design(X), y, 3.0, squared=True, free_intercept=free_intercept)
+    found = l1_coordinate_descent(problem, Stopping(1e-8, 80))
+    w, b = found.weights[:-1], found.weights[-1]
+    pulls = (6 * y * slacks(X, y, w, b)) @ X
+    assert found.stop_reason == "converged"
+    assert np.count_nonzero(w) > least_used
+    assert_allclose(pulls[w != 0], np.sign(w[w != 0]), atol=1e-4)
+    assert np.abs(pulls).max() <= 1 + 1e-4

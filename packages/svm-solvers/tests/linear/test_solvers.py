@@ -1,0 +1,107 @@
+"""The L2 solvers against each other, and against plainly written objectives."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from scipy import sparse
+from svm_solvers import Stopping
+from svm_solvers.linear import (
+    Design,
+    linear_classification,
+    linear_regression,
+    pegasos,
+    solve_linear,
+)
+from svm_solvers.linear.terms import balanced
+from svm_solvers.losses import hinge, squared_hinge
+from svm_solvers.objectives import duality_gap, primal_objective
+
+TIGHT = Stopping(1e-10, 200_000)
+
+
+@pytest.mark.parametrize("free_intercept", [False, True])
+@pytest.mark.parametrize("squared", [False, True])
+@pytest.mark.parametrize("shape", [(150, 6), (150, 40, 0.1), (30, 900, 0.1)], ids=str)
+def test_all_solvers_reach_one_optimum_and_prove_it(data, shape, squared, free_intercept):
+    X, y = data(*shape)
+    C = np.random.default_rng(1).choice([0, 0.3, 1], len(y))
+    problem = linear_classification(Design(X), y, C, squared=squared, free_intercept=free_intercept)
+    options = {
+        "loss": squared_hinge if squared else hinge,
+        "penalize_intercept": not free_intercept,
+    }
+    reference = solve_linear(problem, TIGHT)
+    assert np.abs(reference.weights).max() > 0.01
+    for solver in "dual_cd", "newton", "auto" if squared else "interior_point":
+        found = solve_linear(problem, TIGHT, solver)
+        w, b = found.weights[:-1], found.weights[-1]
+        assert found.stop_reason == "converged"
+        assert_allclose(w, reference.weights[:-1], atol=1e-4)
+        assert primal_objective(X, y, w, b, C, **options) == pytest.approx(found.objective)
+        gap = duality_gap(X, y, w, b, y * balanced(problem.terms, found.beta), C, **options)
+        assert gap == pytest.approx(found.duality_gap, abs=1e-10)
+
+
+@pytest.mark.parametrize("free_intercept", [False, True])
+@pytest.mark.parametrize("squared", [False, True])
+def test_all_solvers_agree_on_regression(data, squared, free_intercept):
+    X, y = data()
+    options = {"squared": squared, "free_intercept": free_intercept}
+    problem = linear_regression(Design(X), X[:, 0] + y + 3, 0.2, 0.3, **options)
+    first, *others = (solve_linear(problem, TIGHT, s) for s in ("auto", "dual_cd", "newton"))
+    for other in others:
+        assert_allclose(other.weights, first.weights, atol=1e-4)
+
+
+@pytest.mark.parametrize("squared", [False, True])
+@pytest.mark.parametrize("shape", [(9000, 40), (9000, 150, 0.1)], ids=str)
+def test_large_problems_have_the_same_bits_on_any_threads(data, shape, squared):
+    X, y = data(*shape)
+    designs = [Design(X, 1.0, n_threads) for n_threads in (1, 2)]
+    assert not designs[0].is_small
+    one, two = (
+        solve_linear(linear_classification(design, y, 0.1, squared=squared), TIGHT)
+        for design in designs
+    )
+    assert one.stop_reason == "converged"
+    assert one.weights.tolist() == two.weights.tolist()
+
+
+@pytest.mark.parametrize("squared", [False, True])
+def test_auto_moves_on_when_coordinate_descent_stalls(data, squared):
+    X, y = data(1000, 700)
+    X = X[:, :3] @ X[:3] + 0.01 * X
+    problem, stopping = (
+        linear_classification(Design(X), y, 100.0, squared=squared),
+        Stopping(1e-6, 400),
+    )
+    assert solve_linear(problem, stopping, "dual_cd").stop_reason == "max_iter"
+    found = solve_linear(problem, stopping)
+    assert (found.stop_reason, found.n_iter > 150) == ("converged", True)
+
+
+def test_very_wide_sparse_data_stays_sparse():
+    X = sparse.csr_array((np.ones(200), np.arange(200) * 10_000, np.arange(201)), (200, 2_000_000))
+    y = np.tile([-1, 1], 100)
+    found = solve_linear(linear_classification(Design(X), y, 10.0), Stopping(1e-8))
+    assert_allclose(X @ found.weights[:-1] + found.weights[-1], y, atol=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("call", "cause"),
+    [
+        (lambda d: linear_classification(d, [0, 1], 1.0), "label's sign"),
+        (lambda d: pegasos(d, [0, 1], 1.0, 10), "label's sign"),
+        (lambda d: pegasos(d, [-1, 1], 0.0, 10), "positive"),
+        (lambda d: linear_classification(d, [-1, 1, 1], 1.0), "2 rows"),
+        (lambda d: linear_classification(d, [-1, 1], np.inf), "finite C"),
+        (lambda d: solve_linear(linear_classification(d, [-1, 1], 1), TIGHT, "smo"), "one of"),
+        (lambda d: Design([[np.nan]]), "NaN"),
+        (lambda d: d.times(np.ones(1)), "Expected 2 numbers"),
+        (lambda d: d.combination(np.ones(3)), "Expected 2 numbers"),
+        (lambda d: d.outer_products(np.ones((2, 1))), "Expected 2 numbers"),
+    ],
+)
+def test_bad_input_names_its_cause(call, cause):
+    with pytest.raises(ValueError, match=cause):
+        call(Design([[0.0], [1.0]]))
