@@ -12,7 +12,7 @@ from svm_estimators import SVC
 from svm_kernels.arrays import Floats, Indices
 from svm_plots import MARKERS, PALETTE
 from svm_plots.style import FAINT, INK
-from svm_solvers.objectives import primal_objective, slacks
+from svm_solvers import objectives
 from svm_solvers.textbook import Hyperplane, try_guess
 
 from svm_figures.findings import Findings, written
@@ -161,12 +161,12 @@ def soft_margin(figure: Figure) -> Findings:
         plane, alpha = optimum(X, y, C)
         _draw_margin(ax, plane)
         _draw_points(ax, X, y, np.flatnonzero(alpha))
-        shortfalls = slacks(X, y, plane.w, plane.b)
+        shortfalls = objectives.slacks(X, y, plane.w, plane.b)
         for row in np.flatnonzero(shortfalls > 1e-9):
             _draw_drop(ax, plane, X[row], y[row], label="Slack")
         ax.set_title(f"C = {C:g}: width {plane.width:.2f}, slack {shortfalls.sum():.2f}")
         ax.label_outer()
-        objective = primal_objective(X, y, plane.w, plane.b, C)
+        objective = objectives.primal_objective(X, y, plane.w, plane.b, C)
         findings[f"C = {C:g}"] = _described(plane) | {
             "slack": shortfalls.sum(),
             "objective": objective,

@@ -34,7 +34,7 @@ FIGURES = {
     "margins": Entry(by_hand.margins, (8.4, 4.2)),
     "guesses": Entry(by_hand.guesses, (8.4, 4.2)),
     "soft-margin": Entry(by_hand.soft_margin, (9.6, 3.5)),
-    "losses": Entry(optimisation.losses, (5.6, 3.4)),
+    "losses": Entry(optimisation.loss_curves, (5.6, 3.4)),
     "smo": Entry(optimisation.smo, (8.4, 3.2)),
     "pegasos": Entry(optimisation.pegasos_error, (5.6, 3.9)),
     "lift": Entry(kernels.lift, (9.0, 3.2)),

@@ -11,10 +11,8 @@ from svm_estimators import SVC, LinearSVC, PegasosSVC
 from svm_kernels import Kernel, gram_of, kernel_matrix
 from svm_kernels.arrays import Floats, Indices
 from svm_plots.style import FAINT
-from svm_solvers import Stopping, classification, solve
+from svm_solvers import Stopping, classification, losses, objectives, solve
 from svm_solvers.linear import Design, pegasos
-from svm_solvers.losses import hinge, logistic, squared_hinge, zero_one
-from svm_solvers.objectives import regularised_risk
 from svm_solvers.textbook import textbook_smo
 
 from svm_figures.findings import Findings
@@ -28,10 +26,15 @@ def _two_blobs(n_rows: int = 1000) -> tuple[Floats, Indices]:
     return X, 2 * codes - 1
 
 
-def losses(figure: Figure) -> Findings:
+def loss_curves(figure: Figure) -> Findings:
     """The hinge is a convex bound on the count of mistakes, and is 0 beyond the margin."""
     ax, margins = figure.subplots(), np.linspace(-2, 2.5, 901)
-    named = {"hinge": hinge, "squared hinge": squared_hinge, "logistic": logistic, "0-1": zero_one}
+    named = {
+        "hinge": losses.hinge,
+        "squared hinge": losses.squared_hinge,
+        "logistic": losses.logistic,
+        "0-1": losses.zero_one,
+    }
     for (name, loss), dashes in zip(named.items(), ("-", "--", "-.", ":"), strict=True):
         ax.plot(margins, loss(margins), dashes, lw=2, label=name.capitalize())
     ax.set(xlabel="Functional margin y·f(x)", ylabel="Loss", xlim=(-2, 2.5), ylim=(-0.1, 3.5))
@@ -73,7 +76,7 @@ def pegasos_error(figure: Figure) -> Findings:
     for strength, marker in (0.01, "o"), (0.1, "s"):
         exact = LinearSVC(loss="hinge", C=1 / (strength * len(y)), tol=1e-8).fit(X, y)
         w, b = exact.coef_[0], exact.intercept_[0]
-        best = regularised_risk(X, y, w, b, strength, penalize_intercept=True)
+        best = objectives.regularised_risk(X, y, w, b, strength, penalize_intercept=True)
         runs = [
             pegasos(
                 Design(X, bias=1), y, strength, _PEGASOS_STEPS, average=0, n_records=26, seed=seed

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 import numpy as np
-from svm_solvers.objectives import dual_objective
+from svm_solvers import objectives
 from svm_solvers.textbook import Guess
 
 from svm_worked_example.notation import exact, hyperplane, number, paragraph, rows, table, vector
@@ -59,7 +59,7 @@ def checks(problem: Problem, guess: Guess) -> Iterator[str]:
         " the wrong way round",
         f"‖w‖² = {squared} and Σα = {exact(alpha.sum())}",
         f"primal ½‖w‖² = {exact(plane.norm**2 / 2)}"
-        f" and dual Σα - ½‖Σαyx‖² = {exact(dual_objective(X, y, alpha))}",
+        f" and dual Σα - ½‖Σαyx‖² = {exact(objectives.dual_objective(X, y, alpha))}",
         *(f"from point {i}: b = y - w·x = {exact(y[i] - plane.w @ X[i])}" for i in guess.active),
     ]
     yield "\n".join(f"  {line}" for line in lines)

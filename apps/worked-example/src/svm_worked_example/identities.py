@@ -11,7 +11,7 @@ from svm_kernels import (
     polynomial_dimension,
     polynomial_features,
 )
-from svm_solvers.losses import hinge, logistic, squared_hinge, zero_one
+from svm_solvers import losses
 from svm_solvers.textbook import Hyperplane
 
 from svm_worked_example.notation import hyperplane, number, paragraph, table, vector
@@ -70,9 +70,14 @@ def kernels(pair: ArrayLike, sample: ArrayLike) -> Iterator[str]:
     yield table(["kernel", "smallest eigenvalue", "largest", "Mercer"], verdicts)
 
 
-def losses() -> Iterator[str]:
+def loss_table() -> Iterator[str]:
     margins = [-2, -1, -0.5, 0, 0.5, 1, 2]
-    named = {"0-1": zero_one, "hinge": hinge, "squared hinge": squared_hinge, "logistic": logistic}
+    named = {
+        "0-1": losses.zero_one,
+        "hinge": losses.hinge,
+        "squared hinge": losses.squared_hinge,
+        "logistic": losses.logistic,
+    }
     body = [(name, *loss(margins).round(3)) for name, loss in named.items()]
     yield table(["y·f", *map(number, margins)], body)
     yield "The hinge is 0 from the margin on, which is why most points get α = 0."

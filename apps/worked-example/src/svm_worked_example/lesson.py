@@ -31,7 +31,7 @@ def eight_points(guess: Sequence[int] | None) -> list[Section]:
         ("Are the multipliers unique?", soft_margin.uniqueness(nine, _SOFT)),
         ("Small cases", identities.small_cases()),
         ("Kernels", identities.kernels([[1, 2], [3, -1]], [[1, 0], [2, 0]])),
-        ("Losses", identities.losses()),
+        ("Losses", identities.loss_table()),
     ]
 
 
@@ -45,7 +45,7 @@ def own_points(problem: Problem, guess: Sequence[int] | None) -> list[Section]:
         ("The soft margin", soft_margin.costs(problem, Cs, rivals)),
         ("Are the multipliers unique?", soft_margin.uniqueness(problem, _SOFT)),
         ("Kernels", identities.kernels(problem.X[list(pair)], problem.X)),
-        ("Losses", identities.losses()),
+        ("Losses", identities.loss_table()),
     ]
 
 

@@ -3,8 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
-from svm_solvers import kkt_audit
-from svm_solvers.objectives import primal_objective, slacks
+from svm_solvers import kkt_audit, objectives
 from svm_solvers.textbook import Hyperplane, extreme_multipliers
 
 from svm_worked_example.notation import exact, hyperplane, number, paragraph, rows, table, vector
@@ -22,7 +21,7 @@ def costs(problem: Problem, Cs: Sequence[float], rivals: Mapping[str, Hyperplane
     X, y = problem.X, problem.y
     for C in Cs:
         plane, alpha = problem.optimum(C)
-        shortfalls = slacks(X, y, plane.w, plane.b)
+        shortfalls = objectives.slacks(X, y, plane.w, plane.b)
         short = np.flatnonzero(shortfalls > _ROUNDING)
         on_margin = np.flatnonzero(np.abs(plane.functional_margins(X, y) - 1) <= _ROUNDING)
         lines = [
@@ -32,7 +31,9 @@ def costs(problem: Problem, Cs: Sequence[float], rivals: Mapping[str, Hyperplane
             f"slack: {', '.join(f'ξ{i} = {exact(shortfalls[i])}' for i in short) or 'none'}",
         ]
         if len(short):
-            prices = [primal_objective(X, y, p.w, p.b, C) for p in (plane, *rivals.values())]
+            prices = [
+                objectives.primal_objective(X, y, p.w, p.b, C) for p in (plane, *rivals.values())
+            ]
             others = (f"{exact(p)} for {name}" for name, p in zip(rivals, prices[1:], strict=True))
             against = f", against {' and '.join(others)}" if rivals else ""
             lines.append(f"objective: {exact(prices[0])}{against}")

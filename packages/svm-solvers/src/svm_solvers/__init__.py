@@ -1,5 +1,6 @@
 """Optimisers for support vector machines, and the checks that judge them."""
 
+from svm_solvers import losses, objectives
 from svm_solvers.audit import KKTAudit, kkt_audit
 from svm_solvers.feasible import starting_near
 from svm_solvers.formulations import (
@@ -21,8 +22,10 @@ __all__ = [
     "Stopping",
     "classification",
     "kkt_audit",
+    "losses",
     "nu_classification",
     "nu_regression",
+    "objectives",
     "one_class",
     "regression",
     "solve",
