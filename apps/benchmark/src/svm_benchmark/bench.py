@@ -68,8 +68,8 @@ class Bench:
 
     def time_fit(self, case: Case, contender: str, model: Any) -> Timed:
         """Warm the process up on a few rows, and then time the model's public `fit`."""
-        rows = self.data(case)
-        timed_once(lambda: model.fit(*self.warm_up_rows(case, contender)))
+        (few_X, few_y), rows = self.warm_up_rows(case, contender), self.data(case)
+        timed_once(lambda: model.fit(few_X, few_y))
         return timed(lambda: model.fit(rows.X, rows.y))
 
     def fit(self, case: Case, contender: str) -> Timed:

@@ -39,7 +39,7 @@ def _serve(path: str) -> None:
     with Path(path).open("rb") as file:
         model, X, y, warm_up = pickle.load(file)
     if warm_up is not None:
-        model.fit(*warm_up)
+        model.fit(X=warm_up[0], y=warm_up[1])
     before = _megabytes("VmRSS")
     fit = (timed_once if warm_up is None else timed)(lambda: model.fit(X, y))
     peak = _megabytes("VmHWM")

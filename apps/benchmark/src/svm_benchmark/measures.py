@@ -77,7 +77,8 @@ def threads(bench: Bench, case: Case) -> Measurements:
 def scale(bench: Bench, case: Case) -> Measurements:
     data, fits, memory = bench.data(case), {}, {}
     # This fills Numba's disk cache: the compiler's own memory is no part of a fit's.
-    case.model(OURS).fit(*bench.warm_up_rows(case, OURS))
+    few_X, few_y = bench.warm_up_rows(case, OURS)
+    case.model(OURS).fit(few_X, few_y)
     for who in bench.contenders(case):
         warm_up = bench.warm_up_rows(case, who)
         fresh = fit_in_fresh_process(case.model(who), data.X, data.y, warm_up=warm_up)

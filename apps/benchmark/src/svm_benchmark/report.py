@@ -87,7 +87,9 @@ def _group_table(results: dict[str, Result]) -> str:
     entries = [m for result in results.values() for m in result.measurements.values()]
     keys = [key for key in _COLUMNS if any(key in entry.figures for entry in entries)]
     header = ["Case", "Contender", "Seconds", "× ours", *(_COLUMNS[key][0] for key in keys)]
-    return _table(header, (row for item in results.items() for row in _case_rows(*item, keys)))
+    return _table(
+        header, (row for name in results for row in _case_rows(name, results[name], keys))
+    )
 
 
 def _case_rows(name: str, result: Result, keys: list[str]) -> Iterator[list[str]]:

@@ -111,7 +111,7 @@ def fit_time(figure: Figure) -> Findings:
     }
     ax, findings = figure.subplots(), {}
     for (name, (fit, counts)), marker in zip(fits.items(), "o^sD", strict=True):
-        seconds = [_best_time(fit, *_two_blobs(n)) for n in counts]
+        seconds = [_best_time(fit, X, y) for X, y in map(_two_blobs, counts)]
         ax.loglog(counts, seconds, marker=marker, ms=4, label=name)
         exponent = np.polyfit(np.log(counts[-3:]), np.log(seconds[-3:]), 1)[0]
         findings[name] = {"rows": counts, "seconds": np.round(seconds, 4), "exponent": exponent}

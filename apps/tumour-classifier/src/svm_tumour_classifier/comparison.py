@@ -42,7 +42,7 @@ def compare_with_scikit_learn(study: Study) -> Comparison:
     calibrated = CalibratedClassifierCV(theirs, cv=sample.folds, ensemble=False)
     probabilities = calibrated.fit(sample.X_train, sample.y_train).predict_proba(sample.X_test)
     return Comparison(
-        [_compare_kernel(study, *named) for named in settings.items()],
+        [_compare_kernel(study, name, options) for name, options in settings.items()],
         float(np.abs(probabilities[:, 1] - study.test_probabilities).max()),
     )
 
