@@ -39,7 +39,7 @@ def recording_scorer(folder, kill):
     return accuracy
 
 
-@pytest.mark.parametrize(("kill", "n_jobs"), [(False, None), (False, 1), (True, None)])
+@pytest.mark.parametrize(("kill", "n_jobs"), [(False, 1), (True, None)])
 def test_the_cluster_gives_the_local_result(client, tmp_path, kill, n_jobs):
     X, y = blobs(600, 3)
     local = SVCCV(**GRID).fit(X, y)

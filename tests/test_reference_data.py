@@ -58,11 +58,12 @@ def test_tumours_need_scaling(tumours):
 
 
 def test_linear_svc_against_svc():
-    squared, hinge, _ = (
+    squared, hinge, both_options = (
         v["largest difference in f"] for v in pitfalls.linear_svc_for_svc().values()
     )
     assert squared == approx(6.9, abs=0.05)
     assert hinge == approx(0.0020, abs=5e-5)
+    assert both_options < 1e-4
 
 
 @pytest.mark.parametrize(("scheme", "machines", "score"), [("ovo", 45, 0.9844), ("ovr", 10, 0.98)])

@@ -37,11 +37,6 @@ def test_the_right_way_scores_better(pitfall):
     assert (scores[1::2] > scores[::2] + 0.03).all()
 
 
-def test_linear_svc_matches_only_with_both_options():
-    default, hinge, both = column(pitfalls.linear_svc_for_svc(), "largest difference in f")
-    assert default > 1 > 0.01 > hinge > 1e-4 > both
-
-
 def test_a_hard_margin_on_overlap_never_converges():
     findings = pitfalls.hard_margin_on_overlap()
     *hard, soft = column(findings, "gap")
