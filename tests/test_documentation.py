@@ -6,7 +6,9 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parent.parent
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), *sorted(ROOT.glob("*/*/README.md"))]
+PAGES = [
+    path for kind in ("*.md", "docs/*.md", "*/*/README.md") for path in sorted(ROOT.glob(kind))
+]
 PAGES = [page for page in PAGES if not page.relative_to(ROOT).parts[0].startswith((".", "output"))]
 
 
