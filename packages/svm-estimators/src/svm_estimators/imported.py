@@ -15,7 +15,7 @@ from sklearn.utils import check_array
 from svm_calibration import couple
 from svm_calibration.platt import sigmoid
 from svm_kernels.arrays import Floats, Indices, Matrix
-from svm_multiclass import OneVsOne
+from svm_multiclass import Machines, OneVsOne
 
 from svm_estimators._base import KernelClassifier, KernelMachine, SingleMachine
 from svm_estimators.one_class import OneClassSVM
@@ -64,7 +64,8 @@ def _widened(matrix: Matrix, width: int) -> Matrix:
 
 class _ImportedMachine(_AnyWidth, SingleMachine):
     def _values(self, X: Any) -> Floats:
-        return SingleMachine._values(*self._matched(X))
+        model, rows = self._matched(X)
+        return SingleMachine._values(model, rows)
 
 
 class _ImportedClassifier(_AnyWidth, KernelClassifier):
@@ -72,13 +73,16 @@ class _ImportedClassifier(_AnyWidth, KernelClassifier):
 
     label_order_: Indices
 
-    def _adopt(self, *fitted: Any) -> None:
+    def _adopt(self, X: Any, classes: Any, machines: Machines) -> None:
         if hasattr(self, "label_order_"):  # A new fit owes nothing to the file.
             del self.label_order_
-        super()._adopt(*fitted)
+        super()._adopt(X, classes, machines)
 
-    def _map_decisions(self, X: Any, function: Callable[[Floats], Any], rough: bool = False) -> Any:
-        return KernelClassifier._map_decisions(*self._matched(X), function, rough)
+    def _map_decisions(
+        self, X: Any, function: Callable[[Floats], Any], bounded: bool = False
+    ) -> Any:
+        model, rows = self._matched(X)
+        return KernelClassifier._map_decisions(model, rows, function, bounded)
 
     def _winners(self, decisions: Floats) -> Any:
         if self.break_ties or not hasattr(self, "label_order_"):

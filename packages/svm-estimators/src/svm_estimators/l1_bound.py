@@ -1,6 +1,6 @@
 """Where a path of L1-penalised models begins."""
 
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -17,7 +17,7 @@ def l1_min_c(
     X: Any,
     y: ArrayLike,
     *,
-    loss: str = "squared_hinge",
+    loss: Literal["squared_hinge", "log"] = "squared_hinge",
     fit_intercept: bool = True,
     intercept_scaling: float = 1.0,
 ) -> float:

@@ -1,7 +1,7 @@
 """The linear classifier that converges."""
 
 from functools import partial
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -18,10 +18,12 @@ from svm_solvers.linear import (
 
 from svm_estimators._base import (
     LINEAR_RULES,
+    ClassWeight,
     ConvergentLinearMachine,
     Labels,
     LinearClassifier,
     Solver,
+    SolverName,
     check_parameters,
     one_of,
     seed_from,
@@ -98,21 +100,21 @@ class LinearSVC(LinearClassifier, ConvergentLinearMachine):
 
     def __init__(
         self,
-        penalty: str = "l2",
-        loss: str = "squared_hinge",
+        penalty: Literal["l1", "l2"] = "l2",
+        loss: Literal["hinge", "squared_hinge"] = "squared_hinge",
         *,
-        dual: bool | str = "auto",
+        dual: bool | Literal["auto"] = "auto",
         tol: float = 1e-4,
         C: float = 1.0,
-        multi_class: str = "ovr",
+        multi_class: Literal["crammer_singer", "ovr"] = "ovr",
         fit_intercept: bool = True,
         intercept_scaling: float = 1,
-        class_weight: Any = None,
+        class_weight: ClassWeight = None,
         verbose: int = 0,
         random_state: Any = None,
         max_iter: int = 1000,
         penalize_intercept: bool = True,
-        solver: str = "auto",
+        solver: SolverName = "auto",
         probability: bool = False,
         warm_start: bool = False,
         n_jobs: int | None = None,

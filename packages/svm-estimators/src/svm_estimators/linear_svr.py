@@ -1,6 +1,6 @@
 """Linear regression with the ε-insensitive loss."""
 
-from typing import Any, Self
+from typing import Any, Literal, Self, get_args
 
 from numpy.typing import ArrayLike
 from sklearn.base import RegressorMixin
@@ -11,6 +11,7 @@ from svm_solvers.linear import LinearSolution, linear_regression, solve_linear
 from svm_estimators._base import (
     LINEAR_RULES,
     ConvergentLinearMachine,
+    SolverName,
     check_parameters,
     one_of,
     row_weights,
@@ -18,7 +19,8 @@ from svm_estimators._base import (
     training_data,
 )
 
-_RULES = LINEAR_RULES | {"loss": one_of("epsilon_insensitive", "squared_epsilon_insensitive")}
+Loss = Literal["epsilon_insensitive", "squared_epsilon_insensitive"]
+_RULES = LINEAR_RULES | {"loss": one_of(*get_args(Loss))}
 
 
 class LinearSVR(RegressorMixin, ConvergentLinearMachine):
@@ -45,15 +47,15 @@ class LinearSVR(RegressorMixin, ConvergentLinearMachine):
         epsilon: float = 0.0,
         tol: float = 1e-4,
         C: float = 1.0,
-        loss: str = "epsilon_insensitive",
+        loss: Loss = "epsilon_insensitive",
         fit_intercept: bool = True,
         intercept_scaling: float = 1.0,
-        dual: bool | str = "auto",
+        dual: bool | Literal["auto"] = "auto",
         verbose: int = 0,
         random_state: Any = None,
         max_iter: int = 1000,
         penalize_intercept: bool = True,
-        solver: str = "auto",
+        solver: SolverName = "auto",
         warm_start: bool = False,
     ) -> None:
         self.epsilon = epsilon

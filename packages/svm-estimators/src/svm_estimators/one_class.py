@@ -9,7 +9,7 @@ from sklearn.base import OutlierMixin
 from svm_kernels.arrays import Floats, Indices
 from svm_solvers import one_class
 
-from svm_estimators._base import SingleMachine, row_count, row_weights
+from svm_estimators._base import GammaOption, KernelOption, SingleMachine, row_count, row_weights
 
 
 class OneClassSVM(OutlierMixin, SingleMachine):
@@ -32,9 +32,9 @@ class OneClassSVM(OutlierMixin, SingleMachine):
     def __init__(
         self,
         *,
-        kernel: Any = "rbf",
+        kernel: KernelOption = "rbf",
         degree: int = 3,
-        gamma: float | str = "scale",
+        gamma: GammaOption = "scale",
         coef0: float = 0.0,
         tol: float = 1e-3,
         nu: float = 0.5,

@@ -13,6 +13,7 @@ from svm_estimators._base import (
     BOOLEAN,
     NONE,
     POSITIVE,
+    ClassWeight,
     LinearClassifier,
     check_parameters,
     class_codes,
@@ -94,7 +95,7 @@ class PegasosSVC(LinearClassifier):
         average: bool = True,
         fit_intercept: bool = True,
         intercept_scaling: float = 1,
-        class_weight: Any = None,
+        class_weight: ClassWeight = None,
         probability: bool = False,
         random_state: Any = None,
         n_jobs: int | None = None,
@@ -121,11 +122,8 @@ class PegasosSVC(LinearClassifier):
         self._set_classes(labels.classes, design)
         self.alpha_ = self.alpha or 1 / (self.C * design.n_rows)
         draws = max(_DEFAULT_PASSES * design.n_rows, _FEWEST_DRAWS)
-        options: dict[str, Any] = {
-            "n_steps": self.n_steps or -(-draws // self.batch_size),
-            "seed": seed,
-        }
-        options["average"] = 0.5 * self.average
+        n_steps = self.n_steps or -(-draws // self.batch_size)
+        options: dict[str, Any] = {"n_steps": n_steps, "seed": seed, "average": 0.5 * self.average}
 
         results = self._run(design, labels.codes, labels.costs, n_records=_N_RECORDS, **options)
         self._keep_weights(_weights_of(results))
@@ -182,7 +180,10 @@ class PegasosSVC(LinearClassifier):
         self.alpha_ = self.alpha or (1 / (self.C * design.n_rows) if is_first else self.alpha_)
         before = 0 if is_first else self.t_
         results = self._run(
-            *(design, codes, costs, not is_first),
+            design,
+            codes,
+            costs,
+            resume=not is_first,
             n_steps=-(-design.n_rows // self.batch_size),
             average=float(self.average),
             seed=seed_from(self.random_state) + before,

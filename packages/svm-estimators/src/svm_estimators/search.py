@@ -13,7 +13,9 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 from svm_kernels import Kernel, scale_gamma
 from svm_kernels.arrays import Floats, Indices, Matrix
+from svm_kernels.kernel import KERNELS, KernelName
 from svm_selection import Classification, Grid, Split, search_grid
+from svm_selection.grid import DEFAULT_CS, NEARLY_ALL, default_gammas
 from svm_solvers.smo.path import FOLDS_AT_ONCE
 
 from svm_estimators._base import (
@@ -21,7 +23,9 @@ from svm_estimators._base import (
     CALLABLE,
     NONE,
     SCHEMES,
+    ClassWeight,
     Rule,
+    SchemeName,
     check_parameters,
     check_scheme_fits,
     class_codes,
@@ -42,14 +46,6 @@ from svm_estimators.search_scoring import (
 )
 from svm_estimators.svc import SVC
 
-_DEFAULT_CS = (0.1, 1.0, 10.0, 100.0, 1000.0)
-_DEFAULT_GAMMA_FACTORS = 4.0 ** np.arange(-3, 3)
-_NEARLY_ALL = 0.9
-_SVC_PARAMETERS = (
-    *("kernel", "degree", "coef0", "probability", "tol", "cache_size", "class_weight"),
-    *("multi_class", "random_state", "n_jobs"),
-)
-
 
 def _is_grid(values: Any) -> bool:
     array = np.asarray(values)
@@ -61,7 +57,7 @@ _GRID = Rule("a list of positive, finite numbers", _is_grid) | NONE
 _RULES = {
     "Cs": _GRID,
     "gammas": _GRID,
-    "kernel": one_of("linear", "poly", "rbf", "sigmoid"),
+    "kernel": one_of(*KERNELS),
     "scoring": instance_of("a str", str) | CALLABLE | NONE,
     "standardize": BOOLEAN,
 }
@@ -124,14 +120,14 @@ class SVCCV(ClassifierMixin, BaseEstimator):
         cv: Any = 5,
         standardize: bool = False,
         scoring: Any = None,
-        kernel: str = "rbf",
+        kernel: KernelName = "rbf",
         degree: int = 3,
         coef0: float = 0.0,
         probability: bool = False,
         tol: float = 1e-3,
         cache_size: float = 200,
-        class_weight: Any = None,
-        multi_class: str = "ovo",
+        class_weight: ClassWeight = None,
+        multi_class: SchemeName = "ovo",
         random_state: Any = None,
         n_jobs: int | None = None,
         verbose: int = False,
@@ -173,7 +169,7 @@ class SVCCV(ClassifierMixin, BaseEstimator):
         splits = [_as_split(a, b, weights) for a, b in splitter.split(X, targets, groups)]
         preprocess = partial(_standardised, weights=weights) if self.standardize else None
 
-        self.Cs_ = np.array(_DEFAULT_CS if self.Cs is None else self.Cs, np.float64)
+        self.Cs_ = np.array(DEFAULT_CS if self.Cs is None else self.Cs, np.float64)
         scheme = SCHEMES[self.multi_class](len(labels.classes))
         check_scheme_fits(scheme, len(targets), len(self.Cs_) * min(len(splits), FOLDS_AT_ONCE))
         self.gammas_ = self._gammas(X, weights)
@@ -203,28 +199,30 @@ class SVCCV(ClassifierMixin, BaseEstimator):
         return self
 
     def _svc(self) -> SVC:
-        return SVC(**{name: getattr(self, name) for name in _SVC_PARAMETERS})
+        shared = set(SVC().get_params()) - {"verbose"}
+        return SVC(**{name: value for name, value in vars(self).items() if name in shared})
 
     def _gammas(self, X: Matrix, weights: Floats) -> Floats:
         if self.gammas is not None:
             return np.array(self.gammas, np.float64)
-        if self.kernel == "linear":
-            return np.ones(1)
         if self.standardize:  # Each feature that varies then has variance 1, centred or not.
             n_varying = np.count_nonzero(_fitted_scaler(X, weights).var_)
-            return _DEFAULT_GAMMA_FACTORS / max(int(n_varying), 1)
-        return scale_gamma(X, weights) * _DEFAULT_GAMMA_FACTORS
+            return np.array(default_gammas(self.kernel, 1 / max(int(n_varying), 1)))
+        return np.array(default_gammas(self.kernel, scale_gamma(X, weights)))
 
     def _task(self, y: NDArray[Any], weights: Floats, is_weighted: bool) -> Classification:
         classes, codes = class_codes(y)
-        class_weights = self.class_weight
+        class_weights: Any = self.class_weight
         if class_weights != "balanced":
             class_weights = listed_class_weights(class_weights, classes)
-        common = codes, weights, class_weights, SCHEMES[self.multi_class]
+        scheme = SCHEMES[self.multi_class]
         if self.scoring in (None, "accuracy"):
-            return Classification(*common)
+            return Classification(codes, weights, class_weights, scheme)
         return ScoredClassification(
-            *common,
+            codes,
+            weights,
+            class_weights,
+            scheme,
             template=self._svc(),
             classes=classes,
             scorer=self.scorer_,
@@ -238,10 +236,8 @@ class SVCCV(ClassifierMixin, BaseEstimator):
         self.best_estimator_: Any = svc
         if self.standardize:
             scaler = _fitted_scaler(X, weights)
-            X, self.best_estimator_ = (
-                scaler.transform(X),
-                Pipeline([("scaler", scaler), ("svc", svc)]),
-            )
+            self.best_estimator_ = Pipeline([("scaler", scaler), ("svc", svc)])
+            X = scaler.transform(X)
         return svc.fit(X, y, weights)
 
     def _ask(self, method: str, X: Any) -> Any:
@@ -279,8 +275,8 @@ class SVCCV(ClassifierMixin, BaseEstimator):
 
 def _as_split(train: ArrayLike, test: ArrayLike, weights: Floats) -> Split:
     """Turn row numbers or masks into row numbers, without the rows that have no weight."""
-    sides = (np.arange(len(weights))[np.asarray(side)] for side in (train, test))
-    return Split(*(rows[weights[rows] > 0] for rows in sides))
+    fitted, tested = (np.arange(len(weights))[np.asarray(side)] for side in (train, test))
+    return Split(fitted[weights[fitted] > 0], tested[weights[tested] > 0])
 
 
 def _fitted_scaler(X: Matrix, weights: Floats) -> Any:
@@ -303,7 +299,7 @@ def _warn_about(grid: Grid, support_share: float) -> None:
             "may lie beyond it. Widen the grid on that side."
         )
         warnings.warn(message, SearchWarning, stacklevel=3)
-    if support_share > _NEARLY_ALL:
+    if support_share > NEARLY_ALL:
         message = (
             f"Nearly every row ({support_share:.0%}) is a support vector, so the model may be "
             "memorising or learning nothing. Check that the features are scaled."

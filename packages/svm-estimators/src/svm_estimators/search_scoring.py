@@ -10,8 +10,7 @@ from numpy.typing import NDArray
 from svm_kernels.arrays import Floats, Indices
 from svm_selection import Classification, Grid
 from svm_selection.grid import TIE
-from svm_selection.machines import Machines
-from svm_selection.tasks import Fold
+from svm_selection.tasks import Fold, FoldMachines
 
 from svm_estimators.svc import SVC
 
@@ -35,7 +34,7 @@ class ScoredClassification(Classification):
     scorer: Any
     is_weighted: bool
 
-    def score(self, fold: Fold, C: float, present: Indices, machines: Machines) -> float:
+    def score(self, fold: Fold, C: float, present: Indices, machines: FoldMachines) -> float:
         (train, test), gamma = fold.split, fold.kernel.gamma
         settings = self.template.get_params() | {"C": C, "gamma": gamma, "n_jobs": fold.n_threads}
         model = _FoldSVC(**settings | {"probability": True})

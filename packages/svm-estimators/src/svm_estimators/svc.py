@@ -15,7 +15,13 @@ from svm_solvers.smo import (
     with_unit_margin,
 )
 
-from svm_estimators._base import KernelClassifier
+from svm_estimators._base import (
+    ClassWeight,
+    GammaOption,
+    KernelClassifier,
+    KernelOption,
+    SchemeName,
+)
 
 
 class SVC(KernelClassifier):
@@ -25,7 +31,8 @@ class SVC(KernelClassifier):
     ----------
     C : float, default=1.0
         The cost of a margin error. `numpy.inf` asks for a hard margin.
-    kernel : {"linear", "poly", "rbf", "sigmoid", "precomputed"} or callable, default="rbf"
+    kernel : str or callable, default="rbf"
+        The name of a `svm_kernels.Kernel`, "precomputed", or a function of two sets of rows.
     degree : int, default=3
         Of the polynomial kernel.
     gamma : {"scale", "auto"} or float, default="scale"
@@ -98,21 +105,21 @@ class SVC(KernelClassifier):
         self,
         *,
         C: float = 1.0,
-        kernel: Any = "rbf",
+        kernel: KernelOption = "rbf",
         degree: int = 3,
-        gamma: float | str = "scale",
+        gamma: GammaOption = "scale",
         coef0: float = 0.0,
         shrinking: bool = True,
         probability: bool = False,
         tol: float = 1e-3,
         cache_size: float = 200,
-        class_weight: Any = None,
+        class_weight: ClassWeight = None,
         verbose: int = False,
         max_iter: int = -1,
-        decision_function_shape: str = "ovr",
+        decision_function_shape: SchemeName = "ovr",
         break_ties: bool = False,
         random_state: Any = None,
-        multi_class: str = "ovo",
+        multi_class: SchemeName = "ovo",
         n_jobs: int | None = None,
         max_time: float | None = None,
         warm_start: bool = False,
@@ -166,21 +173,21 @@ class NuSVC(KernelClassifier):
         self,
         *,
         nu: float = 0.5,
-        kernel: Any = "rbf",
+        kernel: KernelOption = "rbf",
         degree: int = 3,
-        gamma: float | str = "scale",
+        gamma: GammaOption = "scale",
         coef0: float = 0.0,
         shrinking: bool = True,
         probability: bool = False,
         tol: float = 1e-3,
         cache_size: float = 200,
-        class_weight: Any = None,
+        class_weight: ClassWeight = None,
         verbose: int = False,
         max_iter: int = -1,
-        decision_function_shape: str = "ovr",
+        decision_function_shape: SchemeName = "ovr",
         break_ties: bool = False,
         random_state: Any = None,
-        multi_class: str = "ovo",
+        multi_class: SchemeName = "ovo",
         n_jobs: int | None = None,
         max_time: float | None = None,
         warm_start: bool = False,
@@ -218,9 +225,8 @@ class NuSVC(KernelClassifier):
             )
             warnings.warn(message, UserWarning, stacklevel=3)
         nus = np.where(is_lowered, largest, self.nu)
-        return ProgramBatch(
-            nu_classification(signs, nus, costs, starts=starts), problems.rows, starts
-        )
+        joined = nu_classification(signs, nus, costs, starts=starts)
+        return ProgramBatch(joined, problems.rows, starts)
 
     def _in_final_scale(self, batch: ProgramBatch, solutions: list[Solution]) -> list[Solution]:
         return [with_unit_margin(solution) for solution in widened_to(self.nu, batch, solutions)]
@@ -228,7 +234,6 @@ class NuSVC(KernelClassifier):
     def _with_costs(
         self, batch: ProgramBatch, solutions: list[Solution]
     ) -> tuple[ProgramBatch, list[Solution]]:
-        restated = [with_costs(*each) for each in zip(batch, solutions, strict=True)]
-        return ProgramBatch.of([program for program, _ in restated]), [
-            found for _, found in restated
-        ]
+        restated = list(map(with_costs, batch, solutions))
+        programs = [program for program, _ in restated]
+        return ProgramBatch.of(programs), [solution for _, solution in restated]

@@ -8,7 +8,7 @@ from sklearn.base import RegressorMixin
 from svm_kernels.arrays import Floats, Indices
 from svm_solvers import Program, nu_regression, regression
 
-from svm_estimators._base import SingleMachine, row_weights
+from svm_estimators._base import GammaOption, KernelOption, SingleMachine, row_weights
 
 
 class KernelRegressor(RegressorMixin, SingleMachine):
@@ -52,9 +52,9 @@ class SVR(KernelRegressor):
     def __init__(
         self,
         *,
-        kernel: Any = "rbf",
+        kernel: KernelOption = "rbf",
         degree: int = 3,
-        gamma: float | str = "scale",
+        gamma: GammaOption = "scale",
         coef0: float = 0.0,
         tol: float = 1e-3,
         C: float = 1.0,
@@ -108,9 +108,9 @@ class NuSVR(KernelRegressor):
         *,
         nu: float = 0.5,
         C: float = 1.0,
-        kernel: Any = "rbf",
+        kernel: KernelOption = "rbf",
         degree: int = 3,
-        gamma: float | str = "scale",
+        gamma: GammaOption = "scale",
         coef0: float = 0.0,
         shrinking: bool = True,
         tol: float = 1e-3,

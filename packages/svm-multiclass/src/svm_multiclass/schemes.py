@@ -93,7 +93,7 @@ class Scheme(ABC):
     def combine(self, sums: Floats) -> Floats:
         """Turn sums over each class's packed weights into one row for each machine.
 
-        `sums` has shape (classes, lines, …).
+        `sums` has shape (classes, machines per row, …).
         """
 
 
@@ -118,18 +118,18 @@ class OneVsOne(Scheme):
         return np.argwhere(np.arange(self.n_classes)[:, None] < np.arange(self.n_classes))
 
     def problems(self, codes: Indices) -> Problems:
-        # The table has LIBSVM's layout: the line is the other class, skipping the row's own.
-        (i, j), n_lines = self.pairs.T, self.machines_per_row
-        machine_of = np.empty((self.n_classes, n_lines), np.min_scalar_type(self.n_machines))
+        # The table has LIBSVM's layout: its row is the other class, skipping the point's own.
+        (i, j), n_others = self.pairs.T, self.machines_per_row
+        machine_of = np.empty((self.n_classes, n_others), np.min_scalar_type(self.n_machines))
         machine_of[i, j - 1] = machine_of[j, i] = np.arange(self.n_machines)
         used = np.flatnonzero(codes >= 0)
         order = np.argsort(machine_of[codes[used]].ravel(), kind="stable")
-        positions = order // n_lines
-        rows, lines = used[positions], order - positions * n_lines
+        positions = order // n_others
+        rows, others = used[positions], order - positions * n_others
         counts = np.bincount(codes[used], minlength=self.n_classes)
         starts = np.append(0, np.cumsum(counts[i] + counts[j]))
-        signs = 2.0 * (lines < codes[rows]) - 1.0
-        return Problems(rows, signs, starts, lines * len(codes) + rows, (n_lines, len(codes)))
+        signs = 2.0 * (others < codes[rows]) - 1.0
+        return Problems(rows, signs, starts, others * len(codes) + rows, (n_others, len(codes)))
 
     def votes(self, decisions: Floats) -> Indices:
         """Count the machines that prefer each class."""
@@ -178,9 +178,9 @@ class OneVsRest(Scheme):
         return self.n_machines
 
     def problems(self, codes: Indices) -> Problems:
-        used, lines = np.flatnonzero(codes >= 0), np.arange(self.n_machines)[:, None]
-        signs = 2.0 * (codes[used] == lines + self.n_classes - self.n_machines) - 1.0
-        starts, cells = np.arange(self.n_machines + 1) * len(used), lines * len(codes) + used
+        used, machines = np.flatnonzero(codes >= 0), np.arange(self.n_machines)[:, None]
+        signs = 2.0 * (codes[used] == machines + self.n_classes - self.n_machines) - 1.0
+        starts, cells = np.arange(self.n_machines + 1) * len(used), machines * len(codes) + used
         rows, shape = np.tile(used, self.n_machines), (self.n_machines, len(codes))
         return Problems(rows, signs.ravel(), starts, cells.ravel(), shape)
 

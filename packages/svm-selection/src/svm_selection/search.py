@@ -93,10 +93,10 @@ def search_grid(
             delayed(job.run)(kernels[j], group, count)
             for (j, group), count in zip(pieces, threads, strict=True)
         )
-        for walk, (j, group) in zip(results, pieces, strict=True):
-            scores[:, j, group] = walk.scores[position]
-            seconds[:, j, group] = walk.seconds / walk.scores.size
-            converged &= walk.converged
+        for result, (j, group) in zip(results, pieces, strict=True):
+            scores[:, j, group] = result.scores[position]
+            seconds[:, j, group] = result.seconds / result.scores.size
+            converged &= result.converged
             if on_progress is not None:
                 on_progress(len(costs) * len(group))
     finally:
@@ -104,7 +104,7 @@ def search_grid(
     return Grid(costs, tuple(kernels), scores, seconds, converged)
 
 
-class _Walk(NamedTuple):
+class _PieceResult(NamedTuple):
     scores: Floats
     seconds: float
     converged: bool
@@ -128,23 +128,23 @@ class _Job:
     at_once: int
     abandoned: bool = False  # Stops pieces on this process's threads after Ctrl-C or an error.
 
-    def run(self, kernel: Kernel, group: list[int], n_threads: int) -> _Walk:
+    def run(self, kernel: Kernel, group: list[int], n_threads: int) -> _PieceResult:
         began, outcomes = time.perf_counter(), []
         splits = [self.splits[k] for k in group]
         X = as_matrix(self.preprocess(self.X, splits[0].train)) if self.preprocess else self.X
         gram = gram_of(kernel, X, n_threads)
         stopping = Stopping(self.tol, on_progress=self._check_wanted)
 
-        def solve(stack: ProgramBatch, shares: Floats) -> Paths:
+        def solve(batch: ProgramBatch, shares: Floats) -> Paths:
             self._check_wanted()
-            limits = self.Cs.tolist(), stopping, self.cache_bytes
-            paths = solve_paths(gram, stack, shares, *limits, sharers=self.at_once)
+            Cs, cache = self.Cs.tolist(), self.cache_bytes
+            paths = solve_paths(gram, batch, shares, Cs, stopping, cache, sharers=self.at_once)
             outcomes.append(paths.stop_reason == "converged")
             return paths
 
         folds = [Fold(X, split, kernel, self.Cs, n_threads) for split in splits]
         scores = np.array(self.task.scores(folds, solve)).T
-        return _Walk(scores, time.perf_counter() - began, all(outcomes))
+        return _PieceResult(scores, time.perf_counter() - began, all(outcomes))
 
     def _check_wanted(self, *_: float) -> None:
         if self.abandoned:

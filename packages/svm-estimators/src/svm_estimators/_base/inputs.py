@@ -39,11 +39,9 @@ def _with_sound_indices(X: Matrix) -> Matrix:
 
 def row_count(X: Any) -> int:
     """Count the rows of an array, a sparse matrix, a data frame or a list of anything."""
-    return (
-        len(X)
-        if isinstance(X, list | tuple)
-        else (getattr(X, "shape", None) or np.asarray(X).shape or (0,))[0]
-    )
+    if isinstance(X, list | tuple):
+        return len(X)
+    return (getattr(X, "shape", None) or np.asarray(X).shape or (0,))[0]
 
 
 def row_weights(sample_weight: ArrayLike | None, n_rows: int) -> Floats:

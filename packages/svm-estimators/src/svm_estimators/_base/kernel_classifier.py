@@ -8,17 +8,18 @@ from numpy.typing import ArrayLike, NDArray
 from scipy import sparse
 from sklearn.base import ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
-from svm_kernels import Gram
+from svm_kernels import Gram, Kernel
 from svm_kernels.arrays import Floats, Matrix
+from svm_kernels.engine import bounded_products, bounded_products_pay, grouped_products
 from svm_kernels.runtime import require_memory, thread_count
-from svm_multiclass import OneVsOne, OneVsRest, Problems, Scheme
+from svm_multiclass import Machines, OneVsOne, OneVsRest, Problems, Scheme
 from svm_selection.held_out import batch_out_of_fold_values
-from svm_selection.machines import Machines
 from svm_solvers import Solution, Stopping
 from svm_solvers.smo import ProgramBatch
 
 from svm_estimators._base.inputs import Labels, weighted_labels
 from svm_estimators._base.kernel_machine import KernelMachine
+from svm_estimators._base.parameters import SchemeName
 from svm_estimators._base.probabilities import (
     N_FOLDS,
     ProbabilityMixin,
@@ -31,6 +32,7 @@ from svm_estimators._base.reporting import progress_bar
 SCHEMES: dict[str, type[Scheme]] = {"ovo": OneVsOne, "ovr": OneVsRest}
 # Estimates of a fit's bookkeeping. A search keeps three numbers per variable for each of its fits.
 _BYTES_PER_MACHINE, _BYTES_PER_VARIABLE, _BYTES_PER_SOLVED = 1500, 150, 24
+_MOST_STEPS = 2**31 - 1  # `n_iter_` has scikit-learn's type, int32.
 
 
 def check_scheme_fits(scheme: Scheme, n_rows: int, n_fits: int = 1) -> None:
@@ -43,24 +45,45 @@ def check_scheme_fits(scheme: Scheme, n_rows: int, n_fits: int = 1) -> None:
     )
 
 
+def _decisions(
+    machines: Machines, kernel: Kernel, X: Matrix, vectors: Matrix, n_jobs: int
+) -> Floats:
+    weights, bounds = machines.weights, machines.bounds
+    return machines.combine(grouped_products(kernel, X, vectors, weights, bounds, n_threads=n_jobs))
+
+
+def _bounded_decisions(
+    machines: Machines, kernel: Kernel, X: Matrix, vectors: Matrix, n_jobs: int
+) -> Floats:
+    """Pick the same classes in half the time: use float32, except where it could sway a row."""
+    if not bounded_products_pay(kernel, X, vectors, machines.weights):
+        return _decisions(machines, kernel, X, vectors, n_jobs)
+    sums, errors = bounded_products(kernel, X, vectors, machines.weights, machines.bounds, n_jobs)
+    values = machines.combine(sums)
+    close = np.flatnonzero(~machines.scheme.is_clear(values, errors))
+    if len(close):
+        values[close] = _decisions(machines, kernel, X[close], vectors, n_jobs)
+    return values
+
+
 class KernelClassifier(ClassifierMixin, ProbabilityMixin, KernelMachine):
     """The base of `SVC` and `NuSVC`."""
 
     class_weight: Any
-    decision_function_shape: str
+    decision_function_shape: SchemeName
     break_ties: bool
     random_state: Any
-    multi_class: str
+    multi_class: SchemeName
 
     def _programs(self, problems: Problems, weights: Floats) -> ProgramBatch:
         """Formulate the machines, given the weights of the rows."""
         raise NotImplementedError
 
     def _with_costs(
-        self, stack: ProgramBatch, solutions: list[Solution]
+        self, batch: ProgramBatch, solutions: list[Solution]
     ) -> tuple[ProgramBatch, list[Solution]]:
         """Return the C-SVC programs that give the same machines, and their solutions."""
-        return stack, solutions
+        return batch, solutions
 
     def fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Fit the model.
@@ -79,17 +102,17 @@ class KernelClassifier(ClassifierMixin, ProbabilityMixin, KernelMachine):
         check_scheme_fits(scheme, len(targets))
         gram = self._gram(X, labels.weights)
         problems = scheme.problems(labels.codes)
-        stack = self._programs(problems, labels.costs)
-        solutions = self._solve_all(gram, stack, stopping)
+        batch = self._programs(problems, labels.costs)
+        solutions = self._solve_all(gram, batch, stopping)
 
         table = problems.pack(np.concatenate([solution.beta for solution in solutions]))
         intercepts = np.array([solution.levels for solution in solutions]).mean(axis=1)
         self._adopt(X, labels.classes, Machines.from_table(scheme, labels.codes, table, intercepts))
         self.class_weight_ = labels.class_weights
-        self.n_iter_ = np.array([min(s.n_steps, 2**31 - 1) for s in solutions], np.int32)
+        self.n_iter_ = np.array([min(s.n_steps, _MOST_STEPS) for s in solutions], np.int32)
         self._forget_sigmoids()
         if wants_probabilities(self):
-            values = self._held_out_values(gram, labels, stack, solutions, stopping)
+            values = self._held_out_values(gram, labels, batch, solutions, stopping)
             self.platt_ = fit_sigmoids(problems, values, labels.weights, self.n_jobs)
         return self
 
@@ -97,16 +120,16 @@ class KernelClassifier(ClassifierMixin, ProbabilityMixin, KernelMachine):
         self,
         gram: Gram,
         labels: Labels,
-        stack: ProgramBatch,
+        batch: ProgramBatch,
         found: list[Solution],
         stopping: Stopping,
     ) -> Floats:
-        fold_of = calibration_folds(labels, self.random_state).astype(np.int8)[stack.rows]
+        fold_of = calibration_folds(labels, self.random_state).astype(np.int8)[batch.rows]
         folds = [np.flatnonzero(fold_of == fold) for fold in range(N_FOLDS)]
-        stack, found = self._with_costs(stack, found)
-        with progress_bar("Calibration", len(stack), self.verbose) as advance:
+        batch, found = self._with_costs(batch, found)
+        with progress_bar("Calibration", len(batch), self.verbose) as advance:
             return batch_out_of_fold_values(
-                gram, stack, folds, found, stopping, self._cache_bytes, advance
+                gram, batch, folds, found, stopping, self._cache_bytes, advance
             )
 
     # Inside, the later class of a pair is always positive. scikit-learn's attributes make the
@@ -129,16 +152,18 @@ class KernelClassifier(ClassifierMixin, ProbabilityMixin, KernelMachine):
         support, n_support = self.support_.astype(np.int64), self.n_support_.astype(np.int64)
         return Machines(self._scheme(), support, n_support, weights, intercepts)
 
-    def _map_decisions(self, X: Any, function: Callable[[Floats], Any], rough: bool = False) -> Any:
+    def _map_decisions(
+        self, X: Any, function: Callable[[Floats], Any], bounded: bool = False
+    ) -> Any:
         X, machines = self._rows_to_predict(X), self._machines()
         if self._is_stored:
             return function(X @ (self._sign * self._weights_by_machine()).T + machines.intercepts)
         kernel, n_threads = self._kernel(), thread_count(self.n_jobs)
-        decisions = machines.rough_decisions if rough else machines.decisions
+        decisions = _bounded_decisions if bounded else _decisions
         return np.concatenate(
             [
-                function(decisions(kernel, X[batch], self.support_vectors_, n_threads))
-                for batch in machines.batches(X.shape[0])
+                function(decisions(machines, kernel, X[rows], self.support_vectors_, n_threads))
+                for rows in machines.batches(X.shape[0])
             ]
         )
 
@@ -168,7 +193,7 @@ class KernelClassifier(ClassifierMixin, ProbabilityMixin, KernelMachine):
 
     def predict(self, X: Any) -> NDArray[Any]:
         """Return the predicted label of each row."""
-        winners = self._map_decisions(X, self._winners, rough=True)
+        winners = self._map_decisions(X, self._winners, bounded=True)
         return np.asarray(self.classes_.take(winners))
 
     def _winners(self, decisions: Floats) -> Any:

@@ -12,12 +12,13 @@ from sklearn.utils import assert_all_finite, check_consistent_length, column_or_
 from sklearn.utils.validation import check_is_fitted
 from svm_kernels import Gram, Kernel, gram_of, scale_gamma
 from svm_kernels.arrays import Floats, Indices, Matrix, take_rows
+from svm_kernels.kernel import KERNELS
 from svm_kernels.runtime import thread_count
 from svm_solvers import Program, Solution, Stopping, starting_near
 from svm_solvers.smo import ProgramBatch, Settings, solve_batch
 
 from svm_estimators._base.inputs import features, training_data
-from svm_estimators._base.parameters import check_parameters
+from svm_estimators._base.parameters import GammaOption, check_parameters
 from svm_estimators._base.reporting import overall_reason, progress_bar
 
 
@@ -26,7 +27,7 @@ class KernelMachine(BaseEstimator):
 
     kernel: Any
     degree: int
-    gamma: float | str
+    gamma: GammaOption
     coef0: float
     tol: float
     shrinking: bool
@@ -67,7 +68,8 @@ class KernelMachine(BaseEstimator):
         if self._is_stored:
             self._gamma = 0.0
         elif self.gamma == "scale":
-            self._gamma = 1.0 if self.kernel == "linear" else scale_gamma(X, weights)
+            has_gamma = "gamma" in KERNELS[self.kernel].parameters
+            self._gamma = scale_gamma(X, weights) if has_gamma else 1.0
         else:
             self._gamma = 1.0 / X.shape[1] if self.gamma == "auto" else float(self.gamma)
         kernel = self.kernel if self._is_stored else self._kernel()
@@ -76,7 +78,7 @@ class KernelMachine(BaseEstimator):
     def _solve_all(self, gram: Gram, batch: ProgramBatch, stopping: Stopping) -> list[Solution]:
         """Solve each machine's program, and record how that went."""
         if self.warm_start and len(getattr(self, "_warm_starts", ())) == len(batch.starts):
-            starting = ProgramBatch.of([self._warmed(*each) for each in enumerate(batch)])
+            starting = ProgramBatch.of([self._warmed(m, each) for m, each in enumerate(batch)])
         else:
             starting = batch
 
@@ -99,9 +101,9 @@ class KernelMachine(BaseEstimator):
     def _warmed(self, machine: int, program: Program) -> Program:
         """Start near the last fit's β. The problem may have gained or lost rows at its end."""
         (used, values), (first, last) = self._warm_beta, self._warm_starts[machine : machine + 2]
-        own = slice(*np.searchsorted(used, [first, min(last, first + len(program.rows))]))
+        low, high = np.searchsorted(used, [first, min(last, first + len(program.rows))])
         guess = np.zeros(len(program.rows))
-        guess[used[own] - first] = values[own]
+        guess[used[low:high] - first] = values[low:high]
         return starting_near(program, guess)
 
     def _in_final_scale(self, batch: ProgramBatch, solutions: list[Solution]) -> list[Solution]:
@@ -122,10 +124,8 @@ class KernelMachine(BaseEstimator):
             else take_rows(X, support, thread_count(self.n_jobs))
         )
         if sparse.issparse(self.support_vectors_):
-            self.support_vectors_, self.dual_coef_ = (
-                as_csr(self.support_vectors_),
-                as_csr(dual_coef),
-            )
+            self.support_vectors_ = as_csr(self.support_vectors_)
+            self.dual_coef_ = as_csr(dual_coef)
 
     @property
     def _cache_bytes(self) -> float:
@@ -162,7 +162,7 @@ class KernelMachine(BaseEstimator):
     @property
     def coef_(self) -> Matrix:
         """The weights w of each machine, of shape (machines, n_features); linear kernel only."""
-        if self.kernel != "linear":
+        if self._is_stored or not (self.kernel in KERNELS and KERNELS[self.kernel].is_linear):
             raise AttributeError("coef_ is only available when using a linear kernel")
         weights = self._weights_by_machine() @ self.support_vectors_
         if sparse.issparse(weights):

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, Literal, get_args
 
 import numpy as np
 from scipy import sparse
@@ -12,7 +12,6 @@ from svm_kernels.arrays import Floats, Matrix
 from svm_kernels.runtime import map_in_threads, single_threaded_blas, thread_count
 from svm_solvers import Stopping, StopReason
 from svm_solvers.linear import Design, LinearSolution
-from svm_solvers.linear.automatic import SOLVERS
 from svm_solvers.smo import GapProgress
 
 from svm_estimators._base.inputs import features
@@ -21,7 +20,8 @@ from svm_estimators._base.reporting import overall_reason, progress_bar
 
 _FINEST_GAP = 1e-13  # Objectives are sums in float64, so a smaller relative gap cannot be seen.
 _WORTH_THREADS = 30_000  # entries of X
-LINEAR_RULES = {"C": POSITIVE, "max_iter": integer_from(0), "solver": one_of(*SOLVERS)}
+SolverName = Literal["auto", "dual_cd", "interior_point", "newton"]
+LINEAR_RULES = {"C": POSITIVE, "max_iter": integer_from(0), "solver": one_of(*get_args(SolverName))}
 
 Solver = Callable[[Stopping, LinearSolution | None], LinearSolution]
 

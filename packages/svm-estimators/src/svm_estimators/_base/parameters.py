@@ -3,9 +3,15 @@
 import math
 from collections.abc import Callable, Mapping
 from numbers import Integral, Real
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple, get_args
 
 import numpy as np
+from svm_kernels.kernel import KERNELS, KernelName
+
+KernelOption = KernelName | Literal["precomputed"] | Callable[[Any, Any], Any]
+GammaOption = float | Literal["scale", "auto"]
+ClassWeight = dict[Any, float] | Literal["balanced"] | None
+SchemeName = Literal["ovo", "ovr"]
 
 
 class InvalidParameterError(ValueError, TypeError):
@@ -60,17 +66,17 @@ _RULES = {
     "cache_size": POSITIVE,
     "class_weight": one_of("balanced") | instance_of("a dict", dict) | NONE,
     "coef0": FINITE,
-    "decision_function_shape": one_of("ovo", "ovr"),
+    "decision_function_shape": one_of(*get_args(SchemeName)),
     "degree": integer_from(0),
     "dual": BOOLEAN | one_of("auto"),
     "epsilon": NOT_NEGATIVE,
     "fit_intercept": BOOLEAN,
     "gamma": one_of("auto", "scale") | NOT_NEGATIVE,
     "intercept_scaling": POSITIVE,
-    "kernel": one_of("linear", "poly", "precomputed", "rbf", "sigmoid") | CALLABLE,
+    "kernel": one_of(*sorted([*KERNELS, "precomputed"])) | CALLABLE,
     "max_iter": integer_from(-1),
     "max_time": number("a positive number of seconds", lambda value: value > 0) | NONE,
-    "multi_class": one_of("ovo", "ovr"),
+    "multi_class": one_of(*get_args(SchemeName)),
     "n_jobs": number("a non-zero int", lambda n: isinstance(n, Integral) and n != 0) | NONE,
     "nu": number("a float in the range (0.0, 1.0]", lambda value: 0 < value <= 1),
     "penalize_intercept": BOOLEAN,

@@ -77,11 +77,9 @@ def read_outcome(state: Record, *gaps: str) -> State:
 
 def kernel_state(model: Any) -> State:
     """Return the state of any of the five kernel estimators."""
-    state = attributes(
-        model,
-        *("classes_", "class_weight_", "support_", "n_support_", "intercept_", "platt_"),
-        *("n_iter_", "kkt_gap_", "duality_gap_", "stop_reason_", "fit_status_"),
-    )
+    state = attributes(model, "classes_", "class_weight_", "support_", "n_support_", "intercept_")
+    state |= attributes(model, "platt_", "n_iter_", "kkt_gap_", "duality_gap_")
+    state |= attributes(model, "stop_reason_", "fit_status_")
     return state | {
         "gamma": float(model._gamma),
         "n_rows": int(model.shape_fit_[0]),
@@ -96,14 +94,14 @@ def read_kernel_state(model: Any, state: Record) -> State:
     if isinstance(model, KernelClassifier):
         classes = read_classes(state)
         scheme = SCHEMES[model.multi_class](len(classes))
-        n_groups, n_lines, n_machines = len(classes), scheme.machines_per_row, scheme.n_machines
+        n_groups, per_row, n_machines = len(classes), scheme.machines_per_row, scheme.n_machines
         found |= read_sigmoids(state, scheme) | {
             "classes_": classes,
             "class_weight_": state.floats("class_weight_", classes.shape),
             "n_iter_": state.integers("n_iter_", (n_machines,), INT32_END).astype(np.int32),
         }
     else:
-        n_groups = n_lines = n_machines = 1
+        n_groups = per_row = n_machines = 1
         found["n_iter_"] = state.value("n_iter_", COUNT)
 
     n_rows, n_features = state.value("n_rows", integer(0, INT32_END)), model.n_features_in_
@@ -114,7 +112,7 @@ def read_kernel_state(model: Any, state: Record) -> State:
     state.require(not is_precomputed or n_rows == n_features, "n_rows", f"should be {n_features}")
     shape = (0, 0) if is_precomputed else (len(support), n_features)
     vectors = state.matrix("support_vectors_", shape)
-    weights = state.floats("dual_coef_", (n_lines, len(support)))
+    weights = state.floats("dual_coef_", (per_row, len(support)))
     if sparse.issparse(vectors):
         vectors, weights = as_csr(vectors), as_csr(weights)
 
@@ -156,11 +154,9 @@ def read_imported_state(model: Any, state: Record) -> State:
 
 def linear_state(model: Any) -> State:
     """Return the state of any of the three linear estimators."""
-    return attributes(
-        model,
-        *("classes_", "coef_", "intercept_", "platt_", "n_iter_", "duality_gap_", "stop_reason_"),
-        *("alpha_", "t_", "last_weights_", "objective_curve_"),
-    )
+    state = attributes(model, "classes_", "coef_", "intercept_", "platt_")
+    state |= attributes(model, "n_iter_", "duality_gap_", "stop_reason_")
+    return state | attributes(model, "alpha_", "t_", "last_weights_", "objective_curve_")
 
 
 def read_linear_state(model: Any, state: Record) -> State:

@@ -15,8 +15,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 from sklearn.utils.validation import check_is_fitted
 from svm_kernels.arrays import Floats, Indices, Matrix
-from svm_multiclass import OneVsOne
-from svm_selection.machines import Machines
+from svm_multiclass import Machines, OneVsOne
 
 from svm_estimators._base import KernelClassifier, LinearClassifier, LinearMachine
 from svm_estimators.imported import IMPORTED, reordered_pairs
@@ -24,6 +23,7 @@ from svm_estimators.io.libsvm_text import (
     C_INTEGERS,
     CLASSIFIERS,
     KERNEL_KEYS,
+    KERNEL_NAMES,
     Header,
     LibsvmModel,
     read_text,
@@ -100,7 +100,7 @@ def from_libsvm(path: str | PathLike[str]) -> Any:
     header, (svm_type,) = text.header, text.header["svm_type"]
     (kernel,) = header["kernel_type"]
     parameters = {key: header[key][0] for key in KERNEL_KEYS[kernel]}
-    parameters["kernel"] = "poly" if kernel == "polynomial" else kernel
+    parameters["kernel"] = KERNEL_NAMES[kernel]
     if svm_type in CLASSIFIERS:
         state, rows = _classifier_state(text)
         parameters["probability"] = "platt_" in state
@@ -171,7 +171,9 @@ def _reordered(machines: Machines, order: Indices) -> Machines:
 def _from_kernel_machine(model: Any) -> LibsvmModel:
     if callable(model.kernel):
         raise ValueError('LIBSVM has no callable kernels. Fit with kernel="precomputed".')
-    kernel = "polynomial" if model.kernel == "poly" else model.kernel
+    kernel = next((theirs for theirs, ours in KERNEL_NAMES.items() if ours == model.kernel), None)
+    if kernel is None:
+        raise ValueError(f"LIBSVM has no {model.kernel} kernel. Use save_model.")
     settings = {"degree": int(model.degree), "gamma": model._gamma, "coef0": float(model.coef0)}
     header: Header = {key: [settings[key]] for key in KERNEL_KEYS[kernel]}
     header["kernel_type"] = [kernel]

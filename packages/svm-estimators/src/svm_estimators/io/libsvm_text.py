@@ -12,6 +12,7 @@ from typing import IO, Any
 import numpy as np
 from scipy import sparse
 from svm_kernels.arrays import Floats, Matrix, as_matrix
+from svm_kernels.kernel import KERNELS
 
 from svm_estimators.io.atomic import atomic_writer
 from svm_estimators.io.record import blaming
@@ -20,13 +21,11 @@ MAX_FEATURE_INDEX = 100_000_000
 MAX_LINE_LENGTH = 2**27
 C_INTEGERS = range(-(2**31), 2**31)
 CLASSIFIERS = "c_svc", "nu_svc"
-KERNEL_KEYS = {
-    "linear": (),
-    "polynomial": ("degree", "gamma", "coef0"),
-    "rbf": ("gamma",),
-    "sigmoid": ("gamma", "coef0"),
-    "precomputed": (),
-}
+# For each of LIBSVM's names for a kernel: our name for it, and the header lines that it needs.
+KERNEL_NAMES = {row.libsvm_name: name for name, row in KERNELS.items() if row.libsvm_name}
+KERNEL_KEYS = {theirs: KERNELS[ours].parameters for theirs, ours in KERNEL_NAMES.items()}
+KERNEL_NAMES |= {"precomputed": "precomputed"}
+KERNEL_KEYS |= {"precomputed": ()}
 _SVM_TYPES = (*CLASSIFIERS, "one_class", "epsilon_svr", "nu_svr")
 _INTEGER = re.compile(r"[-+]?[0-9]{1,30}")
 
@@ -67,7 +66,7 @@ def _entries(matrix: Matrix) -> Iterator[tuple[Any, Any]]:
     matrix = as_matrix(matrix)
     for row in range(matrix.shape[0]):
         if sparse.issparse(matrix):
-            part = slice(*matrix.indptr[row : row + 2])
+            part = slice(matrix.indptr[row], matrix.indptr[row + 1])
             yield matrix.indices[part], matrix.data[part]
         else:
             columns = np.flatnonzero(matrix[row])

@@ -11,12 +11,12 @@ from svm_estimators._base import NONE, Rule, one_of
 from svm_estimators.io.fitted_state import ANY_NUMBER, COUNT, State, attributes
 from svm_estimators.io.record import Record, integer
 
-_SPLITTERS = one_of(
-    *("GroupKFold", "GroupShuffleSplit", "KFold", "LeaveOneGroupOut", "LeaveOneOut"),
-    *("LeavePGroupsOut", "LeavePOut", "PredefinedSplit", "RepeatedKFold"),
-    *("RepeatedStratifiedKFold", "ShuffleSplit", "StratifiedGroupKFold", "StratifiedKFold"),
-    *("StratifiedShuffleSplit", "TimeSeriesSplit"),
-)
+_SPLITTER_NAMES = """
+GroupKFold GroupShuffleSplit KFold LeaveOneGroupOut LeaveOneOut LeavePGroupsOut LeavePOut
+PredefinedSplit RepeatedKFold RepeatedStratifiedKFold ShuffleSplit StratifiedGroupKFold
+StratifiedKFold StratifiedShuffleSplit TimeSeriesSplit
+"""
+_SPLITTERS = one_of(*_SPLITTER_NAMES.split())
 _SUMMARIES = "mean_fit_time", "std_fit_time", "mean_test_score", "std_test_score"
 
 

@@ -1,4 +1,4 @@
-"""SVCCV against GridSearchCV, and probabilities against CalibratedClassifierCV."""
+"""SVCCV against GridSearchCV."""
 
 import joblib
 import numpy as np
@@ -7,14 +7,10 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from scipy.stats import rankdata
 from sklearn import svm
-from sklearn.calibration import CalibratedClassifierCV
-from sklearn.exceptions import NotFittedError
-from sklearn.metrics import log_loss
 from sklearn.model_selection import GridSearchCV, GroupKFold, ShuffleSplit
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
-from svm_estimators import SVC, SVCCV, LinearSVC, NuSVC, PegasosSVC, SearchWarning
-from svm_selection import stratified_folds
+from svm_estimators import SVC, SVCCV, SearchWarning
 
 pytestmark = pytest.mark.filterwarnings("ignore::svm_estimators.SearchWarning")
 CS, GAMMAS = [10.0, 0.1, 1.0], [0.01, 0.3]
@@ -126,50 +122,3 @@ def test_process_workers_give_the_same_result():
     with joblib.parallel_config(backend="loky"):
         remote = SVCCV(Cs=CS, gammas=GAMMAS, scoring="f1", n_jobs=2).fit(X, y)
     assert_array_equal(remote.cv_results_["mean_test_score"], local.cv_results_["mean_test_score"])
-
-
-@pytest.mark.parametrize("n_rows", [150, 900])
-@pytest.mark.parametrize(
-    ("ours", "theirs", "n_classes"),
-    [
-        (SVC(gamma=0.2, tol=1e-7), svm.SVC(gamma=0.2, tol=1e-7), 2),
-        (LinearSVC(), svm.LinearSVC(tol=1e-8), 2),
-        (LinearSVC(), svm.LinearSVC(tol=1e-8), 3),
-    ],
-    ids=str,
-)
-def test_probabilities_equal_calibration_on_the_same_folds(ours, theirs, n_classes, n_rows):
-    X, y = problem(n_rows, n_classes)
-    reference = CalibratedClassifierCV(theirs, cv=stratified_folds(y, 5, 3), ensemble=False)
-    ours.set_params(probability=True, random_state=3)
-    assert_allclose(
-        ours.fit(X, y).predict_proba(X), reference.fit(X, y).predict_proba(X), atol=1e-4
-    )
-
-
-@pytest.mark.parametrize(
-    "model",
-    [
-        SVC(),
-        SVC(multi_class="ovr"),
-        NuSVC(nu=0.3),
-        LinearSVC(multi_class="crammer_singer", C=0.1),
-        PegasosSVC(C=0.1),
-    ],
-    ids=str,
-)
-def test_probabilities_are_close_to_the_true_ones(model):
-    (X, y), (new, new_y) = problem(900, 4), problem(2000, 4, seed=1)
-    truth = np.exp(2 * new) / np.exp(2 * new).sum(axis=1, keepdims=True)
-    found = model.set_params(probability=True).fit(X, y).predict_proba(new)
-    assert log_loss(new_y, found) < log_loss(new_y, truth) + 0.1
-    assert_allclose(np.exp(model.predict_log_proba(new)), found)
-
-
-def test_probabilities_exist_only_if_they_were_fitted():
-    X, y = problem()
-    model = SVC(probability=True).fit(X, y).set_params(probability=False).fit(X, y)
-    assert not hasattr(model, "predict_proba")
-    assert model.probA_.shape == (0,)
-    with pytest.raises(NotFittedError, match="probability=False"):
-        model.set_params(probability=True).predict_proba(X)

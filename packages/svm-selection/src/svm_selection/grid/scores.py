@@ -1,12 +1,13 @@
 """The scores of a search, and what they say."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from svm_kernels import Kernel
 from svm_kernels.arrays import Floats
 
-TIE = 1e-12
+TIE = 1e-12  # Means of the same scores, summed in another order, differ by less.
 PLATEAU_WIDTH = 0.005
 
 
@@ -53,3 +54,20 @@ class Grid:
             for name, values, best in axes
             if len(set(values)) > 2 and values[best] in (min(values), max(values))
         ]
+
+
+def best_grid(grids: Sequence[Grid]) -> Grid:
+    """Return the grid with the best score. Ties go to the earlier one."""
+    top = max(grid.means[grid.best] for grid in grids)
+    return next(grid for grid in grids if grid.means[grid.best] >= top - TIE)
+
+
+def joined(grids: Sequence[Grid], axis: int) -> Grid:
+    """Join grids along C (axis 0) or along the kernels (axis 1)."""
+    return Grid(
+        grids[0].Cs if axis else np.concatenate([grid.Cs for grid in grids]),
+        sum((grid.kernels for grid in grids), ()) if axis else grids[0].kernels,
+        np.concatenate([grid.scores for grid in grids], axis),
+        np.concatenate([grid.seconds for grid in grids], axis),
+        all(grid.converged for grid in grids),
+    )

@@ -1,0 +1,56 @@
+"""The binary machines of one classifier, packed so that they share their support vectors."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from svm_multiclass.schemes import Floats, Indices, Scheme
+
+_SUMS_PER_BATCH, _FEWEST_ROWS = 2**22, 256  # 32 MB of sums, but enough rows to repay a call
+
+
+@dataclass(frozen=True)
+class Machines:
+    """A fitted kernel classifier, without its data.
+
+    Attributes
+    ----------
+    support : the rows that any machine uses, grouped by class.
+    n_support : how many of them each class has.
+    weights : their β, in the scheme's packed table, of shape (machines per row, len(support)).
+    intercepts : one for each machine.
+    """
+
+    scheme: Scheme
+    support: Indices
+    n_support: Indices
+    weights: Floats
+    intercepts: Floats
+
+    @classmethod
+    def from_table(cls, scheme: Scheme, codes: Indices, table: Floats, intercepts: Floats) -> Self:
+        """Keep the rows of a table from `Problems.pack` that have any weight."""
+        support = np.flatnonzero(table.any(axis=0))
+        support = support[np.argsort(codes[support], kind="stable")]
+        n_support = np.bincount(codes[support], minlength=scheme.n_classes)
+        return cls(scheme, support, n_support, table[:, support], intercepts)
+
+    @property
+    def bounds(self) -> Sequence[int]:
+        """Where each class's support vectors start, and where the last one's end."""
+        return [0, *np.cumsum(self.n_support).tolist()]
+
+    def combine(self, sums: Floats) -> Floats:
+        """Return decision values, of shape (rows, machines).
+
+        `sums[c, k, r]` adds up row r's kernel values against class c's support vectors, weighted
+        by row k of `weights`.
+        """
+        return self.scheme.combine(sums).T + self.intercepts
+
+    def batches(self, n_rows: int) -> list[slice]:
+        """Split rows so that the sums of one batch, for every class and machine, stay small."""
+        step = max(_FEWEST_ROWS, _SUMS_PER_BATCH // (self.scheme.n_classes * len(self.weights)))
+        return [slice(first, first + step) for first in range(0, n_rows, step)]

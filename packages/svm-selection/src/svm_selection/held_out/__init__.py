@@ -1,0 +1,6 @@
+"""What a classifier says of rows that it was not trained on."""
+
+from svm_selection.held_out.leave_one_out import leave_one_out_errors
+from svm_selection.held_out.values import batch_out_of_fold_values, out_of_fold_values
+
+__all__ = ["batch_out_of_fold_values", "leave_one_out_errors", "out_of_fold_values"]

@@ -1,0 +1,63 @@
+"""Decision values of rows from a binary classifier that was trained without them.
+
+Leaving rows out changes the solution only a little, so each refit starts from the full one.
+"""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+from svm_kernels import Gram
+from svm_kernels.arrays import Floats, Indices
+from svm_solvers import Program, Solution, Stopping, solve
+from svm_solvers.smo import DEFAULT_CACHE_BYTES, ProgramBatch
+from svm_solvers.smo.path import FOLDS_AT_ONCE, solve_paths
+
+
+def out_of_fold_values(
+    gram: Gram,
+    program: Program,
+    folds: Sequence[Indices],
+    stopping: Stopping | None = None,
+    *,
+    solution: Solution | None = None,
+    cache_bytes: float = DEFAULT_CACHE_BYTES,
+) -> Floats:
+    """Return each variable's decision value from the fit without its fold; NaN if it is in none.
+
+    Parameters
+    ----------
+    program : a `classification` program.
+    folds : the variables to hold out, fold by fold.
+    solution : the program's solution, if it is known.
+    """
+    limits = stopping or Stopping()
+    full = solution or solve(gram, program, limits, cache_bytes=cache_bytes)
+    batch = ProgramBatch.of([program])
+    return batch_out_of_fold_values(gram, batch, folds, [full], limits, cache_bytes)
+
+
+def batch_out_of_fold_values(
+    gram: Gram,
+    batch: ProgramBatch,
+    folds: Sequence[Indices],
+    solutions: Sequence[Solution],
+    stopping: Stopping,
+    cache_bytes: float,
+    on_solved: Callable[[int], object] = lambda _: None,
+) -> Floats:
+    """Do the work of `out_of_fold_values` for many programs, whose solutions are known."""
+    values = np.full(len(batch.rows), np.nan)
+    for first in range(0, len(folds), FOLDS_AT_ONCE):
+        group = folds[first : first + FOLDS_AT_ONCE]
+        shares = np.ones((len(group), len(values)))
+        for own, held_out in zip(shares, group, strict=True):
+            own[held_out] = 0.0
+        found = solve_paths(
+            gram, batch, shares, [1.0], stopping, cache_bytes, known=solutions, on_solved=on_solved
+        )
+        for scores, intercepts, held_out in zip(
+            found.scores[:, 0], found.intercepts[:, 0], group, strict=True
+        ):
+            sums = batch.joined.linear[held_out] - scores[held_out]
+            values[held_out] = sums + intercepts.repeat(batch.sizes)[held_out]
+    return values
