@@ -5,6 +5,7 @@ from matplotlib.figure import Figure
 from svm_datasets import rings
 from svm_estimators import SVC
 from svm_kernels import Kernel, polynomial_features
+from svm_kernels.kernel import KernelName
 from svm_plots import MARKERS, PALETTE, plot_decision_regions
 from svm_plots.style import INK
 
@@ -44,7 +45,7 @@ def lift(figure: Figure) -> Findings:
 def kernels(figure: Figure) -> Findings:
     """Three kernels at their defaults, on the same moons."""
     sample, findings = many_moons(), {}
-    names = {"linear": "Linear", "poly": "Cubic", "rbf": "RBF"}
+    names: dict[KernelName, str] = {"linear": "Linear", "poly": "Cubic", "rbf": "RBF"}
     for ax, (kernel, name) in zip(figure.subplots(1, 3, sharey=True), names.items(), strict=True):
         model = SVC(kernel=kernel)
         findings[kernel] = report = sample.report(model)

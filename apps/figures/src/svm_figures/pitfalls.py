@@ -17,6 +17,7 @@ from svm_datasets import moons, worked_example
 from svm_estimators import SVC, LinearSVC
 from svm_kernels import Kernel, kernel_matrix, mercer_check, scale_gamma
 from svm_kernels.arrays import Floats, Indices
+from svm_kernels.kernel import KernelName
 from svm_selection import Split, stratified_folds
 from svm_solvers import kkt_audit
 from svm_solvers.textbook import Hyperplane, extreme_multipliers, subgradient_descent, textbook_smo
@@ -78,13 +79,13 @@ def unscaled_features() -> Findings:
     The kernel sees distances, and the feature with the largest numbers drowns out the rest.
     """
     findings = {}
-    for name, sample, gamma in (
-        ("tumours", samples.tumour_sample(), "auto"),
-        ("one feature × 1000", samples.one_huge_feature(), "scale"),
+    for name, sample, model in (
+        ("tumours", samples.tumour_sample(), SVC(gamma="auto")),
+        ("one feature × 1000", samples.one_huge_feature(), SVC(gamma="scale")),
     ):
         # WRONG: the rows go in as they are.
-        findings[f"wrong, {name}, raw"] = sample.report(SVC(gamma=gamma))
-        findings[f"right, {name}, standardised"] = sample.standardised().report(SVC(gamma=gamma))
+        findings[f"wrong, {name}, raw"] = sample.report(model)
+        findings[f"right, {name}, standardised"] = sample.standardised().report(model)
     return findings
 
 
@@ -157,7 +158,8 @@ def sigmoid_kernel() -> Findings:
     """
     sample, findings = samples.many_moons(), {}
     # WRONG: the first of these is no kernel.
-    for verdict, name in ("wrong", "sigmoid"), ("right", "rbf"):
+    verdicts: dict[KernelName, str] = {"sigmoid": "wrong", "rbf": "right"}
+    for name, verdict in verdicts.items():
         check = mercer_check(kernel_matrix(Kernel(name, scale_gamma(sample.X)), sample.X))
         report = sample.report(SVC(kernel=name))
         findings[f"{verdict}, {name}"] = {"smallest eigenvalue": check.eigenvalues[0]} | report

@@ -10,6 +10,7 @@ from svm_solvers import Stopping
 from svm_solvers.linear import (
     Design,
     LinearSolution,
+    SolverName,
     crammer_singer,
     l1_coordinate_descent,
     linear_classification,
@@ -23,8 +24,6 @@ from svm_estimators._base import (
     Labels,
     LinearClassifier,
     Solver,
-    SolverName,
-    check_parameters,
     one_of,
     seed_from,
     training_data,
@@ -98,6 +97,8 @@ class LinearSVC(LinearClassifier, ConvergentLinearMachine):
     (array([[1.]]), array([-2.]))
     """
 
+    _rules = _RULES
+
     def __init__(
         self,
         penalty: Literal["l1", "l2"] = "l2",
@@ -119,27 +120,11 @@ class LinearSVC(LinearClassifier, ConvergentLinearMachine):
         warm_start: bool = False,
         n_jobs: int | None = None,
     ) -> None:
-        self.penalty = penalty
-        self.loss = loss
-        self.dual = dual
-        self.tol = tol
-        self.C = C
-        self.multi_class = multi_class
-        self.fit_intercept = fit_intercept
-        self.intercept_scaling = intercept_scaling
-        self.class_weight = class_weight
-        self.verbose = verbose
-        self.random_state = random_state
-        self.max_iter = max_iter
-        self.penalize_intercept = penalize_intercept
-        self.solver = solver
-        self.probability = probability
-        self.warm_start = warm_start
-        self.n_jobs = n_jobs
+        self._keep_parameters(locals())
 
     def fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Fit the model. A row of weight k counts as k rows."""
-        check_parameters(self, _RULES)
+        self._check_parameters()
         self._check_combination()
         X, targets = training_data(self, X, y)
         labels = weighted_labels(targets, sample_weight, self.class_weight)

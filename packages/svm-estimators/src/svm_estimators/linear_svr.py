@@ -6,13 +6,11 @@ from numpy.typing import ArrayLike
 from sklearn.base import RegressorMixin
 from svm_kernels.arrays import Floats
 from svm_solvers import Stopping
-from svm_solvers.linear import LinearSolution, linear_regression, solve_linear
+from svm_solvers.linear import LinearSolution, SolverName, linear_regression, solve_linear
 
 from svm_estimators._base import (
     LINEAR_RULES,
     ConvergentLinearMachine,
-    SolverName,
-    check_parameters,
     one_of,
     row_weights,
     seed_from,
@@ -41,6 +39,8 @@ class LinearSVR(RegressorMixin, ConvergentLinearMachine):
     array([7.])
     """
 
+    _rules = _RULES
+
     def __init__(
         self,
         *,
@@ -58,23 +58,11 @@ class LinearSVR(RegressorMixin, ConvergentLinearMachine):
         solver: SolverName = "auto",
         warm_start: bool = False,
     ) -> None:
-        self.epsilon = epsilon
-        self.tol = tol
-        self.C = C
-        self.loss = loss
-        self.fit_intercept = fit_intercept
-        self.intercept_scaling = intercept_scaling
-        self.dual = dual
-        self.verbose = verbose
-        self.random_state = random_state
-        self.max_iter = max_iter
-        self.penalize_intercept = penalize_intercept
-        self.solver = solver
-        self.warm_start = warm_start
+        self._keep_parameters(locals())
 
     def fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Fit the model. A row of weight k counts as k rows."""
-        check_parameters(self, _RULES)
+        self._check_parameters()
         X, targets = training_data(self, X, y, numeric=True)
         problem = linear_regression(
             self._design(X),

@@ -46,19 +46,7 @@ class OneClassSVM(OutlierMixin, SingleMachine):
         max_time: float | None = None,
         warm_start: bool = False,
     ) -> None:
-        self.kernel = kernel
-        self.degree = degree
-        self.gamma = gamma
-        self.coef0 = coef0
-        self.tol = tol
-        self.nu = nu
-        self.shrinking = shrinking
-        self.cache_size = cache_size
-        self.verbose = verbose
-        self.max_iter = max_iter
-        self.n_jobs = n_jobs
-        self.max_time = max_time
-        self.warm_start = warm_start
+        self._keep_parameters(locals())
 
     def fit(self, X: Any, y: Any = None, sample_weight: ArrayLike | None = None) -> Self:
         """Fit the model; y is ignored. A row of weight k counts as k rows."""

@@ -15,7 +15,6 @@ from svm_estimators._base import (
     POSITIVE,
     ClassWeight,
     LinearClassifier,
-    check_parameters,
     class_codes,
     features,
     integer_from,
@@ -84,6 +83,8 @@ class PegasosSVC(LinearClassifier):
     array(['yes'], dtype='<U3')
     """
 
+    _rules = _RULES
+
     def __init__(
         self,
         *,
@@ -100,22 +101,11 @@ class PegasosSVC(LinearClassifier):
         random_state: Any = None,
         n_jobs: int | None = None,
     ) -> None:
-        self.C = C
-        self.alpha = alpha
-        self.n_steps = n_steps
-        self.batch_size = batch_size
-        self.projection = projection
-        self.average = average
-        self.fit_intercept = fit_intercept
-        self.intercept_scaling = intercept_scaling
-        self.class_weight = class_weight
-        self.probability = probability
-        self.random_state = random_state
-        self.n_jobs = n_jobs
+        self._keep_parameters(locals())
 
     def fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Fit the model from the beginning."""
-        check_parameters(self, _RULES)
+        self._check_parameters()
         X, targets = training_data(self, X, y)
         labels = weighted_labels(targets, sample_weight, self.class_weight)
         design, seed = self._design(X), seed_from(self.random_state)
@@ -145,7 +135,7 @@ class PegasosSVC(LinearClassifier):
         sample_weight: ArrayLike | None = None,
     ) -> Self:
         """Make one pass over a batch of rows. The first call must list all the `classes`."""
-        check_parameters(self, _RULES)
+        self._check_parameters()
         if self.class_weight == "balanced" or wants_probabilities(self):
             raise ValueError(
                 "class_weight='balanced' and probability=True need all the rows at once. With "

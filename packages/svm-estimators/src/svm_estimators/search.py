@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy import sparse
-from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.base import ClassifierMixin
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
@@ -24,9 +24,9 @@ from svm_estimators._base import (
     NONE,
     SCHEMES,
     ClassWeight,
+    Estimator,
     Rule,
     SchemeName,
-    check_parameters,
     check_scheme_fits,
     class_codes,
     features,
@@ -39,11 +39,7 @@ from svm_estimators._base import (
     training_data,
     weighted_labels,
 )
-from svm_estimators.search_scoring import (
-    ScoredClassification,
-    results_table,
-    score_with,
-)
+from svm_estimators.search_scoring import ScoredClassification, results_table, score_with
 from svm_estimators.svc import SVC
 
 
@@ -67,7 +63,7 @@ class SearchWarning(UserWarning):
     """The search finished, but its best setting deserves a second look."""
 
 
-class SVCCV(ClassifierMixin, BaseEstimator):
+class SVCCV(ClassifierMixin, Estimator):
     """An `SVC` that chooses its own C and γ, far faster than `GridSearchCV` can.
 
     Under `joblib.parallel_config(backend="dask")` the search runs on a Dask cluster.
@@ -112,6 +108,8 @@ class SVCCV(ClassifierMixin, BaseEstimator):
     {'C': 10.0, 'gamma': 0.1}
     """
 
+    _rules = _RULES
+
     def __init__(
         self,
         *,
@@ -132,22 +130,7 @@ class SVCCV(ClassifierMixin, BaseEstimator):
         n_jobs: int | None = None,
         verbose: int = False,
     ) -> None:
-        self.Cs = Cs
-        self.gammas = gammas
-        self.cv = cv
-        self.standardize = standardize
-        self.scoring = scoring
-        self.kernel = kernel
-        self.degree = degree
-        self.coef0 = coef0
-        self.probability = probability
-        self.tol = tol
-        self.cache_size = cache_size
-        self.class_weight = class_weight
-        self.multi_class = multi_class
-        self.random_state = random_state
-        self.n_jobs = n_jobs
-        self.verbose = verbose
+        self._keep_parameters(locals())
 
     def fit(
         self,
@@ -160,7 +143,7 @@ class SVCCV(ClassifierMixin, BaseEstimator):
         from sklearn.metrics import check_scoring
         from sklearn.model_selection import check_cv
 
-        check_parameters(self, _RULES)
+        self._check_parameters()
         X, targets = training_data(self, X, y)
         labels = weighted_labels(targets, sample_weight, self.class_weight)
         weights = row_weights(sample_weight, len(targets))
@@ -266,11 +249,6 @@ class SVCCV(ClassifierMixin, BaseEstimator):
         """Score the best model as the search did."""
         check_is_fitted(self, "best_estimator_")
         return score_with(self.scorer_, self.best_estimator_, features(self, X), y, sample_weight)
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.sparse = True
-        return tags
 
 
 def _as_split(train: ArrayLike, test: ArrayLike, weights: Floats) -> Split:

@@ -124,25 +124,7 @@ class SVC(KernelClassifier):
         max_time: float | None = None,
         warm_start: bool = False,
     ) -> None:
-        self.C = C
-        self.kernel = kernel
-        self.degree = degree
-        self.gamma = gamma
-        self.coef0 = coef0
-        self.shrinking = shrinking
-        self.probability = probability
-        self.tol = tol
-        self.cache_size = cache_size
-        self.class_weight = class_weight
-        self.verbose = verbose
-        self.max_iter = max_iter
-        self.decision_function_shape = decision_function_shape
-        self.break_ties = break_ties
-        self.random_state = random_state
-        self.multi_class = multi_class
-        self.n_jobs = n_jobs
-        self.max_time = max_time
-        self.warm_start = warm_start
+        self._keep_parameters(locals())
 
     def _programs(self, problems: Problems, weights: Floats) -> ProgramBatch:
         joined = classification(problems.signs, (self.C * weights)[problems.rows])
@@ -192,25 +174,7 @@ class NuSVC(KernelClassifier):
         max_time: float | None = None,
         warm_start: bool = False,
     ) -> None:
-        self.nu = nu
-        self.kernel = kernel
-        self.degree = degree
-        self.gamma = gamma
-        self.coef0 = coef0
-        self.shrinking = shrinking
-        self.probability = probability
-        self.tol = tol
-        self.cache_size = cache_size
-        self.class_weight = class_weight
-        self.verbose = verbose
-        self.max_iter = max_iter
-        self.decision_function_shape = decision_function_shape
-        self.break_ties = break_ties
-        self.random_state = random_state
-        self.multi_class = multi_class
-        self.n_jobs = n_jobs
-        self.max_time = max_time
-        self.warm_start = warm_start
+        self._keep_parameters(locals())
 
     def _programs(self, problems: Problems, weights: Floats) -> ProgramBatch:
         signs, costs, starts = problems.signs, weights[problems.rows], problems.starts

@@ -67,20 +67,7 @@ class SVR(KernelRegressor):
         max_time: float | None = None,
         warm_start: bool = False,
     ) -> None:
-        self.kernel = kernel
-        self.degree = degree
-        self.gamma = gamma
-        self.coef0 = coef0
-        self.tol = tol
-        self.C = C
-        self.epsilon = epsilon
-        self.shrinking = shrinking
-        self.cache_size = cache_size
-        self.verbose = verbose
-        self.max_iter = max_iter
-        self.n_jobs = n_jobs
-        self.max_time = max_time
-        self.warm_start = warm_start
+        self._keep_parameters(locals())
 
     def _program(self, targets: Floats, costs: Floats, rows: Indices) -> Program:
         return regression(targets, costs, self.epsilon, rows)
@@ -121,20 +108,7 @@ class NuSVR(KernelRegressor):
         max_time: float | None = None,
         warm_start: bool = False,
     ) -> None:
-        self.nu = nu
-        self.C = C
-        self.kernel = kernel
-        self.degree = degree
-        self.gamma = gamma
-        self.coef0 = coef0
-        self.shrinking = shrinking
-        self.tol = tol
-        self.cache_size = cache_size
-        self.verbose = verbose
-        self.max_iter = max_iter
-        self.n_jobs = n_jobs
-        self.max_time = max_time
-        self.warm_start = warm_start
+        self._keep_parameters(locals())
 
     def _program(self, targets: Floats, costs: Floats, rows: Indices) -> Program:
         return nu_regression(targets, costs, self.nu, rows)

@@ -1,5 +1,6 @@
 """What the estimators share: checks of input and parameters, machines, probabilities, reports."""
 
+from svm_estimators._base.estimator import Estimator
 from svm_estimators._base.inputs import (
     Labels,
     class_codes,
@@ -55,6 +56,7 @@ __all__ = [
     "SCHEMES",
     "ClassWeight",
     "ConvergentLinearMachine",
+    "Estimator",
     "GammaOption",
     "KernelClassifier",
     "KernelMachine",

@@ -41,7 +41,7 @@ def row_count(X: Any) -> int:
     """Count the rows of an array, a sparse matrix, a data frame or a list of anything."""
     if isinstance(X, list | tuple):
         return len(X)
-    return (getattr(X, "shape", None) or np.asarray(X).shape or (0,))[0]
+    return int((getattr(X, "shape", None) or np.asarray(X).shape or (0,))[0])
 
 
 def row_weights(sample_weight: ArrayLike | None, n_rows: int) -> Floats:

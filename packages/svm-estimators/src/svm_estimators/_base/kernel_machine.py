@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 from sklearn import get_config
-from sklearn.base import BaseEstimator
 from sklearn.utils import assert_all_finite, check_consistent_length, column_or_1d
 from sklearn.utils.validation import check_is_fitted
 from svm_kernels import Gram, Kernel, gram_of, scale_gamma
@@ -17,12 +16,13 @@ from svm_kernels.runtime import thread_count
 from svm_solvers import Program, Solution, Stopping, starting_near
 from svm_solvers.smo import ProgramBatch, Settings, solve_batch
 
+from svm_estimators._base.estimator import Estimator
 from svm_estimators._base.inputs import features, training_data
-from svm_estimators._base.parameters import GammaOption, check_parameters
+from svm_estimators._base.parameters import GammaOption
 from svm_estimators._base.reporting import overall_reason, progress_bar
 
 
-class KernelMachine(BaseEstimator):
+class KernelMachine(Estimator):
     """The base of the kernel estimators. Each one prepares programs and reads their solutions."""
 
     kernel: Any
@@ -43,7 +43,7 @@ class KernelMachine(BaseEstimator):
 
     def _begin(self, X: Any, y: Any, *, numeric: bool = False) -> tuple[Any, Any, Stopping]:
         """Check the parameters and the data, and start the clock."""
-        check_parameters(self)
+        self._check_parameters()
         deadline = time.monotonic() + (math.inf if self.max_time is None else self.max_time)
         if sparse.issparse(X) and self.kernel == "precomputed":
             raise TypeError("Sparse precomputed kernels are not supported.")
@@ -175,12 +175,6 @@ class KernelMachine(BaseEstimator):
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "support_")
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.pairwise = self.kernel == "precomputed"
-        tags.input_tags.sparse = self.kernel != "precomputed"
-        return tags
 
 
 def as_csr(matrix: Matrix) -> Matrix:

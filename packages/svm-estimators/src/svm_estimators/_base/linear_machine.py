@@ -2,25 +2,24 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from typing import Any, Literal, get_args
+from typing import Any, get_args
 
 import numpy as np
 from scipy import sparse
-from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 from svm_kernels.arrays import Floats, Matrix
 from svm_kernels.runtime import map_in_threads, single_threaded_blas, thread_count
 from svm_solvers import Stopping, StopReason
-from svm_solvers.linear import Design, LinearSolution
+from svm_solvers.linear import Design, LinearSolution, SolverName
 from svm_solvers.smo import GapProgress
 
+from svm_estimators._base.estimator import Estimator
 from svm_estimators._base.inputs import features
 from svm_estimators._base.parameters import POSITIVE, integer_from, one_of
 from svm_estimators._base.reporting import overall_reason, progress_bar
 
 _FINEST_GAP = 1e-13  # Objectives are sums in float64, so a smaller relative gap cannot be seen.
 _WORTH_THREADS = 30_000  # entries of X
-SolverName = Literal["auto", "dual_cd", "interior_point", "newton"]
 LINEAR_RULES = {"C": POSITIVE, "max_iter": integer_from(0), "solver": one_of(*get_args(SolverName))}
 
 Solver = Callable[[Stopping, LinearSolution | None], LinearSolution]
@@ -31,7 +30,7 @@ def threads_for(design: Design, n_jobs: int | None) -> int:
     return thread_count(n_jobs) if len(design.rows.values) >= _WORTH_THREADS else 1
 
 
-class LinearMachine(BaseEstimator):
+class LinearMachine(Estimator):
     """The base of the estimators whose model is `X @ coef_.T + intercept_`."""
 
     fit_intercept: bool
@@ -54,11 +53,6 @@ class LinearMachine(BaseEstimator):
         with single_threaded_blas():
             sums = X @ self.coef_.T
         return np.asarray((sums.toarray() if sparse.issparse(sums) else sums) + self.intercept_)
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.sparse = True
-        return tags
 
 
 class ConvergentLinearMachine(LinearMachine):

@@ -98,9 +98,9 @@ def check_value(owner: str, name: str, value: Any, rule: Rule) -> None:
         )
 
 
-def check_parameters(estimator: Any, own_rules: Mapping[str, Rule] | None = None) -> None:
+def check_parameters(estimator: Any, own_rules: Mapping[str, Rule]) -> None:
     """Check an estimator's parameters. Those that a user's subclass adds are left alone."""
-    for name, rule in (_RULES | dict(own_rules or {})).items():
+    for name, rule in (_RULES | dict(own_rules)).items():
         if name in vars(estimator):
             check_value(type(estimator).__name__, name, getattr(estimator, name), rule)
 

@@ -1,15 +1,14 @@
 """Turn a fitted model into plain data, and back: its type, its parameters and its state."""
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.validation import check_is_fitted
 
-from svm_estimators import linear_svc, linear_svr, pegasos, search
-from svm_estimators._base import BOOLEAN, Rule, check_parameters, one_of
+from svm_estimators._base import BOOLEAN, check_parameters, one_of
 from svm_estimators.imported import IMPORTED
 from svm_estimators.io.fitted_state import (
     State,
@@ -26,7 +25,11 @@ from svm_estimators.io.fitted_state import (
 )
 from svm_estimators.io.record import TEXT, Record
 from svm_estimators.io.search_state import read_cv, read_search_state, search_state, stored_cv
+from svm_estimators.linear_svc import LinearSVC
+from svm_estimators.linear_svr import LinearSVR
 from svm_estimators.one_class import OneClassSVM
+from svm_estimators.pegasos import PegasosSVC
+from svm_estimators.search import SVCCV
 from svm_estimators.svc import SVC, NuSVC
 from svm_estimators.svr import SVR, NuSVR
 
@@ -35,12 +38,11 @@ _LARGEST = {"degree": 2**31 - 1, "n_jobs": 2**16}  # Prediction uses these.
 
 @dataclass(frozen=True)
 class _Kind:
-    """A class that files may name, how to write and read its state, and its own parameter rules."""
+    """A class that files may name, and how to write and read its state."""
 
     estimator: Any
     state: Callable[[Any], State]
     read: Callable[[Any, Record], State]
-    rules: Mapping[str, Rule] = field(default_factory=dict)
 
 
 def _search_state(model: Any) -> State:
@@ -59,19 +61,13 @@ _KINDS = {
     for kind in (
         *(_Kind(k, kernel_state, read_kernel_state) for k in (SVC, NuSVC, SVR, NuSVR, OneClassSVM)),
         *(_Kind(k, imported_state, read_imported_state) for k in IMPORTED.values()),
-        _Kind(linear_svc.LinearSVC, linear_state, read_linear_state, linear_svc._RULES),
-        _Kind(linear_svr.LinearSVR, linear_state, read_linear_state, linear_svr._RULES),
-        _Kind(pegasos.PegasosSVC, linear_state, read_linear_state, pegasos._RULES),
-        _Kind(search.SVCCV, _search_state, _read_search_state, search._RULES),
-        _Kind(
-            StandardScaler,
-            scaler_state,
-            read_scaler_state,
-            dict.fromkeys(("copy", "with_mean", "with_std"), BOOLEAN),
-        ),
+        *(_Kind(k, linear_state, read_linear_state) for k in (LinearSVC, LinearSVR, PegasosSVC)),
+        _Kind(SVCCV, _search_state, _read_search_state),
+        _Kind(StandardScaler, scaler_state, read_scaler_state),
     )
 }
 _SCALER = StandardScaler.__name__
+_SCALER_RULES = dict.fromkeys(("copy", "with_mean", "with_std"), BOOLEAN)
 _ESTIMATORS = tuple(name for name in _KINDS if name != _SCALER)
 _WAYS_OUT = {
     "kernel": 'Fit on its values with kernel="precomputed".',
@@ -142,7 +138,7 @@ def _restore_step(description: Record, allowed: tuple[str, ...]) -> Any:
     vars(model).update(parameters.fields)
     if "cv" in parameters:
         model.cv = read_cv(parameters)
-    check_parameters(model, kind.rules)
+    check_parameters(model, getattr(model, "_rules", _SCALER_RULES))
     for name, limit in _LARGEST.items():
         is_small = (parameters.fields.get(name) or 0) <= limit
         parameters.require(is_small, name, f"is above the limit of {limit:,}")
