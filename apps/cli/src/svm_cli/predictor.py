@@ -103,7 +103,7 @@ def _estimator(setting: Setting, recipe: Recipe) -> Any:
         linear: dict[str, Any] = {"solver": "newton", "tol": 1e-2, "penalize_intercept": False}
         if not recipe.is_regression:
             return LinearSVC(C=setting.C, n_jobs=recipe.threads, **linear, **classifying)
-        loss = "squared_epsilon_insensitive"
+        loss: Any = "squared_epsilon_insensitive"
         return LinearSVR(C=setting.C / unit, epsilon=EPSILON * unit, loss=loss, **linear)
     common: dict[str, Any] = {
         "C": setting.C,

@@ -10,8 +10,7 @@ from numpy.typing import NDArray
 from svm_kernels import Kernel, scale_gamma
 from svm_kernels.arrays import Floats, Indices, Matrix
 from svm_selection import Classification, Grid, Regression, Split, search_grid, stratified_folds
-from svm_selection.machines import Machines
-from svm_selection.tasks import Fold
+from svm_selection.tasks import Fold, FoldMachines
 
 from svm_cli.features import Features, Scaling
 from svm_cli.landmarks import DEFAULT_COMPONENTS, Landmarks
@@ -198,7 +197,7 @@ def _regression_score(metric: str, truth: Floats, predicted: Floats) -> float:
 class _Scored(Classification):
     metric: str
 
-    def score(self, fold: Fold, C: float, present: Indices, machines: Machines) -> float:
+    def score(self, fold: Fold, C: float, present: Indices, machines: FoldMachines) -> float:
         test, vectors, scheme = fold.split.test, fold.X[machines.support], machines.scheme
         read = scheme.scores if self.metric == "auc" else scheme.winners
         answers: NDArray[Any] = np.concatenate(

@@ -48,7 +48,7 @@ def kernels(figure: Figure) -> Findings:
     names: dict[KernelName, str] = {"linear": "Linear", "poly": "Cubic", "rbf": "RBF"}
     for ax, (kernel, name) in zip(figure.subplots(1, 3, sharey=True), names.items(), strict=True):
         model = SVC(kernel=kernel)
-        findings[kernel] = report = sample.report(model)
+        findings[str(kernel)] = report = sample.report(model)
         plot_decision_regions(model, sample.X, sample.y, support=False, legend=False, ax=ax)
         ax.set_title(f"{name}: test accuracy {report['test accuracy']:.3f}")
         ax.label_outer()

@@ -19,7 +19,6 @@ from svm_estimators._base.linear_machine import (
     ConvergentLinearMachine,
     LinearMachine,
     Solver,
-    SolverName,
 )
 from svm_estimators._base.parameters import (
     BOOLEAN,
@@ -68,7 +67,6 @@ __all__ = [
     "SchemeName",
     "SingleMachine",
     "Solver",
-    "SolverName",
     "as_csr",
     "check_parameters",
     "check_scheme_fits",
