@@ -8,6 +8,7 @@ from datetime import date, timedelta
 import numpy as np
 import pytest
 from svm_cli.command import main
+from svm_cli.modelling import training
 
 
 @dataclass(frozen=True)
@@ -24,6 +25,9 @@ class Outcome:
     def facts(self):
         pairs = (line.split("  ", 1) for line in self.out.splitlines())
         return {title: text.strip() for title, text in pairs}
+
+    def score(self, title="Accuracy"):
+        return float(self.facts[title].split()[0])
 
     @property
     def predictions(self):
@@ -68,6 +72,12 @@ class Command:
 def svm(capsys, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     return Command(capsys)
+
+
+@pytest.fixture
+def one_round(monkeypatch):
+    """Treat small files as large ones are treated."""
+    monkeypatch.setattr(training, "MOST_NESTED_ROWS", 0)
 
 
 @pytest.fixture

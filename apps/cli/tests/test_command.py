@@ -21,9 +21,9 @@ def test_help_imports_nothing_heavy():
     assert "evaluate" in done.stdout
 
 
-@pytest.mark.parametrize("verb", ["train", "predict", "evaluate", "inspect", "export"])
-def test_each_command_has_help(verb, svm):
-    assert svm(verb, "--help").out.startswith(f"usage: svm {verb}")
+def test_each_command_has_help(svm):
+    for verb in ("train", "predict", "evaluate", "inspect", "export"):
+        assert svm(verb, "--help").out.startswith(f"usage: svm {verb}")
 
 
 @pytest.mark.parametrize(

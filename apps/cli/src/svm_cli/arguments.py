@@ -7,15 +7,15 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any, NoReturn
 
-from svm_cli.dialect import Dialect
 from svm_cli.messages import printable
-from svm_cli.recipe import (
+from svm_cli.options import (
     CLASSIFICATION_METRICS,
     KERNELS,
     MAX_COMPONENTS,
     MAX_DEGREE,
     REGRESSION_METRICS,
-    Recipe,
+    Dialect,
+    TrainingOptions,
 )
 
 _DATA = "a CSV, TSV or LIBSVM-format file, gzipped or not"
@@ -57,8 +57,9 @@ def parse(argv: Sequence[str] | None) -> Namespace:
 
     args = parser.parse_args(argv)
     if "data" in args:
-        options = args.decimal, args.dates, tuple(args.missing), args.zero_based
-        args.dialect = Dialect(not args.no_header, *options)
+        args.dialect = Dialect(
+            not args.no_header, args.decimal, args.dates, tuple(args.missing), args.zero_based
+        )
     if args.verb == "train":
         _settle_training(train, args)
     return args
@@ -103,12 +104,7 @@ def _add_training(parser: ArgumentParser) -> None:
     add("--kernel", choices=KERNELS, help="default: the better of linear and rbf")
     add("--C", "-C", type=_number(float, 1e-30, 1e30), help="default: searched")
     add("--gamma", type=_number(float, 1e-30, 1e30), help="default: searched")
-    add(
-        "--degree",
-        type=_number(int, 1, MAX_DEGREE),
-        default=Recipe.degree,
-        help="of poly; default: 3",
-    )
+    add("--degree", type=_number(int, 1, MAX_DEGREE), default=3, help="of poly; default: 3")
     add("--balanced", action="store_true", help="give every class the same weight")
     add(
         "--metric",
@@ -118,7 +114,7 @@ def _add_training(parser: ArgumentParser) -> None:
         help=f"what the search aims for: {', '.join(CLASSIFICATION_METRICS)}; "
         f"or with --regression {', '.join(REGRESSION_METRICS)}",
     )
-    add("--seed", type=_number(int, 0, 2**32 - 1), default=Recipe.seed, help="default: 0")
+    add("--seed", type=_number(int, 0, 2**32 - 1), default=0, help="default: 0")
 
     add = parser.add_argument_group("large files").add_argument
     add("--approximate", action="store_true", help="a linear machine on Nyström features")
@@ -126,7 +122,7 @@ def _add_training(parser: ArgumentParser) -> None:
     add(
         "--search-rows",
         type=_number(int, 50, 10**9),
-        default=Recipe.search_rows,
+        default=TrainingOptions.search_rows,
         metavar="N",
         help="search on a sample of this size; default: %(default)s",
     )
@@ -145,7 +141,7 @@ def _settle_training(parser: ArgumentParser, args: Namespace) -> None:
         )
     if args.kernel == "linear" and args.gamma:
         parser.error("the linear kernel has no --gamma")
-    if args.degree != Recipe.degree and args.kernel != "poly":
+    if args.degree != TrainingOptions.degree and args.kernel != "poly":
         parser.error("--degree needs --kernel poly")
     if args.components and not args.approximate:
         parser.error("--components needs --approximate")
@@ -168,10 +164,6 @@ def _add_reading(parser: ArgumentParser) -> None:
     add = parser.add_argument_group("reading DATA").add_argument
     add("--no-header", action="store_true", help="there is none: name the columns 1, 2, 3, ...")
     add("--decimal", choices=(".", ","), metavar="MARK", help=". or , if the file does not show it")
-    add(
-        "--dates",
-        choices=("dmy", "mdy"),
-        help="how to read 01/02/2024",
-    )
+    add("--dates", choices=("dmy", "mdy"), help="how to read 01/02/2024")
     add("--missing", action="append", default=[], metavar="WORD", help="a further word for a gap")
     add("--zero-based", action="store_true", help="LIBSVM indices start at 0")

@@ -36,7 +36,7 @@ def printable(text: str) -> str:
     return "".join(each if each.isprintable() else repr(each)[1:-1] for each in text)
 
 
-class _Once(logging.Handler):
+class _Deduplicator(logging.Handler):
     """Passes each message on once, however many folds give rise to it."""
 
     def __init__(self, level: int, take: Callable[[str, bool], object]) -> None:
@@ -71,7 +71,7 @@ def printing_messages() -> Iterator[None]:
 
     log.setLevel(logging.INFO)
     log.propagate = False
-    with _listening(_Once(logging.INFO, say)), warnings.catch_warnings():
+    with _listening(_Deduplicator(logging.INFO, say)), warnings.catch_warnings():
         warnings.simplefilter("always", UserWarning)
         warnings.showwarning = show
         yield
@@ -81,7 +81,7 @@ def printing_messages() -> Iterator[None]:
 def collecting_warnings() -> Iterator[list[str]]:
     """Yield a list that receives every warning, for the model file and the report."""
     texts: list[str] = []
-    with _listening(_Once(logging.WARNING, lambda text, _: texts.append(text))):
+    with _listening(_Deduplicator(logging.WARNING, lambda text, _: texts.append(text))):
         yield texts
 
 

@@ -7,20 +7,23 @@ from typing import Any
 import numpy as np
 from svm_kernels.arrays import Indices
 
-from svm_cli.examples import Schema, labelled
-from svm_cli.facts import print_facts
-from svm_cli.labels import MAX_CLASSES, class_key, find_label
 from svm_cli.messages import listed, log, printable, quoted
-from svm_cli.model import load
-from svm_cli.new_rows import read_rows
-from svm_cli.scores import Answers, all_scores, class_scores, score_lines
-from svm_cli.table import Table
+from svm_cli.modelling import (
+    Predictions,
+    all_scores,
+    class_scores,
+    load_model_file,
+    read_rows,
+    score_lines,
+)
+from svm_cli.reading import MAX_CLASSES, Schema, Table, class_key, find_label, labelled
+from svm_cli.reporting import print_facts
 from svm_cli.verbs.export import mention_preprocessing
 
 
 def run(args: Namespace) -> None:
     """Score a model on labelled rows."""
-    model = load(args.model)
+    model = load_model_file(args.model)
     mention_preprocessing(args.model)
     schema, label = model.schema, args.label or model.schema.label
     rows = read_rows(model, args.data, args.dialect, [label] if label and schema.classes else [])
@@ -35,7 +38,7 @@ def run(args: Namespace) -> None:
         kept = np.flatnonzero(labelled(table, label, np.isnan(truth)))
 
     features = rows.features[kept]
-    answers = Answers(truth[kept], model.predict(features), model.probabilities(features))
+    answers = Predictions(truth[kept], model.predict(features), model.probabilities(features))
     scores = all_scores(answers, is_regression=not classes)
     details = _by_class(answers, classes) if classes else {}
     if args.json:
@@ -72,7 +75,7 @@ def _true_classes(table: Table, label: str, schema: Schema) -> tuple[Indices, li
     return np.array([known[key] for key in keys])[codes], classes
 
 
-def _by_class(answers: Answers, classes: list[str]) -> dict[str, Any]:
+def _by_class(answers: Predictions, classes: list[str]) -> dict[str, Any]:
     scores = vars(class_scores(answers.truth, answers.predicted, len(classes)))
     confusion = np.zeros((len(classes), len(classes)), np.int64)
     np.add.at(confusion, (answers.truth, answers.predicted), 1)

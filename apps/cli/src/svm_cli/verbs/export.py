@@ -13,19 +13,18 @@ from scipy import sparse
 from svm_estimators import to_libsvm
 from svm_estimators.io import atomic_writer
 
-from svm_cli.facts import print_facts
-from svm_cli.features import Scaling
 from svm_cli.messages import log
-from svm_cli.model import Model, load
-from svm_cli.outputs import prepare_outputs
-from svm_cli.spelling import category_key
+from svm_cli.modelling import Model, Scaling, load_model_file
+from svm_cli.reading import category_key
+from svm_cli.reporting import print_facts
+from svm_cli.verbs.outputs import prepare_outputs
 
 _RANGE, _JSON = ".range", ".preprocessing.json"
 
 
 def run(args: Namespace) -> None:
     """Write the model, and beside it whatever its input must go through first."""
-    model = load(args.model)
+    model = load_model_file(args.model)
     estimator, scaling = model.predictor.estimator, model.predictor.scaling
     if model.predictor.landmarks is not None:
         raise ValueError(

@@ -2,12 +2,12 @@
 
 from argparse import Namespace
 
-from svm_cli.facts import model_facts, print_facts, score_facts
-from svm_cli.model import load
+from svm_cli.modelling import load_model_file
+from svm_cli.reporting import model_facts, print_facts, score_facts
 
 
 def run(args: Namespace) -> None:
     """Say what a model reads, what it is, and how it did."""
-    model = load(args.model)
+    model = load_model_file(args.model)
     warnings = [("Warning", text) for text in model.history.warnings] if model.history else []
     print_facts(model_facts(model) + score_facts(model) + warnings)

@@ -10,19 +10,17 @@ from typing import Any
 import numpy as np
 from svm_estimators.io import atomic_writer
 
-from svm_cli.features import Features
 from svm_cli.messages import log, quoted
-from svm_cli.model import Model, load
-from svm_cli.new_rows import read_rows
-from svm_cli.outputs import prepare_outputs
-from svm_cli.spelling import number_in
+from svm_cli.modelling import Model, load_model_file, read_rows
+from svm_cli.reading import Features, number_in
 from svm_cli.verbs.export import mention_preprocessing
+from svm_cli.verbs.outputs import prepare_outputs
 
 
 def run(args: Namespace) -> None:
     """Write one line of CSV for each row of the data, in order."""
     prepare_outputs([args.out], [args.model, args.data])
-    model = load(args.model)
+    model = load_model_file(args.model)
     mention_preprocessing(args.model)
     if args.threshold is not None and len(model.schema.classes) != 2:
         raise ValueError(f"--threshold needs a model of two classes, which {args.model} is not.")

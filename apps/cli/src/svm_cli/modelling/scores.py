@@ -1,0 +1,125 @@
+"""The measures of a model's answers, shared by the search, the report and `svm evaluate`."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from svm_calibration import brier_score, log_loss
+from svm_kernels.arrays import Floats, Indices
+
+TITLES = {
+    "accuracy": "Accuracy",
+    "balanced_accuracy": "Balanced accuracy",
+    "f1": "Macro F1",
+    "auc": "ROC AUC",
+    "log_loss": "Log loss",
+    "brier_score": "Brier score",
+    "r2": "R²",
+    "rmse": "RMSE",
+    "mae": "MAE",
+}
+ERRORS = ("rmse", "mae")  # The search maximises, so it sees these negated.
+_Z_95 = 1.96
+
+
+@dataclass(frozen=True)
+class Predictions:
+    """The truth beside a model's predictions, as class numbers or as targets."""
+
+    truth: NDArray[Any]
+    predicted: NDArray[Any]
+    probabilities: Floats | None = None
+
+
+@dataclass(frozen=True)
+class ClassScores:
+    """For each class; a ratio with nothing to count is 0."""
+
+    rows: Indices
+    precision: Floats
+    recall: Floats
+    f1: Floats
+
+
+def class_scores(truth: Indices, predicted: Indices, n_classes: int = 0) -> ClassScores:
+    """Score every class.
+
+    >>> class_scores(np.array([0, 0, 1]), np.array([0, 1, 1])).recall
+    array([0.5, 1. ])
+    """
+    size = max(n_classes, truth.max() + 1, predicted.max() + 1)
+    rows, claimed, right = (
+        np.bincount(codes, minlength=size)
+        for codes in (truth, predicted, truth[truth == predicted])
+    )
+    f1 = 2 * right / (rows + claimed).clip(1)
+    return ClassScores(rows, right / claimed.clip(1), right / rows.clip(1), f1)
+
+
+def label_scores(truth: Indices, predicted: Indices) -> dict[str, float]:
+    """Return accuracy, and the mean recall and F1 of the classes that occur in the truth."""
+    each = class_scores(truth, predicted)
+    return {
+        "accuracy": float(np.mean(truth == predicted)),
+        "balanced_accuracy": float(each.recall[each.rows > 0].mean()),
+        "f1": float(each.f1[each.rows > 0].mean()),
+    }
+
+
+def auc(truth: Indices, scores: Floats) -> float | None:
+    """Return the mean ROC AUC of each class against the rest; None if only one class occurs."""
+    areas = []
+    for code, values in enumerate(scores.T):
+        own, others = values[truth == code], np.sort(values[truth != code])
+        if len(own) and len(others):
+            beaten = np.searchsorted(others, own) + np.searchsorted(others, own, side="right")
+            areas.append(beaten.mean() / (2 * len(others)))
+    return float(np.mean(areas)) if areas else None
+
+
+def regression_scores(truth: Floats, predicted: Floats) -> dict[str, float]:
+    """Return R², RMSE and MAE. R² is 0 for a truth that does not vary."""
+    squared, variance = float(np.mean((truth - predicted) ** 2)), float(truth.var())
+    return {
+        "r2": 1 - squared / variance if variance else 0.0,
+        "rmse": math.sqrt(squared),
+        "mae": float(np.mean(np.abs(truth - predicted))),
+    }
+
+
+def all_scores(answers: Predictions, is_regression: bool) -> dict[str, float]:
+    """Return every measure that applies."""
+    truth, table = answers.truth, answers.probabilities
+    if is_regression:
+        return regression_scores(truth, answers.predicted)
+    scores = label_scores(truth, answers.predicted)
+    if table is not None and truth.max() < table.shape[1]:
+        if (area := auc(truth, table)) is not None:
+            scores["auc"] = area
+        scores |= {"log_loss": log_loss(truth, table), "brier_score": brier_score(truth, table)}
+    return scores
+
+
+def interval(share: float, n_rows: int) -> tuple[float, float]:
+    """Return Wilson's 95 % interval for a share of `n_rows`.
+
+    >>> [round(end, 3) for end in interval(0.9, 100)]
+    [0.826, 0.945]
+    """
+    pull = _Z_95**2 / n_rows
+    half = math.sqrt(pull * share * (1 - share) + pull**2 / 4)
+    return max(0.0, (share + pull / 2 - half) / (1 + pull)), (share + pull / 2 + half) / (1 + pull)
+
+
+def score_lines(scores: dict[str, float], n_rows: int) -> list[tuple[str, str]]:
+    """Return each measure's title and its value, in words."""
+    lines = []
+    for name, value in scores.items():
+        text = f"{value:.5g}" if name in ERRORS else f"{value:.4f}"
+        if name == "accuracy":
+            low, high = interval(value, n_rows)
+            text += f" (95% interval {low:.3f} to {high:.3f})"
+        lines.append((TITLES[name], text))
+    return lines

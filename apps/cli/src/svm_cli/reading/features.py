@@ -1,0 +1,73 @@
+"""Rows as numbers, before any fit has filled or scaled them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from svm_kernels.arrays import Floats, Indices
+
+from svm_cli.messages import counted, listed, log, quoted
+from svm_cli.options import DateOrder
+from svm_cli.reading.cells import category_key
+from svm_cli.reading.columns import Column
+from svm_cli.reading.dates import days
+from svm_cli.reading.table import Table
+
+
+@dataclass(frozen=True)
+class Features:
+    """A dense block of measurements, with NaN for gaps, beside a CSR block that is mostly zeros."""
+
+    dense: Floats
+    sparse: Any
+
+    def __len__(self) -> int:
+        return len(self.dense)
+
+    def __getitem__(self, rows: Indices | slice) -> "Features":
+        return Features(self.dense[rows], self.sparse[rows])
+
+
+def table_features(table: Table, columns: Sequence[Column], dates: DateOrder | None) -> Features:
+    """Put numbers and dates in the dense block, and a 0/1 feature per category in the other."""
+    n_rows = len(table.rows)
+    measured = [column for column in columns if column.kind != "category"]
+    dense = np.empty((n_rows, len(measured)))
+    for j, column in enumerate(measured):
+        name, order = table.find(column.name), dates or column.dates
+        dense[:, j] = days(table, name, order) if column.kind == "date" else table.numbers(name)
+    blocks = [_one_hot(table, column) for column in columns if column.kind == "category"]
+    flags = sparse.hstack(blocks, format="csr") if blocks else sparse.csr_array((n_rows, 0))
+    return Features(dense, flags)
+
+
+def _one_hot(table: Table, column: Column) -> Any:
+    codes, texts = table.texts(table.find(column.name))
+    known = {category_key(text): position for position, text in enumerate(column.categories)}
+    keys = [category_key(text, table.decimal) for text in texts]
+    positions = np.array([known.get(key, -1) for key in keys], np.int32)[codes]
+    rows = np.flatnonzero(positions >= 0).astype(np.int32)
+    if len(rows) < len(codes):
+        unseen = [text for text, key in zip(texts, keys, strict=True) if key not in known]
+        log.warning(
+            f"Column {quoted(column.name)} has categories that training never saw "
+            f"({listed(unseen, 3)}) in {counted(len(codes) - len(rows), 'row')}. They count as "
+            "none of the known ones."
+        )
+    entries = np.ones(len(rows)), (rows, positions[rows])
+    return sparse.csr_array(entries, shape=(len(codes), len(column.categories)))
+
+
+def libsvm_features(X: Any, indices: Indices, as_dense: bool) -> Features:
+    """Keep the features `indices`, which ascend, in memory that does not depend on X's width."""
+    positions = np.searchsorted(indices, X.indices).clip(max=len(indices) - 1)
+    is_kept = indices[positions] == X.indices
+    starts = np.concatenate([[0], np.cumsum(is_kept)])[X.indptr].astype(X.indptr.dtype)
+    parts = X.data[is_kept], positions[is_kept].astype(X.indices.dtype), starts
+    n_rows = X.shape[0]
+    kept = sparse.csr_array(parts, shape=(n_rows, len(indices)))
+    if as_dense:
+        return Features(kept.toarray(), sparse.csr_array((n_rows, 0)))
+    return Features(np.empty((n_rows, 0)), kept)

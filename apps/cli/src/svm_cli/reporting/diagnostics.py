@@ -1,0 +1,119 @@
+"""Warn, in plain words, of what makes a model or its score doubtful."""
+
+import numpy as np
+import pandas as pd
+
+from svm_cli.messages import counted, log, quoted
+from svm_cli.modelling import (
+    Training,
+    class_scores,
+    interval,
+    label_scores,
+    regression_scores,
+    rising_edges,
+)
+from svm_cli.reading import Features
+
+_NEARLY_ALL, _MOSTLY, _SOME = 0.9, 0.5, 0.05
+_POOR_RECALL, _POOR_R2 = 0.5, 0.1
+_FEW_ROWS = 50
+
+
+def diagnose(training: Training) -> None:
+    """Log every warning that applies."""
+    _check_columns(training)
+    _check_copies(training)
+    _check_search(training)
+    answers = training.answers
+    if len(answers.truth) < _FEW_ROWS:
+        log.warning(f"The scores rest on only {len(answers.truth)} rows, so they are rough.")
+    if not training.options.is_regression:
+        _check_classes(training)
+    elif regression_scores(answers.truth, answers.predicted)["r2"] < _POOR_R2:
+        log.warning("The model is hardly better than always answering with the mean.")
+
+
+def _check_columns(training: Training) -> None:
+    dataset = training.dataset
+    columns, dense = dataset.schema.columns, dataset.features.dense
+    measured = [column for column in columns if column.kind != "category"]
+    cells = {column.name: values for column, values in zip(measured, dense.T, strict=False)}
+    for name, values in cells.items():
+        if (share := np.isnan(values).mean()) > _MOSTLY:
+            log.warning(f"Column {quoted(name)} is {share:.0%} empty; its median fills the gaps.")
+    # Each training row has exactly one feature of each category column.
+    names = [column.name for column in columns if column.kind == "category"]
+    if names:
+        cells |= zip(names, dataset.features.sparse.indices.reshape(-1, len(names)).T, strict=True)
+
+    n_labels = len(pd.unique(dataset.y))
+    for name, values in cells.items():
+        codes, distinct = pd.factorize(values, use_na_sentinel=False)
+        if len(distinct) == n_labels < len(codes) / 3 or np.array_equal(values, dataset.y):
+            labels = np.empty(len(distinct), dataset.y.dtype)
+            labels[codes] = dataset.y
+            if (labels[codes] == dataset.y).all():
+                log.warning(
+                    f"Column {quoted(name)} gives the label away. If it will not be known when "
+                    f"you predict, train again with --ignore {quoted(name)}."
+                )
+
+
+def _fingerprints(features: Features) -> np.ndarray:
+    """Give equal rows equal numbers, and unequal rows almost surely not."""
+    hashes = np.zeros(len(features), np.uint64)
+    weights = np.random.default_rng(0).random(features.sparse.shape[1])
+    for values in (*features.dense.T, features.sparse @ weights):
+        hashes = hashes * np.uint64(1_000_003) + pd.util.hash_array(values, categorize=False)
+    return hashes
+
+
+def _check_copies(training: Training) -> None:
+    prints = _fingerprints(training.dataset.features)
+    copies = sum(int(np.isin(prints[test], prints[train]).sum()) for train, test in training.splits)
+    if copies > _SOME * len(training.tested):
+        log.warning(
+            f"{copies:,} of the {len(training.tested):,} test rows have the same values as a "
+            "training row. If those are one case entered twice, the scores are too hopeful."
+        )
+
+
+def _check_search(training: Training) -> None:
+    tuning = training.tuning
+    for grid in tuning.grids:
+        if not grid.converged:
+            log.warning("Some fits of the search did not converge, so their scores are rough.")
+        if tuning.setting.kernel in grid.kernels:
+            for axis, is_top in rising_edges(grid):
+                name = ("C", "gamma")[axis]
+                log.warning(
+                    f"The {'highest' if is_top else 'lowest'} {name} that was tried scored best, "
+                    f"so a value beyond it may be better still. --{name} sets one."
+                )
+    n_support = len(getattr(training.predictor.estimator, "support_", ()))
+    share = n_support / len(training.dataset.y)
+    if share > _NEARLY_ALL and not training.options.is_regression:
+        log.warning(
+            f"{share:.0%} of the rows are support vectors: the classes overlap heavily, or the "
+            "model leans on single rows. Go by the test scores."
+        )
+
+
+def _check_classes(training: Training) -> None:
+    answers, classes = training.answers, training.dataset.schema.classes
+    each = class_scores(answers.truth, answers.predicted, len(classes))
+    accuracy, n_rows = label_scores(answers.truth, answers.predicted)["accuracy"], each.rows.sum()
+    commonest, is_balanced = int(each.rows.argmax()), training.options.balanced
+    if not is_balanced and interval(accuracy, n_rows)[0] <= each.rows[commonest] / n_rows:
+        log.warning(
+            f"The model is not clearly better than always answering {quoted(classes[commonest])}, "
+            f"which is right for {each.rows[commonest] / n_rows:.1%} of the test rows."
+        )
+    is_minority = (each.rows > 0) & (2 * each.rows < each.rows[commonest])
+    if len(missed := np.flatnonzero(is_minority & (each.recall < _POOR_RECALL))):
+        worst = min(missed, key=lambda code: (each.recall[code], -each.rows[code]))
+        log.warning(
+            f"Small classes are often missed: of {counted(int(each.rows[worst]), 'test row')} of "
+            f"{quoted(classes[worst])}, {each.recall[worst]:.0%} were found."
+            + ("" if is_balanced else " --balanced gives every class the same weight.")
+        )

@@ -1,0 +1,131 @@
+"""The report: one page that needs no other file, no script and no network."""
+
+from datetime import UTC, datetime, timedelta
+
+import numpy as np
+
+from svm_cli.modelling import ERRORS, TITLES, Model, Training, class_scores, score_lines
+from svm_cli.reading import Dataset
+from svm_cli.reporting.audit import audit_machines
+from svm_cli.reporting.facts import model_facts
+
+_MOST_COLUMNS, _MOST_MISTAKES, _MOST_CATEGORIES = 200, 10, 5
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+
+
+def render_report(model: Model, training: Training) -> str:
+    """Return the page. Every value is escaped, so names and labels stay text."""
+    # These are slow to import, and only a report needs them.
+    from jinja2 import Environment, PackageLoader, StrictUndefined
+
+    from svm_cli.reporting.plots import prediction_plots, search_plots
+
+    environment = Environment(
+        loader=PackageLoader("svm_cli.reporting", "."),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    history, answers = model.history, training.answers
+    assert history is not None
+    columns = _column_lines(training.dataset)
+    return environment.get_template("report.html").render(
+        history=history,
+        schema=model.schema,
+        n_rounds=len(training.splits),
+        metric=TITLES[history.metric],
+        scores=[
+            (title, *text.split(" ", 1))
+            for title, text in score_lines(history.scores, len(answers.truth))
+        ],
+        facts=model_facts(model),
+        columns=columns[:_MOST_COLUMNS],
+        n_more_columns=max(0, len(columns) - _MOST_COLUMNS),
+        classes=_class_lines(training),
+        mistakes=_mistakes(training),
+        prediction_plots=prediction_plots(training),
+        kernels=_kernel_lines(training),
+        search_plots=search_plots(training),
+        audit=audit_machines(training),
+        estimator=model.predictor.estimator,
+    )
+
+
+def _column_lines(dataset: Dataset) -> list[tuple[str, str, str, str]]:
+    """Return each column's name, use, missing cells and values."""
+    measurements = iter(dataset.features.dense.T)
+    flags = dataset.features.sparse
+    counts = iter(np.bincount(flags.indices, minlength=flags.shape[1]).tolist())
+    lines = []
+    for column in dataset.schema.columns:
+        if column.kind == "category":
+            sizes = {category: next(counts) for category in column.categories}
+            n_missing = sizes.pop("", 0)
+            common = sorted(sizes, key=lambda category: -sizes[category])[:_MOST_CATEGORIES]
+            summary = ", ".join(f"{category} ({sizes[category]:,})" for category in common)
+            summary += f" and {len(sizes) - len(common):,} more" * (len(sizes) > len(common))
+        else:
+            values = next(measurements)
+            n_missing = int(np.isnan(values).sum())
+            summary = _range(values[~np.isnan(values)], column.kind == "date")
+        lines.append((column.name, column.kind, f"{n_missing:,}", summary))
+    return [(c.name, "left out", "", c.reason) for c in dataset.schema.left_out] + lines
+
+
+def _range(values: np.ndarray, are_days: bool) -> str:
+    if not len(values):
+        return ""
+    low, median, high = (
+        f"{_EPOCH + timedelta(days=value):%Y-%m-%d}" if are_days else f"{value:,.6g}"
+        for value in np.quantile(values, [0, 0.5, 1])
+    )
+    return f"{low} to {high}, median {median}"
+
+
+def _class_lines(training: Training) -> list[tuple[str, ...]]:
+    classes, answers = training.dataset.schema.classes, training.answers
+    if not classes:
+        return []
+    each = class_scores(answers.truth, answers.predicted, len(classes))
+    totals = np.bincount(training.dataset.y)
+    support = getattr(training.predictor.estimator, "n_support_", None)
+    return [
+        (
+            name,
+            f"{totals[code]:,}",
+            "–" if support is None else f"{support[code]:,}",
+            f"{each.rows[code]:,}",
+            *(
+                f"{x[code]:.3f}" if each.rows[code] else "–"
+                for x in (each.precision, each.recall, each.f1)
+            ),
+        )
+        for code, name in enumerate(classes)
+    ]
+
+
+def _kernel_lines(training: Training) -> list[tuple[str, ...]]:
+    """Give the best setting of each kind of kernel."""
+    lines: list[tuple[str, ...]] = []
+    for grid in training.tuning.grids:
+        C, kernel, score = grid.Cs[grid.best[0]], grid.kernels[grid.best[1]], grid.means[grid.best]
+        gamma = "–" if kernel.name == "linear" else f"{kernel.gamma:.4g}"
+        score = -score if training.options.metric in ERRORS else score
+        verdict = "chosen" if kernel == training.tuning.setting.kernel else ""
+        lines.append((kernel.name, f"{C:.4g}", gamma, f"{score:.4g}", verdict))
+    return lines
+
+
+def _mistakes(training: Training) -> list[tuple[int, str, str, str]]:
+    """List the wrong answers that left the least probability to the file's label."""
+    answers, classes = training.answers, training.dataset.schema.classes
+    if answers.probabilities is None:
+        return []
+    wrong = np.flatnonzero(answers.truth != answers.predicted)
+    chances = answers.probabilities[wrong, answers.truth[wrong]]
+    worst, rows = np.argsort(chances)[:_MOST_MISTAKES], training.dataset.rows[training.tested]
+    return [
+        (int(rows[at]), classes[answers.truth[at]], classes[answers.predicted[at]], f"{chance:.3f}")
+        for at, chance in zip(wrong[worst], chances[worst], strict=True)
+    ]

@@ -1,0 +1,117 @@
+"""Whole runs of `svm train`, and the honesty of their scores."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+from scipy import sparse
+from svm_cli.modelling import load_model_file, training
+
+
+def test_a_table_trains_with_no_options(svm, parcels, write):
+    outcome = svm("train", write(parcels))
+    assert outcome.score() > 0.95
+    assert outcome.facts["Left out"] == "parcel_id (id-like)"
+    assert "linear kernel" in outcome.facts["Model"]
+    assert outcome.facts["Tested on"].startswith("90 rows")
+    assert svm("inspect", "output/data.svm").facts.items() <= outcome.facts.items()
+
+
+@pytest.mark.usefixtures("one_round")
+def test_unscaled_rings_get_the_rbf_kernel(svm, rings, write_libsvm):
+    outcome = svm("train", write_libsvm(*rings(300, 3)), "--search-rows", 120)
+    assert "rbf kernel" in outcome.facts["Model"]
+    assert "stratified sample of 120 rows" in outcome.facts["Search"]
+    assert "stratified sample of 120 rows" in outcome.err
+    test = write_libsvm(*rings(300, 3, seed=1), "test.txt")
+    assert json.loads(svm("evaluate", "output/data.svm", test, "--json").out)["accuracy"] > 0.97
+
+
+@pytest.mark.parametrize("most_nested", [0, 1000])
+def test_no_test_row_reaches_its_search_or_its_fit(most_nested, svm, write_table, monkeypatch):
+    monkeypatch.setattr(training, "MOST_NESTED_ROWS", most_nested)
+    seen = []
+
+    def spy(owner, name, position):
+        original = getattr(owner, name)
+
+        def record(*arguments):
+            seen.append(set(arguments[position].dense[:, 0]))
+            return original(*arguments)
+
+        monkeypatch.setattr(owner, name, record)
+
+    spy(training, "tune", 0)
+    spy(training, "fit_predictor", 0)
+    spy(training.Predictor, "predict", 1)
+    svm.quick(write_table(np.arange(50.0)[:, None], np.arange(50) % 2))
+    n_rounds = 5 if most_nested else 1
+    for tuned, fitted, tested in zip(*[iter(seen[: 3 * n_rounds])] * 3, strict=True):
+        assert tuned == fitted == set(range(50)) - tested
+        assert len(tested) == 10
+    assert seen[-1] == set(range(50))
+
+
+def test_the_smallest_file(svm, write):
+    assert svm("train", write("a,label\n1,x\n2,x\n3,x\n11,y\n12,y\n13,y\n")).score() == 1
+
+
+@pytest.mark.usefixtures("one_round")
+@pytest.mark.parametrize(("unit", "offset"), [(1e-6, 0), (1e5, 1e9)])
+@pytest.mark.parametrize("options", [("--metric", "mae"), ("--approximate", "--components", 20)])
+def test_regression_in_any_units(unit, offset, options, svm, write_table):
+    x = np.random.default_rng(0).uniform(-3, 3, (100, 1))
+    y = unit * np.sin(2 * x[:, 0]) + offset
+    outcome = svm(
+        "train", path := write_table(x, y), "--regression", "--report", "r.html", *options
+    )
+    assert outcome.score("R²") > 0.95
+    predicted = np.array(svm("predict", "output/data.svm", path).predictions, float)
+    np.testing.assert_allclose(predicted, y, rtol=0, atol=0.25 * unit)
+    found = json.loads(svm("evaluate", "output/data.svm", path, "--json").out)
+    assert found["mae"] == pytest.approx(np.abs(predicted - y).mean())
+
+
+@pytest.mark.usefixtures("one_round")
+def test_approximate(svm, rings, write_table):
+    path = write_table(*rings(300, 3))
+    outcome = svm("train", path, "--approximate", "--components", 40, "--report", "r.html")
+    assert "LinearSVC on 40 Nyström features" in outcome.facts["Model"]
+    assert json.loads(svm("evaluate", "output/data.svm", path, "--json").out)["accuracy"] > 0.97
+    assert "Nyström" in svm.fails("export", "output/data.svm", "--libsvm", "out.txt")
+
+
+@pytest.mark.usefixtures("one_round")
+def test_the_polynomial_kernel(svm, rings, write_table):
+    outcome = svm("train", write_table(*rings()), "--kernel", "poly", "--degree", 2)
+    assert "degree 2" in outcome.facts["Model"]
+    assert outcome.score() > 0.95
+
+
+@pytest.mark.usefixtures("one_round")
+@pytest.mark.parametrize("options", [(), ("--approximate", "--components", 60)])
+def test_wide_sparse_data_stays_sparse(options, svm, write_libsvm):
+    random, y = np.random.default_rng(0), np.arange(120) % 2
+    X = (random.random((120, 400)) < 0.02).astype(float)
+    X[:, :3] = y[:, None]
+    path = write_libsvm(X, y, indices=np.arange(1, 401) * 250_000)
+    assert svm.quick(path, *options).score() > 0.9
+    predictor = load_model_file(Path("m.svm")).predictor
+    stored = predictor.landmarks.rows if options else predictor.estimator.support_vectors_
+    assert sparse.issparse(stored)
+    assert stored.shape[1] <= 400
+    assert json.loads(svm("evaluate", "m.svm", path, "--json").out)["accuracy"] > 0.95
+
+
+@pytest.mark.usefixtures("one_round")
+def test_the_seed_alone_decides_the_result(svm, rings, write_table):
+    path = write_table(*rings(80))
+
+    def probabilities(*options):
+        svm("train", path, "--kernel", "rbf", *options)
+        return svm("predict", "output/data.svm", path, "--probabilities").out
+
+    assert (
+        probabilities("--threads", 1) == probabilities("--threads", 2) != probabilities("--seed", 1)
+    )

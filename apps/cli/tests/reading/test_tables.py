@@ -1,0 +1,315 @@
+"""Files as people save them give the clean file's examples, or an error that names the cause."""
+
+import csv
+import gzip
+import io
+from datetime import date
+
+import numpy as np
+import pytest
+from svm_cli.messages import collecting_warnings
+from svm_cli.options import Dialect
+from svm_cli.reading import (
+    ColumnChoices,
+    Target,
+    columns,
+    labels,
+    layout,
+    number_in,
+    read_dataset,
+    table,
+)
+
+
+def read(path, label=None, choices=None, exact=False, **dialect):
+    target = Target(label, exact_labels=exact)
+    return read_dataset(path, Dialect(**dialect), target, choices or ColumnChoices())
+
+
+def text(rows, separator=",", **options):
+    file = io.StringIO()
+    csv.writer(file, delimiter=separator, **options).writerows(rows)
+    return file.getvalue()
+
+
+def changed(rows, column, change):
+    return [
+        rows[0],
+        *([*r[:column], r[column] and change(r[column]), *r[column + 1 :]] for r in rows[1:]),
+    ]
+
+
+def dated(form):
+    return lambda rows: text(changed(rows, 1, lambda cell: date.fromisoformat(cell).strftime(form)))
+
+
+def german(rows):
+    rows = changed(rows, 4, lambda cell: f"{float(cell):,.2f} €".translate({44: ".", 46: ","}))
+    return text(changed(rows, 3, lambda cell: cell.replace(".", ",")), ";")
+
+
+def assert_same(found, clean):
+    np.testing.assert_array_equal(found.features.dense, clean.features.dense)
+    np.testing.assert_array_equal(found.features.sparse.toarray(), clean.features.sparse.toarray())
+    np.testing.assert_array_equal(found.y, clean.y)
+
+
+VARIANTS = {
+    "tabs": lambda rows: text(rows, "\t"),
+    "bars": lambda rows: text(rows, "|"),
+    "semicolons and decimal commas": german,
+    "quoted": lambda rows: text(rows, quoting=csv.QUOTE_ALL),
+    "byte-order mark": lambda rows: "\ufeff" + text(rows),
+    "old line ends": lambda rows: text(rows, lineterminator="\r"),
+    "blank rows": lambda rows: text([[], *rows[:9], [], [""] * 6, *rows[9:], [], []]),
+    "title": lambda rows: "Parcels, all cities\n\n" + text(rows),
+    "padded title": lambda rows: text([["Label", *[""] * 5], ["As of", "2024", *[""] * 4], *rows]),
+    "separator line": lambda rows: "sep=;\n" + text(rows, ";"),
+    "footer": lambda rows: text([*rows, ["Total", "", "", "99", "99", ""], [], ["Source: us"]]),
+    "repeated header": lambda rows: text([*rows[:40], rows[0], *rows[40:]]),
+    "comment": lambda rows: text([*rows[:40], ["# checked"], *rows[40:]]),
+    "trailing comma on the header": lambda rows: text([[*rows[0], ""], *rows[1:]]),
+    "trailing comma on the rows": lambda rows: text([rows[0], *([*row, ""] for row in rows[1:])]),
+    "spaces": lambda rows: text([[f" {cell} " for cell in row] for row in rows]),
+    "case": lambda rows: text(
+        [[c.upper() if n % 4 == 0 else c for c in r] for n, r in enumerate(rows)]
+    ),
+    "thousands": lambda rows: text(changed(rows, 4, lambda cell: f"${float(cell):,.2f}")),
+    "n/a": lambda rows: text([[cell or "N/A" for cell in row] for row in rows]),
+    "day first": dated("%d/%m/%Y"),
+    "month first": dated("%m/%d/%y"),
+    "dotted dates": dated("%d.%m.%Y 00:00"),
+    "year first": dated("%Y/%m/%d"),
+    "month names": dated("%d %b %Y"),
+    "long dates": dated("%B %d, %Y"),
+    "time zone": dated("%Y-%m-%dT02:00:00+02:00"),
+}
+
+
+@pytest.mark.parametrize("variant", VARIANTS)
+def test_a_variant_gives_the_clean_result(variant, parcels, write):
+    assert_same(read(write(VARIANTS[variant](parcels), "variant.csv")), read(write(parcels)))
+
+
+def test_the_clean_file_is_read_as_written(parcels, write):
+    dataset = read(write(parcels))
+    kinds = [(column.name, column.kind) for column in dataset.schema.columns]
+    assert kinds == [
+        ("sent", "date"),
+        ("city", "category"),
+        ("weight", "number"),
+        ("price", "number"),
+    ]
+    assert dataset.schema.classes == ("late", "on time")
+    days = (date.fromisoformat(parcels[1][1]) - date(1970, 1, 1)).days
+    assert dataset.features.dense[0].tolist() == [days, *map(float, parcels[1][3:5])]
+    assert np.isnan(dataset.features.dense[7, 2])
+    assert dataset.features.sparse[:3].toarray().tolist() == np.eye(3).tolist()
+    assert dataset.rows[[0, -1]].tolist() == [2, 91]
+
+
+def test_gzip(parcels, write, tmp_path):
+    packed = gzip.compress(text(parcels, "\t").encode())
+    (path := tmp_path / "data.tsv.gz").write_bytes(packed)
+    assert_same(read(path), read(write(parcels)))
+    path.write_bytes(packed[:-20])
+    with pytest.raises(ValueError, match="not a whole gzip file"):
+        read(path)
+
+
+def test_a_column_may_turn_out_to_be_text_in_a_late_chunk(parcels, write, monkeypatch):
+    rows = changed([*parcels, *parcels[1:], *parcels[1:]], 3, lambda cell: cell.replace(".", ","))
+    rows = changed(rows, 4, lambda cell: cell.replace(".", ","))
+    rows[-1][3] = "-"
+    whole = read(path := write(rows, separator=";"))
+    monkeypatch.setattr(table, "_CELLS_PER_CHUNK", 1)
+    assert_same(read(path), whole)
+
+
+@pytest.mark.parametrize(
+    ("column", "cell", "message"),
+    [
+        (3, "heavy", "row 30, column 'weight': 'heavy' is not a number"),
+        (3, "#DIV/0!", "row 30, column 'weight': '#DIV/0!' is not a number"),
+        (3, "1_0", "row 30, column 'weight': '1_0' is not a number"),
+        (3, "7,5", "row 30, column 'weight': '7,5' is not a number with the decimal mark '.'"),
+        (3, "-inf", "row 30, column 'weight': -inf is beyond the limit"),
+        (1, "soon", "row 30, column 'sent': 'soon' is not a date"),
+        (1, "2024-02-30", "row 30, column 'sent': '2024-02-30' is not a date"),
+    ],
+)
+def test_a_bad_cell_is_named(column, cell, message, parcels, write):
+    parcels[29][column] = cell
+    with pytest.raises(ValueError, match=f"data.csv, {message}"):
+        read(write(parcels))
+
+
+def test_row_numbers_count_titles_and_blank_rows(parcels, write):
+    parcels[1][3] = "heavy"
+    with pytest.raises(ValueError, match="row 5,"):
+        read(write([["Title"], [], parcels[0], [], *parcels[1:]]))
+
+
+def test_a_stray_word_can_be_declared_missing(parcels, write):
+    parcels[29][3] = "Unknown"
+    assert np.isnan(read(write(parcels), missing=("unknown",)).features.dense[28, 1])
+
+
+def test_a_stray_word_among_flags_is_refused_but_codes_are_categories(parcels, write):
+    rows = [[*row, str(n % 3)] for n, row in enumerate(parcels)]
+    rows[0][-1], rows[5][-1] = "children", "3+"
+    with pytest.raises(ValueError, match="row 6, column 'children'"):
+        read(write(rows))
+    for row in rows[5::4]:
+        row[-1] = "3+"
+    with collecting_warnings() as warnings:
+        assert read(write(rows)).schema.columns[-1].categories == ("0", "1", "2", "3+")
+    assert "mixes numbers with words ('3+')" in warnings[0]
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("", "holds no rows"),
+        ("a,label\n", "no rows below its header"),
+        ("a,b,label\n1,2,x\n1,2\n3,4,y\n", "row 3: the header has 3 columns, but this row has 2"),
+        (
+            "a,b,label\n1,2,x\n1,2,5,y\n3,4,y\n",
+            "row 3: the header has 3 columns, but this row has 4",
+        ),
+        ('a,label\n1,x\n2,"y\n3,x\n', "row 3: a misplaced quote"),
+        ("a,a,label\n1,2,x\n", "2 columns are named 'a'"),
+        ("a,label\n1,x\0\n", "row 2: a NUL byte"),
+        ("a b label\n1 2 x\n", "Separate columns by commas"),
+        ("1.5,2.5,x\n3.5,4.5,y\n", "pass --no-header"),
+        ("a,b\n1,x\n2,y\n", "name the column to predict with --label. Its columns are 'a', 'b'"),
+        ("a,class,target\n1,x,y\n", "name the column to predict"),
+        ("a;label\n1,234;x\n2,500;y\n", "'1,234' could hold a decimal mark"),
+        ("a;label\n1.234;x\n950;y\n", "'1.234' could hold a decimal mark"),
+        ("a,label\n1,\n2,NA\n", "no row has a label"),
+        ("a,label\n1,x\n2,X\n", "every label is 'x'"),
+        ("a,label\n1,x\n2,x\n3,x\n4,y\n", "two classes of 3 or more rows"),
+        ("a,label\n" + "1,x\n1,y\n" * 3, "no column to learn from. 'a' is constant"),
+        ("a,label\n" + "".join(f"{n},{n % 30}.5\n" for n in range(300)), "pass --regression"),
+        ("1 1:1\n2 1099511627776:1\n", "line 2: index 1099511627776 is above the limit"),
+        ("1 0:1\n2 1:1\n", "pass --zero-based"),
+        ("1 1:1\n2 1:1e200\n", "row 2: a value beyond the limit"),
+    ],
+    ids=lambda value: value[:20],
+)
+def test_a_bad_file_is_explained(content, message, write):
+    with pytest.raises(ValueError, match=message):
+        read(write(content, "data"))
+
+
+def test_other_encodings_are_refused(parcels, tmp_path):
+    (path := tmp_path / "data.csv").write_bytes(text(parcels).encode("cp1252"))
+    with pytest.raises(ValueError, match="not UTF-8"):
+        read(path)
+
+
+def test_options_settle_what_is_ambiguous(write):
+    path = write("a;day;label\n" + "1,234;01/02/2024;x\n2,500;03/02/2024;y\n" * 3)
+    with pytest.raises(ValueError, match=r"row 2, column 'day'.*--dates dmy"):
+        read(path, decimal=",")
+    assert read(path, decimal=",", dates="dmy").features.dense[0].tolist() == [1.234, 19754]
+    assert read(path, decimal=".", dates="mdy").features.dense[0].tolist() == [1234, 19724]
+
+
+def test_dates_in_both_orders_are_refused(write):
+    with pytest.raises(ValueError, match=r"row 3, column 'day'.*order day and month"):
+        read(write("day,label\n" + "13/01/2024,x\n01/13/2024,y\n" * 3))
+
+
+def test_a_file_without_a_header(parcels, write):
+    path = write([row[3:] for row in parcels[1:]])
+    assert len(read(path, "3", has_header=False).y) == 90
+    with pytest.raises(ValueError, match="seems to lack a header"):
+        read(write("5.1,3.5,1\n4.9,3.0,0\n"), "1")
+
+
+def test_spellings_of_a_label_are_one_class_unless_exact(write):
+    spelt = ["1", "1", "1.0", "01", "+1", "10", "10", "10", "2", "2", "2", "NA", ""]
+    path = write([["a", "label"], *([n / 2, label] for n, label in enumerate(spelt))])
+    with collecting_warnings() as warnings:
+        dataset = read(path)
+    assert dataset.schema.classes == ("1", "2", "10")
+    assert dataset.y.tolist() == [0] * 5 + [2] * 3 + [1] * 3
+    assert "'1', '1.0', '01', '+1' count as one class" in warnings[0]
+    assert "Left out 2 rows without a label" in warnings[1]
+    assert "row 13, which has 'NA'" in warnings[1]
+    assert set(read(path, exact=True).schema.classes) == set(spelt) - {""}
+
+
+def test_labels_keep_their_spelling_and_their_digits(write):
+    names = ["007", "9007199254740992", "9007199254740993"]
+    path = write([["a", "label"], *([n / 2, names[n % 3]] for n in range(9))])
+    assert read(path).schema.classes == tuple(names)
+
+
+def test_useless_columns_are_left_out_unless_asked_for(write):
+    header = ["", "CustomerID", "code", "remark", "blank", "same", "paid", "label"]
+    rows = [[n, 7 * n, f"K{n}", f"word {n} of many", "", "x", 3 * n, n % 2] for n in range(40)]
+    path = write([header, *rows])
+    assert {column.name: column.reason for column in read(path).schema.left_out} == {
+        "unnamed 1": "id-like",
+        "CustomerID": "id-like",
+        "code": "id-like",
+        "remark": "free text",
+        "blank": "empty",
+        "same": "constant",
+    }
+    kept = read(path, choices=ColumnChoices(["PAID"], ["code"], ["customerid"])).schema.columns
+    assert [(each.name, each.kind) for each in kept] == [
+        ("CustomerID", "number"),
+        ("code", "category"),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("module", "limit", "value", "message"),
+    [
+        (layout, "MAX_LINES", 50, "limit of 50 lines"),
+        (layout, "MAX_CELLS", 500, "limit of 500 cells"),
+        (layout, "MAX_COLUMNS", 5, "6 columns, above the limit of 5"),
+        (layout, "MAX_LINE_LENGTH", 30, "row 1: longer than 30 characters"),
+        (columns, "MAX_CATEGORIES", 2, "column 'city': 3 categories, above the limit of 2"),
+        (labels, "MAX_CLASSES", 1, "2 different labels, above the limit of 1 classes"),
+    ],
+)
+def test_limits(module, limit, value, message, parcels, write, monkeypatch):
+    monkeypatch.setattr(module, limit, value)
+    with pytest.raises(ValueError, match=message):
+        read(write(parcels))
+
+
+def test_numbers_survive_every_formatting():
+    random = np.random.default_rng(0)
+    for value in np.round(random.normal(size=200) * 10.0 ** random.integers(0, 9, 200), 2):
+        grouped = f"{value:,.2f}"
+        assert number_in(grouped) == number_in(f"{value:.12E}") == value
+        assert number_in(grouped.replace(",", "'").replace("-", "−")) == value
+        assert number_in(grouped.translate({44: "\u202f", 46: ","}), ",") == value
+
+
+def test_mutated_data_files_are_read_or_explained(parcels, rings, write_libsvm, tmp_path):
+    random, path, n_read = np.random.default_rng(0), tmp_path / "mutant", 0
+    pieces = [*(bytes([b]) for b in b'",;\t\n\r\0:#.-e/ 9\xff'), b"", b"1e999", b"nan", b"9" * 400]
+    for original in (german(parcels[:25]).encode(), write_libsvm(*rings(20)).read_bytes()):
+        for _ in range(200):
+            content = original
+            for at in random.integers(len(content), size=random.integers(1, 4)):
+                piece = pieces[random.integers(len(pieces))]
+                content = content[:at] + piece + content[at + random.integers(3) :]
+            path.write_bytes(content)
+            try:
+                dataset = read(path)
+            except ValueError as error:
+                message = str(error)
+            else:
+                assert len(dataset.features) == len(dataset.y)
+                assert not np.isinf(dataset.features.dense).any()
+                message, n_read = "mutant", n_read + 1
+            assert "mutant" in message
+            assert "\n" not in message
+    assert 20 < n_read < 380
