@@ -1,6 +1,7 @@
-"""The command line. Nothing here imports NumPy, Numba or scikit-learn, so `--help` is instant."""
+"""The command line. Only `train` imports anything heavy here, so `svm --help` is instant."""
 
 import math
+import sys
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from collections.abc import Callable, Sequence
 from importlib.metadata import version
@@ -10,7 +11,6 @@ from typing import Any, NoReturn
 from svm_cli.messages import printable
 from svm_cli.options import (
     CLASSIFICATION_METRICS,
-    KERNELS,
     MAX_COMPONENTS,
     MAX_DEGREE,
     REGRESSION_METRICS,
@@ -43,7 +43,8 @@ def parse(argv: Sequence[str] | None) -> Namespace:
         return added
 
     train = verb("train", "tune, test and save a model", data=_DATA)
-    _add_training(train)
+    if "train" in (sys.argv[1:] if argv is None else argv):
+        _add_training(train)
     predict = verb("predict", "write a prediction for each row", model=_MODEL, data=_DATA)
     _add_predicting(predict)
     evaluate = verb("evaluate", "score a model on labelled rows", model=_MODEL, data=_DATA)
@@ -86,6 +87,8 @@ def _add_columns(parser: Any, flag: str, purpose: str) -> None:
 
 
 def _add_training(parser: ArgumentParser) -> None:
+    from svm_kernels.kernel import KERNELS
+
     add = parser.add_argument
     add("--label", metavar="COLUMN", help="what to predict; default: label, class or target")
     add("--model", type=Path, metavar="FILE", help="default: output/<name of DATA>.svm")
@@ -131,6 +134,9 @@ def _add_training(parser: ArgumentParser) -> None:
 
 
 def _settle_training(parser: ArgumentParser, args: Namespace) -> None:
+    from svm_kernels.kernel import KERNELS
+
+    parameters = KERNELS[args.kernel or "rbf"].parameters
     metrics = REGRESSION_METRICS if args.regression else CLASSIFICATION_METRICS
     args.metric = args.metric or ("balanced_accuracy" if args.balanced else metrics[0])
     if args.regression and args.balanced:
@@ -139,9 +145,9 @@ def _settle_training(parser: ArgumentParser, args: Namespace) -> None:
         parser.error(
             f"--metric {args.metric} {'rules out' if args.regression else 'needs'} --regression"
         )
-    if args.kernel == "linear" and args.gamma:
-        parser.error("the linear kernel has no --gamma")
-    if args.degree != TrainingOptions.degree and args.kernel != "poly":
+    if args.gamma and "gamma" not in parameters:
+        parser.error(f"the {args.kernel} kernel has no --gamma")
+    if args.degree != TrainingOptions.degree and "degree" not in parameters:
         parser.error("--degree needs --kernel poly")
     if args.components and not args.approximate:
         parser.error("--components needs --approximate")

@@ -9,7 +9,6 @@ ClassificationMetric = Literal["accuracy", "balanced_accuracy", "f1", "auc"]
 RegressionMetric = Literal["r2", "rmse", "mae"]
 CLASSIFICATION_METRICS = get_args(ClassificationMetric)
 REGRESSION_METRICS = get_args(RegressionMetric)
-KERNELS = ("linear", "rbf", "poly", "sigmoid")
 MAX_COMPONENTS, MAX_DEGREE = 5000, 10
 
 

@@ -2,7 +2,7 @@
 
 from svm_datasets.bundled import digits, tumours
 from svm_datasets.examples import worked_example
+from svm_datasets.files import read_libsvm
 from svm_datasets.generators import blobs, moons, rings
-from svm_datasets.libsvm_data import read_libsvm
 
 __all__ = ["blobs", "digits", "moons", "read_libsvm", "rings", "tumours", "worked_example"]

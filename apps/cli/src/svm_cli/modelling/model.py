@@ -8,7 +8,7 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import is_classifier, is_regressor
-from svm_datasets.libsvm_data import MAX_FEATURE_INDEX
+from svm_datasets.files import MAX_FEATURE_INDEX
 from svm_estimators import SVC, SVR, LinearSVC, LinearSVR, from_libsvm
 from svm_estimators.io import (
     Record,
@@ -20,12 +20,13 @@ from svm_estimators.io import (
 )
 from svm_kernels import Kernel
 from svm_kernels.arrays import Floats, Indices
+from svm_kernels.kernel import KERNELS
 
 from svm_cli.modelling.nystroem import NystroemMap
 from svm_cli.modelling.predictor import Predictor
 from svm_cli.modelling.scaling import Scaling
 from svm_cli.modelling.scores import TITLES
-from svm_cli.options import KERNELS, MAX_DEGREE
+from svm_cli.options import MAX_DEGREE
 from svm_cli.reading import Column, Features, Schema
 
 VERSION = 1

@@ -68,7 +68,7 @@ def fit_predictor(
     """Fit everything on these rows, and calibrate a classifier."""
     scaling, landmarks = Scaling.fit(features, options.standardize), None
     X = scaling.apply(features)
-    if options.approximate and setting.kernel.name != "linear":
+    if options.approximate and not setting.kernel.definition.is_linear:
         n_components = options.components or DEFAULT_COMPONENTS
         landmarks = NystroemMap.fit(X, setting.kernel, n_components, options.seed)
         X = _mapped(X, landmarks, options.threads)

@@ -4,6 +4,8 @@ from collections.abc import Iterable
 from dataclasses import astuple
 from typing import Any
 
+from svm_kernels.kernel import KERNELS
+
 from svm_cli.messages import counted, printable
 from svm_cli.modelling import Model, score_lines
 
@@ -61,9 +63,10 @@ def _machine_facts(model: Model) -> Facts:
     parts = [name, f"{kernel} kernel"]
     if model.history is not None:  # A LIBSVM file holds no C.
         parts.append(f"C = {machine.C:.4g}")
-    if kernel in ("rbf", "poly", "sigmoid"):
+    parameters = KERNELS[kernel].parameters if kernel in KERNELS else ()
+    if "gamma" in parameters:
         parts.append(f"gamma = {gamma if isinstance(gamma, str) else format(gamma, '.4g')}")
-    if kernel == "poly":
+    if "degree" in parameters:
         parts.append(f"degree {degree}")
     if getattr(machine, "class_weight", None) == "balanced":
         parts.append("balanced classes")

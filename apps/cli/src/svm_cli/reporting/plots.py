@@ -62,7 +62,7 @@ def search_plots(training: Training) -> list[Plot]:
 def _plot_search(grid: Grid, label: str, ax: Axes) -> None:
     gammas = [kernel.gamma for kernel in grid.kernels]
     plot_grid(grid.Cs, gammas, grid.means, best=grid.best, label=label, ax=ax)
-    if grid.kernels[0].name == "linear":
+    if "gamma" not in grid.kernels[0].definition.parameters:
         ax.set(xticks=[], xlabel="")
 
 

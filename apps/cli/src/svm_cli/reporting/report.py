@@ -110,7 +110,7 @@ def _kernel_lines(training: Training) -> list[tuple[str, ...]]:
     lines: list[tuple[str, ...]] = []
     for grid in training.tuning.grids:
         C, kernel, score = grid.Cs[grid.best[0]], grid.kernels[grid.best[1]], grid.means[grid.best]
-        gamma = "–" if kernel.name == "linear" else f"{kernel.gamma:.4g}"
+        gamma = f"{kernel.gamma:.4g}" if "gamma" in kernel.definition.parameters else "–"
         score = -score if training.options.metric in ERRORS else score
         verdict = "chosen" if kernel == training.tuning.setting.kernel else ""
         lines.append((kernel.name, f"{C:.4g}", gamma, f"{score:.4g}", verdict))

@@ -8,7 +8,8 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from sklearn.datasets import dump_svmlight_file
-from svm_datasets import libsvm_data, read_libsvm
+from svm_datasets import read_libsvm
+from svm_datasets.files import libsvm_data
 
 TEXT = "+1 1:0.5 3:-2\n-1\n1.0 2:1e-3 4:0\n"
 ROWS = [[0.5, 0, -2, 0], [0, 0, 0, 0], [0, 0.001, 0, 0]]
