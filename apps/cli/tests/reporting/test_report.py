@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from svm_cli.modelling import train
+from svm_cli.modelling import train_and_test
 from svm_cli.options import Dialect, TrainingOptions
 from svm_cli.reading import ColumnChoices, Target, read_dataset
 from svm_cli.reporting.audit import audit_machines
@@ -33,7 +33,7 @@ def test_the_audit_passes_the_solution_and_fails_a_shifted_one(n_classes, write_
     y = (np.arange(100) % 5).clip(max=n_classes - 1)
     path = write_table(np.random.default_rng(0).normal(size=(100, 2)) + y[:, None], y)
     dataset = read_dataset(path, Dialect(), Target(), ColumnChoices())
-    training = train(dataset, TrainingOptions(C=2, gamma=0.5, balanced=True))
+    training = train_and_test(dataset, TrainingOptions(C=2, gamma=0.5, balanced=True))
     audit, svc = audit_machines(training), training.predictor.estimator
     assert audit.passed
     assert len(audit.violations) - len(audit.outside) == np.count_nonzero(svc.dual_coef_)

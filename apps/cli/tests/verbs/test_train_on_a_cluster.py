@@ -3,7 +3,7 @@
 import socket
 
 import pytest
-from svm_cli.modelling import train as train_verb
+from svm_cli.verbs import train as train_verb
 
 
 @pytest.mark.usefixtures("one_round")

@@ -14,7 +14,7 @@ from svm_cli.modelling.scores import (
     regression_scores,
     score_lines,
 )
-from svm_cli.modelling.training import Training, train
+from svm_cli.modelling.training import Training, train_and_test
 from svm_cli.modelling.tuning import rising_edges
 
 __all__ = [
@@ -35,5 +35,5 @@ __all__ = [
     "rising_edges",
     "save_model_file",
     "score_lines",
-    "train",
+    "train_and_test",
 ]

@@ -38,7 +38,7 @@ class Training:
         return np.concatenate([split.test for split in self.splits])
 
 
-def train(dataset: Dataset, options: TrainingOptions) -> Training:
+def train_and_test(dataset: Dataset, options: TrainingOptions) -> Training:
     """Return the final model, with an honest test of the way in which it was made."""
     features, y = dataset.features, dataset.y
     if options.approximate:

@@ -10,7 +10,7 @@ from pathlib import Path
 from svm_estimators.io import atomic_writer
 
 from svm_cli.messages import collecting_warnings, quoted
-from svm_cli.modelling import History, Model, all_scores, save_model_file, train
+from svm_cli.modelling import History, Model, all_scores, save_model_file, train_and_test
 from svm_cli.options import TrainingOptions
 from svm_cli.reading import ColumnChoices, Target, read_dataset
 from svm_cli.reporting import diagnose, model_facts, print_facts, render_report, score_facts
@@ -33,7 +33,7 @@ def run(args: Namespace) -> None:
         choices = ColumnChoices(args.ignore, args.categorical, args.numeric)
         dataset = read_dataset(args.data, args.dialect, target, choices)
         with _cluster(args.scheduler) if args.scheduler else nullcontext():
-            training = train(dataset, options)
+            training = train_and_test(dataset, options)
         diagnose(training)
     history = History(
         args.data.name.encode(errors="replace").decode(),
