@@ -10,8 +10,7 @@ from numpy.typing import ArrayLike
 from svm_datasets import worked_example
 from svm_estimators import SVC
 from svm_kernels.arrays import Floats, Indices
-from svm_plots import MARKERS, PALETTE
-from svm_plots.style import FAINT, INK
+from svm_plots import FAINT, INK, MARKERS, PALETTE
 from svm_solvers import objectives
 from svm_solvers.textbook import Hyperplane, try_guess
 

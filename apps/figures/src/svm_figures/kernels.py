@@ -6,8 +6,7 @@ from svm_datasets import rings
 from svm_estimators import SVC
 from svm_kernels import Kernel, polynomial_features
 from svm_kernels.kernel import KernelName
-from svm_plots import MARKERS, PALETTE, plot_decision_regions
-from svm_plots.style import INK
+from svm_plots import INK, MARKERS, PALETTE, plot_decision_regions
 
 from svm_figures.findings import Findings
 from svm_figures.samples import drawn_twice, many_moons

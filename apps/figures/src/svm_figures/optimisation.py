@@ -10,7 +10,7 @@ from svm_datasets import blobs, worked_example
 from svm_estimators import SVC, LinearSVC, PegasosSVC
 from svm_kernels import Kernel, gram_of, kernel_matrix
 from svm_kernels.arrays import Floats, Indices
-from svm_plots.style import FAINT
+from svm_plots import FAINT
 from svm_solvers import Stopping, classification, losses, objectives, solve
 from svm_solvers.linear import Design, pegasos
 from svm_solvers.textbook import textbook_smo

@@ -2,10 +2,12 @@
 
 from svm_plots.regions import plot_decision_regions
 from svm_plots.scores import plot_decision_values, plot_platt, plot_reliability
-from svm_plots.style import MARKERS, PALETTE, STYLE, as_text
+from svm_plots.style import FAINT, INK, MARKERS, PALETTE, STYLE, as_text
 from svm_plots.tables import plot_confusion, plot_grid, plot_search
 
 __all__ = [
+    "FAINT",
+    "INK",
     "MARKERS",
     "PALETTE",
     "STYLE",
