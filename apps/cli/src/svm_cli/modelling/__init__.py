@@ -15,7 +15,6 @@ from svm_cli.modelling.scores import (
     score_lines,
 )
 from svm_cli.modelling.training import Training, train_and_test
-from svm_cli.modelling.tuning import rising_edges
 
 __all__ = [
     "ERRORS",
@@ -32,7 +31,6 @@ __all__ = [
     "load_model_file",
     "read_rows",
     "regression_scores",
-    "rising_edges",
     "save_model_file",
     "score_lines",
     "train_and_test",

@@ -9,7 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 from svm_kernels import Kernel, scale_gamma
 from svm_kernels.arrays import Floats, Indices, Matrix
+from svm_kernels.kernel import KERNELS
 from svm_selection import Classification, Grid, Regression, Split, search_grid, stratified_folds
+from svm_selection.grid import best_grid, joined, starting_Cs, starting_gammas, widened
 from svm_selection.tasks import Fold, FoldMachines
 
 from svm_cli.messages import progress
@@ -22,11 +24,6 @@ from svm_cli.reading import Features
 N_FOLDS = 5
 EPSILON, TOLERANCE = 0.1, 1e-3  # For regression both are in standard deviations of the target.
 CACHE_MEGABYTES = 1024
-_STEP = 4.0  # The grids are powers of this, around 1 for C and around "scale" for γ.
-_LINEAR_POWERS, _POWERS, _REGRESSION_POWERS = range(-4, 2), range(-1, 4), range(-2, 3)
-_GAMMA_POWERS, _POLYNOMIAL_GAMMA_POWERS = range(-3, 3), range(-3, 1)
-_MOST_WIDENINGS = 3
-_WORTH_WIDENING = 0.001
 _LEAST_SAMPLED = 2 * N_FOLDS
 
 
@@ -80,8 +77,8 @@ def tune(features: Features, y: NDArray[Any], options: TrainingOptions) -> Tunin
 
     splits = stratified_folds(strata(y, options), N_FOLDS, options.seed)
     search = _Search(features, _task(y, y_scale, options), splits, y_scale, options)
-    grids = tuple(search.widened(search.run(Cs, kernels)) for Cs, kernels in plans)
-    winner = max(grids, key=lambda grid: round(grid.means[grid.best], 12))  # Linear wins a tie.
+    grids = tuple(widened(search.run(Cs, kernels), search.run) for Cs, kernels in plans)
+    winner = best_grid(grids)  # Linear wins a tie.
     i, j = winner.best
     return Tuning(Hyperparameters(winner.kernels[j], float(winner.Cs[i]), y_scale), grids, len(y))
 
@@ -89,14 +86,10 @@ def tune(features: Features, y: NDArray[Any], options: TrainingOptions) -> Tunin
 def _plan(
     name: str, X: Matrix, y_scale: float, options: TrainingOptions
 ) -> tuple[list[float], list[Kernel]]:
-    powers = _REGRESSION_POWERS if options.is_regression else _POWERS
-    if name == "linear":
-        return [options.C] if options.C else [y_scale * _STEP**p for p in _LINEAR_POWERS], [
-            Kernel(name)
-        ]
-    Cs = [options.C] if options.C else [y_scale * _STEP**power for power in powers]
-    powers = _GAMMA_POWERS if name == "rbf" else _POLYNOMIAL_GAMMA_POWERS
-    gammas = [options.gamma] if options.gamma else [scale_gamma(X) * _STEP**p for p in powers]
+    Cs = [options.C] if options.C else starting_Cs(name, y_scale, options.is_regression)
+    if "gamma" not in KERNELS[name].parameters:
+        return Cs, [Kernel(name)]
+    gammas = [options.gamma] if options.gamma else starting_gammas(name, scale_gamma(X))
     return Cs, [Kernel(name, gamma, options.degree, float(name == "poly")) for gamma in gammas]
 
 
@@ -115,7 +108,7 @@ class _Search:
                 return self._scores(Cs, kernels, None, advance)
             # A few landmarks follow a narrow kernel badly, so the search must see them too.
             grids = [self._scores(Cs, [Kernel("linear")], each, advance) for each in kernels]
-        return replace(_joined(grids, axis=1), kernels=tuple(kernels))
+        return replace(joined(grids, axis=1), kernels=tuple(kernels))
 
     def _scores(
         self,
@@ -136,44 +129,6 @@ class _Search:
             n_jobs=self.options.threads,
             on_progress=advance,
         )
-
-    def widened(self, grid: Grid) -> Grid:
-        """Add a step beyond an edge while the score is still rising towards it."""
-        for _ in range(_MOST_WIDENINGS):
-            if not (edges := rising_edges(grid)) or grid.kernels[0].name != "rbf":
-                break
-            axis, is_top = edges[0]
-            end, step = (-1, _STEP) if is_top else (0, 1 / _STEP)
-            if axis == 0:
-                more = self.run([grid.Cs[end] * step], grid.kernels)
-            else:
-                kernel = replace(grid.kernels[end], gamma=grid.kernels[end].gamma * step)
-                more = self.run(grid.Cs.tolist(), [kernel])
-            grid = _joined([grid, more] if is_top else [more, grid], axis)
-        return grid
-
-
-def rising_edges(grid: Grid) -> list[tuple[int, bool]]:
-    """List the (axis, is the top end) whose best score clearly beats the rest of the grid."""
-    edges = []
-    for axis, position in enumerate(grid.best):
-        profile = grid.means.max(axis=1 - axis)
-        if len(profile) > 1 and position in (0, len(profile) - 1):
-            lead = profile[position] - np.delete(profile, position).max()
-            if lead > _WORTH_WIDENING * abs(profile[position]):
-                edges.append((axis, position > 0))
-    return edges
-
-
-def _joined(grids: Sequence[Grid], axis: int) -> Grid:
-    """Join grids along C (axis 0) or along the kernels (axis 1)."""
-    return Grid(
-        grids[0].Cs if axis else np.concatenate([grid.Cs for grid in grids]),
-        sum((grid.kernels for grid in grids), ()) if axis else grids[0].kernels,
-        np.concatenate([grid.scores for grid in grids], axis),
-        np.concatenate([grid.seconds for grid in grids], axis),
-        all(grid.converged for grid in grids),
-    )
 
 
 def _fold_matrix(

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+from svm_selection.grid import NEARLY_ALL, rising_edges
 
 from svm_cli.messages import counted, log, quoted
 from svm_cli.modelling import (
@@ -10,11 +11,10 @@ from svm_cli.modelling import (
     interval,
     label_scores,
     regression_scores,
-    rising_edges,
 )
 from svm_cli.reading import Features
 
-_NEARLY_ALL, _MOSTLY, _SOME = 0.9, 0.5, 0.05
+_MOSTLY, _SOME = 0.5, 0.05
 _POOR_RECALL, _POOR_R2 = 0.5, 0.1
 _FEW_ROWS = 50
 
@@ -92,7 +92,7 @@ def _check_search(training: Training) -> None:
                 )
     n_support = len(getattr(training.predictor.estimator, "support_", ()))
     share = n_support / len(training.dataset.y)
-    if share > _NEARLY_ALL and not training.options.is_regression:
+    if share > NEARLY_ALL and not training.options.is_regression:
         log.warning(
             f"{share:.0%} of the rows are support vectors: the classes overlap heavily, or the "
             "model leans on single rows. Go by the test scores."
