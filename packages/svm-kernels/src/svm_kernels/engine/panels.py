@@ -201,7 +201,8 @@ def _kernel_values(
             store(chunk, (c, 0), exp2(load(chunk, (c, 0)) - norms))
     else:
         for c in range(count):
-            store(chunk, (c, 0), apply_formula(formula, load(chunk, (c, 0)), half_norms))
+            norms = half_norms + points.half_norms[columns[first + c]]
+            store(chunk, (c, 0), apply_formula(formula, load(chunk, (c, 0)), norms))
 
 
 @compiled_with(formulas.__file__)
