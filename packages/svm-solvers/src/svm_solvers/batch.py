@@ -8,10 +8,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from svm_kernels.arrays import Floats, Indices
+from svm_kernels.arrays import Indices
 
-from svm_solvers.program import Program, Solution, measure
-from svm_solvers.stopping import StopReason
+from svm_solvers.program import Program
 
 
 @dataclass(frozen=True)
@@ -59,26 +58,8 @@ class ProgramBatch:
 
     def program(self, index: int) -> Program:
         """Return one of the programs."""
-        joined, part = self.joined, self.part(index)
-        if len(self) == 1 and np.array_equal(self.rows, joined.rows):
-            return joined
-        lower, upper, start = joined.lower[part], joined.upper[part], joined.start[part]
-        return Program(
-            joined.linear[part], lower, upper, start, self.rows[part], joined.groups[part]
-        )
-
-    def solutions(
-        self, indices: Indices, beta: Floats, scores: Floats, n_steps: Indices
-    ) -> dict[int, Solution]:
-        """Describe the programs that have converged, from arrays over the whole batch."""
-        firsts, lasts = self.starts[indices], self.starts[indices + 1]
-        levels, measures = measure(self.joined, firsts, lasts, beta, scores)
-        solutions, reason = {}, StopReason.CONVERGED
-        for k, (m, (gap, duality, objective)) in enumerate(
-            zip(indices.tolist(), measures.tolist(), strict=True)
-        ):
-            own, steps = slice(firsts[k], lasts[k]), int(n_steps[m])
-            solutions[m] = Solution(
-                beta[own], scores[own], levels[k], gap, duality, objective, steps, reason
-            )
-        return solutions
+        whole, own = self.joined, self.part(index)
+        if len(self) == 1 and np.array_equal(self.rows, whole.rows):
+            return whole
+        linear, lower, upper = whole.linear[own], whole.lower[own], whole.upper[own]
+        return Program(linear, lower, upper, whole.start[own], self.rows[own], whole.groups[own])

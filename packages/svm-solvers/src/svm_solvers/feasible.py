@@ -10,6 +10,8 @@ from svm_kernels.runtime import compiled_brief, inlined_short
 
 from svm_solvers.program import Program
 
+_GOLDEN_SECTION = 0.618034  # Steps of this share of a ring spread most evenly over it.
+
 
 def fill_in_turn(totals: ArrayLike, capacity: Floats, owners: Indices | None = None) -> Floats:
     """Share each total among the variables that it owns, filling each in turn.
@@ -17,7 +19,7 @@ def fill_in_turn(totals: ArrayLike, capacity: Floats, owners: Indices | None = N
     The order is scattered, because files are often sorted. Without `owners` there is one total.
     """
     owners = np.zeros(len(capacity), np.int64) if owners is None else owners
-    stride = round(0.618034 * len(capacity))
+    stride = round(_GOLDEN_SECTION * len(capacity))
     while math.gcd(stride, len(capacity)) > 1:
         stride += 1
     amounts = np.array(capacity, np.float64)

@@ -56,9 +56,8 @@ class Program:
             object.__setattr__(self, name, array)
             if array.ndim != 1 or array.shape != self.linear.shape or not array.size:
                 raise ValueError(f"{name} needs one entry per variable, not shape {array.shape}.")
-        fault = _first_fault(
-            self.linear, self.lower, self.upper, self.start, self.rows, self.groups
-        )
+        box = self.lower, self.start, self.upper
+        fault = _first_fault(self.linear, box, self.rows, self.groups)
         if fault >= 0:
             raise ValueError(_FAULTS[fault])
 
@@ -100,28 +99,21 @@ class Solution:
     drift: float = 0.0
 
 
-def solution_at(
-    program: Program,
-    beta: Floats,
-    scores: Floats,
-    n_steps: int,
-    reason: StopReason,
-    drift: float = 0.0,
-) -> Solution:
-    """Work out the levels and the gaps at a point whose scores are known."""
-    levels, measures = measure(program, np.array([0]), np.array([len(beta)]), beta, scores)
-    kkt_gap, duality, objective = measures[0].tolist()
-    return Solution(beta, scores, levels[0], kkt_gap, duality, objective, n_steps, reason, drift)
+def solutions_at(
+    program: Program, beta: Floats, scores: Floats, parts: Indices, n_steps: Indices
+) -> list[Solution]:
+    """Work out the levels and the gaps of each part, from variable `parts[k, 0]` to `parts[k, 1]`.
 
-
-def measure(
-    program: Program, firsts: Indices, lasts: Indices, beta: Floats, scores: Floats
-) -> tuple[Floats, Floats]:
-    """Return the levels, and the KKT gap, duality gap and objective, of each run of variables."""
-    levels, measures = np.empty((len(firsts), program.n_groups)), np.empty((len(firsts), 3))
-    terms = (program.linear, program.lower, program.upper, program.groups)
-    _measure_each(terms, beta, scores, firsts, lasts, levels, measures)
-    return levels, measures
+    The solutions say that they have converged; a caller who knows better replaces that.
+    """
+    levels, measures = np.empty((len(parts), program.n_groups)), np.empty((len(parts), 3))
+    terms, reason = (program.linear, program.lower, program.upper), StopReason.CONVERGED
+    _measure(terms, program.groups, beta, scores, parts, levels, measures)
+    each = zip(parts.tolist(), levels, measures.tolist(), n_steps.tolist(), strict=True)
+    return [
+        Solution(beta[a:b], scores[a:b], level, kkt_gap, duality_gap, objective, steps, reason)
+        for (a, b), level, (kkt_gap, duality_gap, objective), steps in each
+    ]
 
 
 @inlined_short
@@ -166,57 +158,42 @@ def gap_and_level(
 
 
 @compiled_brief
-def _measure_each(
-    terms: tuple[Floats, Floats, Floats, Indices],
-    beta: Floats,
-    scores: Floats,
-    firsts: Indices,
-    lasts: Indices,
+def _measure(
+    terms: tuple[Floats, Floats, Floats],
+    all_groups: Indices,
+    all_beta: Floats,
+    all_scores: Floats,
+    parts: Indices,
     levels: Floats,
     measures: Floats,
 ) -> None:
-    linear, lower, upper, groups = terms
-    for k in range(len(firsts)):
-        a, b = firsts[k], lasts[k]
-        measures[k, 0], measures[k, 1], measures[k, 2] = _measure(
-            linear[a:b], lower[a:b], upper[a:b], groups[a:b], beta[a:b], scores[a:b], levels[k]
-        )
+    """Fill in each part's levels, and its KKT gap, duality gap and objective."""
+    for m in range(len(parts)):
+        a, b = parts[m, 0], parts[m, 1]
+        linear, lower, upper = terms[0][a:b], terms[1][a:b], terms[2][a:b]
+        groups, beta, scores = all_groups[a:b], all_beta[a:b], all_scores[a:b]
+        kkt_gap, largest = 0.0, _largest_size(beta)
+        for group in range(levels.shape[1]):
+            gap, levels[m, group] = gap_and_level(lower, upper, groups, beta, scores, group)
+            kkt_gap = max(kkt_gap, gap)
 
-
-@inlined_short
-def _measure(
-    linear: Floats,
-    lower: Floats,
-    upper: Floats,
-    groups: Indices,
-    beta: Floats,
-    scores: Floats,
-    levels: Floats,
-) -> tuple[float, float, float]:
-    """Fill in the levels, and return the KKT gap, the duality gap and the objective."""
-    kkt_gap, largest = 0.0, _largest_size(beta)
-    for group in range(len(levels)):
-        gap, levels[group] = gap_and_level(lower, upper, groups, beta, scores, group)
-        kkt_gap = max(kkt_gap, gap)
-
-    # The duality gap is what each variable would gain by going to the bound that its score asks
-    # for. A hard margin is also the optimum for C = max |β|, so that stands in for infinity.
-    duality_gap = objective = 0.0
-    for k in range(len(beta)):
-        pull = scores[k] - levels[groups[k]]
-        bound = upper[k] if pull > 0 else lower[k]
-        if abs(bound) == np.inf:
-            bound = largest if bound > 0 else -largest
-        duality_gap += (bound - beta[k]) * pull
-        objective -= 0.5 * beta[k] * (linear[k] + scores[k])
-    return kkt_gap, duality_gap, objective
+        # The duality gap is what each variable would gain by going to the bound that its score
+        # asks for. A hard margin is also the optimum for C = max |β|, which stands in for infinity.
+        duality_gap = objective = 0.0
+        for k in range(len(beta)):
+            pull = scores[k] - levels[m, groups[k]]
+            bound = upper[k] if pull > 0 else lower[k]
+            if abs(bound) == np.inf:
+                bound = largest if bound > 0 else -largest
+            duality_gap += (bound - beta[k]) * pull
+            objective -= 0.5 * beta[k] * (linear[k] + scores[k])
+        measures[m, 0], measures[m, 1], measures[m, 2] = kkt_gap, duality_gap, objective
 
 
 @compiled_brief
-def _first_fault(
-    linear: Floats, lower: Floats, upper: Floats, start: Floats, rows: Indices, groups: Indices
-) -> int:
+def _first_fault(linear: Floats, box: tuple[Floats, ...], rows: Indices, groups: Indices) -> int:
     """Return the position in `_FAULTS` of something wrong with a program, or −1."""
+    lower, start, upper = box
     for k in range(len(linear)):
         if not (abs(linear[k]) < np.inf and abs(start[k]) < np.inf):
             return 0

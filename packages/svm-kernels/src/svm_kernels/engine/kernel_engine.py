@@ -47,12 +47,9 @@ class KernelEngine:
         self._spare_memory: list[Scratch] = []
         self._nothing = np.empty((0, 0), self.dtype)
 
-    def block(
-        self, rows: Indices, columns: Indices, n_threads: int, block: NDArray[Any] | None = None
-    ) -> NDArray[Any]:
+    def block(self, rows: Indices, columns: Indices, n_threads: int) -> NDArray[Any]:
         """Return a kernel row for each column, over all rows, padded to whole vectors."""
-        if block is None:
-            block = aligned_empty(len(columns), padded(len(rows), self.dtype), self.dtype)
+        block = aligned_empty(len(columns), padded(len(rows), self.dtype), self.dtype)
         self.product(rows, columns, self._nothing, n_threads, keep=block)
         return block
 

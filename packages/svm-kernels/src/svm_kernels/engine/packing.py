@@ -42,10 +42,8 @@ class Packing:
 
         dense, centre = read_only(X.toarray() if sparse.issparse(X) else X), np.zeros(n_features)
         centre[self.shifted] = self.centre
-        step, starts = (
-            1 + _VALUES_PER_PIECE // max(n_features, 1),
-            np.arange(n_rows + 1) * n_features,
-        )
+        step = 1 + _VALUES_PER_PIECE // max(n_features, 1)
+        starts = np.arange(n_rows + 1) * n_features
         if self.is_sparse:
             counts = starts[1:]
             for_slices(

@@ -7,11 +7,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from svm_kernels.arrays import Floats, Indices, Matrix, as_matrix
-from svm_kernels.engine import (
-    copy_rows,
-    empty_tile,
-    weighted_sum,
-)
+from svm_kernels.engine import copy_rows, empty_tile, weighted_sum
 from svm_kernels.gram.interface import Gram
 
 

@@ -162,10 +162,8 @@ def prefetch(_: Any, array: Any, index: Any) -> Any:
     """Ask the CPU to start fetching `array[index]`. An index out of bounds does no harm."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        address, number = (
-            _address(context, builder, signature, arguments, ir.IntType(8)),
-            ir.IntType(32),
-        )
+        address = _address(context, builder, signature, arguments, ir.IntType(8))
+        number = ir.IntType(32)
         kind = ir.FunctionType(ir.VoidType(), [address.type, number, number, number])
         function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
         builder.call(function, [address, number(0), number(3), number(1)])  # to read, keep, data
@@ -192,29 +190,27 @@ def transpose_square(_: Any, target: Any, index: Any, source: Any, starts: Any, 
     """
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        line = ir.VectorType(context.get_value_type(source.dtype), SQUARE)
+        row = ir.VectorType(context.get_value_type(source.dtype), SQUARE)
         values = context.make_array(source)(context, builder, arguments[2]).data
         firsts = context.make_array(starts)(context, builder, arguments[3]).data
-        lines = []
+        rows = []
         for k in range(SQUARE):
             offset = builder.add(builder.load(cgutils.gep(builder, firsts, k)), arguments[4])
-            address = builder.bitcast(builder.gep(values, [offset]), line.as_pointer())
-            lines.append(builder.load(address, align=1, typ=line))
-        # Interleaving the two halves of the list, three times over, transposes eight lines.
+            address = builder.bitcast(builder.gep(values, [offset]), row.as_pointer())
+            rows.append(builder.load(address, align=1, typ=row))
+        # Interleaving the two halves of the list, three times over, transposes eight rows.
         half, mask = SQUARE // 2, ir.VectorType(ir.IntType(32), SQUARE)
         zipped = [lane + side for lane in range(SQUARE) for side in (0, SQUARE)]
         for _ in range(3):
-            lines = [
-                builder.shuffle_vector(lines[k], lines[k + half], mask(part))
+            rows = [
+                builder.shuffle_vector(rows[k], rows[k + half], mask(part))
                 for k in range(half)
                 for part in (zipped[:SQUARE], zipped[SQUARE:])
             ]
         i, j = cgutils.unpack_tuple(builder, arguments[1])
-        for k, vector in enumerate(lines):
+        for k, vector in enumerate(rows):
             at = context.make_tuple(builder, index, [builder.add(i, i.type(k)), j])
-            builder.store(
-                vector, _address(context, builder, signature, (arguments[0], at), line), 1
-            )
+            builder.store(vector, _address(context, builder, signature, (arguments[0], at), row), 1)
 
     return types.void(target, index, source, starts, types.int64), emit
 

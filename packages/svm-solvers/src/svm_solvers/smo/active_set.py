@@ -10,6 +10,7 @@ cross-validation. They move nearly the same variables, so one kernel value then 
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -19,10 +20,11 @@ from svm_kernels.arrays import Floats, Indices
 from svm_kernels.runtime import compiled_brief, compiled_with
 
 from svm_solvers import program as program_module
-from svm_solvers.program import FORBIDDEN, Program, Solution, middle_of, solution_at
+from svm_solvers.program import FORBIDDEN, Program, Solution, middle_of, solutions_at
 from svm_solvers.stopping import StopReason
 
-_WORTH_SHRINKING = 1 / 6
+_WORTH_SHRINKING = 1 / 6  # of the active variables
+_NARROWEST_MARGIN = 1e-4  # that counts as a hard margin, in units of the data's size
 
 
 class _Shrunk(NamedTuple):
@@ -77,7 +79,7 @@ class ActiveSet:
     @property
     def noise(self) -> float:
         """The likely rounding error of a score, below which a smaller gap would mean nothing."""
-        return 0.5 * self._rounding * math.sqrt(max(*self._squares.tolist(), 0.0))
+        return 0.5 * self._rounding * math.sqrt(self._squares.max(initial=0.0))
 
     @property
     def trusted_change(self) -> float:
@@ -86,9 +88,9 @@ class ActiveSet:
 
     @property
     def runs_away(self) -> bool:
-        """Whether unbounded variables are as large as a margin of 10⁻⁴ × the data's size needs."""
+        """Whether unbounded variables are as large as the narrowest margin needs."""
         sizes = np.abs(self.beta[:, self._unbounded]) * self._reach[self._unbounded] ** 2
-        return bool(sizes.sum(axis=1).max() > 1e8)
+        return bool(sizes.sum(axis=1).max() > _NARROWEST_MARGIN**-2)
 
     @property
     def is_whole(self) -> bool:
@@ -97,10 +99,9 @@ class ActiveSet:
 
     def are_free(self, variables: Indices) -> NDArray[np.bool_]:
         """Say which variables are between their bounds in any program."""
-        beta, lower, upper = (
-            part.take(variables, 1) for part in (self.beta, self.lower, self.upper)
-        )
-        return np.asarray(((lower < beta) & (beta < upper)).any(axis=0))
+        beta = self.beta.take(variables, 1)
+        is_free = (self.lower.take(variables, 1) < beta) & (beta < self.upper.take(variables, 1))
+        return np.asarray(is_free.any(axis=0))
 
     def move(self, variables: Indices, values: Floats) -> bool:
         """Set some active variables; return whether any changed."""
@@ -127,11 +128,8 @@ class ActiveSet:
         stays = self.violations >= -0.5 * self.gap
         if np.count_nonzero(stays) <= (1 - _WORTH_SHRINKING) * len(stays):
             dropped, kept = self.active.compress(~stays), np.flatnonzero(stays)
-            self.active, self.violations, self.can_increase = (
-                self.active[kept],
-                self.violations[kept],
-                self.can_increase[kept],
-            )
+            self.active, self.violations = self.active[kept], self.violations[kept]
+            self.can_increase = self.can_increase[kept]
             self._shrunk.append(_Shrunk(dropped, self.active, self.beta.take(self.active, 1)))
 
     def restore(self) -> None:
@@ -157,8 +155,10 @@ class ActiveSet:
 
     def solutions(self, n_steps: int, reason: StopReason) -> list[Solution]:
         """Describe where each program stands."""
+        whole, steps = np.array([[0, len(self.rows)]]), np.array([n_steps])
         points = zip(self.programs, self.beta, self.scores, strict=True)
-        return [solution_at(*point, n_steps, reason, self.drift) for point in points]
+        found = [solutions_at(each, beta, scores, whole, steps)[0] for each, beta, scores in points]
+        return [replace(solution, stop_reason=reason, drift=self.drift) for solution in found]
 
     def _update_scores(
         self, targets: Indices, variables: Indices, change: Floats, keep: bool = False
@@ -174,17 +174,11 @@ class ActiveSet:
             _subtract(scores, targets, np.ascontiguousarray(own))
 
     def _measure_violations(self) -> None:
-        self.violations, self.can_increase = (
-            np.empty(len(self.active)),
-            np.empty(len(self.active), bool),
-        )
+        self.violations = np.empty(len(self.active))
+        self.can_increase = np.empty(len(self.active), bool)
+        variables = self.beta, self.scores, self.lower, self.upper
         self.gap = _measure_violations(
-            self.active,
-            (self.beta, self.scores, self.lower, self.upper),
-            self.groups,
-            self.middles,
-            self.violations,
-            self.can_increase,
+            self.active, variables, self.groups, self.middles, self.violations, self.can_increase
         )
 
 

@@ -24,7 +24,8 @@ from svm_solvers.stopping import Stopping, StopReason
 
 # Other tiles will disturb this one, so it is solved only to this share of the current gap.
 _TILE_ACCURACY = 0.2
-_ROUNDS_BETWEEN_REVIEWS = 40
+# Gaining less than this share of the duality gap in so many rounds, a fit would never end.
+_LEAST_GAIN, _ROUNDS_BETWEEN_REVIEWS = 1e-6, 40
 _FAR = 0.1  # A warm start with a smaller gap needs no interior-point start.
 # Errors up to this × tol are mended in float32: the changes left have much smaller errors.
 _REFINABLE = 30
@@ -149,7 +150,7 @@ class Decomposition:
             return False
         now = max(state.solutions(0, StopReason.STALLED), key=lambda each: each.kkt_gap)
         gain, self._objective = abs(self._objective - now.objective), now.objective
-        hopeless = gain < 1e-6 * now.duality_gap and state.gap > 0.1 * state.first_gap
+        hopeless = gain < _LEAST_GAIN * now.duality_gap and state.gap > 0.1 * state.first_gap
         if hopeless or waited > self._patience:
             self._best_gap = math.inf  # A run in higher precision gets a fresh chance.
             return True

@@ -10,7 +10,7 @@ from svm_kernels.arrays import Floats, Indices
 
 from svm_solvers.smo.active_set import ActiveSet
 
-_SAMPLE = 128
+_SAMPLE = 128  # scores
 _SAFETY = 3.0  # on the largest error in the sample
 # Shares of the tolerance. No true score may lie further than `_ALLOWED` on the wrong side of the
 # middle of the gap, so the true gap is at most 1.3 × tol.

@@ -61,7 +61,7 @@ def solve_batch(
     found: dict[int, Solution] = {}
     if len(batch) > 1:
         tol = stopping.tol * USUAL_MARGIN if finds_margin else stopping.tol
-        found = solve_small(gram, batch, replace(stopping, tol=tol)).solutions
+        found, _ = solve_small(gram, batch, replace(stopping, tol=tol))
         if finds_margin:
             found = {m: each for m, each in found.items() if meets_tolerance(each, stopping.tol)}
         if advance:

@@ -9,6 +9,7 @@ from svm_solvers.smo.active_set import ActiveSet
 
 # A tile grows by up to this factor to take in all active variables, and finish them in one round.
 _STRETCH = 1.4
+_DISPLACED = 1.2  # Each kept variable takes the place of this many random ones.
 _SAMPLED = 16  # one key in this many
 LARGEST_WORKING_SET = 1440
 
@@ -34,7 +35,7 @@ def choose_working_set(state: ActiveSet, previous: Indices, size: int, seed: int
         return active
     kept = previous[state.are_free(previous)][: size // 2]
     room = size - len(kept)
-    random_share = 1.0 - 1.2 * len(kept) / size
+    random_share = 1.0 - _DISPLACED * len(kept) / size
 
     is_kept = np.zeros(len(state.rows), bool)
     is_kept[kept] = True

@@ -15,7 +15,7 @@ from svm_kernels.runtime import map_in_threads
 from svm_solvers.program import Program, Solution
 from svm_solvers.smo.tile import Goal, solve_subproblem
 
-_SIZE = 2048
+_SIZE = 2048  # variables; their float32 tile takes 16 MB
 
 
 def seed_folds(gram: Gram, programs: Sequence[Program], known: Solution) -> list[Program]:

@@ -14,12 +14,7 @@ from svm_solvers.scheduling import map_over_gram
 from svm_solvers.smo.decomposition import Decomposition, Settings
 from svm_solvers.smo.path.fold_seeding import seed_folds
 from svm_solvers.smo.route import DEFAULT_CACHE_BYTES, Route, Shape, choose_route, room_for
-from svm_solvers.smo.tile import (
-    FREE_SHARE_TO_SCALE,
-    MOST_GROWTH,
-    ONTO_THE_BOUND,
-    solve_in_tiles,
-)
+from svm_solvers.smo.tile import FREE_SHARE_TO_SCALE, MOST_GROWTH, ONTO_THE_BOUND, solve_in_tiles
 from svm_solvers.stopping import Stopping, StopReason
 
 FOLDS_AT_ONCE = 5  # More folds in step would share too few of their free variables.

@@ -27,27 +27,6 @@ _BETWEEN_INTERRUPTS = 50_000_000  # steps × variables
 _CALLEES = formulas, on_demand, panels, stored_rows, feasible, pair_steps, program, inner_shrinking
 
 
-class Variants(NamedTuple):
-    """The programs of a `ProgramBatch`, each with its bounds times a row of `shares`, times a C.
-
-    `scores` belong to `beta`, and `start` has the sums to keep. `Cs` ascend, so each solution
-    starts the next; with several, `beta` must be 0. A fold begins near `guess`, or if that is
-    empty, near the fold before it.
-    """
-
-    beta: Floats
-    scores: Floats
-    start: Floats
-    guess: Floats
-    lower: Floats
-    upper: Floats
-    groups: Indices
-    rows: Indices
-    starts: Indices
-    shares: Floats
-    Cs: Floats
-
-
 class Outcomes(NamedTuple):
     """A row for each variant, with an entry for each variable or else for each program."""
 
@@ -59,24 +38,37 @@ class Outcomes(NamedTuple):
     n_steps: Indices
 
 
-def new_outcomes(variants: Variants) -> Outcomes:
-    """Allocate them. A gap is infinite until its variant has been tried."""
-    shape = len(variants.shares) * len(variants.Cs), len(variants.starts) - 1
-    betas, scores = np.empty((2, shape[0], len(variants.beta)))
-    levels, sizes = np.zeros((2, *shape))
-    return Outcomes(betas, scores, np.full(shape, np.inf), levels, sizes, np.zeros(shape, np.int64))
+class Box(NamedTuple):
+    """The constraints: bounds, and groups whose sums must stay those of `start`."""
+
+    lower: Floats
+    upper: Floats
+    groups: Indices
+    start: Floats
 
 
-class Queue(NamedTuple):
-    """The programs to solve. Threads that share it each take the next one when they are free."""
+class Variants(NamedTuple):
+    """The programs of a `ProgramBatch`, each with its bounds times a row of `shares`, times a C.
 
-    programs: Indices
-    n_taken: Indices
+    `scores` belong to `beta`. `Cs` ascend, so each solution starts the next; with several, `beta`
+    must be 0. A fold begins near `guess`, or if that is empty, near the fold before it.
+    """
 
+    beta: Floats
+    scores: Floats
+    guess: Floats
+    box: Box
+    rows: Indices
+    starts: Indices
+    shares: Floats
+    Cs: Floats
 
-def queue_of(programs: Indices) -> Queue:
-    """Line up these programs."""
-    return Queue(programs, np.zeros(1, np.int64))
+    def new_outcomes(self) -> Outcomes:
+        """Allocate them. A gap is infinite until its variant has been tried."""
+        shape = len(self.shares) * len(self.Cs), len(self.starts) - 1
+        betas, scores = np.empty((2, shape[0], len(self.beta)))
+        gaps, levels, sizes = np.full(shape, np.inf), np.zeros(shape), np.zeros(shape)
+        return Outcomes(betas, scores, gaps, levels, sizes, np.zeros(shape, np.int64))
 
 
 class Job(NamedTuple):
@@ -89,13 +81,17 @@ class Job(NamedTuple):
     stopping: Stopping | None = None
 
 
-def work_through(queue: Queue, tile: NDArray[Any], source: RowSource | None, job: Job) -> None:
-    """Solve until the queue is empty or time is up. Without a `source`, the tile is complete.
+def work_through(
+    programs: Indices, tile: NDArray[Any], source: RowSource | None, job: Job, n_taken: Any = None
+) -> None:
+    """Solve these programs, until time is up. Without a `source`, the tile is complete.
 
+    Threads that share the counter `n_taken` each take the next program when they are free.
     A variant that takes `max_steps` is given up, as are those that would start from it.
     """
     variants, n_groups, goal, found, stopping = job
     workspace, place = new_workspace(len(tile), n_groups, tile.dtype), np.zeros(2, np.int64)
+    queue = programs, np.zeros(1, np.int64) if n_taken is None else n_taken
     while _each_variant(queue, tile, source, variants, goal, workspace, found, place):
         if stopping and stopping.limit_reached(0, np.inf):
             return
@@ -103,7 +99,7 @@ def work_through(queue: Queue, tile: NDArray[Any], source: RowSource | None, job
 
 @compiled_with(*(str(module.__file__) for module in _CALLEES), pipeline_class=ShortCode)
 def _each_variant(
-    queue: Queue,
+    queue: tuple[Indices, Indices],
     tile: NDArray[Any],
     source: RowSource | None,
     variants: Variants,
@@ -113,19 +109,19 @@ def _each_variant(
     place: Indices,
 ) -> bool:
     """Go on from the program and the variant in `place`; return True to let Python see Ctrl-C."""
-    effort, period = 0, len(variants.Cs)
+    effort, period, box, (programs, n_taken) = 0, len(variants.Cs), variants.box, queue
     while effort < _BETWEEN_INTERRUPTS:
         v = place[1]
         if v == 0:
-            turn = claim(queue.n_taken, 0)
-            if turn >= len(queue.programs):
+            turn = claim(n_taken, 0)
+            if turn >= len(programs):
                 return False
-            place[0] = queue.programs[turn]
+            place[0] = programs[turn]
         m, place[1] = place[0], (v + 1) % len(found.betas)
         first, last = variants.starts[m], variants.starts[m + 1]
         if v == 0:
             reset_tile(source, variants.rows[first:last])
-            _clear(workspace.table, variants.groups[first:last], width(tile))
+            _clear(workspace.table, box.groups[first:last], width(tile))
 
         parent = v - 1 if v % period else v - period
         _load_variant(workspace.table, variants, found, v, parent, first, last)
@@ -133,7 +129,7 @@ def _each_variant(
             found.n_steps[v, m] = goal.max_steps
         else:
             found.n_steps[v, m] = solve_tile(tile[: last - first], source, goal, workspace)
-        _store_outcome(workspace.table, variants.groups[first:last], found, v, m, first)
+        _store_outcome(workspace.table, box.groups[first:last], found, v, m, first)
         effort += (found.n_steps[v, m] + 100) * (last - first + 100)
     return True
 
@@ -152,24 +148,24 @@ def _load_variant(
     table: Floats, variants: Variants, found: Outcomes, v: int, parent: int, first: int, last: int
 ) -> None:
     """Put variant v's bounds and start on the table, with the scores of its parent."""
-    fold, stage = divmod(v, len(variants.Cs))
+    box, (fold, stage) = variants.box, divmod(v, len(variants.Cs))
     before = (found.betas[parent] if v else variants.beta)[first:last]
     scores = (found.scores[parent] if v else variants.scores)[first:last]
-    start, shares, C = variants.start[first:last], variants.shares[fold, first:], variants.Cs[stage]
+    start, shares, C = box.start[first:last], variants.shares[fold, first:], variants.Cs[stage]
     beta = variants.guess[first:last] if stage == 0 and len(variants.guess) else before
     may_scale = stage > 0 and C / variants.Cs[0] <= MOST_GROWTH
     should_scale = may_scale and _is_mostly_bound(before, table[LOWER], table[UPPER])
     _copy(before, table[BEFORE])
     _copy(scores, table[SCORE])
     _copy(beta, table[BETA])
-    for field, bounds in (LOWER, variants.lower[first:last]), (UPPER, variants.upper[first:last]):
+    for field, bounds in (LOWER, box.lower[first:last]), (UPPER, box.upper[first:last]):
         for k in range(len(bounds)):  # Here an infinite bound times 0 is 0.
             table[field, k] = (bounds[k] if shares[k] > 0 else 0.0) * (C * shares[k])
     if should_scale:
         _scale(table, variants.scores[first:last], C / variants.Cs[stage - 1])
     if stage == 0 or should_scale:
         own = table[BETA, : len(start)]
-        fit_into_bounds(own, table[LOWER], table[UPPER], variants.groups[first:last], start)
+        fit_into_bounds(own, table[LOWER], table[UPPER], box.groups[first:last], start)
 
 
 @inlined_short

@@ -5,8 +5,6 @@ problems that spend their time in a few compiled calls can run side by side. The
 so SMO's own scores can be trusted, and there is nothing else to update.
 """
 
-from typing import NamedTuple
-
 import numpy as np
 from numpy.typing import NDArray
 from svm_kernels import Gram
@@ -14,18 +12,10 @@ from svm_kernels.arrays import Floats, Indices
 from svm_kernels.runtime import run_together
 
 from svm_solvers.batch import ProgramBatch
-from svm_solvers.program import Solution
+from svm_solvers.program import Solution, solutions_at
 from svm_solvers.scheduling import map_over_gram
 from svm_solvers.smo.route import Route, Shape, choose_route
-from svm_solvers.smo.tile.batch_loop import (
-    MOST_GROWTH,
-    Job,
-    Outcomes,
-    Variants,
-    new_outcomes,
-    queue_of,
-    work_through,
-)
+from svm_solvers.smo.tile.batch_loop import MOST_GROWTH, Box, Job, Outcomes, Variants, work_through
 from svm_solvers.smo.tile.inner_shrinking import Goal
 from svm_solvers.smo.tile.subproblem import step_allowance
 from svm_solvers.stopping import Stopping
@@ -33,42 +23,27 @@ from svm_solvers.stopping import Stopping
 _VARIABLES_PER_THREAD = 1500  # With fewer, waking a thread takes longer than the work.
 
 
-class SmallSolutions(NamedTuple):
-    """The solutions found, by the programs' places in their batch, and where SMO left the rest."""
-
-    solutions: dict[int, Solution]
-    outcomes: Outcomes
-
-
-def solve_small(gram: Gram, batch: ProgramBatch, stopping: Stopping) -> SmallSolutions:
-    """Solve the programs that suit one tile, while that goes quickly."""
+def solve_small(
+    gram: Gram, batch: ProgramBatch, stopping: Stopping
+) -> tuple[dict[int, Solution], Outcomes]:
+    """Return solutions, by the programs' places in the batch, and where SMO left the others."""
     whole, only = np.ones((1, len(batch.rows))), np.ones(1)
     found, is_solved = solve_in_tiles(gram, batch, batch.joined.start, whole, only, stopping)
-    tried = batch.solutions(
-        np.flatnonzero(is_solved), found.betas[0], found.scores[0], found.n_steps[0]
-    )
-    return SmallSolutions({m: s for m, s in tried.items() if s.kkt_gap <= stopping.tol}, found)
+    places, beta, scores = np.flatnonzero(is_solved), found.betas[0], found.scores[0]
+    parts = batch.starts[places[:, None] + (0, 1)]
+    solutions = solutions_at(batch.joined, beta, scores, parts, found.n_steps[0, places])
+    each = zip(places.tolist(), solutions, strict=True)
+    return {m: solution for m, solution in each if solution.kkt_gap <= stopping.tol}, found
 
 
 def solve_in_tiles(
     gram: Gram, batch: ProgramBatch, guess: Floats, shares: Floats, Cs: Floats, stopping: Stopping
 ) -> tuple[Outcomes, NDArray[np.bool_]]:
     """Run SMO on the small programs' `Variants` while that goes quickly; say which it solved."""
-    joined, sizes = batch.joined, batch.sizes
-    variants = Variants(
-        np.zeros(len(batch.rows)),
-        joined.linear,
-        joined.start,
-        guess,
-        joined.lower,
-        joined.upper,
-        joined.groups,
-        batch.rows,
-        batch.starts,
-        shares,
-        Cs,
-    )
-    found, order = new_outcomes(variants), np.argsort(-sizes, kind="stable")
+    joined, sizes, zeros = batch.joined, batch.sizes, np.zeros(len(batch.rows))
+    box = Box(joined.lower, joined.upper, joined.groups, joined.start)
+    variants = Variants(zeros, joined.linear, guess, box, batch.rows, batch.starts, shares, Cs)
+    found, order = variants.new_outcomes(), np.argsort(-sizes, kind="stable")
     route_of = {size: choose_route(Shape.of(gram, size), 0) for size in set(sizes.tolist())}
     routes = [route_of[size] for size in sizes[order].tolist()]
     order, n_tiled = order[[route.is_one_tile for route in routes]], routes.count(Route.WHOLE_TILE)
@@ -81,19 +56,19 @@ def solve_in_tiles(
     job = Job(variants, joined.n_groups, goal, found, stopping)
 
     def on_demand(programs: Indices) -> None:
-        queue, size = queue_of(programs), int(sizes[programs[0]])
+        n_taken, size = np.zeros(1, np.int64), int(sizes[programs[0]])
         worthwhile = 1 + len(found.betas) * int(sizes[programs[1:]].sum()) // _VARIABLES_PER_THREAD
 
         def work() -> None:
             tile, source = gram.tile_on_demand(size)
-            work_through(queue, tile, source, job)
+            work_through(programs, tile, source, job, n_taken)
 
         run_together(work, min(gram.n_threads, len(programs), worthwhile))
 
     def on_own_tile(gram: Gram, k: int) -> None:
         if not stopping.limit_reached(0, np.inf):
             tile = gram.tile(batch.rows[batch.part(order[k])])
-            work_through(queue_of(order[k : k + 1]), tile, None, job)
+            work_through(order[k : k + 1], tile, None, job)
 
     if n_tiled:
         map_over_gram(on_own_tile, gram, sizes[order[:n_tiled]].tolist())

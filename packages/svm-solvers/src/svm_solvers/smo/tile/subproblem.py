@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from svm_kernels.arrays import Floats, Indices
 
-from svm_solvers.smo.tile.batch_loop import Job, Variants, new_outcomes, queue_of, work_through
+from svm_solvers.smo.tile.batch_loop import Box, Job, Variants, work_through
 from svm_solvers.smo.tile.inner_shrinking import Goal
 from svm_solvers.smo.tile.newton_step import MOST_FREE, newton_step
 
@@ -28,11 +28,10 @@ def solve_subproblem(
     lower, upper = bounds
     allowance = step_allowance(len(beta), int(np.count_nonzero((lower < beta) & (beta < upper))))
     rows, starts, shares = np.arange(len(beta)), np.array([0, len(beta)]), np.ones((1, len(beta)))
-    only = Variants(
-        beta, scores, beta, beta, lower, upper, groups, rows, starts, shares, np.ones(1)
-    )
-    found, goal = new_outcomes(only), goal._replace(max_steps=min(allowance, goal.max_steps))
-    work_through(queue_of(np.array([0])), tile, None, Job(only, int(groups.max()) + 1, goal, found))
+    box = Box(lower, upper, groups, beta)
+    only = Variants(beta, scores, beta, box, rows, starts, shares, np.ones(1))
+    found, goal = only.new_outcomes(), goal._replace(max_steps=min(allowance, goal.max_steps))
+    work_through(np.array([0]), tile, None, Job(only, int(groups.max()) + 1, goal, found))
     beta[:], steps = found.betas[0], int(found.n_steps[0, 0])
     if steps == allowance:
         newton_step(tile, found.scores[0], beta, lower, upper, groups)
