@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from svm_kernels.arrays import Floats, Indices
 from svm_kernels.engine.panels import CHUNK, Points, Scratch, Task, sweep
-from svm_kernels.kernel import RBF_BY_DIFFERENCES, Basis, Formula, Kernel
+from svm_kernels.kernel import RBF, RBF_BY_DIFFERENCES, Formula, Kernel
 from svm_kernels.runtime import checkpoint, run_together
 from svm_kernels.simd import SQUARE, aligned_empty, lane_count, padded
 
@@ -23,10 +23,9 @@ _FAR_FROM_CENTRE = 1e5
 
 def formula_for(kernel: Kernel, points: Points) -> Formula:
     """Return the kernel's formula, or for rows far from their centre one that stays accurate."""
-    is_distance = kernel.definition.basis is Basis.DISTANCE and not points.is_sparse
-    if is_distance and points.half_norms.max(initial=0.0) > _FAR_FROM_CENTRE:
-        return Formula(RBF_BY_DIFFERENCES)
-    return kernel.definition.formula(kernel)
+    formula = kernel.definition.formula(kernel)
+    is_far = not points.is_sparse and points.half_norms.max(initial=0.0) > _FAR_FROM_CENTRE
+    return Formula(RBF_BY_DIFFERENCES) if formula.kind == RBF and is_far else formula
 
 
 class KernelEngine:

@@ -78,12 +78,10 @@ KERNELS: dict[str, Definition] = {
 class Kernel:
     """A kernel and its parameters; each kernel ignores those that it does not use.
 
-    ========= ==========================
-    linear    x·z
-    poly      (gamma x·z + coef0)^degree
-    rbf       exp(−gamma ‖x − z‖²)
-    sigmoid   tanh(gamma x·z + coef0)
-    ========= ==========================
+    - `"linear"`: x·z
+    - `"poly"`: (gamma x·z + coef0)^degree
+    - `"rbf"`: exp(−gamma ‖x − z‖²)
+    - `"sigmoid"`: tanh(gamma x·z + coef0)
     """
 
     name: str = "rbf"
