@@ -7,6 +7,8 @@ The README becomes the front page.
 
 import posixpath
 import re
+import sys
+from importlib import import_module
 from pathlib import Path
 
 from mkdocs.structure.files import File, InclusionLevel
@@ -14,6 +16,7 @@ from mkdocs.structure.files import File, InclusionLevel
 ROOT = Path(__file__).resolve().parent.parent
 DOCS = ROOT / "docs"
 IN_NAVIGATION = {ROOT / "README.md": "index.md", ROOT / "CONTRIBUTING.md": "CONTRIBUTING.md"}
+OWN_HEADING = "{show_root_heading: true, show_root_full_path: false}"
 # A fenced block matches first, so that what looks like a link inside it is left alone.
 LINK = re.compile(r"^```.*?^```|(?<=\]\()(?!\w+:)(?P<target>[^)#\s]+)", re.M | re.S)
 
@@ -33,6 +36,16 @@ def on_files(files, config):
         waiting += [target for target in targets - seen if not target.is_relative_to(DOCS)]
         seen |= targets
     return files
+
+
+def on_page_markdown(markdown, **_):
+    """Add the functions that mkdocstrings would miss because their module has the same name."""
+    for package in re.findall(r"^::: ([\w.]+)$", markdown, re.M):
+        exports = vars(import_module(package))
+        for name in exports.get("__all__", ()):
+            if f"{package}.{name}" in sys.modules and callable(exports[name]):
+                markdown += f"\n\n::: {package}.{name}.{name}\n    options: {OWN_HEADING}"
+    return markdown
 
 
 def address(path):

@@ -149,25 +149,29 @@ class Parsing(BaseException):
 
 
 @cache
-def parser_of(command):
+def main_of(command):
+    (script,) = entry_points(group="console_scripts", name=command)
+    return script.load()
+
+
+def parser_of(line):
     """Start a command, and stop it when it asks its parser for the arguments."""
 
     def stop(parser, *_):
         raise Parsing(parser)
 
-    (script,) = entry_points(group="console_scripts", name=command)
+    command, *words = line.split()
     with (
         mock.patch.multiple(argparse.ArgumentParser, parse_args=stop, parse_intermixed_args=stop),
         pytest.raises(Parsing) as stopped,
     ):
-        script.load()([])
+        main_of(command)(words)
     return stopped.value.args[0]
 
 
 def is_accepted(line):
-    command, *words = line.split()
     try:
-        parser_of(command).parse_args(words)
+        parser_of(line).parse_args(line.split()[1:])
     except SystemExit as stopped:
         return stopped.code == 0
     return True
@@ -177,8 +181,11 @@ def command_lines(start, parser):
     """Yield a valid line for each verb, flag and choice."""
     for action in parser._actions:
         if isinstance(action.choices, dict):
-            for verb, own_parser in action.choices.items():
-                yield from command_lines(f"{start} {verb}", own_parser)
+            for verb in action.choices:
+                # A verb's flags may be added only when it is the one that was asked for.
+                actions = parser_of(f"{start} {verb}")._actions
+                (verbs,) = (each.choices for each in actions if each.dest == action.dest)
+                yield from command_lines(f"{start} {verb}", verbs[verb])
         elif action.required and action.nargs != "*":
             start = " ".join([start, *action.option_strings[:1], action.dest.upper()])
     yield from filter(is_accepted, [start])

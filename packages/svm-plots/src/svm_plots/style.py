@@ -11,7 +11,8 @@ from matplotlib.rcsetup import cycler
 PALETTE = ("#0072B2", "#D55E00", "#009E73", "#E69F00", "#CC79A7", "#56B4E9", "#F0E442", "#555555")
 #: Classes differ in shape too. Seven shapes against eight colours give 56 different pairs.
 MARKERS = ("o", "^", "s", "D", "v", "P", "X")
-INK, FAINT = "#222222", "#888888"
+INK = "#222222"
+FAINT = "#888888"
 
 #: Settings for `matplotlib.rc_context(STYLE)`, which make other pictures match these.
 STYLE: dict[Any, Any] = {
