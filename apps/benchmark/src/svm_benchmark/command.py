@@ -1,6 +1,7 @@
 """The `svm-benchmark` command."""
 
 import argparse
+import os
 import sys
 import traceback
 from collections.abc import Sequence
@@ -19,6 +20,7 @@ from svm_benchmark.results import Result, Run, load_run, save_run
 
 _FEWEST_ROWS = 200
 _INTERRUPTED = 130
+_BROKEN_PIPE = 141  # A shell reports 128 plus the number of SIGPIPE.
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -48,6 +50,18 @@ def _parser() -> argparse.ArgumentParser:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    """Run the command, and return the exit status."""
+    try:
+        try:
+            return _run(argv)
+        finally:
+            sys.stdout.flush()
+    except BrokenPipeError:  # The reader, such as `head`, has enough.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Python flushes at exit.
+        return _BROKEN_PIPE
+
+
+def _run(argv: Sequence[str] | None) -> int:
     parser = _parser()
     options = parser.parse_args(argv)
     if options.list:

@@ -3,6 +3,7 @@
 import argparse
 import inspect
 import io
+import os
 import sys
 from collections.abc import Sequence
 from pathlib import Path
@@ -10,6 +11,8 @@ from pathlib import Path
 from svm_figures.catalogue import FIGURES
 from svm_figures.findings import Findings, lines
 from svm_figures.pitfalls import PITFALLS
+
+_BROKEN_PIPE = 141  # A shell reports 128 plus the number of SIGPIPE.
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -38,6 +41,17 @@ def _show(heading: str, findings: Findings) -> None:
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Draw or run what is named, and return the exit status."""
+    try:
+        try:
+            return _run(arguments)
+        finally:
+            sys.stdout.flush()
+    except BrokenPipeError:  # The reader, such as `head`, has enough.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Python flushes at exit.
+        return _BROKEN_PIPE
+
+
+def _run(arguments: Sequence[str] | None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")  # A Windows pipe's default has no γ.
     parser = _parser()

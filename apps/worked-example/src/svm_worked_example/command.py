@@ -2,9 +2,12 @@
 
 import argparse
 import io
+import os
 import sys
 from collections.abc import Sequence
 from pathlib import Path
+
+_BROKEN_PIPE = 141  # A shell reports 128 plus the number of SIGPIPE.
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -30,6 +33,17 @@ def _parser() -> argparse.ArgumentParser:
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Print the lesson, and return the exit status."""
+    try:
+        try:
+            return _run(arguments)
+        finally:
+            sys.stdout.flush()
+    except BrokenPipeError:  # The reader, such as `head`, has enough.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Python flushes at exit.
+        return _BROKEN_PIPE
+
+
+def _run(arguments: Sequence[str] | None) -> int:
     options = _parser().parse_args(arguments)
     # Imported here, so that --help does not wait for Numba.
     from svm_worked_example.lesson import blocks, eight_points, own_points
