@@ -180,7 +180,7 @@ def is_accepted(line):
 def command_lines(start, parser):
     """Yield a valid line for each verb, flag and choice."""
     for action in parser._actions:
-        if isinstance(action.choices, dict):
+        if isinstance(action, argparse._SubParsersAction):
             for verb in action.choices:
                 # A verb's flags may be added only when it is the one that was asked for.
                 actions = parser_of(f"{start} {verb}")._actions
