@@ -1,5 +1,6 @@
 """The compiled loops that compute kernel values, and the packed rows that they read."""
 
+from svm_kernels.engine import on_demand, panels, stored_rows
 from svm_kernels.engine.bounded_float32 import bounded_products, bounded_products_pay
 from svm_kernels.engine.kernel_engine import KernelEngine
 from svm_kernels.engine.on_demand import (
@@ -20,8 +21,13 @@ from svm_kernels.engine.stored_rows import (
     weighted_sum,
     whole_row_sums,
 )
+from svm_kernels.kernel import formulas
+
+# Compiled code that reads a tile calls into these modules, and is stale when one of them changes.
+TILE_MODULES = formulas, on_demand, panels, stored_rows
 
 __all__ = [
+    "TILE_MODULES",
     "KernelEngine",
     "Points",
     "RowSource",

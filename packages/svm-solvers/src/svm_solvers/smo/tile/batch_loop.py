@@ -5,8 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 from svm_kernels.arrays import Floats, Indices
-from svm_kernels.engine import RowSource, on_demand, panels, reset_tile, stored_rows
-from svm_kernels.kernel import formulas
+from svm_kernels.engine import TILE_MODULES, RowSource, reset_tile
 from svm_kernels.runtime import ShortCode, compiled_with, inlined_short
 from svm_kernels.simd import claim, width
 
@@ -24,7 +23,7 @@ FREE_SHARE_TO_SCALE = 0.3
 MOST_GROWTH = 1e4  # from the first C; scaling also multiplies the rounding of the scores
 ONTO_THE_BOUND = 1 + 1e-15  # Scaling goes a little too far, and is clipped.
 _BETWEEN_INTERRUPTS = 50_000_000  # steps × variables
-_CALLEES = formulas, on_demand, panels, stored_rows, feasible, pair_steps, program, inner_shrinking
+_CALLEES = *TILE_MODULES, feasible, pair_steps, program, inner_shrinking
 
 
 class Outcomes(NamedTuple):
