@@ -5,6 +5,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from sklearn import svm
+from sklearn.ensemble import BaggingClassifier
 from sklearn.exceptions import ConvergenceWarning
 from svm_estimators import SVC, SVR, LinearSVC, LinearSVR, PegasosSVC, l1_min_c
 from svm_solvers.objectives import primal_objective
@@ -171,3 +172,34 @@ def test_partial_fit_takes_one_class_at_a_time_but_no_strangers():
     assert model.predict([[2.0], [-2.0]]).tolist() == ["a", "b"]
     with pytest.raises(ValueError, match="not in classes"):
         model.partial_fit([[1.0]], ["c"])
+
+
+@pytest.mark.filterwarnings("ignore::svm_calibration.NoSignalWarning")
+@pytest.mark.parametrize("n_classes", [2, 3])
+@pytest.mark.parametrize(
+    "model",
+    [
+        LinearSVC(),
+        LinearSVC(loss="hinge", probability=True),
+        LinearSVC(penalty="l1", class_weight="balanced"),
+        LinearSVC(penalize_intercept=False),
+        LinearSVC(loss="hinge", penalize_intercept=False),
+        LinearSVC(multi_class="crammer_singer"),
+        PegasosSVC(n_steps=2000),
+    ],
+    ids=str,
+)
+def test_a_bootstrap_may_miss_every_rare_class(model, n_classes):
+    X, y = np.random.default_rng(0).normal(size=(40, 3)), np.zeros(40, int)
+    y[:n_classes], X[1:n_classes] = range(n_classes), 20 * np.eye(3)[1:n_classes]
+    bagging = BaggingClassifier(model, n_estimators=12, random_state=0).fit(X, y)
+    assert any(not y[rows].any() for rows in bagging.estimators_samples_)
+    assert not bagging.predict(X)[y == 0].any()
+    assert_allclose(bagging.predict_proba(X).sum(axis=1), 1)
+
+
+def test_one_weighted_class_gives_scikit_learns_model():
+    X, y = problem()
+    ours, theirs = (kind(tol=1e-8).fit(X, y, y == 1) for kind in (LinearSVC, svm.LinearSVC))
+    assert_array_equal(ours.classes_, theirs.classes_)
+    assert_allclose(ours.decision_function(X), theirs.decision_function(X), atol=1e-4)

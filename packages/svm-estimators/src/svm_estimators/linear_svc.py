@@ -6,7 +6,7 @@ from typing import Any, Literal, Self
 import numpy as np
 from numpy.typing import ArrayLike
 from svm_kernels.arrays import Floats
-from svm_solvers import Stopping
+from svm_solvers import Stopping, StopReason
 from svm_solvers.linear import (
     Design,
     LinearSolution,
@@ -24,6 +24,7 @@ from svm_estimators._base import (
     Labels,
     LinearClassifier,
     Solver,
+    all_or_nothing,
     one_of,
     seed_from,
     training_data,
@@ -122,12 +123,19 @@ class LinearSVC(LinearClassifier, ConvergentLinearMachine):
     ) -> None:
         self._keep_parameters(locals())
 
-    def fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
-        """Fit the model. A row of weight k counts as k rows."""
+    @all_or_nothing
+    def fit(
+        self,
+        X: Any,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        calibration_folds: ArrayLike | None = None,
+    ) -> Self:
+        """Fit the model. The arguments are those of `SVC.fit`."""
         self._check_parameters()
         self._check_combination()
         X, targets = training_data(self, X, y)
-        labels = weighted_labels(targets, sample_weight, self.class_weight)
+        labels = weighted_labels(targets, sample_weight, self.class_weight, allow_one=True)
         design, seed = self._design(X), seed_from(self.random_state)
         self._set_classes(labels.classes, design)
         is_smooth = (self.multi_class, self.penalty, self.loss) == ("ovr", "l2", "squared_hinge")
@@ -139,9 +147,13 @@ class LinearSVC(LinearClassifier, ConvergentLinearMachine):
 
         def refit(fold_labels: Labels) -> Floats:
             pairs = zip(self._solvers(design, fold_labels, seed), solutions, strict=True)
-            return np.vstack([solver(stopping, start).weights for solver, start in pairs])
+            found = [solver(stopping, start) for solver, start in pairs]
+            reasons.add(self._stop_reason(found))
+            return np.vstack([solution.weights for solution in found])
 
-        self._calibrate(design, labels, refit)
+        reasons: set[StopReason] = set()
+        self._calibrate(design, labels, refit, calibration_folds)
+        self._record_calibration_stop(StopReason.overall(sorted(reasons)))
         return self
 
     def _check_combination(self) -> None:
@@ -160,10 +172,16 @@ class LinearSVC(LinearClassifier, ConvergentLinearMachine):
             return [partial(crammer_singer, design, labels.codes.clip(0), costs, seed=seed)]
 
         def solve(machine: int, stopping: Stopping, start: LinearSolution | None) -> LinearSolution:
+            signs = self._signs(labels.codes, machine)
+            if self._has_free_intercept and np.ptp(signs[costs > 0]) == 0:
+                # The intercept alone fits one class, at an objective of 0 that no solver can prove.
+                weights = np.zeros(design.size)
+                weights[-1] = signs[costs.argmax()] / self.intercept_scaling
+                return LinearSolution(weights, 0 * costs, 0.0, 0.0, 0, StopReason.CONVERGED)
             # For two classes, Crammer and Singer's problem is the hinge with twice the cost.
             problem = linear_classification(
                 design,
-                self._signs(labels.codes, machine),
+                signs,
                 2 * costs if is_joint else costs,
                 squared=self.loss == "squared_hinge" and not is_joint,
                 free_intercept=self._has_free_intercept,

@@ -11,6 +11,7 @@ from svm_solvers.linear import LinearSolution, SolverName, linear_regression, so
 from svm_estimators._base import (
     LINEAR_RULES,
     ConvergentLinearMachine,
+    all_or_nothing,
     one_of,
     row_weights,
     seed_from,
@@ -60,6 +61,7 @@ class LinearSVR(RegressorMixin, ConvergentLinearMachine):
     ) -> None:
         self._keep_parameters(locals())
 
+    @all_or_nothing
     def fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Fit the model. A row of weight k counts as k rows."""
         self._check_parameters()

@@ -9,7 +9,14 @@ from sklearn.base import OutlierMixin
 from svm_kernels.arrays import Floats, Indices
 from svm_solvers import one_class
 
-from svm_estimators._base import GammaOption, KernelOption, SingleMachine, row_count, row_weights
+from svm_estimators._base import (
+    GammaOption,
+    KernelOption,
+    SingleMachine,
+    all_or_nothing,
+    row_count,
+    row_weights,
+)
 
 
 class OneClassSVM(OutlierMixin, SingleMachine):
@@ -48,6 +55,7 @@ class OneClassSVM(OutlierMixin, SingleMachine):
     ) -> None:
         self._keep_parameters(locals())
 
+    @all_or_nothing
     def fit(self, X: Any, y: Any = None, sample_weight: ArrayLike | None = None) -> Self:
         """Fit the model; y is ignored. A row of weight k counts as k rows."""
         X, ones, stopping = self._begin(X, np.ones(row_count(X)))

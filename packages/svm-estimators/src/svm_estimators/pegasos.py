@@ -15,6 +15,7 @@ from svm_estimators._base import (
     POSITIVE,
     ClassWeight,
     LinearClassifier,
+    all_or_nothing,
     class_codes,
     features,
     integer_from,
@@ -103,11 +104,12 @@ class PegasosSVC(LinearClassifier):
     ) -> None:
         self._keep_parameters(locals())
 
+    @all_or_nothing
     def fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Fit the model from the beginning."""
         self._check_parameters()
         X, targets = training_data(self, X, y)
-        labels = weighted_labels(targets, sample_weight, self.class_weight)
+        labels = weighted_labels(targets, sample_weight, self.class_weight, allow_one=True)
         design, seed = self._design(X), seed_from(self.random_state)
         self._set_classes(labels.classes, design)
         self.alpha_ = self.alpha or 1 / (self.C * design.n_rows)
@@ -127,6 +129,7 @@ class PegasosSVC(LinearClassifier):
         )
         return self
 
+    @all_or_nothing
     def partial_fit(
         self,
         X: Any,

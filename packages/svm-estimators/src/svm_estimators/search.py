@@ -27,6 +27,7 @@ from svm_estimators._base import (
     Estimator,
     Rule,
     SchemeName,
+    all_or_nothing,
     check_scheme_fits,
     class_codes,
     features,
@@ -132,6 +133,7 @@ class SVCCV(ClassifierMixin, Estimator):
     ) -> None:
         self._keep_parameters(locals())
 
+    @all_or_nothing
     def fit(
         self,
         X: Any,

@@ -1,6 +1,5 @@
 """The two kernel classifiers."""
 
-import warnings
 from typing import Any
 
 import numpy as np
@@ -21,6 +20,7 @@ from svm_estimators._base import (
     KernelClassifier,
     KernelOption,
     SchemeName,
+    warn,
 )
 
 
@@ -187,7 +187,7 @@ class NuSVC(KernelClassifier):
                 f"{self.nu:g}, so the margin is widened at the lighter class's expense. "
                 "Lower nu, or even out the weights."
             )
-            warnings.warn(message, UserWarning, stacklevel=3)
+            warn(message, UserWarning)
         nus = np.where(is_lowered, largest, self.nu)
         joined = nu_classification(signs, nus, costs, starts=starts)
         return ProgramBatch(joined, problems.rows, starts)

@@ -8,7 +8,13 @@ from sklearn.base import RegressorMixin
 from svm_kernels.arrays import Floats, Indices
 from svm_solvers import Program, nu_regression, regression
 
-from svm_estimators._base import GammaOption, KernelOption, SingleMachine, row_weights
+from svm_estimators._base import (
+    GammaOption,
+    KernelOption,
+    SingleMachine,
+    all_or_nothing,
+    row_weights,
+)
 
 
 class KernelRegressor(RegressorMixin, SingleMachine):
@@ -19,6 +25,7 @@ class KernelRegressor(RegressorMixin, SingleMachine):
     def _program(self, targets: Floats, costs: Floats, rows: Indices) -> Program:
         raise NotImplementedError
 
+    @all_or_nothing
     def fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Fit the model. A row of weight k counts as k rows."""
         X, targets, stopping = self._begin(X, y, numeric=True)

@@ -4,11 +4,14 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 from sklearn import svm
+from sklearn.base import clone
 from sklearn.calibration import CalibratedClassifierCV
-from sklearn.exceptions import NotFittedError
+from sklearn.exceptions import ConvergenceWarning, NotFittedError
 from sklearn.metrics import log_loss
+from svm_calibration import fit_platt
 from svm_estimators import SVC, LinearSVC, NuSVC, PegasosSVC
 from svm_selection import stratified_folds
+from svm_solvers import Stopping
 
 
 def problem(n_rows=150, n_classes=2, n_features=4, seed=0):
@@ -62,3 +65,51 @@ def test_probabilities_exist_only_if_they_were_fitted():
     assert model.probA_.shape == (0,)
     with pytest.raises(NotFittedError, match="probability=False"):
         model.set_params(probability=True).predict_proba(X)
+
+
+def test_time_that_runs_out_in_calibration_is_reported(monkeypatch):
+    X, y = problem(3000)
+    draw_folds = SVC._calibration_folds
+
+    def draw_folds_too_late(*arguments):
+        monkeypatch.setattr(Stopping, "is_overdue", True)
+        return draw_folds(*arguments)
+
+    monkeypatch.setattr(SVC, "_calibration_folds", draw_folds_too_late)
+    with pytest.warns(ConvergenceWarning, match="max_time.*predict_proba") as caught:
+        model = SVC(probability=True, max_time=1000).fit(X, y)
+    assert (model.stop_reason_, model.fit_status_) == ("max_time", 1)
+    assert model.kkt_gap_ <= model.tol
+    assert caught[0].filename == __file__
+
+
+@pytest.mark.parametrize("model", [SVC(), LinearSVC(loss="hinge", solver="dual_cd")], ids=str)
+def test_iterations_that_run_out_in_calibration_are_reported(model):
+    X, y = problem(300)
+    model.set_params(warm_start=True).fit(X, y)  # The next fit starts at its solution.
+    assert model.set_params(max_iter=2).fit(X, y).stop_reason_ == "converged"
+    with pytest.warns(ConvergenceWarning, match="max_iter.*predict_proba"):
+        assert model.set_params(probability=True).fit(X, y).stop_reason_ == "max_iter"
+
+
+@pytest.mark.parametrize("model", [SVC(gamma=0.2, tol=1e-7), LinearSVC(tol=1e-8)], ids=str)
+def test_named_folds_give_the_values_of_cold_fits(model):
+    X, y = problem()
+    folds, expected = 10 * (np.arange(150) % 8) - 1, np.full(150, np.nan)
+    for fold in np.unique(folds)[1:]:
+        cold = clone(model).fit(X[folds != fold], y[folds != fold])
+        expected[folds == fold] = cold.decision_function(X[folds == fold])
+    model = clone(model).set_params(probability=True).fit(X, y, calibration_folds=folds)
+    assert_allclose(model.out_of_fold_values_, expected, atol=1e-4)
+    platt = fit_platt(y[folds >= 0], expected[folds >= 0])
+    assert_allclose(model.platt_[0], [platt.slope, platt.offset], atol=1e-3)
+    assert not hasattr(model.fit(X, y), "out_of_fold_values_")
+
+
+@pytest.mark.parametrize(
+    ("folds", "cause"),
+    [([0, 1], "4 integers"), ([0, 1, -1, -1], "every class"), ([3, 3, 3, 3], "all rows at once")],
+)
+def test_unusable_folds_are_refused(folds, cause):
+    with pytest.raises(ValueError, match=cause):
+        SVC(probability=True).fit(np.eye(4), [0, 0, 1, 1], calibration_folds=folds)

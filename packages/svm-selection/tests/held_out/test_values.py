@@ -40,3 +40,10 @@ def test_leave_one_out_equals_leaving_every_row_out():
     expected = cross_val_predict(svm.SVC(C=3, gamma=0.5, tol=1e-7), X, y, cv=LeaveOneOut()) != y
     assert expected.any()
     assert_array_equal(found, expected)
+
+
+def test_a_fold_that_does_not_converge_is_reported():
+    X, y = data(100)
+    gram, folds = gram_of(Kernel(), X), [fold.test for fold in stratified_folds(y)]
+    with pytest.warns(UserWarning, match="max_iter"):
+        out_of_fold_values(gram, classification(y, 3.0), folds, Stopping(max_iter=2))

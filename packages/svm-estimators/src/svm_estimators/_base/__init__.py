@@ -1,6 +1,6 @@
 """What the estimators share: checks of input and parameters, machines, probabilities, reports."""
 
-from svm_estimators._base.estimator import Estimator
+from svm_estimators._base.estimator import Estimator, all_or_nothing
 from svm_estimators._base.inputs import (
     Labels,
     class_codes,
@@ -41,7 +41,7 @@ from svm_estimators._base.parameters import (
     seed_from,
 )
 from svm_estimators._base.probabilities import offers_probabilities, wants_probabilities
-from svm_estimators._base.reporting import progress_bar
+from svm_estimators._base.reporting import progress_bar, warn
 from svm_estimators._base.single_machine import SingleMachine
 
 __all__ = [
@@ -67,6 +67,7 @@ __all__ = [
     "SchemeName",
     "SingleMachine",
     "Solver",
+    "all_or_nothing",
     "as_csr",
     "check_parameters",
     "check_scheme_fits",
@@ -85,5 +86,6 @@ __all__ = [
     "seed_from",
     "training_data",
     "wants_probabilities",
+    "warn",
     "weighted_labels",
 ]

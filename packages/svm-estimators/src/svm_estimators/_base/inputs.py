@@ -83,8 +83,14 @@ class Labels:
     costs: Floats
 
 
-def weighted_labels(y: NDArray[Any], sample_weight: ArrayLike | None, class_weight: Any) -> Labels:
-    """Number the classes, and combine the two kinds of weight."""
+def weighted_labels(
+    y: NDArray[Any], sample_weight: ArrayLike | None, class_weight: Any, allow_one: bool = False
+) -> Labels:
+    """Number the classes, and combine the two kinds of weight.
+
+    With `allow_one`, weights that leave a single class are accepted, as bagging needs for a rare
+    class. No class is then left out.
+    """
     classes, codes = class_codes(y)
     weights = row_weights(sample_weight, len(y))
     totals = np.bincount(codes, weights)
@@ -94,6 +100,8 @@ def weighted_labels(y: NDArray[Any], sample_weight: ArrayLike | None, class_weig
         class_weights = listed_class_weights(class_weight, classes)
 
     present = totals * class_weights > 0
+    if allow_one and present.sum() == 1:
+        present[:] = True
     if present.sum() < 2:
         among = "" if present.all() else " with a weight above zero"
         raise ValueError(

@@ -9,7 +9,7 @@ from scipy import sparse
 from sklearn.base import ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 from svm_kernels import Gram, Kernel
-from svm_kernels.arrays import Floats, Matrix
+from svm_kernels.arrays import Floats, Indices, Matrix
 from svm_kernels.engine import bounded_products, bounded_products_pay, grouped_products
 from svm_kernels.runtime import require_memory, thread_count
 from svm_multiclass import Machines, OneVsOne, OneVsRest, Problems, Scheme
@@ -17,14 +17,13 @@ from svm_selection.held_out import batch_out_of_fold_values
 from svm_solvers import Solution, Stopping
 from svm_solvers.smo import ProgramBatch
 
-from svm_estimators._base.inputs import Labels, weighted_labels
+from svm_estimators._base.estimator import all_or_nothing
+from svm_estimators._base.inputs import weighted_labels
 from svm_estimators._base.kernel_machine import KernelMachine
 from svm_estimators._base.parameters import SchemeName
 from svm_estimators._base.probabilities import (
     N_FOLDS,
     ProbabilityMixin,
-    calibration_folds,
-    fit_sigmoids,
     wants_probabilities,
 )
 from svm_estimators._base.reporting import progress_bar
@@ -72,7 +71,6 @@ class KernelClassifier(ClassifierMixin, ProbabilityMixin, KernelMachine):
     class_weight: Any
     decision_function_shape: SchemeName
     break_ties: bool
-    random_state: Any
     multi_class: SchemeName
 
     def _programs(self, problems: Problems, weights: Floats) -> ProgramBatch:
@@ -85,7 +83,14 @@ class KernelClassifier(ClassifierMixin, ProbabilityMixin, KernelMachine):
         """Return the C-SVC programs that give the same machines, and their solutions."""
         return batch, solutions
 
-    def fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+    @all_or_nothing
+    def fit(
+        self,
+        X: Any,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        calibration_folds: ArrayLike | None = None,
+    ) -> Self:
         """Fit the model.
 
         Parameters
@@ -95,6 +100,9 @@ class KernelClassifier(ClassifierMixin, ProbabilityMixin, KernelMachine):
         y : array of shape (n_samples,)
         sample_weight : array of shape (n_samples,), optional
             A row of weight k counts as k rows.
+        calibration_folds : array of int of shape (n_samples,), optional
+            With `probability`, each row's fold, in place of five random ones; −1 is never held
+            out. With two classes, `out_of_fold_values_` then holds the rows' values, or NaN.
         """
         X, targets, stopping = self._begin(X, y)
         labels = weighted_labels(targets, sample_weight, self.class_weight)
@@ -112,25 +120,29 @@ class KernelClassifier(ClassifierMixin, ProbabilityMixin, KernelMachine):
         self.n_iter_ = np.array([min(s.n_steps, _MOST_STEPS) for s in solutions], np.int32)
         self._forget_sigmoids()
         if wants_probabilities(self):
-            values = self._held_out_values(gram, labels, batch, solutions, stopping)
-            self.platt_ = fit_sigmoids(problems, values, labels.weights, self.n_jobs)
+            fold_of = self._calibration_folds(labels, calibration_folds)
+            values = self._held_out_values(gram, fold_of, batch, solutions, stopping)
+            self._fit_sigmoids(problems, values, labels, calibration_folds is not None)
         return self
 
     def _held_out_values(
         self,
         gram: Gram,
-        labels: Labels,
+        fold_of: Indices,
         batch: ProgramBatch,
         found: list[Solution],
         stopping: Stopping,
     ) -> Floats:
-        fold_of = calibration_folds(labels, self.random_state).astype(np.int8)[batch.rows]
-        folds = [np.flatnonzero(fold_of == fold) for fold in range(N_FOLDS)]
+        n_folds = max(N_FOLDS, fold_of.max() + 1)
+        fold_of = fold_of.astype(np.min_scalar_type(-n_folds))[batch.rows]
+        folds = [np.flatnonzero(fold_of == fold) for fold in range(n_folds)]
         batch, found = self._with_costs(batch, found)
         with progress_bar("Calibration", len(batch), self.verbose) as advance:
-            return batch_out_of_fold_values(
+            values, reason = batch_out_of_fold_values(
                 gram, batch, folds, found, stopping, self._cache_bytes, advance
             )
+        self._record_calibration_stop(reason)
+        return values
 
     # Inside, the later class of a pair is always positive. scikit-learn's attributes make the
     # earlier one positive when there are more than two classes; `_sign` converts, both ways.

@@ -13,13 +13,13 @@ from svm_kernels import Gram, Kernel, gram_of, scale_gamma
 from svm_kernels.arrays import Floats, Indices, Matrix, take_rows
 from svm_kernels.kernel import KERNELS
 from svm_kernels.runtime import thread_count
-from svm_solvers import Program, Solution, Stopping, starting_near
+from svm_solvers import Program, Solution, Stopping, StopReason, starting_near
 from svm_solvers.smo import ProgramBatch, Settings, solve_batch
 
 from svm_estimators._base.estimator import Estimator
 from svm_estimators._base.inputs import features, training_data
 from svm_estimators._base.parameters import GammaOption
-from svm_estimators._base.reporting import overall_reason, progress_bar
+from svm_estimators._base.reporting import progress_bar
 
 
 class KernelMachine(Estimator):
@@ -38,6 +38,7 @@ class KernelMachine(Estimator):
     max_time: float | None
     warm_start: bool
     _finds_margin = False
+    _read_by_predict = "kernel", "degree", "coef0", "multi_class"
 
     # Fitting
 
@@ -94,9 +95,13 @@ class KernelMachine(Estimator):
         solutions = self._in_final_scale(batch, solutions)
         self.kkt_gap_ = max(solution.kkt_gap for solution in solutions)
         self.duality_gap_ = sum(solution.duality_gap for solution in solutions)
-        self.stop_reason_ = overall_reason((s.stop_reason for s in solutions), self.kkt_gap_)
-        self.fit_status_ = int(self.stop_reason_ != "converged")
+        reason = StopReason.overall(solution.stop_reason for solution in solutions)
+        self._record_stop(reason, f"The remaining gap is {self.kkt_gap_:.3g}.")
         return solutions
+
+    def _record_stop(self, reason: StopReason, detail: str) -> None:
+        self.fit_status_ = int(reason != StopReason.CONVERGED)
+        super()._record_stop(reason, detail)
 
     def _warmed(self, machine: int, program: Program) -> Program:
         """Start near the last fit's β. The problem may have gained or lost rows at its end."""

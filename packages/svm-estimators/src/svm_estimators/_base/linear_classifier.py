@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 from scipy import sparse
 from sklearn.base import ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
@@ -19,8 +19,6 @@ from svm_estimators._base.kernel_machine import as_csr
 from svm_estimators._base.linear_machine import LinearMachine, threads_for
 from svm_estimators._base.probabilities import (
     ProbabilityMixin,
-    calibration_folds,
-    fit_sigmoids,
     wants_probabilities,
 )
 
@@ -31,8 +29,6 @@ class LinearClassifier(ClassifierMixin, ProbabilityMixin, LinearMachine):
     """The base of the linear classifiers."""
 
     classes_: NDArray[Any]
-    random_state: Any
-    n_jobs: int | None
 
     def _set_classes(self, classes: NDArray[Any], design: Design) -> None:
         require_memory(
@@ -43,12 +39,19 @@ class LinearClassifier(ClassifierMixin, ProbabilityMixin, LinearMachine):
         self.classes_ = classes
         self._forget_sigmoids()
 
-    def _calibrate(self, design: Design, labels: Labels, refit: Callable[[Labels], Floats]) -> None:
+    def _calibrate(
+        self,
+        design: Design,
+        labels: Labels,
+        refit: Callable[[Labels], Floats],
+        folds: ArrayLike | None = None,
+    ) -> None:
         """Fit the sigmoids if they are wanted. `refit` returns every machine's weights."""
         if not wants_probabilities(self):
             return
-        fold_of, scheme = calibration_folds(labels, self.random_state), self._scheme()
+        fold_of, scheme = self._calibration_folds(labels, folds), self._scheme()
         values = np.zeros((scheme.n_machines, design.n_rows))
+        values[:, fold_of < 0] = np.nan
 
         def predict_fold(fold: int) -> None:
             held_out = fold_of == fold
@@ -60,9 +63,7 @@ class LinearClassifier(ClassifierMixin, ProbabilityMixin, LinearMachine):
 
         map_in_threads(predict_fold, range(fold_of.max() + 1), threads_for(design, self.n_jobs))
         problems = scheme.problems(labels.codes)
-        self.platt_ = fit_sigmoids(
-            problems, values.ravel()[problems.cells], labels.weights, self.n_jobs
-        )
+        self._fit_sigmoids(problems, values.ravel()[problems.cells], labels, folds is not None)
 
     def _signs(self, codes: Indices, machine: int) -> Floats:
         positive = machine if len(self.classes_) > 2 else 1

@@ -16,7 +16,7 @@ from svm_solvers.smo import GapProgress
 from svm_estimators._base.estimator import Estimator
 from svm_estimators._base.inputs import features
 from svm_estimators._base.parameters import POSITIVE, integer_from, one_of
-from svm_estimators._base.reporting import overall_reason, progress_bar
+from svm_estimators._base.reporting import progress_bar
 
 _FINEST_GAP = 1e-13  # Objectives are sums in float64, so a smaller relative gap cannot be seen.
 _WORTH_THREADS = 30_000  # entries of X
@@ -104,11 +104,11 @@ class ConvergentLinearMachine(LinearMachine):
         self._warm_solutions = (shape, solutions) if self.warm_start else (None, [])
         self.n_iter_ = max(solution.n_iter for solution in solutions)
         self.duality_gap_ = sum(solution.duality_gap for solution in solutions)
-        self.stop_reason_ = overall_reason(
-            (
-                StopReason.CONVERGED if s.relative_gap <= self.tol else s.stop_reason
-                for s in solutions
-            ),
-            max(solution.relative_gap for solution in solutions),
-        )
+        gap = max(solution.relative_gap for solution in solutions)
+        self._record_stop(self._stop_reason(solutions), f"The remaining gap is {gap:.3g}.")
         return solutions
+
+    def _stop_reason(self, solutions: Sequence[LinearSolution]) -> StopReason:
+        """The solvers aim past `tol`, so one that stops early may still have converged."""
+        unmet = (each for each in solutions if not each.relative_gap <= self.tol)
+        return StopReason.overall(each.stop_reason for each in unmet)

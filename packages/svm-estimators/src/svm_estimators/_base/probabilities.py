@@ -4,6 +4,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 from sklearn.exceptions import NotFittedError
 from sklearn.utils.metaestimators import available_if
 from svm_calibration import couple
@@ -12,7 +13,9 @@ from svm_kernels.arrays import Floats, Indices
 from svm_kernels.runtime import map_in_threads, thread_count
 from svm_multiclass import OneVsOne, Problems, Scheme
 from svm_selection import stratified_folds
+from svm_solvers import StopReason
 
+from svm_estimators._base.estimator import Estimator
 from svm_estimators._base.inputs import Labels
 from svm_estimators._base.parameters import seed_from
 
@@ -31,27 +34,12 @@ def offers_probabilities(estimator: Any) -> bool:
     return True
 
 
-def calibration_folds(labels: Labels, random_state: Any) -> Indices:
-    """Return each row's fold, or −1 if it has no weight."""
-    rows = np.flatnonzero(labels.codes >= 0)
-    fold_of = np.full(len(labels.codes), -1)
-    for fold, split in enumerate(
-        stratified_folds(labels.codes[rows], N_FOLDS, seed_from(random_state))
-    ):
-        fold_of[rows[split.test]] = fold
-    return fold_of
-
-
-def fit_sigmoids(problems: Problems, values: Floats, weights: Floats, n_jobs: int | None) -> Floats:
-    """Return Platt's A and B for each machine, from the out-of-fold values of all their rows."""
-    each = partial(map_in_threads, n_threads=thread_count(n_jobs))
-    return fit_platts(problems.signs, values, weights[problems.rows], problems.starts, each)
-
-
-class ProbabilityMixin:
+class ProbabilityMixin(Estimator):
     """For a classifier that sets `platt_`, of shape (machines, 2), when `probability` is on."""
 
     platt_: Floats
+    random_state: Any
+    n_jobs: int | None
 
     def _scheme(self) -> Scheme:
         raise NotImplementedError
@@ -76,9 +64,50 @@ class ProbabilityMixin:
         logarithms: Floats = np.log(self.predict_proba(X))
         return logarithms
 
+    def _calibration_folds(self, labels: Labels, named: ArrayLike | None) -> Indices:
+        """Return each row's fold, numbered from 0; or −1 if the row is never held out."""
+        rows, fold_of = np.flatnonzero(labels.codes >= 0), np.full(len(labels.codes), -1)
+        if named is None:
+            splits = stratified_folds(labels.codes[rows], N_FOLDS, seed_from(self.random_state))
+            for fold, split in enumerate(splits):
+                fold_of[rows[split.test]] = fold
+            return fold_of
+        numbers = np.asarray(named)
+        if numbers.shape != fold_of.shape or numbers.dtype.kind not in "iu":
+            raise ValueError(
+                f"calibration_folds must be {len(fold_of)} integers, one for each row."
+            )
+        held_out = rows[numbers[rows] >= 0]
+        if np.setdiff1d(labels.codes[rows], labels.codes[held_out]).size:
+            raise ValueError("calibration_folds must hold out some row of every class.")
+        fold_of[held_out] = np.unique(numbers[held_out], return_inverse=True)[1]
+        if (fold_of[rows] == 0).all():
+            raise ValueError("calibration_folds holds out all rows at once, leaving none to fit.")
+        return fold_of
+
+    def _fit_sigmoids(
+        self, problems: Problems, values: Floats, labels: Labels, keep_values: bool
+    ) -> None:
+        """Set `platt_` from the value of each entry of `problems`, or NaN where it has none."""
+        weights = labels.weights[problems.rows] * ~np.isnan(values)
+        each = partial(map_in_threads, n_threads=thread_count(self.n_jobs))
+        known = np.where(weights > 0, values, 0.0)
+        self.platt_ = fit_platts(problems.signs, known, weights, problems.starts, each)
+        if keep_values and len(problems) == 1:
+            self.out_of_fold_values_ = np.full(len(labels.codes), np.nan)
+            self.out_of_fold_values_[problems.rows] = values
+
+    def _record_calibration_stop(self, reason: StopReason) -> None:
+        if self.stop_reason_ == StopReason.CONVERGED:
+            self._record_stop(
+                reason,
+                "The model itself converged, but not its refits for probability=True, so "
+                "predict_proba may be far off.",
+            )
+
     def _forget_sigmoids(self) -> None:
-        if hasattr(self, "platt_"):
-            del self.platt_
+        for name in "platt_", "out_of_fold_values_":
+            self.__dict__.pop(name, None)
 
     def _probabilities(self, decisions: Floats) -> Floats:
         if not hasattr(self, "platt_"):

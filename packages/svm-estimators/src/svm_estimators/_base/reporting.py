@@ -1,15 +1,15 @@
 """Tell the user how a fit is going, and how it ended."""
 
+import inspect
 import threading
 import warnings
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from sklearn.exceptions import ConvergenceWarning
 from svm_solvers import StopReason
 
 _SCALE = "Scale the features (StandardScaler)"
-_EXPLANATIONS = {
+EXPLANATIONS = {
     StopReason.MAX_ITER: f"Solver terminated early (max_iter). Raise it. {_SCALE} to need fewer.",
     StopReason.MAX_TIME: f"Solver terminated early (max_time). Raise it. {_SCALE} to need less.",
     StopReason.PRECISION: (
@@ -31,14 +31,12 @@ _EXPLANATIONS = {
 }
 
 
-def overall_reason(reasons: Iterable[StopReason], gap: float) -> str:
-    """Return "converged" if all machines did; else warn, and return the first other reason."""
-    for reason in reasons:
-        if reason != StopReason.CONVERGED:
-            message = f"{_EXPLANATIONS[reason]} The remaining gap is {gap:.3g}."
-            warnings.warn(message, ConvergenceWarning, stacklevel=4)
-            return reason.value
-    return StopReason.CONVERGED.value
+def warn(message: str, category: type[Warning]) -> None:
+    """Warn in the name of the first caller outside this package."""
+    level, frame = 1, inspect.currentframe()
+    while frame and frame.f_globals.get("__name__", "").startswith("svm_estimators."):
+        level, frame = level + 1, frame.f_back
+    warnings.warn(message, category, stacklevel=level)
 
 
 @contextmanager

@@ -3,12 +3,13 @@
 Leaving rows out changes the solution only a little, so each refit starts from the full one.
 """
 
+import warnings
 from collections.abc import Callable, Sequence
 
 import numpy as np
 from svm_kernels import Gram
 from svm_kernels.arrays import Floats, Indices
-from svm_solvers import Program, Solution, Stopping, solve
+from svm_solvers import Program, Solution, Stopping, StopReason, solve
 from svm_solvers.smo import DEFAULT_CACHE_BYTES, ProgramBatch
 from svm_solvers.smo.path import FOLDS_AT_ONCE, solve_paths
 
@@ -24,6 +25,8 @@ def out_of_fold_values(
 ) -> Floats:
     """Return each variable's decision value from the fit without its fold; NaN if it is in none.
 
+    Warns if one of those fits does not converge.
+
     Parameters
     ----------
     program : a `classification` program.
@@ -33,7 +36,13 @@ def out_of_fold_values(
     limits = stopping or Stopping()
     full = solution or solve(gram, program, limits, cache_bytes=cache_bytes)
     batch = ProgramBatch.of([program])
-    return batch_out_of_fold_values(gram, batch, folds, [full], limits, cache_bytes)
+    values, reason = batch_out_of_fold_values(gram, batch, folds, [full], limits, cache_bytes)
+    if reason != StopReason.CONVERGED:
+        message = (
+            f"A fold's fit did not converge ({reason}), so its held-out values may be far off."
+        )
+        warnings.warn(message, stacklevel=2)
+    return values
 
 
 def batch_out_of_fold_values(
@@ -44,9 +53,9 @@ def batch_out_of_fold_values(
     stopping: Stopping,
     cache_bytes: float,
     on_solved: Callable[[int], object] = lambda _: None,
-) -> Floats:
-    """Do the work of `out_of_fold_values` for many programs, whose solutions are known."""
-    values = np.full(len(batch.rows), np.nan)
+) -> tuple[Floats, StopReason]:
+    """Return `out_of_fold_values` for many solved programs, and how the refits ended."""
+    values, reasons = np.full(len(batch.rows), np.nan), []
     for first in range(0, len(folds), FOLDS_AT_ONCE):
         group = folds[first : first + FOLDS_AT_ONCE]
         shares = np.ones((len(group), len(values)))
@@ -55,9 +64,10 @@ def batch_out_of_fold_values(
         found = solve_paths(
             gram, batch, shares, [1.0], stopping, cache_bytes, known=solutions, on_solved=on_solved
         )
+        reasons.append(found.stop_reason)
         for scores, intercepts, held_out in zip(
             found.scores[:, 0], found.intercepts[:, 0], group, strict=True
         ):
             sums = batch.joined.linear[held_out] - scores[held_out]
             values[held_out] = sums + intercepts.repeat(batch.sizes)[held_out]
-    return values
+    return values, StopReason.overall(reasons)
