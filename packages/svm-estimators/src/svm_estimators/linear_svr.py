@@ -2,6 +2,7 @@
 
 from typing import Any, Literal, Self, get_args
 
+import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import RegressorMixin
 from svm_kernels.arrays import Floats
@@ -85,4 +86,5 @@ class LinearSVR(RegressorMixin, ConvergentLinearMachine):
 
     def predict(self, X: Any) -> Floats:
         """Return the predicted value of each row."""
-        return self._values(X)
+        values = self._values(X)
+        return values[:, 0] if np.ndim(self.coef_) == 1 else values

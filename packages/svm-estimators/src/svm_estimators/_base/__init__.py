@@ -4,11 +4,9 @@ from svm_estimators._base.estimator import Estimator, all_or_nothing
 from svm_estimators._base.inputs import (
     Labels,
     class_codes,
-    features,
     listed_class_weights,
     row_count,
     row_weights,
-    training_data,
     weighted_labels,
 )
 from svm_estimators._base.kernel_classifier import SCHEMES, KernelClassifier, check_scheme_fits
@@ -43,6 +41,7 @@ from svm_estimators._base.parameters import (
 from svm_estimators._base.probabilities import offers_probabilities, wants_probabilities
 from svm_estimators._base.reporting import progress_bar, warn
 from svm_estimators._base.single_machine import SingleMachine
+from svm_estimators._base.validation import features, require_fitted, training_data
 
 __all__ = [
     "BOOLEAN",
@@ -81,6 +80,7 @@ __all__ = [
     "offers_probabilities",
     "one_of",
     "progress_bar",
+    "require_fitted",
     "row_count",
     "row_weights",
     "seed_from",

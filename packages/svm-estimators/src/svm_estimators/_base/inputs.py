@@ -1,4 +1,4 @@
-"""Checks of data, labels and weights that all estimators share."""
+"""Checks of labels and weights that all estimators share."""
 
 from dataclasses import dataclass
 from numbers import Real
@@ -8,33 +8,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.utils import check_array, compute_class_weight
 from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import validate_data
-from svm_kernels.arrays import Floats, Indices, Matrix
+from svm_kernels.arrays import Floats, Indices
 from svm_selection.tasks import balancing_weights
-
-_FORM = {"accept_sparse": "csr", "dtype": np.float64, "order": "C"}
-
-
-def training_data(
-    estimator: Any, X: Any, y: Any, *, numeric: bool = False, finite: bool = True
-) -> tuple[Matrix, Any]:
-    """Check X and y, and record the number and the names of the features."""
-    X, y = validate_data(estimator, X, y, y_numeric=numeric, ensure_all_finite=finite, **_FORM)
-    return _with_sound_indices(X), y
-
-
-def features(estimator: Any, X: Any, *, reset: bool = False) -> Matrix:
-    """Check X against the features that the estimator was fitted on, or record them."""
-    return _with_sound_indices(validate_data(estimator, X, reset=reset, **_FORM))
-
-
-def _with_sound_indices(X: Matrix) -> Matrix:
-    """Compiled loops do not check bounds, and SciPy does not check a CSR matrix's own indices."""
-    if hasattr(X, "indices") and X.nnz:
-        in_range = X.indices.min() >= 0 and X.indices.max() < X.shape[1]
-        if not in_range or (np.diff(X.indptr) < 0).any():
-            raise ValueError("The sparse matrix X has indices outside its shape.")
-    return X
 
 
 def row_count(X: Any) -> int:

@@ -17,9 +17,9 @@ from svm_solvers import Program, Solution, Stopping, StopReason, starting_near
 from svm_solvers.smo import ProgramBatch, Settings, solve_batch
 
 from svm_estimators._base.estimator import Estimator
-from svm_estimators._base.inputs import features, training_data
 from svm_estimators._base.parameters import GammaOption
 from svm_estimators._base.reporting import progress_bar
+from svm_estimators._base.validation import features, training_data
 
 
 class KernelMachine(Estimator):

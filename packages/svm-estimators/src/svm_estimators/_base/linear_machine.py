@@ -6,17 +6,17 @@ from typing import Any, get_args
 
 import numpy as np
 from scipy import sparse
-from sklearn.utils.validation import check_is_fitted
 from svm_kernels.arrays import Floats, Matrix
-from svm_kernels.runtime import map_in_threads, single_threaded_blas, thread_count
+from svm_kernels.runtime import map_in_threads, thread_count
 from svm_solvers import Stopping, StopReason
 from svm_solvers.linear import Design, LinearSolution, SolverName
 from svm_solvers.smo import GapProgress
 
 from svm_estimators._base.estimator import Estimator
-from svm_estimators._base.inputs import features
+from svm_estimators._base.linear_values import linear_values
 from svm_estimators._base.parameters import POSITIVE, integer_from, one_of
 from svm_estimators._base.reporting import progress_bar
+from svm_estimators._base.validation import features, require_fitted
 
 _FINEST_GAP = 1e-13  # Objectives are sums in float64, so a smaller relative gap cannot be seen.
 _WORTH_THREADS = 30_000  # entries of X
@@ -48,11 +48,13 @@ class LinearMachine(Estimator):
         self.intercept_ = self.intercept_scaling * weights[:, -1] if self.fit_intercept else 0.0
 
     def _values(self, X: Any) -> Floats:
-        check_is_fitted(self, "coef_")
-        X = features(self, X)
-        with single_threaded_blas():
-            sums = X @ self.coef_.T
-        return np.asarray((sums.toarray() if sparse.issparse(sums) else sums) + self.intercept_)
+        """Return the decision values, with a column for each machine."""
+        require_fitted(self, "coef_")
+        X = features(self, X, as_given=True)
+        coef = self.coef_ if sparse.issparse(self.coef_) else np.atleast_2d(self.coef_)
+        values = linear_values(X, coef, getattr(self, "n_jobs", None))
+        values += self.intercept_
+        return values
 
 
 class ConvergentLinearMachine(LinearMachine):

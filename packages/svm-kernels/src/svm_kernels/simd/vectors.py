@@ -286,9 +286,8 @@ def maximum(_: Any, left: Any, right: Any) -> Any:
     return left(left, right), emit
 
 
-@operation
-def largest(_: Any, vector: Any) -> Any:
-    """The largest of all lanes: fold the vector in half until one is left."""
+def _folding(vector: Any, join: Callable[[Any, Any, Any], Any]) -> Any:
+    """Fold a vector in half until one lane is left."""
 
     def emit(_: Any, builder: Any, __: Any, arguments: Any) -> Any:
         value, count = arguments[0], vector.count
@@ -297,10 +296,22 @@ def largest(_: Any, vector: Any) -> Any:
             mask = ir.VectorType(ir.IntType(32), count)
             lower = builder.shuffle_vector(value, value, mask(list(range(count))))
             upper = builder.shuffle_vector(value, value, mask(list(range(count, 2 * count))))
-            value = _larger(builder, vector, lower, upper)
+            value = join(builder, lower, upper)
         return builder.extract_element(value, ir.IntType(32)(0))
 
     return vector.dtype(vector), emit
+
+
+@operation
+def largest(_: Any, vector: Any) -> Any:
+    """The largest of all lanes."""
+    return _folding(vector, lambda builder, left, right: _larger(builder, vector, left, right))
+
+
+@operation
+def summed(_: Any, vector: Any) -> Any:
+    """The sum of all lanes of floats."""
+    return _folding(vector, lambda builder, left, right: builder.fadd(left, right))
 
 
 # Operators

@@ -1,0 +1,116 @@
+"""Checks of X and y, with a short path for plain input.
+
+scikit-learn's checks take ten times as long as predicting one row. So a NumPy array or a CSR matrix
+that they would plainly accept is recognised here. Anything else, and anything doubtful, goes to
+scikit-learn, whose errors, warnings and configuration therefore stay as they are.
+"""
+
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from sklearn.utils.validation import check_is_fitted, validate_data
+from svm_kernels.arrays import Matrix
+
+_CSR_TYPES = (sparse.csr_array, sparse.csr_matrix)
+_REAL_TYPES = frozenset(map(np.dtype, "?bBhHiIqQefd"))  # booleans, integers, float16 to float64
+_FLOAT64 = np.dtype(np.float64)
+_MASKED_UP_TO = 2**16  # values; a longer array is checked without a mask of its own length
+
+
+def training_data(
+    estimator: Any,
+    X: Any,
+    y: Any,
+    *,
+    numeric: bool = False,
+    finite: bool = True,
+    as_given: bool = False,
+) -> tuple[Matrix, Any]:
+    """Check X and y, and record the number and the names of the features.
+
+    X becomes CSR or a C-ordered array, of float64. With `as_given` it keeps its order and its type
+    of number, so that it is not copied.
+    """
+    if _is_plain(X, finite) and _is_plain_target(y, X.shape[0]):
+        vars(estimator).pop("feature_names_in_", None)
+        estimator.n_features_in_ = X.shape[1]
+        X = X if as_given else _as_float64(X)
+    else:
+        form = _form(X, as_given)
+        X, y = validate_data(estimator, X, y, y_numeric=numeric, ensure_all_finite=finite, **form)
+    return _with_sound_indices(X), y
+
+
+def features(estimator: Any, X: Any, *, reset: bool = False, as_given: bool = False) -> Matrix:
+    """Check X against the features that the estimator was fitted on, or record them."""
+    fitted = vars(estimator)
+    is_plain = not reset and "feature_names_in_" not in fitted and _is_plain(X, finite=True)
+    if is_plain and X.shape[1] == fitted.get("n_features_in_"):
+        return _with_sound_indices(X if as_given else _as_float64(X))
+    return _with_sound_indices(validate_data(estimator, X, reset=reset, **_form(X, as_given)))
+
+
+def require_fitted(estimator: Any, attribute: str) -> None:
+    """Raise `NotFittedError` as `check_is_fitted` does, without its cost for a fitted estimator."""
+    if attribute not in vars(estimator):
+        check_is_fitted(estimator, attribute)
+
+
+def _is_plain(X: Any, finite: bool) -> bool:
+    """Subclasses, such as masked arrays and `np.matrix`, have rules of their own."""
+    if type(X) is np.ndarray:
+        values = X
+    elif type(X) in _CSR_TYPES:
+        values = X.data
+    else:
+        return False
+    is_table = len(X.shape) == 2 and 0 not in X.shape and values.dtype in _REAL_TYPES
+    return is_table and (not finite or _is_finite(values))
+
+
+def _is_plain_target(y: Any, n_rows: int) -> bool:
+    if type(y) is not np.ndarray or y.shape != (n_rows,) or not y.flags.c_contiguous:
+        return False
+    return y.dtype.kind == "U" or (y.dtype in _REAL_TYPES and _is_finite(y))
+
+
+def _is_finite(values: Any) -> bool:
+    if values.dtype.kind != "f":
+        return True
+    if values.size <= _MASKED_UP_TO:
+        return bool(np.count_nonzero(np.isfinite(values)) == values.size)
+    with np.errstate(over="ignore", invalid="ignore"):
+        return bool(np.isfinite(values.sum()))
+
+
+def _as_float64(X: Matrix) -> Matrix:
+    if type(X) is np.ndarray:
+        return np.ascontiguousarray(X, _FLOAT64)
+    return X if X.dtype == _FLOAT64 else X.astype(_FLOAT64)
+
+
+def _form(X: Any, as_given: bool) -> dict[str, Any]:
+    """Return scikit-learn's options. A data frame keeps the type that holds all its columns."""
+    if not as_given:
+        return {"accept_sparse": "csr", "dtype": _FLOAT64, "order": "C"}
+    kinds = list(X.dtypes) if hasattr(X, "columns") and hasattr(X, "dtypes") else []
+    kinds = kinds or [getattr(X, "dtype", None)]
+    is_real = all(isinstance(kind, np.dtype) and kind in _REAL_TYPES for kind in kinds)
+    return {"accept_sparse": "csr", "dtype": np.result_type(*set(kinds)) if is_real else _FLOAT64}
+
+
+def _with_sound_indices(X: Matrix) -> Matrix:
+    """Compiled loops do not check bounds, and SciPy does not check a CSR matrix's own indices."""
+    if isinstance(X, np.ndarray):
+        return X
+    starts, indices, (n_rows, n_features) = X.indptr, X.indices, X.shape
+    is_sound = len(starts) == n_rows + 1 and 0 == starts[0] <= starts[-1] <= len(indices)
+    is_sound &= len(indices) == len(X.data) and (n_rows == 1 or (starts[:-1] <= starts[1:]).all())
+    if is_sound and len(indices):
+        # Read without their sign, negative indices are too large as well.
+        unsigned = indices.view(f"u{indices.itemsize}")
+        is_sound = unsigned[unsigned.argmax()] < min(n_features, 2 ** (8 * indices.itemsize - 1))
+    if not is_sound:
+        raise ValueError("The sparse matrix X has indices outside its shape.")
+    return X
