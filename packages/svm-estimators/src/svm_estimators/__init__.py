@@ -1,7 +1,8 @@
 """Fast, exact replacements for the estimators of sklearn.svm."""
 
 from svm_estimators._base.parameters import InvalidParameterError
-from svm_estimators.io.libsvm_model import from_libsvm, to_libsvm
+from svm_estimators.io.libsvm.exporting import to_libsvm
+from svm_estimators.io.libsvm.importing import from_libsvm
 from svm_estimators.io.model_file import load_model, save_model
 from svm_estimators.io.record import ModelFileError
 from svm_estimators.l1_bound import l1_min_c

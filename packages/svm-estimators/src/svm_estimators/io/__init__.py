@@ -1,6 +1,6 @@
 """Models in files: our own format, and those of other programs."""
 
-from svm_estimators.imported import IMPORTED
+from svm_estimators.imported import IMPORTED, is_imported
 from svm_estimators.io.archive import is_archive
 from svm_estimators.io.atomic import atomic_writer
 from svm_estimators.io.model_file import read_model_file, write_model_file
@@ -13,6 +13,7 @@ __all__ = [
     "blaming",
     "integer",
     "is_archive",
+    "is_imported",
     "read_model_file",
     "write_model_file",
 ]

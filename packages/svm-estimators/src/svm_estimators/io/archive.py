@@ -55,8 +55,8 @@ def read_archive(path: str | os.PathLike[str]) -> Record:
     """Return what `write_archive` wrote, or raise `ModelFileError`."""
     with blaming(path), Path(path).open("rb") as file:
         start = file.read(8)
-        if start == b"svm_type":
-            raise ValueError("it is a LIBSVM model, which from_libsvm reads")
+        if start in (b"svm_type", b"solver_t"):
+            raise ValueError("it is a LIBSVM or LIBLINEAR model, which from_libsvm reads")
         if not start.startswith(_ZIP_MAGIC):
             raise ValueError("it is not a Wide Margin model file" if start else "it is empty")
         try:

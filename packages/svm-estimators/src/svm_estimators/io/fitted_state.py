@@ -12,6 +12,7 @@ from svm_kernels.arrays import MAX_FEATURES
 from svm_multiclass import OneVsRest, Scheme
 
 from svm_estimators._base import (
+    BOOLEAN,
     FINITE,
     NONE,
     NOT_NEGATIVE,
@@ -19,9 +20,11 @@ from svm_estimators._base import (
     SCHEMES,
     KernelClassifier,
     LinearClassifier,
+    LinearMachine,
     as_csr,
     number,
 )
+from svm_estimators.imported import is_imported
 from svm_estimators.io.record import TEXT, Record, integer
 from svm_estimators.io.tagged_json import ARRAY_KINDS
 from svm_estimators.one_class import OneClassSVM
@@ -50,11 +53,13 @@ def read_features(state: Record) -> State:
     return found
 
 
-def read_classes(state: Record) -> NDArray[Any]:
-    """Read two or more labels, which must be sorted."""
+def read_classes(model: Any, state: Record) -> NDArray[Any]:
+    """Read two or more labels, which must be sorted. An imported model may have just one."""
     classes = state.array("classes_", (None,), ARRAY_KINDS + "O")
     try:
-        ascend = len(classes) >= 2 and (classes[:-1] < classes[1:]).all()
+        ascend = (
+            len(classes) >= (1 if is_imported(model) else 2) and (classes[:-1] < classes[1:]).all()
+        )
     except TypeError:
         ascend = False
     state.require(ascend, "classes_", "should be two or more different labels, in order")
@@ -92,7 +97,7 @@ def read_kernel_state(model: Any, state: Record) -> State:
     """Check `kernel_state`'s result."""
     found = read_outcome(state, "kkt_gap_", "duality_gap_")
     if isinstance(model, KernelClassifier):
-        classes = read_classes(state)
+        classes = read_classes(model, state)
         scheme = SCHEMES[model.multi_class](len(classes))
         n_groups, per_row, n_machines = len(classes), scheme.machines_per_row, scheme.n_machines
         found |= read_sigmoids(state, scheme) | {
@@ -132,23 +137,6 @@ def read_kernel_state(model: Any, state: Record) -> State:
     return found
 
 
-def imported_state(model: Any) -> State:
-    """Return the state of a kernel machine from `from_libsvm`."""
-    return kernel_state(model) | attributes(model, "label_order_")
-
-
-def read_imported_state(model: Any, state: Record) -> State:
-    """Check `imported_state`'s result."""
-    found = read_kernel_state(model, state)
-    if "label_order_" in state and "classes_" in found:
-        n_classes = len(found["classes_"])
-        order = state.integers("label_order_", (n_classes,), below=n_classes)
-        state.require(len(set(order)) == n_classes, "label_order_", "repeats a class")
-        state.require(model.multi_class == "ovo", "label_order_", "needs one-vs-one")
-        found["label_order_"] = order
-    return found
-
-
 # Linear machines
 
 
@@ -163,7 +151,7 @@ def read_linear_state(model: Any, state: Record) -> State:
     """Check `linear_state`'s result."""
     n_features = model.n_features_in_
     if isinstance(model, LinearClassifier):
-        classes = read_classes(state)
+        classes = read_classes(model, state)
         scheme = OneVsRest(len(classes))
         n_machines = scheme.n_machines
         coef = state.matrix("coef_", (n_machines, n_features))
@@ -186,6 +174,30 @@ def read_linear_state(model: Any, state: Record) -> State:
         "t_": state.value("t_", COUNT),
         "last_weights_": state.floats("last_weights_", (n_machines, n_features + 1)),
     }
+
+
+# Machines from `from_libsvm`
+
+
+def imported_state(model: Any) -> State:
+    """Return the state of a kernel or linear machine, and what it keeps of its file."""
+    state = linear_state(model) if isinstance(model, LinearMachine) else kernel_state(model)
+    return state | attributes(model, "label_order_", "zero_based_")
+
+
+def read_imported_state(model: Any, state: Record) -> State:
+    """Check `imported_state`'s result."""
+    is_linear = isinstance(model, LinearMachine)
+    found = read_linear_state(model, state) if is_linear else read_kernel_state(model, state)
+    if "zero_based_" in state:
+        found["zero_based_"] = state.value("zero_based_", BOOLEAN)
+    if "label_order_" in state and "classes_" in found:
+        n_classes = len(found["classes_"])
+        order = state.integers("label_order_", (n_classes,), below=n_classes)
+        state.require(len(set(order)) == n_classes, "label_order_", "repeats a class")
+        state.require(is_linear or model.multi_class == "ovo", "label_order_", "needs one-vs-one")
+        found["label_order_"] = order
+    return found
 
 
 # StandardScaler

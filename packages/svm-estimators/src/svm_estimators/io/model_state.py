@@ -9,7 +9,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils.validation import check_is_fitted
 
 from svm_estimators._base import BOOLEAN, check_parameters, one_of
-from svm_estimators.imported import IMPORTED
+from svm_estimators.imported import IMPORTED, ImportedLinearSVC, ImportedLinearSVR
 from svm_estimators.io.fitted_state import (
     State,
     attributes,
@@ -34,6 +34,7 @@ from svm_estimators.svc import SVC, NuSVC
 from svm_estimators.svr import SVR, NuSVR
 
 _LARGEST = {"degree": 2**31 - 1, "n_jobs": 2**16}  # Prediction uses these.
+_IMPORTED = *IMPORTED.values(), ImportedLinearSVC, ImportedLinearSVR
 
 
 @dataclass(frozen=True)
@@ -60,7 +61,7 @@ _KINDS = {
     kind.estimator.__name__: kind
     for kind in (
         *(_Kind(k, kernel_state, read_kernel_state) for k in (SVC, NuSVC, SVR, NuSVR, OneClassSVM)),
-        *(_Kind(k, imported_state, read_imported_state) for k in IMPORTED.values()),
+        *(_Kind(k, imported_state, read_imported_state) for k in _IMPORTED),
         *(_Kind(k, linear_state, read_linear_state) for k in (LinearSVC, LinearSVR, PegasosSVC)),
         _Kind(SVCCV, _search_state, _read_search_state),
         _Kind(StandardScaler, scaler_state, read_scaler_state),

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 from svm_estimators import ModelFileError, from_libsvm
-from svm_estimators.io import libsvm_text
+from svm_estimators.io.libsvm import lines
 
 CLASSIFIER = """svm_type c_svc
 kernel_type polynomial
@@ -35,6 +35,16 @@ probA 0.3
 SV
 1 0:3
 -1 0:1
+"""
+LIBLINEAR = """solver_type L2R_LR
+nr_class 3
+label 3 1 2
+nr_feature 2
+bias 2
+w
+0.5 -1 0.25
+-2 1 0.5
+0.1 0.2 -0.3
 """
 X = np.random.default_rng(0).normal(size=(20, 3))
 
@@ -72,16 +82,15 @@ def test_ordinary_spellings(load, text):
     [
         ("3:-2", f"{2**40}:-2", "line 14: the index '1099511627776' .* limit of 100,000,000"),
         ("1:1 3:-2", "3:1 1:-2", "line 14: index 1 follows 3"),
-        ("1:1 3", "0:1 3", "line 14: the index '0'"),
+        ("1:1 3", "-1:1 3", "line 14: the index '-1'"),
         ("2:0.5", "2:nan", "line 15: 'nan' is not a finite number"),
         ("2:0.5", "2", "line 15: '2' is not index:value"),
         ("0.5 0 2", "0.5 2", "line 15: it should start with 2 coefficients"),
         ("-0.25 -0.75\n", "", "truncated: it has 3 of 4"),
-        ("-0.75\n", "-0.7", "line 17: .* may be truncated"),
         ("-0.75\n", "-0.75\n1 1\n", "line 18: there are more support vectors"),
         ("total_sv 4", "total_sv 2000000000", "nr_sv sums to 4"),
-        ("nr_class 3", "nr_class 2000000000", "rho has 3 values"),
-        ("nr_class 3", "nr_class 1", "nr_class cannot be 1"),
+        ("nr_class 3", "nr_class 2000000000", "label has 3 values"),
+        ("nr_class 3", "nr_class 0", "nr_class cannot be 0"),
         ("nr_sv 2 1 1", "nr_sv 6 -1 -1", "line 12: '-1'"),
         ("label 3 1 2", "label 3 1 3", "label is given twice"),
         ("gamma 0.5\n", "", "no line gamma"),
@@ -90,7 +99,7 @@ def test_ordinary_spellings(load, text):
         ("probB 0.1 0 -0.1\n", "", "no line probB"),
         ("degree 2", "degree 2\ndegree 3", "line 4: degree is given twice"),
         ("c_svc", "svc", "line 1: 'svc' is not one of c_svc"),
-        ("svm_type c_svc", "solver_type L2R_LR", "LIBLINEAR"),
+        ("svm_type c_svc", "solver_type L2R_LR", "line 2: .* of a LIBLINEAR model"),
         ("svm_type c_svc", "+1 1:0.5", "line 1: '\\+1' does not start a header line"),
         (CLASSIFIER, "", "empty"),
     ],
@@ -100,6 +109,25 @@ def test_faults_are_named(load, old, new, cause):
         load(CLASSIFIER.replace(old, new))
 
 
+@pytest.mark.parametrize(
+    ("old", "new", "cause"),
+    [
+        ("L2R_LR", "L3R", "line 1: 'L3R' is not one of L2R_LR"),
+        ("L2R_LR", "L2R_L2LOSS_SVR", "nr_class cannot be 3 for L2R_L2LOSS_SVR"),
+        ("bias 2", "bias -1", "line 9: .* only 2 lines of weights"),
+        ("bias 2\n", "", "no line bias"),
+        ("nr_feature 2", "nr_feature 100000000", "truncated: it has 3 of 100,000,001"),
+        ("nr_feature 2", "nr_feature 100000001", "line 4: .* limit of 100,000,000"),
+        ("-2 1 0.5", "-2 1", "line 8: it has 2 weights, but should have 3"),
+        ("0.25", "0,25", "line 7: '0,25' is not a finite number"),
+        ("0.2 -0.3", "1e308 -0.3", "intercept_ has a value that is not finite"),
+    ],
+)
+def test_faults_of_a_liblinear_model_are_named(load, old, new, cause):
+    with pytest.raises(ModelFileError, match=f"model.txt: .*{cause}"):
+        load(LIBLINEAR.replace(old, new))
+
+
 @pytest.mark.parametrize("pair", ["0:0", "0:1.5", "1:3", f"0:{2**40}", "0:3 1:1", ""])
 def test_a_precomputed_vector_is_a_row_number(load, pair):
     with pytest.raises(ModelFileError, match=r"line 8: .*0:ROW"):
@@ -107,7 +135,7 @@ def test_a_precomputed_vector_is_a_row_number(load, pair):
 
 
 def test_a_long_line_is_refused(load, monkeypatch):
-    monkeypatch.setattr(libsvm_text, "MAX_LINE_LENGTH", 23)
+    monkeypatch.setattr(lines, "MAX_LINE_LENGTH", 23)
     with pytest.raises(ModelFileError, match="line 16: it is longer than 23"):
         load(CLASSIFIER.replace("kernel_type polynomial", "kernel_type rbf"))
 
@@ -117,13 +145,26 @@ def test_the_largest_index_takes_no_dense_memory(load):
     assert (model.support_vectors_.shape, model.support_vectors_.nnz) == ((4, 10**8), 6)
 
 
-def test_every_truncation_is_refused(load):
-    for length in range(len(CLASSIFIER)):
-        with pytest.raises(ModelFileError):
-            load(CLASSIFIER[:length])
+@pytest.mark.parametrize("sample", [CLASSIFIER, LIBLINEAR], ids=["libsvm", "liblinear"])
+@pytest.mark.filterwarnings("error")
+def test_no_truncation_passes_in_silence(load, sample):
+    for length in range(len(sample)):
+        with pytest.raises((ModelFileError, UserWarning)):
+            load(sample[:length])
 
 
-@pytest.mark.parametrize("sample", [CLASSIFIER, PRECOMPUTED], ids=["classifier", "precomputed"])
+@pytest.mark.parametrize("end", ["", " "])
+@pytest.mark.parametrize("sample", [CLASSIFIER, LIBLINEAR], ids=["libsvm", "liblinear"])
+def test_the_last_line_break_may_be_missing(load, sample, end):
+    with pytest.warns(UserWarning, match="line break"):
+        model = load(sample.rstrip() + end)
+    assert_array_equal(model.predict_proba(X), load(sample).predict_proba(X))
+
+
+@pytest.mark.parametrize(
+    "sample", [CLASSIFIER, PRECOMPUTED, LIBLINEAR], ids=["classifier", "precomputed", "liblinear"]
+)
+@pytest.mark.filterwarnings("ignore:.*line break")
 def test_mutated_files_load_or_are_refused(load, sample):
     rng, n_loaded = random.Random(0), 0
     pieces = [
@@ -141,7 +182,9 @@ def test_mutated_files_load_or_are_refused(load, sample):
         except ModelFileError:
             continue
         n_loaded += 1
-        if model.degree < 30:  # or the kernel overflows, which is an error of its own
+        if (
+            getattr(model, "degree", 1) < 30
+        ):  # or the kernel overflows, which is an error of its own
             rows = np.ones((2, model.n_features_in_))
             assert np.isfinite(model.predict(rows)).all()
     assert 10 < n_loaded < 500

@@ -1,10 +1,5 @@
-"""Exchange models with LIBSVM.
+"""`to_libsvm`: write a fitted estimator as a LIBSVM model."""
 
-For a pair of classes LIBSVM's positive side is the one that its file lists first, and its decision
-value is Σ coefficient × K − rho. `Machines` makes the later class positive and adds an intercept.
-"""
-
-import math
 import warnings
 from dataclasses import replace
 from os import PathLike
@@ -17,22 +12,16 @@ from sklearn.utils.validation import check_is_fitted
 from svm_kernels.arrays import Floats, Indices, Matrix
 from svm_multiclass import Machines, OneVsOne
 
-from svm_estimators._base import KernelClassifier, LinearClassifier, LinearMachine
-from svm_estimators.imported import IMPORTED, reordered_pairs
-from svm_estimators.io.libsvm_text import (
-    C_INTEGERS,
-    CLASSIFIERS,
+from svm_estimators._base import Estimator, KernelClassifier, LinearClassifier, LinearMachine
+from svm_estimators.imported import reordered, reordered_pairs
+from svm_estimators.io.libsvm.libsvm_text import (
     KERNEL_KEYS,
     KERNEL_NAMES,
-    Header,
     LibsvmModel,
-    read_text,
-    write_text,
+    write_libsvm_text,
 )
-from svm_estimators.io.model_state import restore
-from svm_estimators.io.record import Record, blaming
+from svm_estimators.io.libsvm.lines import C_INTEGERS, Header
 from svm_estimators.one_class import OneClassSVM
-from svm_estimators.search import SVCCV
 from svm_estimators.svc import SVC, NuSVC
 from svm_estimators.svr import SVR, NuSVR
 
@@ -43,24 +32,27 @@ _SVM_TYPES = {
     SVR: "epsilon_svr",
     NuSVR: "nu_svr",
 }
-_SMALL_ENOUGH_FOR_DENSE = 2**20
 
 
-def to_libsvm(model: Any, path: str | PathLike[str]) -> None:
+def to_libsvm(model: Any, path: str | PathLike[str], *, zero_based: bool | None = None) -> None:
     """Write a fitted model in LIBSVM's format, with which LIBSVM makes the same predictions.
 
     Parameters
     ----------
     model : any estimator of this package. A linear one becomes a model with the linear kernel.
+    zero_based : whether the model's first feature has the index 0 in the data that LIBSVM will be
+        given, as in the files of scikit-learn's `dump_svmlight_file`. By default it has the index
+        1, and a model from `from_libsvm` keeps its own base.
 
     Raises
     ------
     ValueError : if the format cannot hold the model: it has labels that are not integers, a
-        scaler, a callable kernel, or more than two classes with one-vs-rest kernel machines or
-        `break_ties`.
+        scaler, a kernel that LIBSVM lacks, or more than two classes with one-vs-rest kernel
+        machines or `break_ties`.
 
     Examples
     --------
+    >>> from svm_estimators import from_libsvm
     >>> path = getfixture("tmp_path") / "model.txt"
     >>> to_libsvm(SVC(kernel="linear", C=10).fit([[1, 1], [3, 3]], [-1, 1]), path)
     >>> path.read_text().splitlines()[-6:]
@@ -68,104 +60,24 @@ def to_libsvm(model: Any, path: str | PathLike[str]) -> None:
     >>> from_libsvm(path).predict([[0, 0], [9, 9]])
     array([-1,  1])
     """
-    if isinstance(model, SVCCV):
-        check_is_fitted(model)
-        model = model.best_estimator_
+    model = getattr(model, "best_estimator_", model)
     if hasattr(model, "steps"):
         if len(model.steps) > 1:
             raise ValueError(
                 "A LIBSVM model has no place for the scaler or other preprocessing. Use "
                 "save_model, or export the pipeline's last step and give LIBSVM transformed rows."
             )
-        return to_libsvm(model[-1], path)
-    if not isinstance(model, (LinearMachine, *_SVM_TYPES)):
+        return to_libsvm(model[-1], path, zero_based=zero_based)
+    if not isinstance(model, Estimator):
         name = f"{type(model).__module__}.{type(model).__name__}"
         raise TypeError(f"to_libsvm takes an estimator of svm_estimators, not {name}.")
     check_is_fitted(model)
     convert = _from_linear if isinstance(model, LinearMachine) else _from_kernel_machine
-    return write_text(convert(model), path)
-
-
-def from_libsvm(path: str | PathLike[str]) -> Any:
-    """Return a LIBSVM model file as a fitted `SVC`, `NuSVC`, `OneClassSVM`, `SVR` or `NuSVR`.
-
-    As in LIBSVM, it takes rows with any number of features; the missing ones are zero. The file
-    holds no C, ν or ε, so those parameters have their defaults.
-
-    Raises
-    ------
-    ValueError : with the file, the line and the cause.
-    """
-    text = read_text(path)
-    header, (svm_type,) = text.header, text.header["svm_type"]
-    (kernel,) = header["kernel_type"]
-    parameters = {key: header[key][0] for key in KERNEL_KEYS[kernel]}
-    parameters["kernel"] = KERNEL_NAMES[kernel]
-    if svm_type in CLASSIFIERS:
-        state, rows = _classifier_state(text)
-        parameters["probability"] = "platt_" in state
-    else:
-        rows = np.arange(text.vectors.shape[0])
-        state = {"n_support_": np.array([len(rows)]), "n_iter_": 0}
-        state |= {"dual_coef_": text.coefficients.copy(), "intercept_": -np.array(header["rho"])}
-    state |= _vector_state(text.vectors[rows], kernel == "precomputed")
-    state |= {"gamma": parameters.get("gamma", 1.0), "stop_reason_": "imported", "fit_status_": 0}
-    state |= {"kkt_gap_": math.nan, "duality_gap_": math.nan}
-    description = {"type": IMPORTED[svm_type].__name__, "parameters": parameters, "state": state}
-    with blaming(path):
-        return restore(Record(description))
-
-
-def _classifier_state(text: LibsvmModel) -> tuple[dict[str, Any], Indices]:
-    """Sort the classes. Also return the new order of the support vectors."""
-    header, labels = text.header, np.array(text.header["label"])
-    order, rows = np.argsort(labels), np.arange(text.vectors.shape[0])
-    scheme, n_support, rho = OneVsOne(len(labels)), np.array(header["nr_sv"]), header["rho"]
-    machines = _reordered(
-        Machines(scheme, rows, n_support, -text.coefficients, np.array(rho)), order
-    )
-    sign = -1.0 if len(labels) > 2 else 1.0  # scikit-learn's, for its attributes
-    state = {
-        "classes_": labels[order],
-        "label_order_": np.argsort(order),
-        "class_weight_": np.ones(len(labels)),
-        "n_iter_": np.zeros(scheme.n_machines, np.int32),
-        "n_support_": machines.n_support,
-        "dual_coef_": sign * machines.weights,
-        "intercept_": sign * machines.intercepts,
-    }
-    if "probA" in header:
-        pairs, signs = reordered_pairs(order)
-        slopes, offsets = (np.array(header[key])[pairs] for key in ("probA", "probB"))
-        state["platt_"] = np.column_stack([slopes, -signs * offsets])
-    return state, machines.support
-
-
-def _vector_state(vectors: Matrix, is_precomputed: bool) -> dict[str, Any]:
-    n_rows, n_features = vectors.shape
-    support = np.arange(n_rows)
-    if is_precomputed:
-        support, vectors = vectors.data.astype(np.int64) - 1, np.empty((0, 0))
-        n_rows = n_features = int(support.max(initial=0)) + 1
-    elif n_rows * n_features <= max(_SMALL_ENOUGH_FOR_DENSE, 2 * vectors.nnz):
-        vectors = vectors.toarray()
-    sizes = {"n_rows": int(n_rows), "n_features_in_": int(n_features)}
-    return sizes | {"support_": support, "support_vectors_": vectors}
-
-
-def _reordered(machines: Machines, order: Indices) -> Machines:
-    """Move class `order[p]` to position p. A pair whose classes change places changes sign."""
-    bounds, rows, blocks = machines.bounds, [], []
-    for new, old in enumerate(order):
-        others = np.delete(order, new)
-        was_later, is_later = old > others, new > np.delete(np.arange(len(order)), new)
-        own = slice(bounds[old], bounds[old + 1])
-        block = machines.weights[others - (others > old), own]
-        blocks.append(np.where(was_later == is_later, 1.0, -1.0)[:, None] * block)
-        rows.append(machines.support[own])
-    pairs, signs = reordered_pairs(order)
-    n_support, intercepts = machines.n_support[order], signs * machines.intercepts[pairs]
-    return Machines(machines.scheme, np.concatenate(rows), n_support, np.hstack(blocks), intercepts)
+    text = convert(model)
+    if zero_based is None:
+        zero_based = getattr(model, "zero_based_", False)
+    starts_at_0 = zero_based or text.header["kernel_type"] == ["precomputed"]
+    return write_libsvm_text(replace(text, first_index=0 if starts_at_0 else 1), path)
 
 
 def _from_kernel_machine(model: Any) -> LibsvmModel:
@@ -188,7 +100,7 @@ def _from_kernel_machine(model: Any) -> LibsvmModel:
             'multi_class="ovo" and break_ties=False.'
         )
     order = getattr(model, "label_order_", np.arange(len(model.classes_)))
-    machines = _reordered(replace(model._machines(), support=np.arange(vectors.shape[0])), order)
+    machines = reordered(replace(model._machines(), support=np.arange(vectors.shape[0])), order)
     if hasattr(model, "platt_"):
         header |= _sigmoid_lines(model.platt_, order)
     return _paired(header, model.classes_[order], machines, vectors[machines.support])
@@ -207,16 +119,19 @@ def _from_linear(model: Any) -> LibsvmModel:
     intercepts = np.broadcast_to(model.intercept_, vectors.shape[0])
     if n_classes == 2:
         vectors, intercepts = sparse.vstack([-vectors, vectors]) / 2, intercepts * [-0.5, 0.5]
-        if hasattr(model, "platt_"):
-            header |= _sigmoid_lines(model.platt_, np.arange(2))
+    # LIBSVM gives a tie to the later label of a pair, so the label that wins ties is listed last.
+    # Without an intercept, every empty row is a tie.
+    order = getattr(model, "_tie_order", np.arange(n_classes))[::-1]
+    if hasattr(model, "platt_") and n_classes == 2:
+        header |= _sigmoid_lines(model.platt_, order)
     elif hasattr(model, "platt_"):
         message = "LIBSVM has no one-vs-rest probabilities, so the file predicts labels only."
         warnings.warn(message, stacklevel=3)
-    scheme, rows = OneVsOne(n_classes), np.arange(n_classes)
+    scheme, rows = OneVsOne(n_classes), np.arange(n_classes if n_classes > 1 else 0)
     weights = np.where(rows[:-1, None] < rows, 1.0, -1.0)
-    differences = np.diff(intercepts[scheme.pairs])[:, 0]
-    machines = Machines(scheme, rows, np.ones_like(rows), weights, differences)
-    return _paired(header, model.classes_, machines, vectors)
+    differences = np.diff(intercepts[order][scheme.pairs])[:, 0]
+    machines = Machines(scheme, rows, np.full(n_classes, n_classes > 1, int), weights, differences)
+    return _paired(header, model.classes_[order], machines, sparse.csr_array(vectors)[order[rows]])
 
 
 def _single(header: Header, weights: Floats, intercept: Floats, vectors: Matrix) -> LibsvmModel:

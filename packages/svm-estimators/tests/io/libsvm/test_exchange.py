@@ -10,6 +10,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from sklearn import svm as reference
 from sklearn.exceptions import NotFittedError
+from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from svm_estimators import (
@@ -61,7 +62,7 @@ def train_in_libsvm(path, rows, y, options):
 def predict_in_libsvm(path, rows, function=libsvm.svm_predict_values):
     """Call the C library. `svmutil.svm_predict` overruns its buffer on a many-class ν-SVC."""
     model = svmutil.svm_load_model(str(path))
-    is_kernel, values = 0 in rows[0], (ctypes.c_double * model.nr_class**2)()
+    is_kernel, values = model.param.kernel_type == 4, (ctypes.c_double * model.nr_class**2)()
     nodes = (gen_svm_nodearray(row, isKernel=is_kernel)[0] for row in rows)
     table = np.array([[function(model, row, values), *values] for row in nodes])
     return table[:, 0], table[:, 1:], model.get_labels()
@@ -180,6 +181,71 @@ def test_precomputed_kernels_both_ways(path, kind):
     assert_agrees_with_libsvm(from_libsvm(path), path, new, numbered(new))
     with pytest.raises(ValueError, match="features"):
         from_libsvm(path).predict(new[:, :5])
+
+
+@pytest.mark.parametrize("seed", range(24))
+def test_random_models_agree_for_either_index_base_in_both_directions(path, seed):
+    rng = np.random.default_rng(seed)
+    first, kind, kernel = seed % 2, rng.integers(5), rng.integers(3)
+    X, y = rows_for(LABEL_ORDERS[rng.integers(len(LABEL_ORDERS))])
+    X[:, 0] *= seed % 3 > 0  # With an empty first column, the vectors do not show the base.
+    stored = [{j: value for j, value in row.items() if value} for row in as_dicts(X, first)]
+    rows = as_dicts(NEW_ROWS, first)
+
+    ours = FORMULATIONS[kind](kernel=KERNELS[kernel], gamma=0.3)
+    ours.set_params(**{"nu": 0.8} if kind == 1 else {})
+    to_libsvm(ours.fit(sparse.csr_array(X) if seed % 4 > 1 else X, y), path, zero_based=first == 0)
+    assert_agrees_with_libsvm(ours, path, rows=rows)
+    assert from_libsvm(path).zero_based_ == (first == 0)
+    assert_agrees_with_libsvm(from_libsvm(path), path, rows=rows)
+
+    train_in_libsvm(path, stored, y, f"-s {kind} -t {kernel} -g 0.3 -n 0.8")
+    theirs = from_libsvm(path, zero_based=None if X[:, 0].any() else first == 0)
+    assert_agrees_with_libsvm(theirs, path, rows=rows)
+    save_model(theirs, path.with_suffix(".svm"))
+    to_libsvm(load_model(path.with_suffix(".svm")), path)
+    assert_agrees_with_libsvm(theirs, path, rows=rows)
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_random_precomputed_models_agree_whatever_base_is_asked_for(path, seed):
+    rng, kind, zero_based = np.random.default_rng(seed), seed % 5, bool(seed % 2)
+    X, y = rows_for(LABEL_ORDERS[rng.integers(len(LABEL_ORDERS))])
+    gamma = rng.uniform(0.1, 1)
+    K, new = rbf_kernel(X, gamma=gamma), rbf_kernel(NEW_ROWS[:80], X, gamma=gamma)
+    ours = FORMULATIONS[kind](kernel="precomputed").fit(K, y)
+    to_libsvm(ours, path, zero_based=zero_based)
+    assert_agrees_with_libsvm(ours, path, new, numbered(new))
+    train_in_libsvm(path, numbered(K), y, f"-s {kind} -t 4")
+    assert_agrees_with_libsvm(from_libsvm(path, zero_based=zero_based), path, new, numbered(new))
+
+
+def test_the_index_base_lasts_until_a_new_fit(path):
+    X, y = rows_for([1, 2])
+    to_libsvm(SVC().fit(X, y), path, zero_based=True)
+    with pytest.raises(ValueError, match="index 0, so zero_based cannot be False"):
+        from_libsvm(path, zero_based=False)
+    assert not from_libsvm(path).fit(X, y).zero_based_
+
+
+@pytest.mark.parametrize("options", ["-s 0 -b 1", "-s 1 -t 0"])
+def test_a_classifier_with_one_label(path, options):
+    train_in_libsvm(path, as_dicts(NEW_ROWS[:9]), np.full(9, 7), options)
+    save_model(from_libsvm(path), path.with_suffix(".svm"))
+    model = load_model(path.with_suffix(".svm"))
+    assert model.predict(NEW_ROWS[:3]).tolist() == [7, 7, 7]
+    assert model.decision_function(NEW_ROWS[:3]).shape == (3, 1)
+    if "-b 1" in options:
+        assert model.predict_proba(NEW_ROWS[:2]).tolist() == [[1], [1]]
+    to_libsvm(model, path)
+    assert predict_in_libsvm(path, as_dicts(NEW_ROWS[:3]))[0].tolist() == [7, 7, 7]
+
+
+@pytest.mark.parametrize("labels", [[5, 2], [4, 1, 3]], ids=str)
+def test_an_empty_row_is_a_tie_that_a_linear_model_decides_alike(path, labels):
+    model = LinearSVC(fit_intercept=False).fit(*rows_for(labels))
+    to_libsvm(model, path)
+    assert_agrees_with_libsvm(model, path, np.vstack([np.zeros(4), NEW_ROWS]))
 
 
 @pytest.mark.parametrize(
