@@ -74,12 +74,11 @@ class _Imported(Estimator):
     label_order_: Indices
     zero_based_ = False
 
-    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Any:
-        """Fit a new model, which owes nothing but its parameters to the file."""
-        super().fit(X, y, sample_weight)
+    def _check_parameters(self) -> None:
+        """Every fit starts here, on its own copy. A new model owes nothing to the file."""
+        super()._check_parameters()
         for name in ("label_order_", "zero_based_"):
             self.__dict__.pop(name, None)
-        return self
 
 
 class _AnyWidth(_Imported, KernelMachine):
