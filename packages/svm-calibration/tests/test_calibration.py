@@ -97,3 +97,10 @@ def test_the_measures_equal_scikit_learns():
 def test_bad_input_names_its_cause(call, cause):
     with pytest.raises(ValueError, match=cause):
         call()
+
+
+def test_a_row_is_coupled_to_the_same_bits_alone_as_in_a_batch():
+    pairwise = np.random.default_rng(0).random((11, 20 * 19 // 2))
+    together = couple(pairwise, 20)
+    assert np.array_equal([couple(row[None], 20)[0] for row in pairwise], together)
+    assert np.array_equal(couple(pairwise[3:6], 20), together[3:6])

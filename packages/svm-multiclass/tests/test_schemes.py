@@ -69,3 +69,11 @@ def test_no_error_within_the_bounds_changes_a_clear_winner(scheme):
         moved = scheme.combine(sums + random.choice([-1, 1], sums.shape) * errors[:, None]).T
         assert_array_equal(scheme.winners(moved)[clear], scheme.winners(decisions)[clear])
         assert_array_equal(scheme.scores(moved).argmax(1)[clear], scheme.winners(decisions)[clear])
+
+
+@pytest.mark.parametrize("order", ["C", "F"])
+def test_a_row_has_the_same_scores_alone_as_in_a_batch(order):
+    scheme = OneVsOne(20)
+    decisions = np.random.default_rng(0).normal(size=(9, scheme.n_machines)).copy(order)
+    alone = [scheme.scores(row[None])[0] for row in decisions]
+    assert np.array_equal(alone, scheme.scores(decisions))

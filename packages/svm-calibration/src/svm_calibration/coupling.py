@@ -30,7 +30,13 @@ def couple(pairwise: ArrayLike, n_classes: int, tol: float | None = None) -> Flo
         return np.hstack([1 - second, second])
     tol = 0.005 / n_classes if tol is None else tol
     batches = np.array_split(second, 1 + len(second) * n_classes**2 // _VALUES_PER_BATCH)
-    return np.vstack([_minimise(_quadratic_form(batch, n_classes), tol).T for batch in batches])
+    return np.vstack([_couple_batch(batch, n_classes, tol) for batch in batches])
+
+
+def _couple_batch(second: Floats, n_classes: int, tol: float) -> Floats:
+    """A lone row is doubled. NumPy then adds over the classes in order, as it does in a batch."""
+    rows = second.repeat(2, axis=0) if len(second) == 1 else second
+    return _minimise(_quadratic_form(rows, n_classes), tol).T[: len(second)]
 
 
 def _quadratic_form(second: Floats, n_classes: int) -> Floats:
@@ -48,7 +54,7 @@ def _minimise(form: Floats, tol: float) -> Floats:
     n_classes = len(form)
     p = np.full(form.shape[1:], 1 / n_classes)
     for _ in range(max(1000, n_classes)):
-        gradient = np.einsum("ijr,jr->ir", form, p)
+        gradient = (form * p).sum(axis=1)
         unsettled = np.abs(gradient - (p * gradient).sum(axis=0)).max(axis=0, initial=0.0) >= tol
         if not unsettled.any():
             break

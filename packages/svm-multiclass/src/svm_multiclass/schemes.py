@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -97,6 +97,15 @@ class Scheme(ABC):
         """
 
 
+class _Opponents(NamedTuple):
+    """Tables of shape (others, classes, …) for each class's pair with its k-th other class."""
+
+    machines: Indices
+    is_later: NDArray[np.bool_]
+    signs: Floats
+    cells: tuple[Indices, Indices]  # each machine's two places among the flattened sums
+
+
 class OneVsOne(Scheme):
     """A machine for each pair of classes i < j, in the order (0, 1), (0, 2), …; j is positive.
 
@@ -117,6 +126,15 @@ class OneVsOne(Scheme):
         """The classes (i, j) of each machine, of shape (machines, 2)."""
         return np.argwhere(np.arange(self.n_classes)[:, None] < np.arange(self.n_classes))
 
+    @cached_property
+    def _opponents(self) -> _Opponents:
+        (i, j), n_others = self.pairs.T, self.machines_per_row
+        machines = np.empty((n_others, self.n_classes), np.int64)
+        machines[j - 1, i] = machines[i, j] = np.arange(self.n_machines)
+        is_later = (np.arange(n_others)[:, None] < np.arange(self.n_classes))[..., None]
+        cells = i * n_others + j - 1, j * n_others + i
+        return _Opponents(machines, is_later, np.where(is_later, 1.0, -1.0), cells)
+
     def problems(self, codes: Indices) -> Problems:
         # The table has LIBSVM's layout: its row is the other class, skipping the point's own.
         (i, j), n_others = self.pairs.T, self.machines_per_row
@@ -133,37 +151,40 @@ class OneVsOne(Scheme):
 
     def votes(self, decisions: Floats) -> Indices:
         """Count the machines that prefer each class."""
-        return self._total(decisions < 0, decisions >= 0, np.int64)
+        machines, is_later, *_ = self._opponents
+        votes: Indices = ((decisions.T >= 0).take(machines, 0) == is_later).sum(0, np.int64).T
+        return votes
 
     def scores(self, decisions: Floats) -> Floats:
         """Votes, plus less than a third of a vote for confidence, which only breaks ties."""
-        confidence: Floats = self._total(-decisions, decisions, np.float64)
+        # NumPy adds along the first axis in order, so a row's sum does not depend on its batch.
+        confidence = self._in_favour(decisions).sum(axis=0).T
         scores: Floats = self.votes(decisions) + confidence / (3 * (np.abs(confidence) + 1))
         return scores
 
     def winners(self, decisions: Floats) -> Indices:
         """The class with most votes; the lowest-numbered on a tie."""
-        return np.asarray(np.argmax(self.votes(decisions), axis=1))
+        if self.n_classes == 2:
+            return (decisions[:, 0] >= 0).astype(np.int64)
+        return np.asarray(self.votes(decisions).argmax(axis=1))
 
     def is_clear(self, decisions: Floats, errors: Floats) -> NDArray[np.bool_]:
-        doubt = 2 * errors.max(axis=0)[:, None]
-        sure_votes = self._total(decisions < -doubt, decisions > doubt, np.int64)
-        return np.asarray(sure_votes.max(axis=1) == self.n_classes - 1)
+        narrowest_wins = self._in_favour(decisions).min(axis=0)
+        return np.asarray(narrowest_wins.max(axis=0) > 2 * errors.max(axis=0))
 
     def combine(self, sums: Floats) -> Floats:
-        i, j = self.pairs.T
-        combined: Floats = sums[i, j - 1] + sums[j, i]
+        of_earlier, of_later = self._opponents.cells
+        by_cell = sums.reshape(2 * self.n_machines, *sums.shape[2:])
+        combined: Floats = by_cell.take(of_earlier, 0) + by_cell.take(of_later, 0)
         return combined
 
-    def _total(self, for_i: NDArray[Any], for_j: NDArray[Any], dtype: type) -> NDArray[Any]:
-        totals: NDArray[Any] = np.zeros((self.n_classes, len(for_i)), dtype)
-        first = 0
-        for i in range(self.n_classes - 1):
-            machines = slice(first, first + self.n_classes - 1 - i)
-            totals[i] += for_i.T[machines].sum(axis=0)
-            totals[i + 1 :] += for_j.T[machines]
-            first = machines.stop
-        return totals.T
+    def _in_favour(self, decisions: Floats) -> Floats:
+        """Return each class's values against the others, of shape (others, classes, rows)."""
+        values: Floats = decisions.T.astype(np.float64, copy=False).take(
+            self._opponents.machines, 0
+        )
+        values *= self._opponents.signs
+        return values
 
 
 class OneVsRest(Scheme):

@@ -120,4 +120,5 @@ class ProbabilityMixin(Estimator):
         positive = sigmoid(exponents)
         if isinstance(scheme, OneVsOne):
             return couple(positive, scheme.n_classes)
+        positive = np.ascontiguousarray(positive)  # so that a row is summed as it is alone
         return np.asarray(positive / positive.sum(axis=1, keepdims=True))
