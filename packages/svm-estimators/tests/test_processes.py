@@ -88,16 +88,3 @@ print(len(recorder.buffer))
 """
     run_python(code)
     assert run_python(code).strip() == "0"
-
-
-def test_it_works_when_no_cache_folder_is_writable():
-    code = """
-import tempfile
-def refuse(*arguments, **options):
-    raise PermissionError("read-only file system")
-tempfile.TemporaryFile = refuse  # Numba tries each folder with this; permissions do not stop root.
-from svm_kernels.panels import sweep
-from svm_estimators import SVC
-print(type(sweep._cache).__name__, SVC().fit([[0], [1]], [0, 1]).predict([[0.9]])[0])
-"""
-    assert run_python(code).split() == ["NullCache", "1"]

@@ -1,26 +1,9 @@
-import importlib
+import subprocess
+import sys
 import threading
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
 
 import pytest
-from svm_kernels.runtime import (
-    checkpoint,
-    map_in_threads,
-    single_threaded_blas,
-    thread_count,
-    usable_cores,
-)
-from threadpoolctl import threadpool_info, threadpool_limits
-
-
-def test_n_jobs_counts_as_in_joblib(monkeypatch):
-    assert thread_count(None) == thread_count(-1) == usable_cores()
-    assert (thread_count(3), thread_count(-1000)) == (3, 1)
-    monkeypatch.setenv("OMP_NUM_THREADS", "1")
-    assert thread_count(None) == 1
-    with pytest.raises(ValueError, match="n_jobs"):
-        thread_count(0)
+from svm_kernels.runtime import checkpoint, map_in_threads, threads
 
 
 def test_nested_maps_keep_their_order():
@@ -51,23 +34,26 @@ def test_one_failure_stops_the_other_thread():
     assert ended.is_set()
 
 
-def counts():
-    return {pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"}
+def test_the_caller_does_the_work_when_no_thread_can_start(monkeypatch):
+    def refuse(_):
+        raise RuntimeError("can't start new thread")
+
+    monkeypatch.setattr(threads, "_pool", threads._Pool())
+    monkeypatch.setattr(threading.Thread, "start", refuse)
+    assert map_in_threads(abs, [-1, -2, -3], 3) == [1, 2, 3]
 
 
-def test_any_thread_can_set_the_blas_limit_and_any_other_restore_it():
-    importlib.import_module("scipy.linalg")
-    with threadpool_limits(2), ThreadPoolExecutor(1) as other, ExitStack() as users:
-        other.submit(users.enter_context, single_threaded_blas()).result()
-        assert counts() == {1}
-        users.close()
-        assert counts() == {2}
-
-
-def test_the_last_user_restores_blas():
-    before = counts()
+def test_a_thread_that_outlives_the_main_thread_still_has_helpers():
+    code = """
+import threading
+from svm_kernels.runtime import map_in_threads, single_threaded_blas, thread_count
+map_in_threads(abs, [1, 2], 2)
+def serve():
+    threading.main_thread().join()
+    both = threading.Barrier(2, timeout=60)
     with single_threaded_blas():
-        with single_threaded_blas():
-            pass
-        assert counts() == {1}
-    assert counts() == before
+        print(sorted(map_in_threads(lambda _: both.wait(), [1, 2], 2)), thread_count(None) > 0)
+threading.Thread(target=serve).start()
+"""
+    run = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
+    assert run.stdout == "[0, 1] True\n", run.stderr

@@ -1,5 +1,8 @@
 """What every compiled loop runs on: compilation, threads and memory limits."""
 
+from svm_kernels.runtime.blas import single_threaded_blas
+from svm_kernels.runtime.callbacks import Callback, call_at, callback, callback_with
+from svm_kernels.runtime.clock import seconds_compiling
 from svm_kernels.runtime.compilation import (
     REORDER,
     compiled,
@@ -10,6 +13,8 @@ from svm_kernels.runtime.compilation import (
     inlined_short,
     inlined_sum,
 )
+from svm_kernels.runtime.cores import thread_count, usable_cores
+from svm_kernels.runtime.forks import cached_property, no_fork
 from svm_kernels.runtime.memory import require_memory
 from svm_kernels.runtime.short_code import ShortCode
 from svm_kernels.runtime.threads import (
@@ -17,14 +22,16 @@ from svm_kernels.runtime.threads import (
     for_slices,
     map_in_threads,
     run_together,
-    single_threaded_blas,
-    thread_count,
-    usable_cores,
 )
 
 __all__ = [
     "REORDER",
+    "Callback",
     "ShortCode",
+    "cached_property",
+    "call_at",
+    "callback",
+    "callback_with",
     "checkpoint",
     "compiled",
     "compiled_brief",
@@ -35,8 +42,10 @@ __all__ = [
     "inlined_short",
     "inlined_sum",
     "map_in_threads",
+    "no_fork",
     "require_memory",
     "run_together",
+    "seconds_compiling",
     "single_threaded_blas",
     "thread_count",
     "usable_cores",

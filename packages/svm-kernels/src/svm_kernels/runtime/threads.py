@@ -7,62 +7,70 @@ and nested use can neither deadlock nor run more threads than there are cores.
 """
 
 import os
+import queue
 import threading
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import CancelledError, ThreadPoolExecutor
-from contextlib import contextmanager
-from functools import cache
-from numbers import Integral
-from typing import Any, TypeVar
+from collections.abc import Callable, Sequence
+from concurrent.futures import CancelledError, Future
+from contextlib import nullcontext, suppress
+from typing import TypeVar
+
+from svm_kernels.runtime.blas import is_blas_limited, single_threaded_blas
+from svm_kernels.runtime.forks import in_forked_child
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 
-def usable_cores() -> int:
-    """Count the cores that this process may use.
-
-    joblib and Dask set `OMP_NUM_THREADS` in their worker processes to each one's share.
-    """
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    share = os.environ.get("OMP_NUM_THREADS", "")
-    return min(cores or 1, int(share)) if share.isdigit() and int(share) else cores or 1
-
-
-def thread_count(n_jobs: int | None) -> int:
-    """Turn `n_jobs` into a number of threads: None and −1 mean all cores, −2 all but one."""
-    if n_jobs is None:
-        return usable_cores()
-    if not isinstance(n_jobs, Integral) or n_jobs == 0:
-        raise ValueError(f"n_jobs must be None or a non-zero integer, not {n_jobs!r}.")
-    return int(n_jobs) if n_jobs > 0 else max(1, usable_cores() + 1 + int(n_jobs))
-
-
-class _Process:
-    """What all fits of one process share. A forked child starts with a new one."""
+class _Pool:
+    """Helper threads. `ThreadPoolExecutor` would refuse work once the main thread has ended."""
 
     def __init__(self) -> None:
-        self.pool = ThreadPoolExecutor(max(1, (os.cpu_count() or 1) - 1), "wide-margin")
-        self.blas_lock = threading.Lock()
-        self.blas_users = 0
-        self.blas_limit: Any = None
+        self._tasks: queue.SimpleQueue[tuple[Future[None], Callable[[], None]]]
+        self._tasks = queue.SimpleQueue()
+        self._idle = threading.Semaphore(0)
+        self._vacancies = threading.Semaphore(max(1, (os.cpu_count() or 1) - 1))
+        self._has_threads = False
+
+    def submit(self, work: Callable[[], None]) -> Future[None]:
+        """Offer work to a helper. None may ever take it, so cancel it before waiting for it."""
+        future: Future[None] = Future()
+        if not self._idle.acquire(blocking=False) and self._vacancies.acquire(blocking=False):
+            with suppress(RuntimeError):  # The system may allow no more threads.
+                threading.Thread(target=self._serve, name="wide-margin", daemon=True).start()
+                self._has_threads = True
+        if self._has_threads:
+            self._tasks.put((future, work))
+        return future
+
+    def _serve(self) -> None:
+        while True:
+            self._run_next()
+            self._idle.release()
+
+    def _run_next(self) -> None:
+        """In a call of its own, so that an idle thread keeps no task's arrays alive."""
+        future, work = self._tasks.get()
+        if future.set_running_or_notify_cancel():
+            try:
+                future.set_result(work())
+            except BaseException as error:
+                future.set_exception(error)
 
 
 class _ThreadState(threading.local):
     failures: tuple[threading.Event, ...] = ()  # one for each piece of shared work it is inside
 
 
-_process = _Process()
+_pool = _Pool()
 _thread = _ThreadState()
 
 
 def _start_afresh() -> None:
-    global _process
-    _process = _Process()
+    global _pool
+    _pool = _Pool()
 
 
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_start_afresh)
+in_forked_child(_start_afresh)
 
 
 def checkpoint() -> None:
@@ -92,8 +100,16 @@ def run_together(work: Callable[[], object], n_threads: int) -> None:
         finally:
             _thread.failures = before
 
-    helpers = [_process.pool.submit(take_part) for _ in range(n_threads - 1)]
+    limit = single_threaded_blas if is_blas_limited() else nullcontext
+
+    def help_out() -> None:
+        with limit():
+            take_part()
+
+    helpers = []
     try:
+        for _ in range(n_threads - 1):
+            helpers.append(_pool.submit(help_out))
         take_part()
         for helper in helpers:
             if not helper.cancel():
@@ -130,43 +146,3 @@ def for_slices(work: Callable[[slice], object], length: int, step: int, n_thread
     """Call `work` on each slice of `step` items, of `length` in all."""
     slices = [slice(first, min(first + step, length)) for first in range(0, length, step)]
     map_in_threads(work, slices, n_threads)
-
-
-@cache
-def _blas_controller() -> Any:
-    import scipy.linalg  # noqa: F401  SciPy brings a second BLAS, which must be loaded to be found.
-    from threadpoolctl import ThreadpoolController
-
-    return ThreadpoolController().select(user_api="blas")
-
-
-@contextmanager
-def _in_control_of_blas() -> Iterator[None]:
-    """threadpoolctl ignores all threads but the first to set a limit, unless that is cleared."""
-    from threadpoolctl import OpenBLASController
-
-    OpenBLASController.clear_controlling_thread(force=True)
-    yield
-    OpenBLASController.clear_controlling_thread()
-
-
-@contextmanager
-def single_threaded_blas() -> Iterator[None]:
-    """Hold BLAS to one thread: its threads would fight ours, and change the order of sums.
-
-    The limit is process-wide, so the first user sets it and the last one restores it.
-    """
-    process = _process
-    with process.blas_lock:
-        if process.blas_users == 0:
-            with _in_control_of_blas():
-                process.blas_limit = _blas_controller().limit(limits=1)
-        process.blas_users += 1
-    try:
-        yield
-    finally:
-        with process.blas_lock:
-            process.blas_users -= 1
-            if process.blas_users == 0:
-                with _in_control_of_blas():
-                    process.blas_limit.restore_original_limits()

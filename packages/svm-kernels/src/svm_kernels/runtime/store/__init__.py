@@ -1,0 +1,1 @@
+"""Machine code, kept between processes and addressed by its content."""
