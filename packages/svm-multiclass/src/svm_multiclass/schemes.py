@@ -5,17 +5,31 @@ schemes are the same single machine, whose positive side is class 1.
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import wraps
 from itertools import pairwise
-from typing import NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 Floats = NDArray[np.float64]
 Indices = NDArray[np.int64]
+Value = TypeVar("Value")
+
+
+def _kept(compute: Callable[[Any], Value]) -> Callable[[Any], Value]:
+    """Compute once for each object. A forked child can hang on `cached_property`'s lock."""
+
+    @wraps(compute)
+    def get(instance: object) -> Value:
+        kept: dict[str, Value] = vars(instance)
+        if compute.__name__ not in kept:
+            kept[compute.__name__] = compute(instance)
+        return kept[compute.__name__]
+
+    return get
 
 
 class Problem(NamedTuple):
@@ -121,12 +135,14 @@ class OneVsOne(Scheme):
     def machines_per_row(self) -> int:
         return self.n_classes - 1
 
-    @cached_property
+    @property
+    @_kept
     def pairs(self) -> Indices:
         """The classes (i, j) of each machine, of shape (machines, 2)."""
         return np.argwhere(np.arange(self.n_classes)[:, None] < np.arange(self.n_classes))
 
-    @cached_property
+    @property
+    @_kept
     def _opponents(self) -> _Opponents:
         (i, j), n_others = self.pairs.T, self.machines_per_row
         machines = np.empty((n_others, self.n_classes), np.int64)

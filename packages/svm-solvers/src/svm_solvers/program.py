@@ -10,11 +10,10 @@ it is not positive.
 """
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 from svm_kernels.arrays import Floats, Indices
-from svm_kernels.runtime import compiled_brief, inlined_short
+from svm_kernels.runtime import cached_property, compiled_brief, inlined_short
 
 from svm_solvers.stopping import StopReason
 

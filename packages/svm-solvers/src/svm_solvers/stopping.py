@@ -3,10 +3,10 @@
 import math
 import time
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 
-from svm_kernels.runtime import checkpoint
+from svm_kernels.runtime import checkpoint, seconds_compiling
 
 
 class StopReason(StrEnum):
@@ -34,7 +34,8 @@ class Stopping:
     ----------
     tol : the gap at which the solver has converged.
     max_iter : the most iterations, in the solver's own unit; None for no limit.
-    deadline : the value of `time.monotonic()` at which to give up.
+    deadline : the value of `time.monotonic()` at which to give up. Any time that is spent
+        compiling postpones it.
     on_progress : called with the current gap every time that the solver looks at these limits.
     """
 
@@ -42,6 +43,9 @@ class Stopping:
     max_iter: int | None = None
     deadline: float = math.inf
     on_progress: Callable[[float], object] | None = None
+    _compiled_before: float = field(
+        default_factory=seconds_compiling, kw_only=True, repr=False, compare=False
+    )
 
     def __post_init__(self) -> None:
         if not self.tol > 0:
@@ -50,7 +54,7 @@ class Stopping:
     @property
     def is_overdue(self) -> bool:
         """Whether the deadline has passed."""
-        return time.monotonic() > self.deadline
+        return time.monotonic() > self.deadline + (seconds_compiling() - self._compiled_before)
 
     def aim(self, n_fits: int) -> float:
         """Return the gap for SMO to aim at. A lone fit can afford to go well past `tol`."""

@@ -1,11 +1,12 @@
 """Tell the user how a fit is going, and how it ended."""
 
 import inspect
-import threading
+import sys
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
+from svm_kernels.runtime import no_fork, wheel_notice
 from svm_solvers import StopReason
 
 _SCALE = "Scale the features (StandardScaler)"
@@ -45,14 +46,24 @@ def progress_bar(name: str, total: int, verbose: int) -> Iterator[Callable[[floa
     if not verbose:
         yield lambda _: None
         return
-    from tqdm import tqdm
+    with no_fork:  # tqdm has a lock of its own.
+        from tqdm import tqdm
 
-    lock = threading.Lock()
-    layout = "{l_bar}{bar}| {elapsed}<{remaining}"
-    with tqdm(total=total, desc=name, bar_format=layout) as bar:
+        _print_wheel_notice()
+        bar = tqdm(total=total, desc=name, bar_format="{l_bar}{bar}| {elapsed}<{remaining}")
 
-        def advance(amount: float) -> None:
-            with lock:
-                bar.update(min(amount, total - bar.n))
+    def advance(amount: float) -> None:
+        with no_fork:
+            bar.update(min(amount, total - bar.n))
 
+    try:
         yield advance
+    finally:
+        with no_fork:
+            bar.close()
+            _print_wheel_notice()
+
+
+def _print_wheel_notice() -> None:
+    if notice := wheel_notice():
+        print(notice, file=sys.stderr)

@@ -2,7 +2,6 @@
 
 from abc import ABC, abstractmethod
 from copy import copy
-from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -10,6 +9,7 @@ from numpy.typing import NDArray
 
 from svm_kernels.arrays import Floats, Indices, Matrix
 from svm_kernels.engine import RowSource
+from svm_kernels.runtime import cached_property
 
 # Below this many vector operations, computing a value again is as fast as reading it from memory.
 WORTH_CACHING = 150

@@ -17,6 +17,7 @@ from svm_kernels.runtime.cores import thread_count, usable_cores
 from svm_kernels.runtime.forks import cached_property, no_fork
 from svm_kernels.runtime.memory import require_memory
 from svm_kernels.runtime.short_code import ShortCode
+from svm_kernels.runtime.store.folders import wheel_notice
 from svm_kernels.runtime.threads import (
     checkpoint,
     for_slices,
@@ -49,4 +50,5 @@ __all__ = [
     "single_threaded_blas",
     "thread_count",
     "usable_cores",
+    "wheel_notice",
 ]

@@ -4,10 +4,11 @@ A child has only the thread that forked it, so a lock that another thread held s
 Each lock of the project is therefore either waited for by the fork, or forgotten by the child.
 """
 
+import functools
 import os
 import threading
 from collections.abc import Callable
-from typing import Any, Generic, TypeVar
+from typing import Any, TypeVar
 
 from llvmlite.binding import ffi
 from numba.core.compiler_lock import global_compiler_lock
@@ -40,23 +41,21 @@ _hold_during_forks(global_compiler_lock)
 in_forked_child(_properties_under_way.clear)
 
 
-class cached_property(Generic[Value]):
+class cached_property(functools.cached_property[Value]):
     """A property that is computed once for each object, however many threads ask for it.
 
     The standard library's has one lock for all objects in Python 3.11, and none after that.
     """
 
-    def __init__(self, compute: Callable[[Any], Value]) -> None:
-        self._compute, self._name, self.__doc__ = compute, compute.__name__, compute.__doc__
-
-    def __get__(self, instance: object, _: type | None = None) -> Value:
+    def __get__(self, instance: object, _: type | None = None) -> Value:  # type: ignore[override]
         if instance is None:
             return self  # type: ignore[return-value]
-        key, values = (id(instance), self._name), vars(instance)
+        name, values = str(self.attrname), vars(instance)
+        key = id(instance), name
         with _properties_under_way.setdefault(key, threading.RLock()):
             try:
-                if self._name not in values:
-                    values[self._name] = self._compute(instance)
+                if name not in values:
+                    values[name] = self.func(instance)
             finally:
                 _properties_under_way.pop(key, None)
-        return values[self._name]  # type: ignore[no-any-return]
+        return values[name]  # type: ignore[no-any-return]

@@ -2,6 +2,7 @@
 
 import gzip
 import os
+import re
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -72,6 +73,27 @@ def test_the_wheel_serves_without_a_users_folder(empty_store, install, tmp_path,
     monkeypatch.setattr(folders, "wheel_folder", lambda: wheel)
     assert count_compilations(install(sample=SOURCE).double) == 0
     assert not empty_store.exists()
+
+
+@pytest.mark.parametrize(
+    ("holds", "notice"),
+    [
+        ("cpython-39-numba0.1/x86-64-v3", "built for cpython-39-numba0.1, not .*numba"),
+        (f"{folders.versions()}/z80", "has code for z80, and this CPU is"),
+        (folders.place(""), "has no sound code for double"),
+    ],
+    ids=["versions", "CPU", "sources"],
+)
+def test_a_wheel_that_does_not_match_is_explained_once(
+    empty_store, install, tmp_path, monkeypatch, holds, notice
+):
+    (tmp_path / "wheel" / holds).mkdir(parents=True)
+    monkeypatch.setattr(folders, "wheel_folder", lambda: tmp_path / "wheel")
+    monkeypatch.setattr(folders, "_missing_from_wheel", [])
+    monkeypatch.setattr(folders, "_notices_given", set())
+    assert count_compilations(install(sample=SOURCE).double) == 1
+    assert re.search(notice, folders.wheel_notice())
+    assert folders.wheel_notice() is None
 
 
 def test_other_versions_do_not_share_code(empty_store, install, monkeypatch):

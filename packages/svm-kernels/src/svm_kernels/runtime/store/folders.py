@@ -13,7 +13,7 @@ import sys
 import sysconfig
 import time
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cache
 from pathlib import Path
 
@@ -26,6 +26,9 @@ from svm_kernels.runtime.store.cpu import cpu_level
 WHEEL_PACKAGE = "svm_precompiled"
 MOST_BYTES = 100 * 2**20  # room for everything, under about ten sets of versions
 _USE_RECORDED_EVERY = 3600  # seconds; marking a file on every use would be a write for each read
+
+_missing_from_wheel: list[str] = []
+_notices_given: set[str] = set()
 
 
 @cache
@@ -84,6 +87,7 @@ def _is_trusted(status: os.stat_result) -> bool:
 
 def write(name: str, content: bytes) -> None:
     """Put an entry in the user's folder, whole or not at all, and keep the folder to its size."""
+    _missing_from_wheel.append(name)
     if (folder := user_folder()) is None:
         return
     path = folder / place(name)
@@ -109,3 +113,29 @@ def _drop_least_recently_used(folder: Path) -> None:
         total += size
         if total > MOST_BYTES:
             path.unlink(missing_ok=True)
+
+
+def wheel_notice() -> str | None:
+    """Say why the installed wheel does not serve this process, the first time that is known."""
+    if (wheel := wheel_folder()) is None:
+        return None
+    if not (wheel / versions()).is_dir():
+        reason = f"is ignored: it was built for {_names(wheel.glob('*-numba*'))}, not {versions()}"
+    elif not (wheel / versions() / cpu_level().name).is_dir():
+        levels = _names((wheel / versions()).iterdir())
+        reason = f"is ignored: it has code for {levels}, and this CPU is {cpu_level().name}"
+    elif _missing_from_wheel:
+        reason = (
+            f"has no sound code for {_missing_from_wheel[0].partition('-')[0]}: it was built from "
+            "another version of Wide Margin or under other Numba settings, or it is damaged"
+        )
+    else:
+        return None
+    if reason in _notices_given:
+        return None
+    _notices_given.add(reason)
+    return f"svm-precompiled {reason}. Rebuild it: python -m svm_estimators.precompile --wheel DIR"
+
+
+def _names(paths: Iterable[Path]) -> str:
+    return " and ".join(sorted(path.name for path in paths))
