@@ -1,5 +1,6 @@
 """Arguments, exit statuses, and the safety of the user's files."""
 
+import os
 import signal
 import subprocess
 import sys
@@ -38,6 +39,7 @@ def test_each_command_has_help(svm):
         ("train a.csv --kernel linear --gamma 1", "has no --gamma"),
         ("train a.csv --components 50", "needs --approximate"),
         ("predict m a.csv --threshold 50", "from 0 to 1"),
+        ("train a.csv --encoding hex", "not the name of a text encoding"),
         ("train a.csv", "a.csv: No such file"),
         ("inspect m.svm", "m.svm: No such file"),
     ],
@@ -96,10 +98,13 @@ def test_ctrl_c_leaves_the_old_model(write_table, write):
     assert (process.returncode, old.read_text()) == (130, "old")
 
 
-def test_a_closed_pipe_is_quiet(svm, parcels, write):
-    svm.quick(data := write(parcels))
-    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
-    with subprocess.Popen([*SVM, "predict", "m.svm", data], **pipes) as process:
-        process.stdout.close()
-        assert process.stderr.read() == b""
-    assert process.returncode == 141
+@pytest.mark.parametrize("words", ["predict m.svm data.csv", "--help", "inspect absent"])
+def test_a_closed_pipe_is_quiet(words, svm, parcels, write):
+    svm.quick(write(parcels))
+    reader, writer = os.pipe()
+    os.close(reader)
+    errors = writer if "absent" in words else subprocess.PIPE
+    done = subprocess.run([*SVM, *words.split()], stdout=writer, stderr=errors, check=False)
+    os.close(writer)
+    assert not done.stderr
+    assert done.returncode in ((0, 141) if words == "--help" else (141,))  # argparse may not mind.

@@ -4,6 +4,7 @@ import math
 import sys
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from collections.abc import Callable, Sequence
+from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any, NoReturn
@@ -13,13 +14,14 @@ from svm_cli.options import (
     CLASSIFICATION_METRICS,
     MAX_COMPONENTS,
     MAX_DEGREE,
+    PRECOMPUTED,
     REGRESSION_METRICS,
     Dialect,
     TrainingOptions,
 )
 
-_DATA = "a CSV, TSV or LIBSVM-format file, gzipped or not"
-_MODEL = "a model file of svm train, of save_model or of LIBSVM"
+_DATA = "a table, an ARFF file or LIBSVM data; it may be compressed as .gz, .bz2 or .xz"
+_MODEL = "a model file of svm train, of save_model, of LIBSVM or of LIBLINEAR"
 
 
 class _Parser(ArgumentParser):
@@ -53,13 +55,19 @@ def parse(argv: Sequence[str] | None) -> Namespace:
     verb("inspect", "describe a model", model=_MODEL)
     export = verb("export", "write a model for other programs", model=_MODEL)
     export.add_argument("--libsvm", type=Path, required=True, metavar="FILE", help="where to")
+    _add_index_base(export)
     for reader in (train, predict, evaluate):
         _add_reading(reader)
 
     args = parser.parse_args(argv)
     if "data" in args:
         args.dialect = Dialect(
-            not args.no_header, args.decimal, args.dates, tuple(args.missing), args.zero_based
+            has_header=not args.no_header,
+            decimal=args.decimal,
+            dates=args.dates,
+            missing=tuple(args.missing),
+            zero_based=args.zero_based,
+            encoding=args.encoding,
         )
     if args.verb == "train":
         _settle_training(train, args)
@@ -104,7 +112,7 @@ def _add_training(parser: ArgumentParser) -> None:
     add("--no-scale", action="store_false", dest="standardize", help="do not standardise")
 
     add = parser.add_argument_group("the model").add_argument
-    add("--kernel", choices=KERNELS, help="default: the better of linear and rbf")
+    add("--kernel", choices=[*KERNELS, PRECOMPUTED], help="default: the better of linear and rbf")
     add("--C", "-C", type=_number(float, 1e-30, 1e30), help="default: searched")
     add("--gamma", type=_number(float, 1e-30, 1e30), help="default: searched")
     add("--degree", type=_number(int, 1, MAX_DEGREE), default=3, help="of poly; default: 3")
@@ -136,7 +144,7 @@ def _add_training(parser: ArgumentParser) -> None:
 def _settle_training(parser: ArgumentParser, args: Namespace) -> None:
     from svm_kernels.kernel import KERNELS
 
-    parameters = KERNELS[args.kernel or "rbf"].parameters
+    parameters = () if args.kernel == PRECOMPUTED else KERNELS[args.kernel or "rbf"].parameters
     metrics = REGRESSION_METRICS if args.regression else CLASSIFICATION_METRICS
     args.metric = args.metric or ("balanced_accuracy" if args.balanced else metrics[0])
     if args.regression and args.balanced:
@@ -167,9 +175,25 @@ def _add_predicting(parser: ArgumentParser) -> None:
 
 
 def _add_reading(parser: ArgumentParser) -> None:
-    add = parser.add_argument_group("reading DATA").add_argument
+    group = parser.add_argument_group("reading DATA")
+    add = group.add_argument
     add("--no-header", action="store_true", help="there is none: name the columns 1, 2, 3, ...")
     add("--decimal", choices=(".", ","), metavar="MARK", help=". or , if the file does not show it")
     add("--dates", choices=("dmy", "mdy"), help="how to read 01/02/2024")
     add("--missing", action="append", default=[], metavar="WORD", help="a further word for a gap")
-    add("--zero-based", action="store_true", help="LIBSVM indices start at 0")
+    add("--encoding", type=_encoding, metavar="NAME", help="such as cp1252; default: UTF-8")
+    _add_index_base(group)
+
+
+def _add_index_base(group: Any) -> None:
+    add = partial(group.add_mutually_exclusive_group().add_argument, dest="zero_based")
+    add("--zero-based", action="store_true", default=None, help="LIBSVM indices start at 0")
+    add("--one-based", action="store_false", default=None, help="at 1; default: as in training")
+
+
+def _encoding(name: str) -> str:
+    try:
+        "a".encode(name)
+    except (LookupError, ValueError):
+        raise ArgumentTypeError(f"{name!r} is not the name of a text encoding") from None
+    return name

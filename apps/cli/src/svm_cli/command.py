@@ -18,6 +18,24 @@ def main(argv: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")  # Labels are written as they were read.
     try:
+        try:
+            return _run(argv)
+        finally:  # A closed pipe shows here at the latest, also when --help exits.
+            sys.stdout.flush()
+            sys.stderr.flush()
+    except OSError as error:
+        # The reader, such as `head`, has enough, or the disk is full. Python would fail to flush
+        # again at exit.
+        for stream in (sys.stdout, sys.stderr):
+            try:
+                stream.flush()
+            except OSError:
+                os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+        return _BROKEN_PIPE if isinstance(error, BrokenPipeError) else 1
+
+
+def _run(argv: Sequence[str] | None) -> int:
+    try:
         args = parse(argv)
         with printing_messages():
             import_module(f"svm_cli.verbs.{args.verb}").run(args)
@@ -26,13 +44,11 @@ def main(argv: Sequence[str] | None = None) -> int:
         print("svm: interrupted.", file=sys.stderr)
         return _INTERRUPTED
     except BrokenPipeError:
-        # The reader, such as `head`, has enough. Python would fail to flush again at exit.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return _BROKEN_PIPE
+        raise
     except OSError as error:
         return _fail(f"{error.filename}: {error.strerror}." if error.filename else str(error))
     except (ValueError, MemoryError) as error:
-        return _fail(str(error) or "out of memory. Try --approximate, or fewer rows.")
+        return _fail(str(error) or "out of memory. Try fewer rows or columns.")
     return 0
 
 

@@ -9,18 +9,20 @@ ClassificationMetric = Literal["accuracy", "balanced_accuracy", "f1", "auc"]
 RegressionMetric = Literal["r2", "rmse", "mae"]
 CLASSIFICATION_METRICS = get_args(ClassificationMetric)
 REGRESSION_METRICS = get_args(RegressionMetric)
+PRECOMPUTED = "precomputed"
 MAX_COMPONENTS, MAX_DEGREE = 5000, 10
 
 
 @dataclass(frozen=True)
 class Dialect:
-    """How to read a data file. None leaves a question to the file's own evidence."""
+    """How to read a data file. None leaves a question to the file, the model or the default."""
 
     has_header: bool = True
     decimal: DecimalMark | None = None
     dates: DateOrder | None = None
     missing: tuple[str, ...] = ()
-    zero_based: bool = False
+    zero_based: bool | None = None
+    encoding: str | None = None
 
 
 @dataclass(frozen=True)
@@ -44,3 +46,8 @@ class TrainingOptions:
     def is_regression(self) -> bool:
         """Whether the labels are measurements."""
         return self.metric in REGRESSION_METRICS
+
+    @property
+    def is_precomputed(self) -> bool:
+        """Whether the rows are those of a kernel matrix."""
+        return self.kernel == PRECOMPUTED

@@ -93,7 +93,7 @@ def test_a_truncated_file(svm, tmp_path):
 
 def test_a_newer_file(svm):
     document, members = unpacked(VERSION_1)
-    document["extras"]["command"]["version"] = 2
+    document["extras"]["command"]["version"] = 3
     assert "newer. Upgrade" in svm.fails("inspect", pack(document, members))
 
 

@@ -1,8 +1,10 @@
 """Files as people save them give the clean file's examples, or an error that names the cause."""
 
+import bz2
 import csv
 import gzip
 import io
+import lzma
 from datetime import date
 
 import numpy as np
@@ -12,13 +14,11 @@ from svm_cli.options import Dialect
 from svm_cli.reading import (
     ColumnChoices,
     Target,
-    columns,
-    labels,
-    layout,
     number_in,
     read_dataset,
-    table,
 )
+
+COMPRESSIONS = {".gz": gzip, ".bz2": bz2, ".xz": lzma}
 
 
 def read(path, label=None, choices=None, exact=False, **dialect):
@@ -46,6 +46,22 @@ def dated(form):
 def german(rows):
     rows = changed(rows, 4, lambda cell: f"{float(cell):,.2f} €".translate({44: ".", 46: ","}))
     return text(changed(rows, 3, lambda cell: cell.replace(".", ",")), ";")
+
+
+def blank(cell):
+    """Spell a cell for a table that blanks separate."""
+    return f'"{cell}"' if " " in cell else cell or "NA"
+
+
+def r_table(rows, separator):
+    named = ([str(2 * n), *row] if n else row for n, row in enumerate(rows))
+    return "".join(separator.join(f'"{c}"' if c else "NA" for c in row) + "\n" for row in named)
+
+
+def arff(rows, spell):
+    kinds = ["integer", 'DATE "yyyy-MM-dd"', "string", "real", "numeric", "{late,'on time'}"]
+    header = [f"@Attribute '{name}'\t{kind}" for name, kind in zip(rows[0], kinds, strict=True)]
+    return "\n".join(["% A note", "@relation parcels", *header, "", "@DATA", *map(spell, rows[1:])])
 
 
 def assert_same(found, clean):
@@ -82,6 +98,21 @@ VARIANTS = {
     "year first": dated("%Y/%m/%d"),
     "month names": dated("%d %b %Y"),
     "long dates": dated("%B %d, %Y"),
+    "aligned": lambda rows: "".join("".join(f"{blank(c):>14}" for c in r) + "\n" for r in rows),
+    "blanks of both kinds": lambda rows: "".join(
+        (" ", "\t", " \t ")[n % 3].join(map(blank, row)) + "\n" for n, row in enumerate(rows)
+    ),
+    "runs of tabs": lambda rows: "".join(
+        ("\t" * (1 + n % 3)).join(c or "NA" for c in row) + "\n" for n, row in enumerate(rows)
+    ),
+    "write.table": lambda rows: r_table(rows, " "),
+    "write.table with tabs": lambda rows: r_table(rows, "\t"),
+    "write.table with commas": lambda rows: r_table(rows, ","),
+    "ARFF": lambda rows: arff(rows, lambda row: ",".join(f"'{c}'" if c else "?" for c in row)),
+    "sparse ARFF": lambda rows: arff(
+        rows,
+        lambda row: "{" + ", ".join(f'{j} "{c}"' for j, c in enumerate(row) if c != "late") + "}",
+    ),
     "time zone": dated("%Y-%m-%dT02:00:00+02:00"),
 }
 
@@ -108,13 +139,135 @@ def test_the_clean_file_is_read_as_written(parcels, write):
     assert dataset.rows[[0, -1]].tolist() == [2, 91]
 
 
-def test_gzip(parcels, write, tmp_path):
-    packed = gzip.compress(text(parcels, "\t").encode())
-    (path := tmp_path / "data.tsv.gz").write_bytes(packed)
-    assert_same(read(path), read(write(parcels)))
-    path.write_bytes(packed[:-20])
-    with pytest.raises(ValueError, match="not a whole gzip file"):
+@pytest.mark.parametrize(("suffix", "module"), COMPRESSIONS.items())
+def test_a_file_that_was_cut_short(suffix, module, parcels, tmp_path):
+    (path := tmp_path / f"data{suffix}").write_bytes(module.compress(text(parcels).encode())[:-20])
+    with pytest.raises(ValueError, match=r"is not a whole (gzip|bzip2|xz) file"):
         read(path)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_table_is_the_same_however_it_is_saved(seed, write, tmp_path):
+    random = np.random.default_rng(seed)
+    words = ["Köln", "São Paulo", "a,b", "x;y", 'the "inn"', "o'clock", "p|q", "7 up", "é"]
+    for _ in range(25):
+        n_rows, n_numbers, has_header = (
+            random.integers(24, 60),
+            random.integers(1, 5),
+            random.random() < 0.7,
+        )
+        columns = [random.normal(size=n_rows).round(3).astype(str) for _ in range(n_numbers)]
+        columns += [random.choice(words, n_rows) for _ in range(random.integers(3))]
+        columns.insert(at := random.integers(len(columns) + 1), np.resize(["café", "thé"], n_rows))
+        header = ["label" if j == at else f"größe {j}" for j in range(len(columns))]
+        rows = [header] * has_header + np.transpose(columns).tolist()
+        reading = {"label": "label" if has_header else str(at + 1), "has_header": has_header}
+        clean = read(write(rows), **reading)
+
+        separator = random.choice([",", ";", "\t", "|", " "])
+        quoting = int(random.choice([csv.QUOTE_MINIMAL, csv.QUOTE_ALL]))
+        saved = text(
+            rows, str(separator), quoting=quoting, lineterminator=str(random.choice(["\n", "\r\n"]))
+        )
+        encoding = str(random.choice(["utf-8", "utf-8-sig", "cp1252", "utf-16", "utf-16-be"]))
+        suffix = random.choice(["", *COMPRESSIONS])
+        content = saved.encode(encoding)
+        path = tmp_path / f"saved.txt{suffix}"
+        path.write_bytes(COMPRESSIONS[suffix].compress(content) if suffix else content)
+        found = read(path, encoding=encoding, decimal=".", **reading)
+        assert found.schema == clean.schema
+        assert_same(found, clean)
+
+
+def test_tabs_with_unpaired_quotes_far_down_and_cells_that_need_quoting(write):
+    notes = ["ok"] * 1200 + [
+        '"see you',
+        "ok",
+        'six feet 5"',
+        '"yes" she said',
+        '"a\tb"',
+        '"c\nd"',
+    ] * 2
+    lines = [f"{n / 7}\t{n % 2}\t{note}" for n, note in enumerate(notes)]
+    lines[1100] = lines[1100].replace("\t", "\t\t", 1)
+    dataset = read(write("\n".join(["x\tlabel\tnote", *lines]), "data.tsv"))
+    assert dataset.features.dense[:, 0].tolist() == [n / 7 for n in range(len(notes))]
+    expected = {"ok", '"see you', 'six feet 5"', '"yes" she said', "a\tb", "c\nd"}
+    assert set(dataset.schema.columns[1].categories) == expected
+
+
+@pytest.mark.parametrize(
+    ("line", "width"),
+    [
+        ("{x}   {x} {x}\t{label}", 4),
+        ("1,5 {n},25 {label}", 3),
+        ("12 Jan 20{n}\t{x}\t{x}\t{label}", 4),
+        ("2024-01-01 10:{n},{x},{label}", 3),
+        ("{x} 10:{n} {label}", 3),
+    ],
+)
+def test_blanks_separate_only_where_they_must(line, width, write):
+    lines = [line.format(n=n, x=n / 8, label="ab"[n % 2]) for n in range(10, 40)]
+    schema = read(write("\n".join(lines), "data"), str(width), has_header=False).schema
+    assert (len(schema.columns) + len(schema.left_out), schema.classes) == (width - 1, ("a", "b"))
+
+
+@pytest.mark.parametrize(("row", "change"), [(37, "{},9"), (1, "{},9"), (1, "1,a"), (60, "1,a")])
+def test_a_ragged_row_without_a_header_is_the_one_named(row, change, write):
+    lines = [f"{n / 3},{n % 7},{'ab'[n % 2]}" for n in range(60)]
+    lines[row - 1] = change.format(lines[row - 1])
+    with pytest.raises(ValueError, match=f"row {row}: the table has 3 columns"):
+        read(write("\n".join(lines)), "3", has_header=False)
+
+
+def test_a_first_row_with_gaps_is_no_title(write):
+    lines = [",,,a", *(f"{n / 3},{n % 7},{n % 5},{'ab'[n % 2]}" for n in range(20))]
+    assert read(write("\n".join(lines)), "4", has_header=False).rows[0] == 1
+
+
+def test_a_first_row_of_data_is_never_silently_the_header(write):
+    rows = [[n / 3, 9 - n % 7, "pq"[n % 3 > 0], "ab"[n % 2]] for n in range(1, 30)]
+    for label in ("a", "b"):
+        with pytest.raises(ValueError, match="Pass --no-header and --label 4"):
+            read(write(rows), label)
+    for header, n_warnings in ((["5.5", "2", "p", "c"], 1), (["400", "410", "kind", "c"], 0)):
+        with collecting_warnings() as warnings:
+            read(write([header, *rows]), "c")
+        assert sum("taken as the header" in text for text in warnings) == n_warnings
+
+
+COUNTERS = {
+    "a gap": np.delete(np.arange(1, 42), 29),
+    "many gaps": np.sort(np.random.default_rng(0).permutation(70)[:40]),
+    "a late start": np.arange(501, 541),
+    "descending": np.arange(40, 0, -1),
+    "shuffled": np.random.default_rng(0).permutation(40),
+    "two files": np.tile(np.arange(20), 2),
+}
+
+
+@pytest.mark.parametrize("kind", COUNTERS)
+def test_a_row_counter_is_left_out_but_measurements_stay(kind, write):
+    def used(header, first):
+        rows = ([value, n / 3, n % 2] for n, value in enumerate(first))
+        return [column.name for column in read(write([header, *rows])).schema.columns]
+
+    assert used(["X", "a", "label"], COUNTERS[kind]) == ["a"]
+    assert used(["year", "a", "label"], COUNTERS[kind] % 100 + 1950) == ["year", "a"]
+    assert used(["age", "a", "label"], np.sort(COUNTERS[kind] // 3)) == ["age", "a"]
+
+
+@pytest.mark.parametrize("form", ["%Y-%m", "%Y/%m", "%m/%Y", "%b %Y", "%B-%Y", "%YM%m"])
+def test_months_are_dates(form, write):
+    months = [date(1964 + n // 12, n % 12 + 1, 1) for n in range(40)]
+    rows = ([month.strftime(form), n % 2] for n, month in enumerate(months))
+    found = read(write([["month", "label"], *rows])).features.dense[:, 0]
+    assert found.tolist() == [(month - date(1970, 1, 1)).days for month in months]
+
+
+def test_seasons_are_not_months(write):
+    rows = ([f"{2005 + n % 9}-{6 + n % 9:02}", n % 2] for n in range(40))
+    assert read(write([["season", "label"], *rows])).schema.columns[0].kind == "category"
 
 
 def test_a_column_may_turn_out_to_be_text_in_a_late_chunk(parcels, write, monkeypatch):
@@ -122,7 +275,7 @@ def test_a_column_may_turn_out_to_be_text_in_a_late_chunk(parcels, write, monkey
     rows = changed(rows, 4, lambda cell: cell.replace(".", ","))
     rows[-1][3] = "-"
     whole = read(path := write(rows, separator=";"))
-    monkeypatch.setattr(table, "_CELLS_PER_CHUNK", 1)
+    monkeypatch.setattr("svm_cli.reading.records._CELLS_PER_CHUNK", 1)
     assert_same(read(path), whole)
 
 
@@ -172,15 +325,16 @@ def test_a_stray_word_among_flags_is_refused_but_codes_are_categories(parcels, w
     [
         ("", "holds no rows"),
         ("a,label\n", "no rows below its header"),
-        ("a,b,label\n1,2,x\n1,2\n3,4,y\n", "row 3: the header has 3 columns, but this row has 2"),
+        ("a,b,label\n1,2,x\n1,2\n3,4,y\n", "row 3: the table has 3 columns, but this row has 2"),
         (
             "a,b,label\n1,2,x\n1,2,5,y\n3,4,y\n",
-            "row 3: the header has 3 columns, but this row has 4",
+            "row 3: the table has 3 columns, but this row has 4",
         ),
         ('a,label\n1,x\n2,"y\n3,x\n', "row 3: a misplaced quote"),
+        ("a b c label\n" + "1.5 2 x\n" * 3, "row 1: the header has 4 names, but the rows below"),
         ("a,a,label\n1,2,x\n", "2 columns are named 'a'"),
         ("a,label\n1,x\0\n", "row 2: a NUL byte"),
-        ("a b label\n1 2 x\n", "Separate columns by commas"),
+        ("a~b~label\n1~2~x\n", "Separate columns by commas"),
         ("1.5,2.5,x\n3.5,4.5,y\n", "pass --no-header"),
         ("a,b\n1,x\n2,y\n", "name the column to predict with --label. Its columns are 'a', 'b'"),
         ("a,class,target\n1,x,y\n", "name the column to predict"),
@@ -192,8 +346,17 @@ def test_a_stray_word_among_flags_is_refused_but_codes_are_categories(parcels, w
         ("a,label\n" + "1,x\n1,y\n" * 3, "no column to learn from. 'a' is constant"),
         ("a,label\n" + "".join(f"{n},{n % 30}.5\n" for n in range(300)), "pass --regression"),
         ("1 1:1\n2 1099511627776:1\n", "line 2: index 1099511627776 is above the limit"),
-        ("1 0:1\n2 1:1\n", "pass --zero-based"),
-        ("1 1:1\n2 1:1e200\n", "row 2: a value beyond the limit"),
+        ("1 0:1\n2 1:1\n", "Pass --zero-based"),
+        ("1 1:0,5 2:1,5\n2 1:0,7 2:1\n", "line 1: the value '0,5' has a comma"),
+        ("2 2 2\n1 1:5 2:1\n2 1:7 2:1\n", "line 1: .* no line of counts"),
+        ("spam 1:5 2:1\nham 1:7\n", "line 1: the label 'spam' is not a finite number"),
+        ("1,2 1:5 2:1\n2 1:7 3:1\n", "line 1: the label '1,2' has a comma"),
+        ("1,1:5,2:1\n2,1:7,2:1\n", "line 1: LIBSVM's format has spaces"),
+        ("1:5 2:1\n1:7 2:1\n", "line 1: the row starts with '1:5', so it has no label"),
+        ("1 7 1:5 2:1\n2 7 1:7 2:1\n", "line 1: '7' is not index:value"),
+        ("@relation r\n@attribute a real\n@attribute class {x}\n@data\n1\n", "row 5: there are 2"),
+        ("# A note\n\n1 1:1\n2 1:1e200\n", "line 4: a value beyond the limit"),
+        ("1 1:1\n2 1:1e200\n", "line 2: a value beyond the limit"),
     ],
     ids=lambda value: value[:20],
 )
@@ -202,10 +365,13 @@ def test_a_bad_file_is_explained(content, message, write):
         read(write(content, "data"))
 
 
-def test_other_encodings_are_refused(parcels, tmp_path):
-    (path := tmp_path / "data.csv").write_bytes(text(parcels).encode("cp1252"))
-    with pytest.raises(ValueError, match="not UTF-8"):
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16", "utf-16-le"])
+def test_another_encoding_must_be_named(encoding, parcels, tmp_path):
+    (path := tmp_path / "data.csv").write_bytes(text(parcels).encode(encoding))
+    with pytest.raises(ValueError, match="--encoding"):
         read(path)
+    with pytest.raises(ValueError, match=r"is not ascii text\.$"):
+        read(path, encoding="ascii")
 
 
 def test_options_settle_what_is_ambiguous(write):
@@ -269,16 +435,16 @@ def test_useless_columns_are_left_out_unless_asked_for(write):
 @pytest.mark.parametrize(
     ("module", "limit", "value", "message"),
     [
-        (layout, "MAX_LINES", 50, "limit of 50 lines"),
-        (layout, "MAX_CELLS", 500, "limit of 500 cells"),
-        (layout, "MAX_COLUMNS", 5, "6 columns, above the limit of 5"),
-        (layout, "MAX_LINE_LENGTH", 30, "row 1: longer than 30 characters"),
-        (columns, "MAX_CATEGORIES", 2, "column 'city': 3 categories, above the limit of 2"),
-        (labels, "MAX_CLASSES", 1, "2 different labels, above the limit of 1 classes"),
+        ("text", "MAX_LINES", 50, "limit of 50 lines"),
+        ("text", "MAX_CELLS", 500, "limit of 500 cells"),
+        ("text", "MAX_COLUMNS", 5, "6 columns, above the limit of 5"),
+        ("text", "MAX_LINE_LENGTH", 30, "row 1: longer than 30 characters"),
+        ("columns", "MAX_CATEGORIES", 2, "column 'city': 3 categories, above the limit of 2"),
+        ("labels", "MAX_CLASSES", 1, "2 different labels, above the limit of 1 classes"),
     ],
 )
 def test_limits(module, limit, value, message, parcels, write, monkeypatch):
-    monkeypatch.setattr(module, limit, value)
+    monkeypatch.setattr(f"svm_cli.reading.{module}.{limit}", value)
     with pytest.raises(ValueError, match=message):
         read(write(parcels))
 

@@ -123,3 +123,53 @@ def test_a_model_that_the_library_saved(has_names, svm, rings, write_table, writ
     assert (outcome.predictions, outcome.err) == (model.predict(X).astype(str).tolist(), "")
     assert svm("inspect", "m.svm").facts["Classes"] == "5, 6"
     assert "no probabilities" in svm.fails("predict", "m.svm", path, "--probabilities")
+
+
+def test_the_model_remembers_its_index_base(svm, rings, write, write_libsvm):
+    X, y = rings()
+    svm.quick(path := write_libsvm(X[:, ::-1], y, indices=[0, 1]), "--zero-based")
+    expected = svm("predict", "m.svm", path, "--zero-based").out
+    assert svm("predict", "m.svm", path).out == expected
+    assert svm("predict", "m.svm", write("0 1:1\n0 1:3\n", "new")).predictions == ["0", "1"]
+    assert (
+        svm("predict", "m.svm", write_libsvm(X[:, ::-1], y, "one"), "--one-based").out == expected
+    )
+    assert json.loads(svm("evaluate", "m.svm", path, "--json").out)["accuracy"] == 1
+    assert "--zero-based" not in svm.fails("predict", "m.svm", path, "--one-based")
+
+
+@pytest.mark.parametrize("label", ["? ", "UNK ", "", "0 qid:4 "])
+def test_libsvm_rows_to_predict_need_no_label(label, svm, rings, write, write_libsvm):
+    svm.quick(write_libsvm(*rings()))
+    path = write(f"{label}1:1 2:50\n{label}1:3 2:50\n", "new")
+    assert svm("predict", "m.svm", path).predictions == ["0", "1"]
+    if "qid" not in label:
+        assert "line 1" in svm.fails("evaluate", "m.svm", path)
+
+
+@pytest.mark.parametrize("ignore", [(), ("--ignore", 4)])
+@pytest.mark.parametrize("place", [0, 1])
+def test_rows_without_a_header_may_lack_their_label(place, ignore, svm, rings, write):
+    X, y = rings(60)
+    rows, labels = [[*x, n / 7] for n, x in enumerate(X)], [f"ring {code}" for code in y]
+    whole = [[*row[:place], name, *row[place:]] for row, name in zip(rows, labels, strict=True)]
+    svm.quick(write(whole), "--no-header", "--label", place + 1, *ignore)
+    expected = svm("predict", "m.svm", "data.csv", "--no-header").out
+    forms = [rows, [[*row, ""] for row in rows], [[*r[:place], "", *r[place:]] for r in rows]]
+    for form in forms + [[row[:3] for row in whole]] * bool(ignore):
+        assert svm("predict", "m.svm", write(form, "new.csv"), "--no-header").out == expected
+    assert "had 4" in svm.fails("predict", "m.svm", write([r[:2] for r in rows]), "--no-header")
+    assert "--no-header" in svm.fails("predict", "m.svm", write(rows))
+
+
+def test_an_absent_column_that_could_be_either_is_refused(svm, write):
+    rows = [[n % 2, n % 3 > 0, n / 3, n / 5] for n in range(30)]
+    rows = [[float(cell) for cell in row] for row in rows]
+    svm.quick(write(rows), "--no-header", "--label", 1, "--ignore", 4)
+    message = svm.fails("predict", "m.svm", write([row[1:] for row in rows]), "--no-header")
+    assert "Either the label in column 1 or the last column is absent" in message
+
+
+def test_a_model_of_named_columns_needs_a_header(svm, trained, parcels, write):
+    message = svm.fails("predict", "m.svm", write(parcels[1:]), "--no-header")
+    assert "needs a header with 'sent'" in message

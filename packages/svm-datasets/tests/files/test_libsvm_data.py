@@ -1,6 +1,8 @@
 """`read_libsvm` reads files as people save them, and names the line of any fault."""
 
+import bz2
 import gzip
+import lzma
 import random
 
 import numpy as np
@@ -39,6 +41,7 @@ def read(tmp_path):
         TEXT.replace("1.0", "1E0"),
         "# a title\n" + TEXT,
         "\ufeff" + TEXT,
+        TEXT.replace("+1 ", "+1 qid:7 ").replace("-1\n", "-1 qid:8\n"),
     ],
 )
 def test_ordinary_spellings(read, text):
@@ -47,8 +50,24 @@ def test_ordinary_spellings(read, text):
     assert_array_equal(y, LABELS)
 
 
-def test_gzip(read):
-    assert_array_equal(read(gzip.compress(TEXT.encode()), "DATA.GZ")[0].toarray(), ROWS)
+@pytest.mark.parametrize(("name", "module"), [("DATA.GZ", gzip), ("d.bz2", bz2), ("d.xz", lzma)])
+def test_compressions_and_encodings(read, name, module):
+    X, _ = read(module.compress(TEXT.encode("utf-16")), name, encoding="utf-16")
+    assert_array_equal(X.toarray(), ROWS)
+    with pytest.raises(ValueError, match="is not a whole"):
+        read(TEXT, name)
+
+
+def test_a_precomputed_kernel_loses_its_row_numbers(read):
+    rows = "1 0:1 1:4 2:6\n-1 0:2 1:6 2:9\n"
+    assert read(rows, precomputed=True)[0].toarray().tolist() == [[4, 6], [6, 9]]
+    with pytest.raises(ValueError, match="precomputed=True"):
+        read(rows)
+
+
+def test_a_count_on_top_is_not_a_row(read):
+    with pytest.raises(ValueError, match="line 1: it counts the rows"):
+        read("3\n" + TEXT)
 
 
 @pytest.mark.parametrize(("n_features", "width"), [(None, 4), (2, 4), (7, 7)])
@@ -80,13 +99,14 @@ def test_it_reads_what_scikit_learn_writes(tmp_path, zero_based):
         ("1 2:1 2:1", "2 follows 2"),
         ("1 -1:1", "'-1:1' is not index:value"),
         ("1 0.5 0.7", "'0.5' is not index:value"),
-        ("1 qid:3 1:1", "'qid:3' is not index:value"),
+        ("1 1:1 qid:3", "'qid:3' is not index:value"),
+        ("1 qid:x 1:1", "the qid 'x'"),
         ("1 1:", "the value '' is not a finite number"),
         ("1 1:0,5", "the value '0,5'"),
         ("1 1:nan", "the value 'nan'"),
         ("1 1:1e999", "the value '1e999'"),
         ("1 1:1_0", "the value '1_0'"),
-        ("1:1 2:1", "the label '1:1'"),
+        ("1:1 2:1", "it has no label"),
         ("1,2 1:1", "the label '1,2'"),
     ],
     ids=lambda text: text[:20],

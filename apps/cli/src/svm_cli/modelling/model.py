@@ -1,5 +1,6 @@
 """A model as the command sees it, and its file: the library's format, with the preprocessing."""
 
+import re
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any, TypeVar
@@ -20,16 +21,15 @@ from svm_estimators.io import (
 )
 from svm_kernels import Kernel
 from svm_kernels.arrays import Floats, Indices
-from svm_kernels.kernel import KERNELS
 
 from svm_cli.modelling.nystroem import NystroemMap
 from svm_cli.modelling.predictor import Predictor
-from svm_cli.modelling.scaling import Scaling
+from svm_cli.modelling.scaling import KernelColumns, Scaling
 from svm_cli.modelling.scores import TITLES
-from svm_cli.options import MAX_DEGREE
+from svm_cli.options import MAX_DEGREE, PRECOMPUTED
 from svm_cli.reading import Column, Features, Schema
 
-VERSION = 1
+VERSION = 2
 Stored = TypeVar("Stored")
 
 
@@ -71,23 +71,29 @@ class Model:
 def save_model_file(model: Model, path: Path) -> None:
     """Write a model that the command trained, atomically."""
     scaling, landmarks = model.predictor.scaling, model.predictor.landmarks
-    extras = {
-        "version": VERSION,
+    extras: dict[str, Any] = {
+        "version": _version_for(model),
         "schema": msgspec.json.decode(msgspec.json.encode(model.schema)),
         "history": msgspec.json.decode(msgspec.json.encode(model.history)),
         "indices": model.indices,
-        "scaling": vars(scaling),
     }
+    if isinstance(scaling, Scaling):
+        extras["scaling"] = vars(scaling)
     if landmarks is not None:
         extras["landmarks"] = vars(landmarks) | {"kernel": asdict(landmarks.kernel)}
     write_model_file(path, model.predictor.estimator, {"command": extras})
 
 
+def _version_for(model: Model) -> int:
+    """Return 1 wherever the first release would read the file rightly."""
+    return VERSION if model.schema.zero_based or model.schema.precomputed else 1
+
+
 def load_model_file(path: Path) -> Model:
-    """Read a file of the command, of the library's `save_model`, or of LIBSVM."""
+    """Read a file of the command, of the library's `save_model`, of LIBSVM or of LIBLINEAR."""
     if not is_archive(path):
         with path.open("rb") as file:
-            if b"svm_type" not in file.read(1000):
+            if not re.search(b"svm_type|solver_type", file.read(1000)):
                 raise ValueError(f"{path} is not a model file. The model comes before the data.")
         return _from_elsewhere(from_libsvm(path))
     stored = read_model_file(path)
@@ -105,7 +111,12 @@ def _from_elsewhere(estimator: Any) -> Model:
     labels = [] if is_regressor(estimator) else _labels(estimator).tolist()
     classes = tuple(str(x).removesuffix(".0") if isinstance(x, float) else str(x) for x in labels)
     columns = tuple(Column(name, "number") for name in getattr(estimator, "feature_names_in_", ()))
-    schema = Schema(None, classes, columns=columns)
+    if getattr(estimator, "kernel", None) == PRECOMPUTED and not columns:
+        indices = np.arange(estimator.n_features_in_)
+        predictor = Predictor(KernelColumns(indices + 1), None, estimator)
+        return Model(Schema(None, classes, precomputed=True), predictor, indices)
+    zero_based = bool(getattr(estimator, "zero_based_", False))
+    schema = Schema(None, classes, columns=columns, zero_based=zero_based)
     return Model(schema, Predictor(None, None, estimator), np.empty(0, np.int64))
 
 
@@ -118,13 +129,14 @@ def _converted(record: Record, name: str, kind: type[Stored]) -> Stored:
 
 def _restored(estimator: Any, stored: Record) -> Model:
     version = stored.value("version", integer(1, 2**31))
-    stored.require(version == VERSION, "version", f"is {version}, which is newer. Upgrade svm-cli")
+    stored.require(version <= VERSION, "version", f"is {version}, which is newer. Upgrade svm-cli")
     schema, history = _converted(stored, "schema", Schema), _converted(stored, "history", History)
     stored.require(history.n_tested > 0, "history", "has no test rows")
     is_share = 0 <= history.scores.get("accuracy", 0) <= 1
     stored.require(is_share and history.scores.keys() <= TITLES.keys(), "history", "has odd scores")
     kinds = (SVC, LinearSVC) if schema.classes else (SVR, LinearSVR)
-    fits = type(estimator) in kinds and getattr(estimator, "kernel", "linear") in KERNELS
+    kernel = getattr(estimator, "kernel", "linear")
+    fits = type(estimator) in kinds and (kernel == PRECOMPUTED) == schema.precomputed
     stored.require(fits, "schema", "belongs to another kind of estimator")
     if schema.classes:
         fits = estimator.classes_.tolist() == list(range(len(schema.classes)))
@@ -136,8 +148,13 @@ def _restored(estimator: Any, stored: Record) -> Model:
     is_table = schema.label is not None
     fits = is_table == bool(schema.columns) != bool(len(indices))
     stored.require(fits, "schema", "should have a label and columns, or else LIBSVM indices")
-    scaling = _scaling(stored.record("scaling"), schema, len(indices))
-    width, landmarks = len(scaling.factor), None
+    scaling: Scaling | KernelColumns
+    if schema.precomputed:
+        scaling, width = KernelColumns(indices + 1), len(indices)
+    else:
+        scaling = _scaling(stored.record("scaling"), schema, len(indices))
+        width = len(scaling.factor)
+    landmarks = None
     if "landmarks" in stored:
         landmarks = _landmarks(stored.record("landmarks"), width)
         width = len(landmarks.whitening)

@@ -1,23 +1,25 @@
 """Read a data file the way that a model's training file was read."""
 
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
-from svm_estimators.io import IMPORTED
 
-from svm_cli.messages import counted, log, quoted
+from svm_cli.messages import counted, listed, log, quoted
+from svm_cli.modelling.libsvm_rows import libsvm_rows_for
 from svm_cli.modelling.model import Model
 from svm_cli.options import Dialect
 from svm_cli.reading import (
+    Expected,
     Features,
+    Schema,
     Table,
+    class_key,
     is_libsvm_data,
-    libsvm_features,
-    read_libsvm_rows,
-    read_table,
+    is_number,
+    read_libsvm_data,
+    read_text_table,
     table_features,
 )
 
@@ -30,27 +32,41 @@ class NewRows:
     table: Table
 
 
-def read_rows(model: Model, path: Path, dialect: Dialect, as_text: Collection[str] = ()) -> NewRows:
+def read_rows(
+    model: Model,
+    path: Path,
+    dialect: Dialect,
+    as_text: Collection[str] = (),
+    needs_labels: bool = False,
+) -> NewRows:
     """Match a table's columns by name, or a LIBSVM file's features by index."""
-    if model.schema.columns:
-        return _table_rows(model, path, dialect, as_text)
-    if not is_libsvm_data(path, if_only_labels=True):
-        raise ValueError(f"The model takes data in LIBSVM's format, and {path} is not in it.")
-    X, table = read_libsvm_rows(path, dialect)
-    if model.predictor.scaling is None:
-        X = _fitted_to(model.predictor.estimator, X)
-        return NewRows(Features(np.empty((X.shape[0], 0)), X), table)
-    _mention_unknown(np.setdiff1d(X.indices[X.data != 0], model.indices))
-    as_dense = len(model.predictor.scaling.fill) > 0
-    return NewRows(libsvm_features(X, model.indices, as_dense), table)
-
-
-def _table_rows(model: Model, path: Path, dialect: Dialect, as_text: Collection[str]) -> NewRows:
-    if is_libsvm_data(path):
-        raise ValueError(f"The model takes a table with named columns, and {path} is LIBSVM data.")
     columns = model.schema.columns
-    categorical = [column.name for column in columns if column.kind == "category"]
-    table = read_table(path, dialect, [each.name for each in columns], [*categorical, *as_text])
+    if not columns:
+        if not is_libsvm_data(path, dialect, is_expected=True):
+            raise ValueError(f"The model takes data in LIBSVM's format, and {path} is not in it.")
+        rows, table = read_libsvm_data(path, dialect, needs_labels)
+        return NewRows(libsvm_rows_for(model, path, rows, dialect), table)
+    if is_libsvm_data(path, dialect):
+        raise ValueError(f"The model takes a table with named columns, and {path} is LIBSVM data.")
+    width = _numbered_width(model.schema)
+    literal = [*(column.name for column in columns if column.kind == "category"), *as_text]
+    if width and not dialect.has_header:  # Without the label, each one is a place further left.
+        literal += [str(int(name) - 1) for name in literal if name.isdecimal()]
+    widths = (width - 1, width) if width else ()
+    table = read_text_table(path, dialect, Expected([c.name for c in columns], literal, widths))
+    if width:
+        table = _by_position(table, model.schema, width, needs_labels)
+    elif not table.has_header and not all(column.name in table for column in columns):
+        raise ValueError(
+            f"The model finds its columns by name, so {path} needs a header with "
+            f"{listed([column.name for column in columns])}."
+        )
+    return NewRows(table_rows_for(model, table, dialect), table)
+
+
+def table_rows_for(model: Model, table: Table, dialect: Dialect) -> Features:
+    """Return the model's columns of a table, and speak of gaps that matter."""
+    columns = model.schema.columns
     features = table_features(table, columns, dialect.dates)
     if model.predictor.scaling is None:
         for row, position in np.argwhere(np.isnan(features.dense))[:1]:
@@ -60,19 +76,46 @@ def _table_rows(model: Model, path: Path, dialect: Dialect, as_text: Collection[
         measured = [column.name for column in columns if column.kind != "category"]
         for position in np.flatnonzero(np.isnan(features.dense).all(axis=0)):
             log.warning(f"Column {quoted(measured[position])} is empty; its median stands in.")
-    return NewRows(features, table)
+    return features
 
 
-def _mention_unknown(indices: Any) -> None:
-    if len(indices):
-        log.warning(f"Ignored {counted(len(indices), 'feature')} that training never saw.")
+def _numbered_width(schema: Schema) -> int:
+    """Count the training file's columns if they were named 1, 2, 3, …; otherwise return 0."""
+    names = {each.name for each in schema.columns} | {each.name for each in schema.left_out}
+    names |= {schema.label} if schema.label else set()
+    return len(names) if names == {str(n + 1) for n in range(len(names))} else 0
 
 
-def _fitted_to(estimator: Any, X: Any) -> Any:
-    """Give X the estimator's width. A LIBSVM model takes any, and counts new features in."""
-    if type(estimator) not in IMPORTED.values():
-        _mention_unknown(np.unique(X.indices[X.indices >= estimator.n_features_in_]))
-        X.resize(X.shape[0], estimator.n_features_in_)
-    steps = getattr(getattr(estimator, "best_estimator_", estimator), "steps", [])
-    is_centred = any(getattr(step, "with_mean", False) for _, step in steps)
-    return X.toarray() if is_centred else X
+def _by_position(table: Table, schema: Schema, width: int, needs_labels: bool) -> Table:
+    """Give the columns their numbers in the training file, although the label may be absent."""
+    found, label = len(table.columns), schema.label
+    names = [str(n + 1) for n in range(width)]
+    if table.has_header:
+        if not table.columns.keys() <= set(names) and all(map(is_number, table.columns)):
+            raise ValueError(f"{table.path} seems to lack a header. Pass --no-header.")
+        return table
+    last_used = max(int(column.name) for column in schema.columns)
+    counts = f"{table.path} has {counted(found, 'column')}, and the training file had {width}"
+    if found > width:
+        log.warning(f"{counts}. The last ones are ignored.")
+    if found < width - 1 and (found < last_used or int(label or width) < last_used):
+        raise ValueError(f"{counts}. Only the label column may be absent.")
+    if label is None or int(label) > found or (needs_labels and found >= last_used):
+        if found < last_used:
+            raise ValueError(f"{counts}.")
+        return table
+    if found == width - 1 or (found == width and not any(table.texts(names[-1])[1])):
+        # One column is absent or empty. It is the label's, or else the last one.
+        keys = {class_key(text, schema.exact_labels) for text in table.texts(label)[1]} - {""}
+        classes = {class_key(name, schema.exact_labels) for name in schema.classes}
+        could_be_label = not schema.classes or keys <= classes
+        if found < last_used or not could_be_label:
+            log.info(f"{table.path} lacks the label, so its later columns are one place early.")
+            names.remove(label)
+            return replace(table, columns=dict(zip(names, table.columns.values(), strict=False)))
+        if found < width and (not keys or any(map(is_number, keys))):
+            raise ValueError(
+                f"{counts}. Either the label in column {label} or the last column is absent. "
+                "Add the absent one; it may be empty."
+            )
+    return table

@@ -7,14 +7,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from svm_estimators import SVC, SVR, LinearSVC, LinearSVR
 from svm_kernels.arrays import Floats, Matrix
 from svm_kernels.runtime import map_in_threads, require_memory, thread_count
 
 from svm_cli.messages import progress
+from svm_cli.modelling.estimators import Hyperparameters, make_estimator
 from svm_cli.modelling.nystroem import DEFAULT_COMPONENTS, NystroemMap
-from svm_cli.modelling.scaling import Scaling
-from svm_cli.modelling.tuning import CACHE_MEGABYTES, EPSILON, TOLERANCE, Hyperparameters
+from svm_cli.modelling.scaling import KernelColumns, Scaling, fit_scaling
 from svm_cli.options import TrainingOptions
 from svm_cli.reading import Features
 
@@ -26,7 +25,7 @@ _SLOW_ROWS = 20_000  # From here on a fit is long enough for a progress bar.
 class Predictor:
     """`scaling` is None for a model from elsewhere, which takes one of the blocks as it is."""
 
-    scaling: Scaling | None
+    scaling: Scaling | KernelColumns | None
     landmarks: NystroemMap | None
     estimator: Any
 
@@ -66,13 +65,15 @@ def fit_predictor(
     features: Features, y: NDArray[Any], setting: Hyperparameters, options: TrainingOptions
 ) -> Predictor:
     """Fit everything on these rows, and calibrate a classifier."""
-    scaling, landmarks = Scaling.fit(features, options.standardize), None
+    scaling, landmarks = fit_scaling(features, options), None
     X = scaling.apply(features)
     if options.approximate and not setting.kernel.definition.is_linear:
         n_components = options.components or DEFAULT_COMPONENTS
         landmarks = NystroemMap.fit(X, setting.kernel, n_components, options.seed)
         X = _mapped(X, landmarks, options.threads)
-    estimator = _estimator(setting, options).set_params(verbose=len(y) >= _SLOW_ROWS)
+    estimator = make_estimator(setting, options, calibrated=True).set_params(
+        verbose=len(y) >= _SLOW_ROWS
+    )
     return Predictor(scaling, landmarks, estimator.fit(X, y).set_params(verbose=0))
 
 
@@ -90,32 +91,3 @@ def _mapped(X: Matrix, landmarks: NystroemMap, threads: int | None) -> Floats:
 
         map_in_threads(map_batch, range(0, shape[0], _BATCH_ROWS), thread_count(threads))
     return mapped
-
-
-def _estimator(setting: Hyperparameters, options: TrainingOptions) -> Any:
-    kernel, y_scale = setting.kernel, setting.y_scale
-    classifying: dict[str, Any] = {
-        "class_weight": "balanced" if options.balanced else None,
-        "probability": True,
-        "random_state": options.seed,
-    }
-    if options.approximate:
-        # Squared losses are smooth, so Newton's method needs only a few passes over the rows.
-        linear: dict[str, Any] = {"solver": "newton", "tol": 1e-2, "penalize_intercept": False}
-        if not options.is_regression:
-            return LinearSVC(C=setting.C, n_jobs=options.threads, **linear, **classifying)
-        loss: Any = "squared_epsilon_insensitive"
-        return LinearSVR(C=setting.C / y_scale, epsilon=EPSILON * y_scale, loss=loss, **linear)
-    common: dict[str, Any] = {
-        "C": setting.C,
-        "kernel": kernel.name,
-        "gamma": kernel.gamma,
-        "degree": kernel.degree,
-        "coef0": kernel.coef0,
-        "tol": TOLERANCE * y_scale,
-        "cache_size": CACHE_MEGABYTES,
-        "n_jobs": options.threads,
-    }
-    if options.is_regression:
-        return SVR(epsilon=EPSILON * y_scale, **common)
-    return SVC(decision_function_shape="ovo", **common, **classifying)

@@ -4,8 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy import sparse
-from svm_kernels.arrays import Floats, Matrix
+from svm_kernels.arrays import Floats, Indices, Matrix
 
+from svm_cli.options import TrainingOptions
 from svm_cli.reading import Features
 
 _MOST_DENSIFIED = 64  # A sparse block this narrow is quicker to use as a dense one.
@@ -53,3 +54,21 @@ class Scaling:
         if rest.shape[1] <= max(_MOST_DENSIFIED, n_dense):
             return np.hstack([dense, rest.toarray()]) if rest.shape[1] else dense
         return sparse.hstack([sparse.csr_array(dense), rest], format="csr") if n_dense else rest
+
+
+@dataclass(frozen=True)
+class KernelColumns:
+    """For a precomputed kernel, in place of a scaling: it picks the training rows' columns."""
+
+    row_numbers: Indices
+
+    def apply(self, features: Features) -> Matrix:
+        """Return each row's kernel values with the training rows."""
+        return features.dense[:, self.row_numbers]
+
+
+def fit_scaling(features: Features, options: TrainingOptions) -> Scaling | KernelColumns:
+    """Learn from these training rows how any row becomes the estimator's input."""
+    if options.is_precomputed:
+        return KernelColumns(features.dense[:, 0].astype(np.int64))
+    return Scaling.fit(features, options.standardize)

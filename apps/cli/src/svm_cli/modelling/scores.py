@@ -21,6 +21,7 @@ TITLES = {
     "mae": "MAE",
 }
 ERRORS = ("rmse", "mae")  # The search maximises, so it sees these negated.
+RANKINGS = ("auc",)  # These judge decision values, and not labels.
 _Z_95 = 1.96
 
 

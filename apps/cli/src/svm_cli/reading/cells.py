@@ -72,6 +72,12 @@ def number_in(text: str, decimal: str = ".") -> float | None:
     return (-value if is_negative else value) / (100 if match["unit"] == "%" else 1)
 
 
+def is_number(text: str) -> bool:
+    """Whether a cell holds a number, under either decimal mark, and not a gap."""
+    values = (number_in(text, mark) for mark in ".,")
+    return any(value is not None and not math.isnan(value) for value in values)
+
+
 def other_mark(decimal: str) -> str:
     """Return the decimal mark that is not this one."""
     return "," if decimal == "." else "."

@@ -7,16 +7,21 @@ from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
+from svm_kernels.arrays import Floats
 
 from svm_cli.messages import listed, log, quoted
 from svm_cli.options import DateOrder
 from svm_cli.reading.cells import category_key, number_in, other_mark
-from svm_cli.reading.dates import date_order, looks_like_date
+from svm_cli.reading.dates import are_dates, date_order
+from svm_cli.reading.layout import ROW_NAMES
 from svm_cli.reading.table import Table
 
 MAX_CATEGORIES = 10_000
 _FEW = 10  # Up to this many distinct numbers may be codes, and not measurements.
 _ID_WORDS = {"id", "uid", "uuid", "index", "idx", "key", "no", "nr", "row", "rowid", "unnamed", "#"}
+_COUNTER_WORDS = _ID_WORDS | {"n", "num", "number", "obs", "seq", "line", "record", "counter"}
+_YEARS = range(1600, 2200)
+_NEARLY_ALL = 0.9
 
 
 @dataclass(frozen=True)
@@ -64,22 +69,25 @@ def plan_columns(
             plans.append(_categories(table, name))
         elif name in numeric:
             plans.append(Column(name, "number"))
+        elif name == ROW_NAMES:
+            plans.append(LeftOut(name, "id-like"))
+        elif name in table.nominal:
+            plans.append(_categories(table, name))
         elif table.columns[name].dtype == object:
-            plans.append(_plan_text(table, name, dates))
+            plans.append(_plan_text(table, name, dates, is_first=not plans))
         else:
-            plans.append(_plan_numbers(table, name))
+            plans.append(_plan_numbers(table, name, is_first=not plans))
     used = tuple(plan for plan in plans if isinstance(plan, Column))
     left_out = tuple(plan for plan in plans if isinstance(plan, LeftOut))
     if not used:
         reasons = "".join(f" {quoted(each.name)} is {each.reason}." for each in left_out[:5])
-        raise ValueError(
-            f"{table.path} has no column to learn from.{reasons} "
-            "--numeric or --categorical keeps a column."
-        )
+        can_keep = any(each.reason == "id-like" for each in left_out)
+        advice = " --numeric or --categorical keeps a column." * can_keep
+        raise ValueError(f"{table.path} has no column to learn from.{reasons}{advice}")
     return used, left_out
 
 
-def _plan_numbers(table: Table, name: str) -> Column | LeftOut:
+def _plan_numbers(table: Table, name: str, is_first: bool) -> Column | LeftOut:
     values = table.numbers(name, f" or --categorical {quoted(name)}")
     values = values[~np.isnan(values)]
     if not len(values):
@@ -88,23 +96,51 @@ def _plan_numbers(table: Table, name: str) -> Column | LeftOut:
         is_flag = len(values) < len(table.rows)  # Whether the cell is filled may matter.
         return _categories(table, name) if is_flag else LeftOut(name, "constant")
     if (values == np.round(values)).all():
-        is_first = name == next(iter(table.columns)) and len(table.columns) > 2
-        counts_rows = len(values) > _FEW and values[0] in (0, 1) and (np.diff(values) == 1).all()
-        if (is_first and counts_rows) or (
-            _is_named_like_id(name) and 2 * len(np.unique(values)) > len(values)
-        ):
+        if _is_named_like_id(name) and 2 * len(np.unique(values)) > len(values):
             return LeftOut(name, "id-like")
+        if len(table.columns) > 2 and len(values) > _FEW:
+            could_count = is_first or not _COUNTER_WORDS.isdisjoint(_words_of(name))
+            if could_count and _counts_rows(values):
+                return LeftOut(name, "id-like")
+            if (np.diff(values) > 0).all() and (could_count or _counts_rows(values)):
+                log.warning(
+                    f"Column {quoted(name)} rises with every row. If it only numbers them, pass "
+                    f"--ignore {quoted(name)}."
+                )
     return Column(name, "number")
 
 
+def _counts_rows(values: Floats) -> bool:
+    """Whether whole numbers count the rows, even if some were since removed, repeated or moved.
+
+    >>> [_counts_rows(np.array(x)) for x in ([1, 2, 4, 5], [3, 1, 2, 0], [1, 9, 20], [1990, 1991])]
+    [True, True, False, False]
+    """
+    if int(values.min()) in _YEARS and int(values.max()) in _YEARS:
+        return False
+    steps, n_distinct = np.diff(values), len(np.unique(values))
+    if n_distinct < len(values):
+        return 2 * n_distinct >= len(values) and bool(np.mean(steps == 1) >= _NEARLY_ALL)
+    filled = len(values) / (np.ptp(values) + 1)
+    if (steps > 0).all() or (steps < 0).all():
+        return bool(filled > 0.5 or np.median(np.abs(steps)) == 1)
+    return bool(filled >= _NEARLY_ALL and values.min() <= 1)
+
+
+def _words_of(name: str) -> list[str]:
+    return re.findall(r"[a-z]+|#", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())
+
+
 def _is_named_like_id(name: str) -> bool:
-    words = re.findall(r"[a-z]+|#", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())
+    words = _words_of(name)
     if len(words) == 1:
         return words[0] in _ID_WORDS or bool(re.fullmatch(r"\w*(er|ent|le|ct|ord)id", words[0]))
     return bool(words) and (words[0] == "id" or words[-1] in ("id", "key", "no", "number", "#"))
 
 
-def _plan_text(table: Table, name: str, dates: DateOrder | None) -> Column | LeftOut:
+def _plan_text(
+    table: Table, name: str, dates: DateOrder | None, is_first: bool
+) -> Column | LeftOut:
     codes, texts = table.texts(name)
     counts = np.bincount(codes)
     numbers: dict[str, int] = {}
@@ -117,8 +153,8 @@ def _plan_text(table: Table, name: str, dates: DateOrder | None) -> Column | Lef
             numbers[text] = count
 
     if numbers and _are_typing_errors(words, numbers):
-        return _plan_numbers(table, name)
-    if 2 * sum(n for word, n in words.items() if looks_like_date(word)) > sum(words.values()):
+        return _plan_numbers(table, name, is_first)
+    if are_dates(words):
         return Column(name, "date", dates=date_order(table, name, dates))
 
     keys = np.array([category_key(text, table.decimal) for text in texts], object)

@@ -6,18 +6,33 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from svm_datasets import read_libsvm
+from svm_datasets.files import LibsvmRows
 from svm_kernels.arrays import Floats, Indices
 
 from svm_cli.messages import counted, log, quoted
-from svm_cli.options import Dialect
+from svm_cli.options import PRECOMPUTED, Dialect
 from svm_cli.reading.columns import Column, ColumnChoices, LeftOut, plan_columns
-from svm_cli.reading.features import Features, libsvm_features, table_features
-from svm_cli.reading.labels import LABEL_NAMES, check_classes, find_label, read_classes
-from svm_cli.reading.layout import count_lines, is_libsvm_data
-from svm_cli.reading.table import MAX_MAGNITUDE, Table, read_table
+from svm_cli.reading.features import Features, kernel_features, libsvm_features, table_features
+from svm_cli.reading.labels import (
+    LABEL_NAMES,
+    LEAST_REGRESSION_ROWS,
+    check_classes,
+    check_header,
+    find_label,
+    read_classes,
+)
+from svm_cli.reading.layout import Expected
+from svm_cli.reading.libsvm import (
+    has_row_numbers,
+    is_kernel_matrix,
+    is_libsvm_data,
+    read_libsvm_data,
+    refuse_index_0,
+    row_numbers,
+)
+from svm_cli.reading.records import read_text_table
+from svm_cli.reading.table import Table
 
-_LEAST_REGRESSION_ROWS = 10
 # LIBSVM data this narrow or this full costs little more when dense, and can then be centred.
 _NARROW, _DENSE_SHARE = 30, 0.25
 
@@ -34,11 +49,16 @@ class Schema:
     exact_labels: bool = False
     columns: tuple[Column, ...] = ()
     left_out: tuple[LeftOut, ...] = ()
+    zero_based: bool = False
+    precomputed: bool = False
 
 
 @dataclass(frozen=True)
 class Dataset:
-    """`y` holds class numbers or targets. `indices` are a LIBSVM file's features, from 0."""
+    """`y` holds class numbers or targets.
+
+    `indices` are a LIBSVM file's features, or a precomputed kernel's row numbers, counted from 0.
+    """
 
     path: Path
     schema: Schema
@@ -50,43 +70,33 @@ class Dataset:
 
 @dataclass(frozen=True)
 class Target:
-    """What the user wants predicted."""
+    """What the user wants predicted, and with which kernel, if that is decided."""
 
     label: str | None = None
     regression: bool = False
     exact_labels: bool = False
+    kernel: str | None = None
 
 
 def read_dataset(path: Path, dialect: Dialect, target: Target, choices: ColumnChoices) -> Dataset:
     """Read a training file of either format."""
-    if is_libsvm_data(path):
+    if is_libsvm_data(path, dialect):
         if target.label or choices.ignore or choices.categorical or choices.numeric:
             raise ValueError(f"{path} is in LIBSVM's format, which has no columns to name.")
         return _from_libsvm(path, dialect, target)
-    expected = LABEL_NAMES if target.label is None else (target.label,)
-    as_text = [*choices.categorical, *(() if target.regression else expected)]
-    table = read_table(path, dialect, expected, as_text)
-    label = find_label(table, target.label, dialect.has_header)
+    if target.kernel == PRECOMPUTED:
+        raise ValueError(f"A precomputed kernel comes in LIBSVM's format, and {path} is a table.")
+    names = LABEL_NAMES if target.label is None else (target.label,)
+    as_text = [*choices.categorical, *(() if target.regression else names)]
+    table = read_text_table(path, dialect, Expected(names, as_text))
+    label = find_label(table, target.label)
+    check_header(table, label)
     y, classes, has_label = _targets(table, label, target)
     table = table.take(has_label)
     columns, left_out = plan_columns(table, label, choices, dialect.dates)
     schema = Schema(label, classes, target.exact_labels, columns, left_out)
     features = table_features(table, columns, dialect.dates)
     return Dataset(path, schema, features, y, table.rows, np.empty(0, np.int64))
-
-
-def read_libsvm_rows(path: Path, dialect: Dialect) -> tuple[Any, Table]:
-    """Return a LIBSVM file's features, and its labels as a table of the one column "label"."""
-    count_lines(path)
-    try:
-        X, labels = read_libsvm(path, zero_based=dialect.zero_based)
-    except ValueError as error:
-        hint = str(error).replace("say so if the file is", "pass --zero-based if the file is")
-        raise ValueError(hint) from None
-    if (too_large := np.flatnonzero(np.abs(X.data) > MAX_MAGNITUDE)).size:
-        row = np.searchsorted(X.indptr, too_large[0], side="right")
-        raise ValueError(f"{path}, row {row}: a value beyond the limit of ±{MAX_MAGNITUDE:g}.")
-    return X, Table(path, {"label": labels}, np.arange(1, len(labels) + 1))
 
 
 def labelled(table: Table, label: str, is_missing: NDArray[np.bool_]) -> NDArray[np.bool_]:
@@ -116,17 +126,52 @@ def _targets(
     values: Floats = table.numbers(label, ", or leave out --regression")
     has_label = labelled(table, label, np.isnan(values))
     values = values[has_label]
-    if len(values) < _LEAST_REGRESSION_ROWS or np.ptp(values) == 0:
+    if len(values) < LEAST_REGRESSION_ROWS or np.ptp(values) == 0:
         raise ValueError(
-            f"{where}: regression needs {_LEAST_REGRESSION_ROWS} or more rows whose labels vary."
+            f"{where}: regression needs {LEAST_REGRESSION_ROWS} or more rows whose labels vary."
         )
     return values, (), has_label
 
 
 def _from_libsvm(path: Path, dialect: Dialect, target: Target) -> Dataset:
-    X, table = read_libsvm_rows(path, dialect)
+    rows, table = read_libsvm_data(path, dialect, needs_labels=True)
+    if target.kernel == PRECOMPUTED or is_kernel_matrix(rows):
+        return _from_kernel_matrix(rows, table, target)
+    if not dialect.zero_based:
+        refuse_index_0(path, rows, dialect)
+    elif len(rows.lines) > LEAST_REGRESSION_ROWS and (np.diff(row_numbers(rows)) == 1).all():
+        log.warning(
+            "Index 0 counts the rows, as in a precomputed kernel, and is learnt as a feature. "
+            "These rows are no symmetric kernel matrix; if it is only a counter, remove it."
+        )
+    X = rows.from_index(0 if dialect.zero_based else 1)
     y, classes, _ = _targets(table, "label", target)
     indices = np.unique(X.indices).astype(np.int64)
+    if not len(indices):
+        raise ValueError(f"{path} has labels, but no features.")
     as_dense = len(indices) <= _NARROW or X.nnz >= _DENSE_SHARE * len(y) * len(indices)
-    features = libsvm_features(X, indices, as_dense)
-    return Dataset(path, Schema(None, classes), features, y, table.rows, indices)
+    schema = Schema(None, classes, zero_based=bool(dialect.zero_based))
+    return Dataset(path, schema, libsvm_features(X, indices, as_dense), y, table.rows, indices)
+
+
+def _from_kernel_matrix(rows: LibsvmRows, table: Table, target: Target) -> Dataset:
+    path = table.path
+    if target.kernel not in (None, PRECOMPUTED):
+        raise ValueError(f"{path} is a precomputed kernel, so it cannot take another kernel.")
+    if not has_row_numbers(rows):
+        raise ValueError(
+            f"{path} is no precomputed kernel to train on. Row i of one is `label 0:i 1:K(i,1) "
+            "2:K(i,2) …`, with a value for every training row."
+        )
+    if not is_kernel_matrix(rows):
+        raise ValueError(f"{path}: a precomputed kernel must be symmetric, and this is not.")
+    if target.kernel is None:
+        log.info(f"{path} is a precomputed kernel: index 0 numbers its rows.")
+    numbers = row_numbers(rows).astype(np.int64)
+    order = np.argsort(numbers)
+    y, classes, _ = _targets(table, "label", target)
+    schema, features = (
+        Schema(None, classes, precomputed=True),
+        kernel_features(rows.by_index[order]),
+    )
+    return Dataset(path, schema, features, y[order], table.rows[order], numbers[order] - 1)

@@ -1,6 +1,7 @@
 """Turn a column of dates into days since 1970, never guessing between day and month."""
 
 import re
+from datetime import date, timedelta
 
 import numpy as np
 import pandas as pd
@@ -20,15 +21,49 @@ _NAMED_MONTH = (
 )
 _YEAR_LAST = re.compile(rf"(\d\d?)([-/.])(\d\d?)\2\d\d(?:\d\d)?{_TIME}")
 _DATE = re.compile(f"{_YEAR_LAST.pattern}|{_YEAR_FIRST}|{_NAMED_MONTH}")
+_YEAR = r"(?P<year>(?:1[5-9]|2[01])\d\d)"
+_PART = rf"(?:(?P<month>0?[1-9]|1[0-2])|(?P<name>{_MONTH})|q(?P<quarter>[1-4])|w(?P<week>\d\d))"
+_PERIODS = (
+    re.compile(rf"{_YEAR}(?:[-/ ]|-?m(?=\d)|(?=[qw])){_PART}"),
+    re.compile(rf"{_PART}(?:[-/ ]|, ){_YEAR}"),
+)
+_MONTHS = "jan feb mar apr may jun jul aug sep oct nov dec".split()  # noqa: SIM905
+_LONGEST = 60
 
 
 def looks_like_date(text: str) -> bool:
-    """Whether a cell has the form of a date, with or without a time.
+    """Whether a cell has the form of a date, with or without a time, or of a month or quarter.
 
     >>> [looks_like_date(text) for text in ("2024-01-31", "31 Jan 2024", "1/2/24 9:30", "1-2")]
     [True, True, True, False]
     """
-    return len(text) < 60 and bool(_DATE.fullmatch(folded(text)))
+    return len(text) < _LONGEST and bool(_DATE.fullmatch(_first_day(text)))
+
+
+def are_dates(counts: dict[str, int]) -> bool:
+    """Whether most cells are dates, given how often each text occurs."""
+    n_dates = sum(count for text, count in counts.items() if looks_like_date(text))
+    # Among seasons such as 2019-20, the 2010-11 is no November.
+    seasons = (re.fullmatch(r"\d\d(\d\d)[-/](\d\d)", text.strip()) for text in counts)
+    are_seasons = all(m and (int(m[1]) + 1) % 100 == int(m[2]) for m in seasons)
+    return 2 * n_dates > sum(counts.values()) and not are_seasons
+
+
+def _first_day(text: str) -> str:
+    """Fold a cell, and spell a month, a quarter or an ISO week as its first day.
+
+    >>> [_first_day(text) for text in ("1964-02", "Feb 1964", "1964Q2", "2020-W02", "2019-20")]
+    ['1964-02-01', '1964-02-01', '1964-04-01', '2020-01-06', '2019-20']
+    """
+    text = folded(text)
+    if not (match := _PERIODS[0].fullmatch(text) or _PERIODS[1].fullmatch(text)):
+        return text
+    year = int(match["year"])
+    if match["week"]:
+        return str(date.fromisocalendar(year, 1, 1) + timedelta(weeks=int(match["week"]) - 1))
+    if match["name"]:
+        return f"{year}-{_MONTHS.index(match['name'][:3]) + 1:02}-01"
+    return f"{year}-{int(match['month'] or 3 * int(match['quarter']) - 2):02}-01"
 
 
 def date_order(table: Table, name: str, assumed: DateOrder | None) -> DateOrder | None:
@@ -60,7 +95,7 @@ def days(table: Table, name: str, assumed: DateOrder | None) -> Floats:
     """Return each row's days since 1970, or NaN. Times without a zone count as UTC."""
     is_day_first = date_order(table, name, assumed) == "dmy"
     codes, texts = table.texts(name)
-    cells = pd.Series([folded(text) for text in texts], dtype=object)
+    cells = pd.Series([_first_day(text) for text in texts], dtype=object)
     values = np.full(len(texts), np.nan)
     is_date = np.array([looks_like_date(text) for text in texts])
     is_year_last = np.array([bool(_YEAR_LAST.fullmatch(cell)) for cell in cells])

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 from svm_kernels.arrays import Floats, Indices
+from svm_kernels.runtime import require_memory
 
 from svm_cli.messages import counted, listed, log, quoted
 from svm_cli.options import DateOrder
@@ -58,6 +59,13 @@ def _one_hot(table: Table, column: Column) -> Any:
         )
     entries = np.ones(len(rows)), (rows, positions[rows])
     return sparse.csr_array(entries, shape=(len(codes), len(column.categories)))
+
+
+def kernel_features(by_index: Any) -> Features:
+    """Hold the rows of a precomputed kernel as LIBSVM does: the row's number, then its values."""
+    n_rows, width = by_index.shape
+    require_memory(8 * n_rows * width, f"A kernel of {n_rows:,} × {width - 1:,}", "Use fewer rows.")
+    return Features(by_index.toarray(), sparse.csr_array((n_rows, 0)))
 
 
 def libsvm_features(X: Any, indices: Indices, as_dense: bool) -> Features:

@@ -1,30 +1,28 @@
 """The label column: which one it is, and which of its spellings are one class."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
 from svm_kernels.arrays import Indices
 
 from svm_cli.messages import listed, log, quoted
-from svm_cli.reading.cells import category_key, folded, number_in
+from svm_cli.reading.cells import category_key, folded, is_number, number_in
+from svm_cli.reading.dates import looks_like_date
 from svm_cli.reading.table import Table
 
 LABEL_NAMES = ("label", "class", "target")
 MAX_CLASSES = 500
+LEAST_REGRESSION_ROWS = 10
 _MANY = 20  # More labels than this may be measurements.
 _LEAST_ROWS, _RARE = 3, 10  # A class of fewer rows cannot be tested, or can hardly be learnt.
+_COLUMNS_TO_JUDGE, _ROWS_TO_JUDGE = 50, 10_000
 
 
-def find_label(table: Table, name: str | None, has_header: bool = True) -> str:
+def find_label(table: Table, name: str | None) -> str:
     """Return the label column. It is guessed only if exactly one column is named like a label."""
     if name is not None:
-        found = table.find(name)
-        heads = [number_in(each, table.decimal) for each in table.columns]
-        numbers = [head for head in heads if head is not None]
-        is_series = len(numbers) < 2 or (np.diff(numbers) > 0).all()  # such as years
-        if has_header and number_in(found, table.decimal) is not None and not is_series:
-            raise ValueError(f"{table.path} seems to lack a header. {table.describe_header()}")
-        return found
+        return table.find(name)
     matches = [each for each in table.columns if folded(each) in LABEL_NAMES]
     if len(matches) != 1:
         raise ValueError(
@@ -32,6 +30,44 @@ def find_label(table: Table, name: str | None, has_header: bool = True) -> str:
         )
     log.info(f"Predicting the column {quoted(matches[0])}. --label chooses another.")
     return matches[0]
+
+
+def check_header(table: Table, label: str) -> None:
+    """Refuse, or warn of, a header that looks like a first row of data."""
+    if not table.has_header:
+        return
+    heads = [number_in(name, table.decimal) for name in table.columns]
+    numbers = [head for head in heads if head is not None and not math.isnan(head)]
+    is_series = bool((np.diff(numbers) > 0).all())  # Years or wavelengths can name columns.
+    if (
+        is_series
+        and len(numbers) == len(heads)
+        and numbers[0] in (0, 1)
+        and np.ptp(numbers) == len(heads) - 1
+    ):
+        return  # pandas numbers its columns so.
+    others = [name for name in table.columns if name != label][:_COLUMNS_TO_JUDGE]
+    are_values = 2 * sum(_is_a_value(table, name) for name in others) >= len(others)
+    is_value = _is_a_value(table, label)
+    is_sure = (
+        not is_series if is_number(label) else are_values and (len(numbers) < 3 or not is_series)
+    )
+    shown = listed(list(table.columns), 5)
+    if is_value and is_sure:
+        raise ValueError(
+            f"{table.path} seems to lack a header: the row {shown} looks like data. Pass "
+            f"--no-header and --label {list(table.columns).index(label) + 1}."
+        )
+    if are_values and (is_value or not is_series):
+        log.warning(f"The row {shown} is taken as the header. If it is data, pass --no-header.")
+
+
+def _is_a_value(table: Table, name: str) -> bool:
+    """Whether a column's name could be one of its cells."""
+    if is_number(name) or looks_like_date(name):
+        return True
+    cells = table.columns[name][:_ROWS_TO_JUDGE]
+    return cells.dtype == object and folded(name) in map(folded, set(cells))
 
 
 def class_key(text: str, exact: bool, decimal: str = ".") -> str:
@@ -46,7 +82,7 @@ def read_classes(table: Table, name: str, exact: bool) -> tuple[Indices, tuple[s
     """
     codes, texts = table.texts(name)
     if len(texts) > _MANY * MAX_CLASSES:  # These are too many for spellings of a few classes.
-        raise _too_many(f"{table.path}, column {quoted(name)}", len(texts))
+        raise _too_many(f"{table.path}, column {quoted(name)}", texts)
     keys = [class_key(text, exact, table.decimal) for text in texts]
     spellings: dict[str, dict[str, None]] = {}
     for code in np.argsort(-np.bincount(codes), kind="stable"):
@@ -67,10 +103,11 @@ def read_classes(table: Table, name: str, exact: bool) -> tuple[Indices, tuple[s
     return numbers, tuple(next(iter(spellings[key])) for key in order)
 
 
-def _too_many(where: str, n_labels: int) -> ValueError:
+def _too_many(where: str, labels: Sequence[str]) -> ValueError:
+    are_numbers = all(number_in(text) is not None or is_number(text) for text in labels[:_MANY])
     return ValueError(
-        f"{where}: {n_labels:,} different labels, above the limit of {MAX_CLASSES} classes. "
-        "If they are measurements, pass --regression."
+        f"{where}: {len(labels):,} different labels, above the limit of {MAX_CLASSES} classes."
+        + " If they are measurements, pass --regression." * are_numbers
     )
 
 
@@ -80,7 +117,7 @@ def check_classes(where: str, codes: Indices, classes: Sequence[str]) -> None:
     values = [number_in(name) for name in classes]
     advice = " If they are measurements, pass --regression." if None not in values else ""
     if len(classes) > MAX_CLASSES:
-        raise _too_many(where, len(classes))
+        raise _too_many(where, classes)
     if len(classes) > _MANY:
         has_fractions = advice and any(value % 1 for value in values if value)
         if has_fractions or np.median(counts) < _LEAST_ROWS:
@@ -95,7 +132,7 @@ def check_classes(where: str, codes: Indices, classes: Sequence[str]) -> None:
     if np.count_nonzero(counts >= _LEAST_ROWS) < 2:
         raise ValueError(
             f"{where}: tuning and testing need at least two classes of {_LEAST_ROWS} or more "
-            f"rows.{advice}"
+            f"rows.{advice * (len(classes) > 2 and len(codes) >= LEAST_REGRESSION_ROWS)}"
         )
     if rare := [name for name, count in zip(classes, counts, strict=True) if count < _RARE]:
         log.warning(

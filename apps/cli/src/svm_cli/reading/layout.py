@@ -1,131 +1,73 @@
-"""Find out from a file's first lines what it is: its format, its separator and its header."""
+"""Find a table's header among its first rows, however those were split into cells."""
 
-import csv
-import gzip
-import re
-import zlib
 from collections import Counter
-from collections.abc import Collection, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from functools import partial
-from itertools import islice
 from pathlib import Path
-from typing import IO
 
-from svm_cli.messages import quoted
-from svm_cli.reading.cells import folded
+from svm_cli.messages import log, quoted
+from svm_cli.reading.cells import folded, is_number
 
-MAX_LINES = 20_000_000
-MAX_COLUMNS = 100_000
-MAX_CELLS = 500_000_000
-MAX_LINE_LENGTH = 2**24
-_SEPARATORS = "\t;,|"
-_SAMPLE_LINES, _SAMPLE_CHARACTERS = 1000, 2**18
-_LIBSVM_ROW = re.compile(r"\s*[-+.\d][-+.,\deE]*\s+\w+:[^\s,;]+(\s|$)")
+Row = list[str]
+ROW_NAMES = "row.names"  # R's name for the column that its header leaves out.
+_MOST_TITLE_ROWS = 100
+
+
+@dataclass(frozen=True)
+class Expected:
+    """What is known about a table before it is read.
+
+    Attributes
+    ----------
+    names : the header has one of these at least.
+    as_text : the columns whose cells keep their spelling, even if they are numbers.
+    widths : the numbers of columns that a file without a header may have.
+    """
+
+    names: Collection[str] = ()
+    as_text: Collection[str] = ()
+    widths: Collection[int] = ()
 
 
 @dataclass(frozen=True)
 class Layout:
     """`n_above` rows precede the data, the header among them. `sample` is the first data rows."""
 
-    separator: str
     names: tuple[str, ...]
     n_above: int
-    sample: Sequence[Sequence[str]]
+    sample: Sequence[Row]
 
 
-@contextmanager
-def _open_text(path: Path) -> Iterator[IO[str]]:
-    if path.exists() and not path.is_file():
-        raise ValueError(f"{path} is not a regular file. Save the data to a file first.")
-    opener = gzip.open if path.suffix.lower() == ".gz" else open
-    try:
-        with opener(path, "rt", encoding="utf-8-sig") as file:
-            yield file
-    except UnicodeDecodeError:
-        raise ValueError(f'{path} is not UTF-8 text. Save it as "CSV UTF-8".') from None
-    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
-        raise ValueError(f"{path} is not a whole gzip file: {error}.") from None
-
-
-@contextmanager
-def open_lines(path: Path) -> Iterator[Iterator[str]]:
-    """Yield the lines of a UTF-8 file, which is unzipped if its name ends in .gz."""
-    with _open_text(path) as file:
-        yield _checked(path, iter(partial(file.readline, MAX_LINE_LENGTH), ""))
-
-
-def count_lines(path: Path, n_columns: int = 1) -> int:
-    """Count a file's lines, which is far quicker than parsing them, and refuse too many."""
-    n_lines = 0
-    with _open_text(path) as file:
-        while block := file.read(2**20):
-            n_lines += block.count("\n")
-            if n_lines > MAX_LINES:
-                raise ValueError(f"{path} is above the limit of {MAX_LINES:,} lines.")
-            if n_lines * n_columns > MAX_CELLS:
-                raise ValueError(f"{path} is above the limit of {MAX_CELLS:,} cells.")
-    return n_lines
-
-
-def _checked(path: Path, lines: Iterator[str]) -> Iterator[str]:
-    for number, line in enumerate(lines, 1):
-        if len(line) == MAX_LINE_LENGTH:
-            raise ValueError(f"{path}, row {number}: longer than {MAX_LINE_LENGTH:,} characters.")
-        if "\0" in line:
-            raise ValueError(f'{path}, row {number}: a NUL byte. Save the file as "CSV UTF-8".')
-        yield line
-
-
-def is_libsvm_data(path: Path, if_only_labels: bool = False) -> bool:
-    """Whether the first line with more than a label is `label index:value …`."""
-    if path.name.lower().removesuffix(".gz").endswith((".csv", ".tsv")):
-        return False
-    rows = [line.partition("#")[0] for line in _first_lines(path)]
-    longer = (row for row in rows if not re.fullmatch(r"[-+.\deE]*", row.strip()))
-    first = next(longer, None)
-    return if_only_labels if first is None else bool(_LIBSVM_ROW.match(first))
-
-
-def _first_lines(path: Path) -> list[str]:
-    sample: list[str] = []
-    size = 0
-    with open_lines(path) as lines:
-        for line in islice(lines, _SAMPLE_LINES):
-            sample.append(line)
-            size += len(line)
-            if size > _SAMPLE_CHARACTERS and len(sample) > 5:
-                break
-    return sample
-
-
-def find_layout(path: Path, expected: Collection[str], has_header: bool = True) -> Layout:
-    """Find the separator and the header, which is the first row to name an `expected` column."""
-    lines = _first_lines(path)
-    splits = {separator: _split(lines, separator) for separator in _SEPARATORS}
-    wanted = {folded(name) for name in expected} if has_header else set()
-    separator = max(splits, key=lambda each: _separator_score(splits[each], wanted))
-    rows = splits[separator]
+def find_layout(path: Path, rows: list[Row], expected: Expected, has_header: bool) -> Layout:
+    """Find the header, which is the first row to name an expected column, or the first full one."""
     if not any(map(filled_width, rows)):
         raise ValueError(f"{path} holds no rows.")
-    first = _named_header(rows, wanted)
+    if not has_header:
+        return _without_header(path, rows, expected)
+    first = named_header(rows, expected)
     if first is None:
         first = _first_full_row(rows)
-    width = filled_width(rows[first]) if has_header else max(map(filled_width, rows[first:]))
-    if width > MAX_COLUMNS:
-        raise ValueError(f"{path} has {width:,} columns, above the limit of {MAX_COLUMNS:,}.")
-    if not has_header:
-        return Layout(separator, tuple(str(n + 1) for n in range(width)), first, rows[first:])
-
-    names = [name.strip() or f"unnamed {n}" for n, name in enumerate(rows[first][:width], 1)]
+        if first and _lacks_row_names(rows[first - 1], rows[first:]):
+            first -= 1
+    header, sample = rows[first][: filled_width(rows[first])], rows[first + 1 :]
+    names = [name.strip() or f"unnamed {n}" for n, name in enumerate(header, 1)]
+    if _lacks_row_names(rows[first], sample):
+        log.info("The header is one name short, as R writes it, so the first column is row names.")
+        names.insert(0, ROW_NAMES)
+    length, share = commonest_length(sample)
+    is_misfit = 1 < length < len(names) or all(filled_width(row) > len(names) for row in sample)
+    if is_misfit and share == 1 and len(sample) > 2:
+        raise ValueError(
+            f"{path}, row {first + 1}: the header has {len(names)} names, but the rows below it "
+            f"have {length} cells."
+        )
     name, count = Counter(names).most_common(1)[0]
     if count > 1:
         raise ValueError(
             f"{path}, row {first + 1}: {count} columns are named {quoted(name)}. Rename them, or "
             "pass --no-header if this row is data."
         )
-    return Layout(separator, tuple(names), first + 1, rows[first + 1 :])
+    return Layout(tuple(names), first + 1, sample)
 
 
 def filled_width(row: Sequence[str]) -> int:
@@ -136,35 +78,30 @@ def filled_width(row: Sequence[str]) -> int:
     return width
 
 
-def _split(lines: list[str], separator: str) -> list[list[str]]:
-    csv.field_size_limit(MAX_LINE_LENGTH)
-    try:
-        return list(csv.reader(lines, delimiter=separator, skipinitialspace=True))
-    except csv.Error:
-        return []
+def commonest_length(rows: Sequence[Row]) -> tuple[int, float]:
+    """Return how many cells most of the filled rows have, and the share of those rows."""
+    lengths = Counter(len(row) for row in rows if filled_width(row) and row[0][:2] != "# ")
+    length, count = max(lengths.items(), key=lambda item: item[::-1], default=(0, 0))
+    return length, count / max(1, lengths.total())
 
 
-def _separator_score(rows: list[list[str]], wanted: set[str]) -> tuple[bool, float]:
-    """The right separator uncovers the expected names, and gives most rows the same width."""
-    widths = Counter(len(row) for row in rows if filled_width(row))
-    shares = [count / widths.total() for width, count in widths.items() if width > 1]
-    return _named_header(rows, wanted) is not None, max(shares, default=0.0)
-
-
-def _usual_width(rows: list[list[str]]) -> int:
-    widths = sorted(filter(None, map(filled_width, rows)))
-    return widths[len(widths) // 2] if widths else 0
-
-
-def _named_header(rows: list[list[str]], wanted: set[str]) -> int | None:
-    least = min(2, _usual_width(rows))  # A title may consist of a column's name.
-    for number, row in enumerate(rows[:100]):
-        if filled_width(row) >= least and not wanted.isdisjoint(map(folded, row)):
+def named_header(rows: list[Row], expected: Expected) -> int | None:
+    """Return the position of the first row that names an expected column, if it is near the top."""
+    wanted = {folded(name) for name in expected.names}
+    usual = _usual_width(rows)
+    for number, row in enumerate(rows[:_MOST_TITLE_ROWS]):
+        # A title may consist of a column's name.
+        if not wanted.isdisjoint(map(folded, row)) and filled_width(row) >= min(2, usual):
             return number if number <= _first_full_row(rows) + 2 else None
     return None
 
 
-def _first_full_row(rows: list[list[str]]) -> int:
+def _usual_width(rows: list[Row]) -> int:
+    widths = sorted(filter(None, map(filled_width, rows)))
+    return widths[len(widths) // 2] if widths else 0
+
+
+def _first_full_row(rows: list[Row]) -> int:
     usual = _usual_width(rows)
     full = (
         number
@@ -172,3 +109,39 @@ def _first_full_row(rows: list[list[str]]) -> int:
         if len(row) >= usual and 2 * sum(bool(cell.strip()) for cell in row) > usual
     )
     return next(full, next(n for n, row in enumerate(rows) if filled_width(row)))
+
+
+def _lacks_row_names(header: Row, below: list[Row]) -> bool:
+    """Whether the rows have one cell more than the header, and start with names that differ."""
+    length, _ = commonest_length(below)
+    rows = [row for row in below if len(row) == length]
+    return (
+        0 < filled_width(header) == len(header) == length - 1
+        and any(row[-1].strip() for row in rows)
+        and len({row[0] for row in rows}) == len(rows)
+        and not all(map(is_number, header))
+        # R names rows by words or by whole numbers, and a repeated row 7 by 7.1.
+        and 2 * sum(is_number(row[0]) and not row[0].isdigit() for row in rows) < len(rows)
+    )
+
+
+def _without_header(path: Path, rows: list[Row], expected: Expected) -> Layout:
+    """Name the columns 1, 2, 3, …. A first row with gaps, or one that is cut short, is no title."""
+    length, _ = commonest_length(rows)
+    first = 0
+    while first < len(rows) - 1 and _is_title(rows[first], length):
+        if filled_width(rows[first]) and not rows[first][0].startswith("#"):
+            log.warning(f"{path}, row {first + 1}: skipped {quoted(rows[first][0])} as a title.")
+        first += 1
+    if length not in expected.widths:  # Every line may end in a separator.
+        length = max((filled_width(row) for row in rows if len(row) == length), default=1)
+    return Layout(tuple(str(n + 1) for n in range(length)), first, rows[first:])
+
+
+def _is_title(row: Row, length: int) -> bool:
+    cells = [cell for cell in row if cell.strip()]
+    if not cells or (row[0].startswith("#") and len(row) != length):
+        return True
+    is_one_cell = filled_width(row) == 1 < length - 1
+    is_odd = is_one_cell or not (length - 1 <= len(row) <= length + 1) or len(row) == 1 < length
+    return is_odd and 2 * sum(map(is_number, cells)) < len(cells)

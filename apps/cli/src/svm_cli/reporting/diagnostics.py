@@ -69,6 +69,8 @@ def _fingerprints(features: Features) -> np.ndarray:
 
 
 def _check_copies(training: Training) -> None:
+    if training.options.is_precomputed:
+        return
     prints = _fingerprints(training.dataset.features)
     copies = sum(int(np.isin(prints[test], prints[train]).sum()) for train, test in training.splits)
     if copies > _SOME * len(training.tested):
@@ -81,8 +83,6 @@ def _check_copies(training: Training) -> None:
 def _check_search(training: Training) -> None:
     tuning = training.tuning
     for grid in tuning.grids:
-        if not grid.converged:
-            log.warning("Some fits of the search did not converge, so their scores are rough.")
         if tuning.setting.kernel in grid.kernels:
             for axis, is_top in rising_edges(grid):
                 name = ("C", "gamma")[axis]

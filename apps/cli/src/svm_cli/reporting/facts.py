@@ -27,7 +27,9 @@ def model_facts(model: Model) -> Facts:
         facts.append(("Left out", _joined(f"{c.name} ({c.reason})" for c in schema.left_out)))
     if not schema.columns:
         n_features = len(model.indices) or model.predictor.estimator.n_features_in_
-        facts.append(("Features", f"{n_features:,}, in LIBSVM's format"))
+        form = "LIBSVM's format" + ", zero-based" * schema.zero_based
+        what = "Kernel columns" if schema.precomputed else "Features"
+        facts.append((what, f"{n_features:,}, in {form}"))
     return facts + _machine_facts(model)
 
 

@@ -55,7 +55,7 @@ def search_plots(training: Training) -> list[Plot]:
         return []
     metric, grid = training.options.metric, training.tuning.grids[-1]
     label = f"Minus the {TITLES[metric]}" if metric in ERRORS else TITLES[metric]
-    title = f"Heat map of the {grid.kernels[0].name} kernel"
+    title = f"Heat map of the {training.options.kernel or grid.kernels[0].name} kernel"
     return [_plot(title, "Its best setting is framed.", partial(_plot_search, grid, label))]
 
 

@@ -113,7 +113,9 @@ def _kernel_lines(training: Training) -> list[tuple[str, ...]]:
         gamma = f"{kernel.gamma:.4g}" if "gamma" in kernel.definition.parameters else "–"
         score = -score if training.options.metric in ERRORS else score
         verdict = "chosen" if kernel == training.tuning.setting.kernel else ""
-        lines.append((kernel.name, f"{C:.4g}", gamma, f"{score:.4g}", verdict))
+        lines.append(
+            (training.options.kernel or kernel.name, f"{C:.4g}", gamma, f"{score:.4g}", verdict)
+        )
     return lines
 
 

@@ -26,7 +26,8 @@ def run(args: Namespace) -> None:
     model = load_model_file(args.model)
     mention_preprocessing(args.model)
     schema, label = model.schema, args.label or model.schema.label
-    rows = read_rows(model, args.data, args.dialect, [label] if label and schema.classes else [])
+    as_text = [label] if label and schema.classes else []
+    rows = read_rows(model, args.data, args.dialect, as_text, needs_labels=True)
     table = rows.table
     label = table.find(label or "label") if label or not schema.columns else find_label(table, None)
     truth: Any

@@ -5,6 +5,7 @@ import json
 import re
 from argparse import Namespace
 from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +13,7 @@ import numpy as np
 from scipy import sparse
 from svm_estimators import to_libsvm
 from svm_estimators.io import atomic_writer
+from svm_kernels.kernel import KERNELS, Basis
 
 from svm_cli.messages import log
 from svm_cli.modelling import Model, Scaling, load_model_file
@@ -32,18 +34,25 @@ def run(args: Namespace) -> None:
             "--approximate."
         )
     beside = {}
-    if scaling is not None:
+    zero_based = model.schema.zero_based if args.zero_based is None else args.zero_based
+    if zero_based and (model.schema.columns or model.schema.precomputed):
+        raise ValueError(f"{args.model} takes no LIBSVM features, so it has no index base.")
+    if isinstance(scaling, Scaling):
+        if zero_based and model.indices[0] == 0 and scaling.centre[:1].any():
+            model, scaling = _without_centring_feature_0(model, scaling)
         estimator = _in_libsvm_terms(model)
         if model.schema.columns:
             beside[_JSON] = _description(model, scaling, getattr(estimator, "classes_", []))
         elif scaling.centre.any() or not np.isin(scaling.factor, (0, 1)).all():
-            beside[_RANGE] = _ranges(model, scaling)
+            beside[_RANGE] = _ranges(model, scaling, first_index=0 if zero_based else 1)
+    elif model.history is not None:
+        estimator = _in_libsvm_terms(model)
     paths = {_beside(args.libsvm, suffix): text for suffix, text in beside.items()}
     prepare_outputs([args.libsvm, *paths], [args.model])
     with ExitStack() as stack:  # These files appear only once the model has been written.
         for path, text in paths.items():
             stack.enter_context(atomic_writer(path, text=True)).write(text)
-        to_libsvm(estimator, args.libsvm)
+        to_libsvm(estimator, args.libsvm, zero_based=zero_based)
     print_facts([("LIBSVM model", str(args.libsvm)), *(("Preprocessing", str(p)) for p in paths)])
     mention_preprocessing(args.libsvm)
 
@@ -68,7 +77,10 @@ def _in_libsvm_terms(model: Model) -> Any:
         estimator.classes_ = np.array([int(key) for key in keys])
     elif keys and not model.schema.columns:
         raise ValueError("LIBSVM's models have only integer labels, and this one has others.")
-    if len(model.indices):
+    if model.schema.precomputed:  # The training rows get their numbers in the file.
+        estimator.support_ = model.indices[estimator.support_]
+        estimator.n_features_in_ = int(model.indices[-1]) + 1
+    elif len(model.indices):
         name = "support_vectors_" if hasattr(estimator, "support_") else "coef_"
         old, width = getattr(estimator, name), int(model.indices[-1]) + 1
         vectors = sparse.csr_array(old[None] if old.ndim == 1 else old)
@@ -79,16 +91,37 @@ def _in_libsvm_terms(model: Model) -> Any:
     return estimator
 
 
+def _without_centring_feature_0(model: Model, scaling: Scaling) -> tuple[Model, Scaling]:
+    """Move feature 0's centre into the machine: svm-scale skips it in a row that lacks it."""
+    estimator = copy.deepcopy(model.predictor.estimator)
+    shift, kernel = (
+        scaling.centre[0] * scaling.factor[0],
+        KERNELS[getattr(estimator, "kernel", "linear")],
+    )
+    if kernel.is_linear:
+        estimator.intercept_ = estimator.intercept_ - shift * np.atleast_2d(estimator.coef_)[:, 0]
+    elif kernel.basis is Basis.DISTANCE:
+        estimator.support_vectors_[:, 0] += shift
+    else:
+        log.warning("svm-scale skips an absent feature 0, so give it rows that spell out 0:0.")
+        return model, scaling
+    scaling = replace(scaling, centre=np.concatenate([[0.0], scaling.centre[1:]]))
+    return replace(model, predictor=replace(model.predictor, estimator=estimator)), scaling
+
+
 def _centres(scaling: Scaling) -> list[float]:
     centres: list[float] = scaling.centre.tolist()
     return centres + [0.0] * (len(scaling.factor) - len(centres))
 
 
-def _ranges(model: Model, scaling: Scaling) -> str:
+def _ranges(model: Model, scaling: Scaling, first_index: int) -> str:
     """svm-scale maps each feature's two ends to 0 and 1, and drops features that are not listed."""
     features = zip(model.indices.tolist(), _centres(scaling), scaling.factor.tolist(), strict=True)
-    lines = (f"{j + 1} {low!r} {low + 1 / factor!r}\n" for j, low, factor in features if factor)
-    return "x\n0 1\n" + "".join(lines)
+    lines = (
+        f"{j + first_index} {low!r} {low + 1 / factor!r}\n" for j, low, factor in features if factor
+    )
+    is_0_unused = first_index == 0 and not (model.indices[0] == 0 and scaling.factor[0])
+    return "x\n0 1\n" + "0 0 0\n" * is_0_unused + "".join(lines)  # It drops 0 only if told to.
 
 
 def _description(model: Model, scaling: Scaling, labels: Any) -> str:

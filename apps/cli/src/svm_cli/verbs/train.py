@@ -4,14 +4,15 @@ import asyncio
 from argparse import Namespace
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, nullcontext
-from dataclasses import fields
+from dataclasses import fields, replace
 from pathlib import Path
 
+from svm_datasets.files import uncompressed
 from svm_estimators.io import atomic_writer
 
 from svm_cli.messages import collecting_warnings, quoted
 from svm_cli.modelling import History, Model, all_scores, save_model_file, train_and_test
-from svm_cli.options import TrainingOptions
+from svm_cli.options import PRECOMPUTED, TrainingOptions
 from svm_cli.reading import ColumnChoices, Target, read_dataset
 from svm_cli.reporting import diagnose, model_facts, print_facts, render_report, score_facts
 from svm_cli.verbs.outputs import prepare_outputs
@@ -24,14 +25,18 @@ def run(args: Namespace) -> None:
     options = TrainingOptions(
         **{field.name: getattr(args, field.name) for field in fields(TrainingOptions)}
     )
-    stem = Path(args.data.name.removesuffix(".gz")).stem
+    stem = uncompressed(args.data).stem
     path = args.model or Path("output", f"{stem}.svm")
     prepare_outputs([path, args.report], [args.data])
 
     with collecting_warnings() as warnings:
-        target = Target(args.label, options.is_regression, args.exact_labels)
+        target = Target(args.label, options.is_regression, args.exact_labels, options.kernel)
         choices = ColumnChoices(args.ignore, args.categorical, args.numeric)
         dataset = read_dataset(args.data, args.dialect, target, choices)
+        if dataset.schema.precomputed:
+            if options.gamma or options.approximate:
+                raise ValueError("A precomputed kernel takes neither --gamma nor --approximate.")
+            options = replace(options, kernel=PRECOMPUTED)
         with _cluster(args.scheduler) if args.scheduler else nullcontext():
             training = train_and_test(dataset, options)
         diagnose(training)

@@ -1,13 +1,12 @@
 """Models in files: our own format, and those of other programs."""
 
-from svm_estimators.imported import IMPORTED, is_imported
+from svm_estimators.imported import is_imported
 from svm_estimators.io.archive import is_archive
 from svm_estimators.io.atomic import atomic_writer
 from svm_estimators.io.model_file import read_model_file, write_model_file
 from svm_estimators.io.record import Record, blaming, integer
 
 __all__ = [
-    "IMPORTED",
     "Record",
     "atomic_writer",
     "blaming",

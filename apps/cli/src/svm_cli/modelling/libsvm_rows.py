@@ -1,0 +1,111 @@
+"""Line up the indices of LIBSVM data with a model's features. The index base is the model's."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from svm_datasets.files import LibsvmRows
+from svm_estimators.io import is_imported
+
+from svm_cli.messages import counted, log
+from svm_cli.modelling.model import Model
+from svm_cli.modelling.scaling import Scaling
+from svm_cli.options import Dialect
+from svm_cli.reading import (
+    Features,
+    is_kernel_matrix,
+    kernel_features,
+    libsvm_features,
+    refuse_index_0,
+    row_numbers,
+)
+
+
+def libsvm_rows_for(model: Model, path: Path, rows: LibsvmRows, dialect: Dialect) -> Features:
+    """Return a file's rows as the model takes them. A flag overrules the model's index base."""
+    if np.isnan(rows.labels).all() and (np.diff(rows.lines) > 1).any():
+        log.warning(f"{path} has lines with nothing on them. They get no prediction.")
+    if model.schema.precomputed:
+        return _kernel_rows(model, path, rows, dialect)
+    if is_kernel_matrix(rows):
+        raise ValueError(f"{path} is a precomputed kernel, and the model takes features.")
+    estimator = model.predictor.estimator
+    if is_imported(estimator) and not model.schema.zero_based and dialect.zero_based is not False:
+        return matrix_rows_for(model, _for_model_without_index_0(estimator, rows, dialect))
+    zero_based = model.schema.zero_based if dialect.zero_based is None else dialect.zero_based
+    if not zero_based:
+        refuse_index_0(path, rows, dialect)
+    return matrix_rows_for(model, rows.from_index(0 if zero_based else 1))
+
+
+def matrix_rows_for(model: Model, X: Any) -> Features:
+    """Fit a CSR array of any width, whose column 0 is the first feature, to the model."""
+    estimator, scaling = model.predictor.estimator, model.predictor.scaling
+    if isinstance(scaling, Scaling):
+        _mention_unknown(np.setdiff1d(X.indices[X.data != 0], model.indices))
+        return libsvm_features(X, model.indices, as_dense=len(scaling.fill) > 0)
+    if is_imported(estimator):  # It takes any width, and counts new features in.
+        X.resize(X.shape[0], max(1, X.shape[1]))
+    else:
+        _mention_unknown(np.unique(X.indices[X.indices >= estimator.n_features_in_]))
+        X.resize(X.shape[0], estimator.n_features_in_)
+    steps = getattr(getattr(estimator, "best_estimator_", estimator), "steps", [])
+    is_centred = any(getattr(step, "with_mean", False) for _, step in steps)
+    return Features(np.empty((X.shape[0], 0)), X.toarray() if is_centred else X)
+
+
+def _mention_unknown(indices: Any) -> None:
+    if len(indices):
+        log.warning(f"Ignored {counted(len(indices), 'feature')} that training never saw.")
+
+
+def _for_model_without_index_0(estimator: Any, rows: LibsvmRows, dialect: Dialect) -> Any:
+    """Such a model is one-based, or else none of its vectors happened to use feature 0."""
+    ends_alike = rows.by_index.shape[1] - 1 == estimator.n_features_in_
+    if dialect.zero_based and not ends_alike:
+        log.warning(
+            "The model has no index 0, so index 0 of the data is taken as its index 1. If it was "
+            "trained on files numbered like this one, leave out --zero-based."
+        )
+        return rows.from_index(0)
+    X = rows.from_index(1)
+    if dialect.zero_based:
+        log.warning(
+            "The model has no index 0, but ends at the same index as the data, so indices are "
+            "matched as written, as svm-predict matches them."
+        )
+    elif rows.line_with_index_0:
+        log.warning(
+            "The data has an index 0 and the model has none. Indices are matched as written, as "
+            "svm-predict matches them. If the model's index 1 is that feature, pass --zero-based."
+        )
+    if rows.line_with_index_0:  # It is one more feature that the model never saw.
+        X.resize(X.shape[0], max(X.shape[1], estimator.n_features_in_))
+        return sparse.hstack([X, rows.by_index[:, :1]], format="csr")
+    return X
+
+
+def _kernel_rows(model: Model, path: Path, rows: LibsvmRows, dialect: Dialect) -> Features:
+    """Index j holds the kernel with training row j. Index 0 only numbers the row."""
+    X, width = rows.by_index, int(model.indices[-1]) + 2
+    is_one_short = X.shape[1] == width - 1
+    if dialect.zero_based and (is_one_short or (row_numbers(rows) % 1).any()):
+        # This is a bare kernel matrix, as scikit-learn writes it.
+        X = sparse.hstack([sparse.csr_array((X.shape[0], 1)), X], format="csr")
+    elif (row_numbers(rows) % 1).any():
+        raise ValueError(
+            f"{path}: in a precomputed kernel index 0 is the row's number, but here it has "
+            "fractions."
+            + " Pass --zero-based if it is a kernel value."
+            * (dialect.zero_based is None)
+        )
+    support = getattr(model.predictor.estimator, "support_", slice(None))
+    needed = int(model.indices[support].max(initial=0)) + 1
+    if X.shape[1] <= needed:
+        raise ValueError(
+            f"The model has a precomputed kernel, and needs each row's value with training rows 1 "
+            f"to {needed:,}. The indices of {path} end at {X.shape[1] - 1:,}."
+        )
+    X.resize(X.shape[0], width)
+    return kernel_features(X)
