@@ -81,7 +81,7 @@ def members(name, cls):
         for member, value in vars(base).items():
             if is_ours(base) and (member[0] != "_" or member in ("__call__", "__len__")):
                 value = getattr(cls, member, value)
-                is_method = inspect.isroutine(value) and is_ours(value)
+                is_method = inspect.isroutine(value) and callable(value) and is_ours(value)
                 yield f"{name}.{member}", signature_text(value) if is_method else ""
 
 
