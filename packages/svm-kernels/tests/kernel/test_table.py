@@ -1,7 +1,7 @@
 from typing import get_args
 
-from svm_kernels.kernel import KERNELS, Kernel
-from svm_kernels.kernel.table import KernelName
+from svm_kernels import Kernel
+from svm_kernels.kernel import KERNELS, KernelName
 
 
 def test_the_type_of_the_names_lists_the_table():

@@ -6,8 +6,22 @@ from svm_kernels.arrays.matrices import (
     Indices,
     Matrix,
     as_matrix,
+    as_rows,
     read_only,
-    take_rows,
 )
+from svm_kernels.arrays.slices import dense_rows, for_row_slices, row_slices, sample_rows, take_rows
 
-__all__ = ["MAX_FEATURES", "Floats", "Indices", "Matrix", "as_matrix", "read_only", "take_rows"]
+__all__ = [
+    "MAX_FEATURES",
+    "Floats",
+    "Indices",
+    "Matrix",
+    "as_matrix",
+    "as_rows",
+    "dense_rows",
+    "for_row_slices",
+    "read_only",
+    "row_slices",
+    "sample_rows",
+    "take_rows",
+]

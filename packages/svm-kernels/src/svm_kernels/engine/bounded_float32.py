@@ -13,9 +13,9 @@ from itertools import pairwise
 import numpy as np
 
 from svm_kernels.arrays import Floats, Matrix, as_matrix
-from svm_kernels.engine.panels import CHUNK
+from svm_kernels.engine.layouts import CHUNK
 from svm_kernels.engine.products import batches_of_rows
-from svm_kernels.kernel import RBF, Kernel
+from svm_kernels.kernel import Kernel, Rbf
 
 _UNIT = 2.0**-24
 _FIXED_ERROR = (CHUNK + 12) * _UNIT
@@ -29,7 +29,7 @@ def bounded_products_pay(kernel: Kernel, X: Matrix, Z: Matrix, weights: Floats) 
     """Say whether the job is large enough, and the bound likely to settle most signs."""
     n_values = X.shape[0] * (Z.shape[0] + Z.size // 32)
     return (
-        kernel.definition.formula(kernel).kind == RBF
+        isinstance(kernel.definition.formula(kernel), Rbf)
         and n_values >= _WORTH_A_SECOND_PASS
         and bool(np.abs(weights).sum(axis=1).max() < _LARGEST_WEIGHT_SUM)
     )
@@ -51,7 +51,7 @@ def bounded_products(
     for batch, engine in batches_of_rows(kernel, X, Z, len(weights), n_threads, np.float32):
         row_norms = engine.row_points.half_norms.astype(np.float64)
         column_norms = engine.column_points.half_norms.astype(np.float64)
-        rate = (np.diff(engine.column_points.starts).max() + 8) * _UNIT
+        rate = (engine.column_points.n_terms.max() + 8) * _UNIT
         too_far = rate * (row_norms + column_norms.max()) > _LARGEST_DELTA
         if not too_far.all():
             outputs = np.vstack([weights, sizes, sizes * (rate * column_norms + _FIXED_ERROR)])

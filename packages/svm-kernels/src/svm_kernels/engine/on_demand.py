@@ -1,104 +1,138 @@
-"""A tile whose rows are computed only when a compiled solver first asks for them.
+"""Kernel rows of single points against dense rows that are packed in panels once.
 
-SMO reads the kernel rows of the variables that it moves, which may be a tenth of all. One
-alone costs more per value than a block does, so this pays only while the packed rows stay in the
-second-level cache, and on wide data only for tiny tiles.
+A tile *on demand* has its rows computed only when a compiled solver first asks for them. SMO reads
+the kernel rows of the variables that it moves, which may be a tenth of all. One alone costs more
+per value than a block does, so this pays only while the panels stay in the second-level cache, and
+on wide data only for tiny tiles.
+
+The solver calls the formula by its address, so it is compiled once for all kernels.
 """
 
+from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from svm_kernels.arrays import Floats, Indices
-from svm_kernels.engine.kernel_engine import KernelEngine
-from svm_kernels.engine.panels import Points, pack_dense
-from svm_kernels.kernel import RBF_BY_DIFFERENCES, Formula, apply_formula
-from svm_kernels.runtime import inlined_short
-from svm_kernels.simd import SQUARE, aligned_empty, filled, lane_count, load, padded, store, width
+from svm_kernels.engine.layouts import DensePoints, Points
+from svm_kernels.kernel import Formula, term, value
+from svm_kernels.runtime import call_at, callback, inlined, inlined_short
+from svm_kernels.simd import aligned_empty, filled, lane_count, load, padded, store, width
 
 _MOST_ROWS, _NARROW = 2048, 64
 _MOST_VALUES, _MOST_WIDE_VALUES = 100_000, 16_000
+_BEGIN = -1  # in place of a row's position
 
 
 class RowSource(NamedTuple):
-    """What `place_of` needs. `places` says where each kernel row is, or −1; then their count."""
+    """What fills a tile. One whose address is 0 stands for a tile that is complete."""
 
-    formula: Formula
-    points: Points
-    rows: Indices
-    packed: Floats  # every panel of the rows, each with its norms as a last vector
+    address: int
+    parameters: Formula  # as the base class, whatever the formula
+    points: DensePoints
+    panels: Floats
     diagonal: Floats
-    places: Indices
-    starts: Indices
+    rows: Indices  # the tile's rows among the points
+    places: Indices  # where in the tile each kernel row is, or −1; and last, their count
 
 
-def most_rows_on_demand(engine: KernelEngine) -> int:
+def most_rows_on_demand(points: Points) -> int:
     """Return the size of the largest tile that `tile_on_demand` suits."""
-    points = engine.row_points
-    if points.is_sparse or engine.formula.kind == RBF_BY_DIFFERENCES:
+    if not isinstance(points, DensePoints):
         return 0
     values = _MOST_VALUES if points.n_features <= _NARROW else _MOST_WIDE_VALUES
     return min(_MOST_ROWS, values // points.n_features)
 
 
-def tile_on_demand(engine: KernelEngine, size: int) -> tuple[Floats, RowSource]:
-    """Return an empty tile for up to `size` rows of a float64 engine, and what fills it."""
-    points, lanes, length = engine.row_points, lane_count(np.float64), padded(size, np.float64)
+def tile_on_demand(formula: Formula, points: Points, size: int) -> tuple[Floats, RowSource]:
+    """Return an empty tile for up to `size` rows of dense float64 points, and what fills it."""
+    assert isinstance(points, DensePoints)
+    lanes, length = lane_count(np.float64), padded(size, np.float64)
     source = RowSource(
-        engine.formula,
+        _address(type(formula)),
+        Formula(formula.degree, formula.offset),
         points,
-        np.empty(size, np.int64),
         aligned_empty(length // lanes * (points.n_features + 1), lanes, np.float64),
         np.empty(length),
+        np.empty(size, np.int64),
         np.empty(size + 1, np.int64),
-        np.empty(SQUARE, np.int64),
     )
     return aligned_empty(size, length, np.float64), source
 
 
-@inlined_short
-def reset_tile(source: RowSource | None, rows: Indices) -> None:
-    """Forget the tile's rows, and make it the tile of these rows."""
-    if source is None:
-        return
-    points, height = source.points, source.points.n_features + 1
-    for k in range(len(rows)):
-        source.rows[k], source.places[k] = rows[k], -1
-    source.places[len(source.places) - 1] = 0
-    for first in range(0, len(rows), width(source.packed)):
-        panel = source.packed[first // width(source.packed) * height :]
-        pack_dense(points, rows, first, panel, source.starts)
-        for lane in range(width(panel)):
-            panel[height - 1, lane] = points.half_norms[rows[min(first + lane, len(rows) - 1)]]
-        norms = load(panel, (height - 1, 0)) * 2.0
-        store(source.diagonal, first, apply_formula(source.formula, norms, norms))
+_NONE, _NO_INDICES = np.empty(0), np.empty(0, np.int64)
+COMPLETE_TILE = RowSource(
+    0, Formula(), DensePoints(_NONE, _NONE, 0), np.empty((0, 0)), _NONE, _NO_INDICES, _NO_INDICES
+)
+
+
+@cache
+def _address(kind: type[Formula]) -> int:
+    return _serve.address(kind(), COMPLETE_TILE, _BEGIN, 0, _NONE)
 
 
 @inlined_short
-def diagonal_of(source: RowSource | None, tile: NDArray[Any], k: int) -> float:
-    """Return K[k, k]. Without a source the tile is complete; Numba compiles only one branch."""
-    if source is None:
-        return float(tile[k, k])
-    return float(source.diagonal[k])
+def begin_tile(source: RowSource, rows: Indices) -> None:
+    """Forget the tile's kernel rows, and make it the tile of these rows."""
+    if source.address:
+        for k in range(len(rows)):
+            source.rows[k], source.places[k] = rows[k], -1
+        source.places[len(source.places) - 1] = 0
+        call_at(
+            source.address,
+            (source.parameters, source, np.int64(_BEGIN), len(rows), source.diagonal),
+        )
 
 
 @inlined_short
-def place_of(source: RowSource | None, tile: NDArray[Any], k: int) -> int:
+def place_of(source: RowSource, tile: NDArray[Any], k: int) -> int:
     """Return where in the tile kernel row k is, computing it if this is its first use."""
-    if source is None:
+    if not source.address:
         return k
-    places, points, packed = source.places, source.points, source.packed
+    places = source.places
     if places[k] < 0:
         places[k] = places[len(places) - 1]
         places[len(places) - 1] += 1
-        row, at = source.rows[k], np.uint64(0)
-        start = np.uint64(points.starts[row])
-        for first in range(0, len(tile), width(tile)):
-            dots = filled(tile, 0.0)
-            for feature in range(np.uint64(points.n_features)):
-                dots += load(packed, (at + feature, 0)) * points.values[start + feature]
-            at += np.uint64(points.n_features + 1)
-            norms = load(packed, (at - np.uint64(1), 0)) + points.half_norms[row]
-            store(tile, (places[k], first), apply_formula(source.formula, dots, norms))
+        call_at(source.address, (source.parameters, source, k, len(tile), tile[places[k]]))
     return places[k]  # type: ignore[no-any-return]
+
+
+@callback
+def _serve(formula: Formula, source: RowSource, k: int, n_rows: int, out: Floats) -> None:
+    """Write kernel row k; or to begin with, pack the panels and write the diagonal."""
+    points, panels = source.points, source.panels
+    if k != _BEGIN:
+        fill_kernel_row(formula, panels, n_rows, points, source.rows[k], out)
+        return
+    lanes, n_features = width(panels), points.n_features
+    for position in range(n_rows + -n_rows % lanes):
+        row, at = source.rows[min(position, n_rows - 1)], position // lanes * (n_features + 1)
+        lane, half_norm = np.uint64(position % lanes), points.half_norms[row]
+        for feature in range(np.uint64(n_features)):
+            x = points.values[np.uint64(row * n_features) + feature]
+            panels[np.uint64(at) + feature, lane] = x
+        panels[at + n_features, lane] = half_norm
+    for first in range(0, n_rows, lanes):
+        sums, at = filled(panels, 0.0), first // lanes * (n_features + 1)
+        for index in range(at, at + n_features):
+            sums += term(formula, load(panels, (index, 0)), load(panels, (index, 0)))
+        store(out, first, value(formula, sums, load(panels, (at + n_features, 0)) * 2.0))
+
+
+@inlined
+def fill_kernel_row(
+    formula: Formula, panels: Floats, n_rows: int, points: DensePoints, row: int, out: Floats
+) -> None:
+    """Write the kernel values between one of `points` and the panels' rows, padded to vectors.
+
+    Each panel is a vector for each feature, and then one of half norms.
+    """
+    n_features, at = np.uint64(points.n_features), np.uint64(0)
+    start, half_norm = np.uint64(row) * n_features, points.half_norms[row]
+    for first in range(0, n_rows, width(panels)):
+        sums = filled(panels, 0.0)
+        for feature in range(n_features):
+            sums += term(formula, load(panels, (at + feature, 0)), points.values[start + feature])
+        store(out, first, value(formula, sums, load(panels, (at + n_features, 0)) + half_norm))
+        at += n_features + np.uint64(1)

@@ -1,4 +1,7 @@
-"""Shift, scale and store data in the way that makes its kernel values cheap and accurate."""
+"""Shift, scale and store data in the way that makes its kernel values cheap and accurate.
+
+X may hold any type of number. It is converted to float64 a slice at a time, and never as a whole.
+"""
 
 from dataclasses import dataclass
 from typing import Any
@@ -7,111 +10,127 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 from scipy import sparse
 
-from svm_kernels.arrays import Floats, Indices, Matrix, read_only
-from svm_kernels.engine.panels import Points
-from svm_kernels.kernel import Basis, Kernel
-from svm_kernels.runtime import compiled, compiled_sum, for_slices
+from svm_kernels.arrays import (
+    Floats,
+    Indices,
+    Matrix,
+    dense_rows,
+    for_row_slices,
+    read_only,
+    sample_rows,
+)
+from svm_kernels.engine.layouts import DensePoints, SparsePoints
+from svm_kernels.kernel import Kernel
+from svm_kernels.runtime import compiled, compiled_sum
 
-_SAMPLE_ROWS = 31
 # A sparse multiply-add needs two more loads than a dense one, and its loop is harder to predict.
 _SPARSE_BELOW = 0.25
-_VALUES_PER_PIECE = 2**18
 
 
 @dataclass(frozen=True)
 class Packing:
     """The map x → scale × (x − centre), and whether its results are stored sparsely.
 
-    The scale takes γ out of the loop. Only a kernel of a distance has a centre: it does not see a
-    shift, and ‖x‖² + ‖z‖² − 2 x·z loses all its digits far from the origin.
+    The scale takes γ out of the loop. Only a kernel that ignores a shift has a centre. It needs
+    one: ‖x‖² + ‖z‖² − 2 x·z loses all its digits far from the origin.
     """
 
-    scale: float
+    kernel: Kernel
     shifted: Indices  # the features whose centre is not zero
     centre: Floats  # of those features
     is_sparse: bool
 
-    def points(self, X: Matrix, dtype: DTypeLike, n_threads: int = 1) -> Points:
-        """Map the rows of a matrix from `as_matrix`."""
-        n_rows, n_features = X.shape
-        half_norms = np.empty(n_rows, dtype)
+    @property
+    def scale(self) -> float:
+        """The factor on every feature."""
+        return self.kernel.definition.scale(self.kernel)
+
+    def points(self, X: Matrix, dtype: DTypeLike, n_threads: int = 1) -> DensePoints | SparsePoints:
+        """Pack the rows of a matrix from `as_rows`."""
         if sparse.issparse(X) and self.is_sparse:
-            values, starts, features = self._from_sparse(X, dtype)
-            _fill_half_norms(values, starts, half_norms)
-            return Points(values, starts, features, half_norms, n_features, True)
-
-        dense, centre = read_only(X.toarray() if sparse.issparse(X) else X), np.zeros(n_features)
+            return self._from_sparse(X, dtype)
+        centre = np.zeros(X.shape[1])
         centre[self.shifted] = self.centre
-        step = 1 + _VALUES_PER_PIECE // max(n_features, 1)
-        starts = np.arange(n_rows + 1) * n_features
-        if self.is_sparse:
-            counts = starts[1:]
-            for_slices(
-                lambda rows: _count_differing(dense[rows], centre, counts[rows]),
-                n_rows,
-                step,
-                n_threads,
-            )
-            starts = starts.cumsum()
-        values = np.empty(starts[-1], dtype)
-        features = np.empty(starts[-1] * self.is_sparse, np.uint32)
+        pack = self._to_sparse if self.is_sparse else self._to_dense
+        return pack(X, centre, dtype, n_threads)
 
-        def map_piece(rows: slice) -> None:
+    def _slice(self, X: Matrix, rows: slice) -> Floats:
+        block = read_only(dense_rows(X, rows))
+        self.kernel.check_signs(block)
+        return block
+
+    def _to_dense(self, X: Matrix, centre: Floats, dtype: DTypeLike, n_threads: int) -> DensePoints:
+        values, half_norms = np.empty(X.shape, dtype), np.empty(X.shape[0], dtype)
+
+        def pack(rows: slice) -> None:
+            _map_to_dense(self._slice(X, rows), centre, self.scale, values[rows], half_norms[rows])
+
+        for_row_slices(pack, X, n_threads, as_dense=True)
+        return DensePoints(values.ravel(), half_norms, X.shape[1])
+
+    def _to_sparse(self, X: Matrix, centre: Floats, dtype: DTypeLike, threads: int) -> SparsePoints:
+        starts, half_norms = np.zeros(len(X) + 1, np.int64), np.empty(len(X), dtype)
+
+        def count(rows: slice) -> None:
+            _count_differing(self._slice(X, rows), centre, starts[1:][rows])
+
+        def pack(rows: slice) -> None:
             own_starts = starts[rows.start : rows.stop + 1]
-            if self.is_sparse:
-                _map_to_sparse(dense[rows], centre, self.scale, values, own_starts, features)
-            else:
-                _map_to_dense(dense[rows], centre, self.scale, values.reshape(dense.shape)[rows])
+            _map_to_sparse(self._slice(X, rows), centre, self.scale, values, own_starts, features)
             _fill_half_norms(values, own_starts, half_norms[rows])
 
-        for_slices(map_piece, n_rows, step, n_threads)
-        return Points(values, starts, features, half_norms, n_features, self.is_sparse)
+        for_row_slices(count, X, threads)
+        starts.cumsum(out=starts)
+        values, features = np.empty(starts[-1], dtype), np.empty(starts[-1], np.uint32)
+        for_row_slices(pack, X, threads)
+        return SparsePoints(values, starts, features, half_norms, X.shape[1])
 
-    def _from_sparse(
-        self, X: Matrix, dtype: DTypeLike
-    ) -> tuple[NDArray[Any], Indices, NDArray[np.uint32]]:
+    def _from_sparse(self, X: Matrix, dtype: DTypeLike) -> SparsePoints:
+        self.kernel.check_signs(X)
         n_rows, n_shifted = X.shape[0], len(self.shifted)
         if n_shifted:
             starts = np.arange(n_rows + 1) * n_shifted
             centres = (np.tile(self.centre, n_rows), np.tile(self.shifted, n_rows), starts)
             X = X - sparse.csr_array(centres, shape=X.shape)
+        values, half_norms = np.empty(len(X.data), dtype), np.empty(n_rows, dtype)
         with np.errstate(over="ignore"):  # An overflow shows in the norms, which callers check.
-            values = np.multiply(X.data, self.scale, out=np.empty(len(X.data), dtype))
-        return values, X.indptr.astype(np.int64), X.indices.astype(np.uint32)
+            np.multiply(X.data, self.scale, out=values, dtype=np.float64)
+        starts = X.indptr.astype(np.int64)
+        _fill_half_norms(values, starts, half_norms)
+        return SparsePoints(values, starts, X.indices.astype(np.uint32), half_norms, X.shape[1])
 
 
 def packing_for(kernel: Kernel, X: Matrix) -> Packing:
-    """Choose a packing from a few evenly spaced rows of X.
+    """Choose a packing from a few scattered rows of X.
 
     The centre is their median, which leaves a mostly zero feature as it is.
     """
     n_rows, n_features = X.shape
-    sample = X[:: -(-n_rows // _SAMPLE_ROWS)]
-    if sparse.issparse(X):
-        present = np.unique(sample.indices).astype(np.int64)
-        columns = np.searchsorted(present, sample.indices)
-        shape = (sample.shape[0], len(present))
-        sample = sparse.csr_array((sample.data, columns, sample.indptr), shape=shape).toarray()
-    else:
-        present = np.arange(n_features)
-
+    sample, present = sample_rows(X)
     centre = np.zeros(len(present))
-    if kernel.definition.basis is Basis.DISTANCE:
+    if kernel.definition.ignores_shifts:
         centre = np.sort(sample, axis=0)[(len(sample) - 1) // 2]
+    # Sparse data is checked whole, because a misleading sample would fill it in.
+    if sparse.issparse(X) and centre.any():
+        places = np.searchsorted(present, X.indices[np.isin(X.indices, present[centre != 0])])
+        centre[2 * np.bincount(places, minlength=len(present)) <= n_rows] = 0.0
     density = np.count_nonzero(sample != centre) / (len(sample) * max(n_features, 1))
-    if sparse.issparse(X):  # Never trust the sample so far as to make a large dense copy.
+    if sparse.issparse(X):
         density = min(density, 2 * X.nnz / (n_rows * n_features))
-
     shifted = np.flatnonzero(centre)
-    is_sparse = bool(density < _SPARSE_BELOW)
-    return Packing(kernel.definition.scale(kernel), present[shifted], centre[shifted], is_sparse)
+    return Packing(kernel, present[shifted], centre[shifted], bool(density < _SPARSE_BELOW))
 
 
-@compiled
-def _map_to_dense(X: Floats, centre: Floats, scale: float, mapped: NDArray[Any]) -> None:
-    for row in range(X.shape[0]):
-        for feature in range(X.shape[1]):
+@compiled_sum
+def _map_to_dense(
+    X: Floats, centre: Floats, scale: float, mapped: NDArray[Any], half_norms: NDArray[Any]
+) -> None:
+    for row in range(np.uint64(X.shape[0])):
+        total = 0.0
+        for feature in range(np.uint64(X.shape[1])):
             mapped[row, feature] = (X[row, feature] - centre[feature]) * scale
+            total += np.float64(mapped[row, feature]) * np.float64(mapped[row, feature])
+        half_norms[row] = 0.5 * total
 
 
 @compiled
@@ -145,8 +164,7 @@ def _map_to_sparse(
 @compiled_sum
 def _fill_half_norms(values: NDArray[Any], starts: Indices, half_norms: NDArray[Any]) -> None:
     for row in range(len(half_norms)):
-        point = values[starts[row] : starts[row + 1]]
         total = 0.0
-        for at in range(len(point)):
-            total += np.float64(point[at]) * np.float64(point[at])
+        for at in range(np.uint64(starts[row]), np.uint64(starts[row + 1])):
+            total += np.float64(values[at]) * np.float64(values[at])
         half_norms[row] = 0.5 * total

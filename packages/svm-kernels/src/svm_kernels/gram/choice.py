@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from svm_kernels.arrays import Matrix
-from svm_kernels.gram.computed import ComputedGram
+from svm_kernels.gram.computed import computed_gram
 from svm_kernels.gram.interface import Gram
 from svm_kernels.gram.linear import LinearGram
 from svm_kernels.gram.stored import StoredGram
@@ -22,7 +22,7 @@ def gram_of(
     if isinstance(kernel, Kernel):
         if kernel.definition.is_linear:
             return LinearGram(X, n_threads)
-        return ComputedGram(kernel, X, n_threads=n_threads)
+        return computed_gram(kernel, X, n_threads)
     if callable(kernel):
         n_rows = X.shape[0] if hasattr(X, "shape") else len(X)
         require_memory(

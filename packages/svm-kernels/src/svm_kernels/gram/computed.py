@@ -1,75 +1,131 @@
-"""A kernel matrix whose values are computed from the data each time that they are needed."""
+"""Kernel matrices whose values are computed from the data each time that they are needed."""
 
-import math
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from svm_kernels.arrays import Floats, Indices, Matrix, as_matrix, take_rows
+from svm_kernels.arrays import Floats, Indices, Matrix, as_rows, row_slices
 from svm_kernels.engine import (
+    BinaryPacking,
     KernelEngine,
+    NotBinaryError,
+    Packing,
     RowSource,
+    binary_packing_for,
+    formula_for,
     most_rows_on_demand,
     packing_for,
     tile_on_demand,
 )
-from svm_kernels.evaluation import kernel_product
 from svm_kernels.gram.cached import BlockGram
-from svm_kernels.kernel import POLYNOMIAL, Kernel
+from svm_kernels.gram.interface import Gram
+from svm_kernels.kernel import Formula, Kernel
+from svm_kernels.simd import aligned_empty, padded
 
 # Up to this many rows, float32 saves less than checking its rounding costs.
 SMALL_GRAM = 600
-# float32 holds these kernel values, their squares, and enough digits of an RBF exponent.
+# float32 holds these kernel values, and their squares.
 _FLOAT32_VALUES = (1e-12, 1e12)
-_FLOAT32_HALF_NORM = 2e4
-# Up to this many entries, a float64 copy of all of X is cheaper than copies of the rows needed.
-_SMALL = 2**20
+# Up to this many entries, X may be packed whole in float64. That takes 32 MB.
+_MOST_IN_FLOAT64 = 2**22
+# Up to this many, doing so is also cheaper than packing the rows of a few exact products.
+_CHEAP_IN_FLOAT64 = 2**20
 
 
-class ComputedGram(BlockGram):
-    """A kernel matrix that is never stored. It uses float32 unless the data's range forbids it."""
+def computed_gram(kernel: Kernel, X: Matrix, n_threads: int = 1) -> Gram:
+    """Return the matrix in float32, unless it is small or the data's range forbids that."""
+    X = as_rows(X)
+    if 0 in X.shape:
+        raise ValueError(f"X is empty: its shape is {X.shape}.")
+    if binary := binary_packing_for(kernel, X):
+        with suppress(NotBinaryError):
+            return _in_best_precision(binary, X, n_threads)
+    return _in_best_precision(packing_for(kernel, X), X, n_threads)
+
+
+def _in_best_precision(packing: Packing | BinaryPacking, X: Matrix, n_threads: int) -> Gram:
+    if X.shape[0] > SMALL_GRAM and not packing.kernel.definition.is_linear:
+        gram = PackedGram(packing, X, np.float32, n_threads)
+        if gram.fits_float32():
+            return gram
+        del gram
+    return _in_float64(packing, X, n_threads)
+
+
+def _in_float64(packing: Packing | BinaryPacking, X: Matrix, n_threads: int) -> "_OfKernel":
+    is_small = X.size <= _MOST_IN_FLOAT64 or isinstance(packing, BinaryPacking)
+    gram = (
+        PackedGram(packing, X, np.float64, n_threads)
+        if is_small
+        else RepackedGram(packing, X, n_threads)
+    )
+    with np.errstate(over="ignore"):
+        sizes = gram.reach.max() ** 2, gram.rounding.max(), gram.largest_half_norm
+    if not np.isfinite(sizes).all():
+        raise ValueError(
+            "X contains NaN or infinity, or its kernel values overflow float64. "
+            "Scale the features first."
+        )
+    return gram
+
+
+class _OfKernel(BlockGram):
+    """The matrix of a built-in kernel on the rows of X."""
+
+    packing: Packing | BinaryPacking
+    X: Matrix
+    formula: Formula
+
+    def _set_bounds(self, half_norms: NDArray[Any], n_terms: float) -> None:
+        self.dtype, self.largest_half_norm = half_norms.dtype, float(half_norms.max())
+        with np.errstate(over="ignore", invalid="ignore"):
+            bounds = self.formula.bounds(2.0 * half_norms.astype(np.float64), n_terms)
+        self.reach, self.rounding = bounds.reach, np.finfo(self.dtype).eps / 2 * bounds.roundings
+
+    def _repacked_product(
+        self, rows: Indices, columns: Indices, weights: Floats, block: NDArray[Any] | None = None
+    ) -> Floats:
+        """Like `apply_and_store` in float64, packing a few megabytes of X at a time."""
+        sums, threads = np.zeros((len(weights), len(rows))), self.n_threads
+        for part in row_slices(self.X, len(columns), _CHEAP_IN_FLOAT64):
+            column_points = self.packing.points(self.X[columns[part]], np.float64, threads)
+            for own in row_slices(self.X, len(rows), _CHEAP_IN_FLOAT64):
+                row_points = self.packing.points(self.X[rows[own]], np.float64, threads)
+                engine = KernelEngine(self.packing.kernel, row_points, column_points, self.formula)
+                left, top = np.arange(own.stop - own.start), np.arange(part.stop - part.start)
+                values = None if block is None else engine.empty_block(len(left), len(top))
+                sums[:, own] += engine.product(left, top, weights[:, part], threads, values)
+                if block is not None and values is not None:
+                    block[part, own] = values[:, : len(left)]
+        return sums
+
+
+class PackedGram(_OfKernel):
+    """Packs all rows once."""
 
     def __init__(
-        self, kernel: Kernel, X: Matrix, dtype: DTypeLike = np.float32, n_threads: int = 1
+        self, packing: Packing | BinaryPacking, X: Matrix, dtype: DTypeLike, n_threads: int
     ) -> None:
-        self.kernel, self.X, self.n_threads = kernel, as_matrix(X), n_threads
-        if 0 in self.X.shape:
-            raise ValueError(f"X is empty: its shape is {self.X.shape}.")
-        self._float64: list[ComputedGram] = []  # made once, for all views
-        self._packing = packing_for(kernel, self.X)
-        self._prepare(np.float64 if self.X.shape[0] <= SMALL_GRAM else dtype)
-        if self.dtype == np.float32 and not self._fits_float32():
-            self._prepare(np.float64)
-        sizes = self._largest_value(), self.rounding.max(), self.engine.row_points.half_norms.max()
-        if not (np.isfinite(sizes).all() and np.isfinite(self._packing.centre).all()):
-            raise ValueError(
-                "X contains NaN or infinity, or its kernel values overflow float64. "
-                "Scale the features first."
-            )
+        self.packing, self.X, self.n_threads = packing, X, n_threads
+        points = packing.points(X, dtype, n_threads)
+        self.engine = KernelEngine(packing.kernel, points, points)
+        self.formula, self.value_cost = self.engine.formula, self.engine.cost
+        self.most_rows_on_demand = most_rows_on_demand(points) if X.size <= _MOST_IN_FLOAT64 else 0
+        self._set_bounds(points.half_norms, float(points.n_terms.mean()))
+        self._float64: list[Gram] = []  # made once, for all views
 
-    def _prepare(self, dtype: DTypeLike) -> None:
-        points = self._packing.points(self.X, dtype, self.n_threads)
-        self.engine = KernelEngine(self.kernel, points, points)
-        self.dtype = points.values.dtype
-        self.value_cost = self.engine.cost
-        self.most_rows_on_demand = most_rows_on_demand(self.engine)
-        norms = 2.0 * points.half_norms.astype(np.float64)
-        # A dot product of m terms is off by about √m / 4 roundings of its norm.
-        roundings = 1.0 + math.sqrt(points.starts[-1] / len(norms)) / 4
-        with np.errstate(over="ignore", invalid="ignore"):
-            self.reach, amplified = self.engine.formula.bounds(norms, roundings)
-        self.rounding = float(np.finfo(self.dtype).eps) / 2 * amplified
-
-    def _largest_value(self) -> float:
-        largest = float(self.reach.max())
-        return largest * largest
-
-    def _fits_float32(self) -> bool:
-        smallest, largest = _FLOAT32_VALUES
-        half_norm = self.engine.row_points.half_norms.max()
-        limit = largest if self.engine.formula.kind == POLYNOMIAL else _FLOAT32_HALF_NORM
-        return bool(half_norm < limit and smallest < self._largest_value() < largest)
+    def fits_float32(self) -> bool:
+        """Whether the norms and the kernel values are in the range that float32 serves."""
+        lowest, highest = self.formula.float32_norms
+        small = np.flatnonzero(self.engine.row_points.half_norms < lowest)
+        largest_reach = float(self.reach.max())
+        return (
+            self.largest_half_norm < highest
+            and _FLOAT32_VALUES[0] < largest_reach * largest_reach < _FLOAT32_VALUES[1]
+            and not (len(small) and (self.X[small] != 0).sum())
+        )
 
     def tile(self, rows: Indices) -> NDArray[Any]:
         return self.engine.tile(rows, self.n_threads)
@@ -83,19 +139,52 @@ class ComputedGram(BlockGram):
         return self.engine.product(rows, columns, weights, self.n_threads, block)
 
     def tile_on_demand(self, size: int) -> tuple[Floats, RowSource]:
-        return tile_on_demand(self.in_float64().engine, size)
+        if self.dtype != np.float64:
+            return self.in_float64().tile_on_demand(size)
+        return tile_on_demand(self.formula, self.engine.row_points, size)
 
     def apply_exactly(self, rows: Indices, columns: Indices, weights: Floats) -> Floats:
-        if self.dtype == np.float64 or self.X.size <= _SMALL:
+        if self.dtype == np.float64 or self.X.size <= _CHEAP_IN_FLOAT64:
             return self.in_float64().apply(rows, columns, weights)
-        X, Z = (take_rows(self.X, part, self.n_threads) for part in (rows, columns))
-        return kernel_product(self.kernel, X, Z, weights.T, n_threads=self.n_threads).T
+        return self._repacked_product(rows, columns, weights)
 
-    def in_float64(self) -> "ComputedGram":
+    def in_float64(self) -> Gram:
         if self.dtype == np.float64:
             return self
         if not self._float64:
-            self._float64.append(ComputedGram(self.kernel, self.X, np.float64, self.n_threads))
+            self._float64.append(_in_float64(self.packing, self.X, self.n_threads))
         twin = self._float64[0]
         twin.n_threads = self.n_threads  # No result depends on it, so views can share the twin.
         return twin
+
+
+class RepackedGram(_OfKernel):
+    """Large data in float64. Packing the rows of each call again costs little beside its values."""
+
+    def __init__(self, packing: Packing | BinaryPacking, X: Matrix, n_threads: int) -> None:
+        self.packing, self.X, self.n_threads = packing, X, n_threads
+        half_norms, n_terms, costs = np.empty(X.shape[0]), 0.0, []
+        for rows in row_slices(X, X.shape[0], _CHEAP_IN_FLOAT64):
+            points = packing.points(X[rows], np.float64, n_threads)
+            half_norms[rows], n_terms = points.half_norms, n_terms + float(points.n_terms.sum())
+            costs.append(KernelEngine(packing.kernel, points, points).cost)
+        self.formula = formula_for(packing.kernel, points._replace(half_norms=half_norms))
+        self.value_cost = int(np.mean(costs))
+        self._set_bounds(half_norms, n_terms / len(half_norms))
+
+    def tile(self, rows: Indices) -> NDArray[Any]:
+        points = self.packing.points(self.X[rows], np.float64, self.n_threads)
+        engine = KernelEngine(self.packing.kernel, points, points, self.formula)
+        return engine.tile(np.arange(len(rows)), self.n_threads)
+
+    def block(self, rows: Indices, columns: Indices) -> NDArray[Any]:
+        block = aligned_empty(len(columns), padded(len(rows), self.dtype), self.dtype)
+        self.apply_and_store(rows, columns, np.empty((0, len(columns))), block)
+        return block
+
+    def apply_and_store(
+        self, rows: Indices, columns: Indices, weights: Floats, block: NDArray[Any] | None
+    ) -> Floats:
+        if block is not None:
+            block[:, len(rows) :] = 0.0
+        return self._repacked_product(rows, columns, weights, block)

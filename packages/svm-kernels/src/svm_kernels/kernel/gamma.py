@@ -5,54 +5,110 @@ import math
 import numpy as np
 from scipy import sparse
 
-from svm_kernels.arrays import Floats, Indices, Matrix, as_matrix, read_only
+from svm_kernels.arrays import (
+    Floats,
+    Indices,
+    Matrix,
+    as_rows,
+    dense_rows,
+    for_row_slices,
+    read_only,
+)
+from svm_kernels.kernel.table import Basis, Kernel, KernelName
 from svm_kernels.runtime import compiled_sum
 
+_ONLY_ROUNDING = 1e-15  # A spread under this share of the data's size means that it is constant.
 
-def scale_gamma(X: Matrix, weights: Floats | None = None) -> float:
-    """Return `gamma="scale"`: 1 / (features × the variance of all of X's entries).
 
-    A row of weight k counts as k rows.
+def scale_gamma(
+    X: Matrix, weights: Floats | None = None, *, kernel: KernelName = "rbf", n_threads: int = 1
+) -> float:
+    """Return `gamma="scale"`, or 1 for constant data. A row of weight k counts as k rows.
+
+    For scikit-learn's kernels it is 1 / (features × the variance of all of X's entries). For
+    "laplacian" and "chi2" it is 1 / the mean distance of a row from the mean row, by the kernel's
+    own distance.
 
     >>> scale_gamma([[0.0, 2.0], [2.0, 0.0]])
     0.5
+    >>> scale_gamma([[0.0, 4.0], [4.0, 0.0]], kernel="laplacian")
+    0.25
     """
-    X = as_matrix(X)
-    n_rows, n_features = X.shape
-    shares = np.full(n_rows, 1 / n_rows) if weights is None else weights / weights.sum()
-    if sparse.issparse(X):
-        values, starts = X.data, X.indptr.astype(np.int64)
-    else:
-        values, starts = X.ravel(), np.arange(n_rows + 1) * n_features
-    variance = _variance(read_only(values), starts, shares, n_features)
-    if variance == 0:
+    X, unit = as_rows(X), Kernel(kernel)
+    shares = np.full(X.shape[0], 1 / X.shape[0]) if weights is None else weights / weights.sum()
+    if "gamma" not in unit.definition.parameters:
         return 1.0
-    gamma = 1.0 / (n_features * variance)
-    if not 0 < gamma < math.inf:
+    with np.errstate(over="ignore", invalid="ignore"):
+        if unit.definition.basis is Basis.FEATURE_SUM:
+            spread = _mean_distance(unit, X, shares, n_threads)
+        else:
+            spread = X.shape[1] * _variance(X, shares, n_threads)
+    if spread == 0:
+        return 1.0
+    if not 0 < 1.0 / spread < math.inf:
         raise ValueError(
             'X is too large or too small for gamma="scale" in float64. Scale it first.'
         )
-    return float(gamma)
+    return 1.0 / spread
+
+
+def _variance(X: Matrix, shares: Floats, n_threads: int) -> float:
+    """One pass over X: the mean of the rows' variances, plus the variance of their means."""
+    means, variances = np.empty((2, len(shares)))
+
+    def measure(rows: slice) -> None:
+        if sparse.issparse(X):
+            starts = X.indptr[rows.start : rows.stop + 1].astype(np.int64)
+            values, starts = np.asarray(X.data[starts[0] : starts[-1]], float), starts - starts[0]
+        else:
+            values = dense_rows(X, rows).ravel()
+            starts = np.arange(rows.stop - rows.start + 1) * X.shape[1]
+        _row_moments(read_only(values), starts, X.shape[1], means[rows], variances[rows])
+
+    for_row_slices(measure, X, n_threads)
+    if not shares.all():
+        means, variances, shares = (each[shares != 0] for each in (means, variances, shares))
+    mean = float((shares * means).sum())
+    variance = float((shares * (variances + (means - mean) ** 2)).sum())
+    return 0.0 if variance**0.5 <= _ONLY_ROUNDING * abs(mean) else variance
 
 
 @compiled_sum
-def _variance(values: Floats, starts: Indices, shares: Floats, n_features: int) -> float:
-    """One pass over X: merge each row's own mean and spread into those of the rows before it."""
-    mean = spread = seen = 0.0
-    for row in range(len(shares)):
-        if shares[row] == 0:
-            continue
-        stored = values[starts[row] : starts[row + 1]]
-        row_mean = 0.0
-        for at in range(len(stored)):
-            row_mean += stored[at]
-        row_mean /= n_features
-        squares = (n_features - len(stored)) * row_mean * row_mean
-        for at in range(len(stored)):
-            squares += (stored[at] - row_mean) * (stored[at] - row_mean)
-        seen += shares[row]
-        shift = row_mean - mean
-        mean += shift * (shares[row] / seen)
-        spread += shares[row] * (squares / n_features + shift * (row_mean - mean))
-    is_constant = spread**0.5 <= 1e-15 * abs(mean)  # All that spreads is rounding.
-    return 0.0 if is_constant else spread
+def _row_moments(
+    values: Floats, starts: Indices, n_features: int, means: Floats, variances: Floats
+) -> None:
+    for row in range(len(means)):
+        first, last, total = np.uint64(starts[row]), np.uint64(starts[row + 1]), 0.0
+        for at in range(first, last):
+            total += values[at]
+        mean = total / n_features
+        squares = (n_features - starts[row + 1] + starts[row]) * mean * mean
+        for at in range(first, last):
+            squares += (values[at] - mean) * (values[at] - mean)
+        means[row], variances[row] = mean, squares / n_features
+
+
+def _mean_distance(unit: Kernel, X: Matrix, shares: Floats, n_threads: int) -> float:
+    """The formula's term is written with plain operators, so it acts on NumPy's arrays too."""
+    term = unit.definition.formula(unit).term
+    if sparse.issparse(X):
+        unit.check_signs(X)
+        used, columns = np.unique(X.indices, return_inverse=True)
+        weights = shares.repeat(np.diff(X.indptr))
+        mean = np.bincount(columns, weights * X.data, len(used))
+        absent = term(0.0, mean)
+        distance = absent.sum() + (weights * (term(X.data, mean[columns]) - absent[columns])).sum()
+    else:
+
+        def weighted_sum(rows: slice) -> Floats:
+            block = dense_rows(X, rows)
+            unit.check_signs(block)
+            return np.asarray(np.einsum("i,ij->j", shares[rows], block))
+
+        def distances(rows: slice) -> float:
+            return float(np.einsum("i,ij->", shares[rows], term(dense_rows(X, rows), mean)))
+
+        mean = np.sum(for_row_slices(weighted_sum, X, n_threads), axis=0)
+        distance = sum(for_row_slices(distances, X, n_threads))
+    # Summing the mean row costs a few digits.
+    return 0.0 if distance <= 1e3 * _ONLY_ROUNDING * np.abs(mean).sum() else float(distance)

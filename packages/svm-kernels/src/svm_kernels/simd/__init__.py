@@ -1,6 +1,7 @@
 """Explicit vector operations for compiled loops."""
 
 from svm_kernels.simd.exponential import LOG2_E, exp2
+from svm_kernels.simd.integers import as_floats, count_ones, load_like
 from svm_kernels.simd.vectors import (
     CACHE_LINE_BYTES,
     SQUARE,
@@ -16,6 +17,8 @@ from svm_kernels.simd.vectors import (
     load,
     load_short,
     maximum,
+    minimum,
+    operation,
     padded,
     positions,
     prefetch,
@@ -33,16 +36,21 @@ __all__ = [
     "VECTOR_BYTES",
     "add_into",
     "aligned_empty",
+    "as_floats",
     "bits",
     "claim",
+    "count_ones",
     "exp2",
     "filled",
     "from_bits",
     "lane_count",
     "largest",
     "load",
+    "load_like",
     "load_short",
     "maximum",
+    "minimum",
+    "operation",
     "padded",
     "positions",
     "prefetch",

@@ -71,7 +71,8 @@ def operation(definition: Callable[..., Any]) -> Callable[..., Any]:
     return intrinsic(definition)  # type: ignore[no-any-return]
 
 
-def _lanes_for(dtype: Any) -> Lanes:
+def lanes_for(dtype: Any) -> Lanes:
+    """Return the type of a whole vector of these numbers."""
     return Lanes(dtype, 8 * VECTOR_BYTES // dtype.bitwidth)
 
 
@@ -108,11 +109,13 @@ def _address(context: Any, builder: Any, signature: Any, arguments: Any, pointee
 @operation
 def width(_: Any, array: Any) -> Any:
     """`lane_count` of an array's elements, as a compile-time constant."""
-    count = _lanes_for(array.dtype).count
+    count = lanes_for(array.dtype).count
     return types.intp(array), lambda context, *_: context.get_constant(types.intp, count)
 
 
-def _loading(lanes: Lanes, array: Any, index: Any) -> Any:
+def loading(lanes: Lanes, array: Any, index: Any) -> Any:
+    """Define an operation that reads `lanes` from `array[index]` on."""
+
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         vector = context.get_value_type(lanes)
         address = _address(context, builder, signature, arguments, vector)
@@ -124,13 +127,13 @@ def _loading(lanes: Lanes, array: Any, index: Any) -> Any:
 @operation
 def load(_: Any, array: Any, index: Any) -> Any:
     """Read one vector along the last axis, from `array[index]` on."""
-    return _loading(_lanes_for(array.dtype), array, index)
+    return loading(lanes_for(array.dtype), array, index)
 
 
 @operation
 def load_short(_: Any, array: Any, index: Any) -> Any:
     """Read a vector of `SQUARE` lanes, for arrays that whole vectors would pad too much."""
-    return _loading(Lanes(array.dtype, SQUARE), array, index)
+    return loading(Lanes(array.dtype, SQUARE), array, index)
 
 
 @operation
@@ -138,7 +141,7 @@ def store(_: Any, array: Any, index: Any, value: Any) -> Any:
     """Write one vector along the last axis, from `array[index]` on."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        vector = _spread(context, builder, arguments[2], value, _lanes_for(array.dtype))
+        vector = _spread(context, builder, arguments[2], value, lanes_for(array.dtype))
         builder.store(vector, _address(context, builder, signature, arguments, vector.type), 1)
 
     return types.void(array, index, value), emit
@@ -221,7 +224,7 @@ def transpose_square(_: Any, target: Any, index: Any, source: Any, starts: Any, 
 @operation
 def filled(_: Any, array: Any, number: Any) -> Any:
     """A vector of the array's element type, with `number` in every lane."""
-    lanes = _lanes_for(array.dtype)
+    lanes = lanes_for(array.dtype)
 
     def emit(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
         return _spread(context, builder, arguments[1], number, lanes)
@@ -232,7 +235,7 @@ def filled(_: Any, array: Any, number: Any) -> Any:
 @operation
 def positions(_: Any, array: Any) -> Any:
     """The integers 0, 1, 2, …, one for each lane of a vector of this array."""
-    lanes = _integers_like(_lanes_for(array.dtype))
+    lanes = _integers_like(lanes_for(array.dtype))
     return lanes(array), lambda context, *_: context.get_value_type(lanes)(list(range(lanes.count)))
 
 
@@ -282,6 +285,17 @@ def maximum(_: Any, left: Any, right: Any) -> Any:
     def emit(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
         other = _spread(context, builder, arguments[1], right, left)
         return _larger(builder, left, arguments[0], other)
+
+    return left(left, right), emit
+
+
+@operation
+def minimum(_: Any, left: Any, right: Any) -> Any:
+    """Like `maximum`, for floats."""
+
+    def emit(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
+        other = _spread(context, builder, arguments[1], right, left)
+        return builder.select(builder.fcmp_ordered("<", arguments[0], other), arguments[0], other)
 
     return left(left, right), emit
 
@@ -355,3 +369,14 @@ _define(operator.or_, None, "or_")
 _define(operator.rshift, None, "ashr")
 _define(operator.lt, "<", None)
 _define(operator.gt, ">", None)
+
+
+type_callable(abs)(lambda _: lambda vector: vector if isinstance(vector, Lanes) else None)
+
+
+@lower_builtin(abs, Lanes)  # type: ignore[untyped-decorator]
+def _absolute(_: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    (lanes,), kind = signature.args, arguments[0].type
+    name = f"llvm.fabs.v{lanes.count}f{lanes.dtype.bitwidth}"
+    fabs = cgutils.get_or_insert_function(builder.module, ir.FunctionType(kind, [kind]), name)
+    return builder.call(fabs, arguments)

@@ -5,7 +5,8 @@ from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
-from svm_kernels.kernel import KERNELS, Basis, Kernel
+from svm_kernels import Kernel
+from svm_kernels.kernel import KERNELS, Basis
 
 from svm_selection.grid.scores import Grid, joined
 

@@ -5,14 +5,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 from svm_kernels.arrays import Floats, Indices
-from svm_kernels.engine import TILE_MODULES, RowSource, reset_tile
+from svm_kernels.engine import RowSource, begin_tile
 from svm_kernels.runtime import ShortCode, compiled_with, inlined_short
 from svm_kernels.simd import claim, width
 
-from svm_solvers import feasible, program
 from svm_solvers.feasible import fit_into_bounds
 from svm_solvers.program import gap_and_level
-from svm_solvers.smo.tile import inner_shrinking, pair_steps
 from svm_solvers.smo.tile.inner_shrinking import BEFORE, Goal, Workspace, new_workspace, solve_tile
 from svm_solvers.smo.tile.pair_steps import BETA, GROUP, LOWER, SCORE, UPPER
 from svm_solvers.stopping import Stopping
@@ -23,7 +21,6 @@ FREE_SHARE_TO_SCALE = 0.3
 MOST_GROWTH = 1e4  # from the first C; scaling also multiplies the rounding of the scores
 ONTO_THE_BOUND = 1 + 1e-15  # Scaling goes a little too far, and is clipped.
 _BETWEEN_INTERRUPTS = 50_000_000  # steps × variables
-_CALLEES = *TILE_MODULES, feasible, pair_steps, program, inner_shrinking
 
 
 class Outcomes(NamedTuple):
@@ -81,9 +78,9 @@ class Job(NamedTuple):
 
 
 def work_through(
-    programs: Indices, tile: NDArray[Any], source: RowSource | None, job: Job, n_taken: Any = None
+    programs: Indices, tile: NDArray[Any], source: RowSource, job: Job, n_taken: Any = None
 ) -> None:
-    """Solve these programs, until time is up. Without a `source`, the tile is complete.
+    """Solve these programs, until time is up. `source` fills in the rows that the tile lacks.
 
     Threads that share the counter `n_taken` each take the next program when they are free.
     A variant that takes `max_steps` is given up, as are those that would start from it.
@@ -96,11 +93,11 @@ def work_through(
             return
 
 
-@compiled_with(*(str(module.__file__) for module in _CALLEES), pipeline_class=ShortCode)
+@compiled_with(_nrt=False, pipeline_class=ShortCode)
 def _each_variant(
     queue: tuple[Indices, Indices],
     tile: NDArray[Any],
-    source: RowSource | None,
+    source: RowSource,
     variants: Variants,
     goal: Goal,
     workspace: Workspace,
@@ -119,7 +116,7 @@ def _each_variant(
         m, place[1] = place[0], (v + 1) % len(found.betas)
         first, last = variants.starts[m], variants.starts[m + 1]
         if v == 0:
-            reset_tile(source, variants.rows[first:last])
+            begin_tile(source, variants.rows[first:last])
             _clear(workspace.table, box.groups[first:last], width(tile))
 
         parent = v - 1 if v % period else v - period

@@ -68,9 +68,7 @@ def new_workspace(size: int, n_groups: int, dtype: np.dtype[Any]) -> Workspace:
 
 
 @inlined_short
-def solve_tile(
-    tile: NDArray[Any], source: RowSource | None, goal: Goal, workspace: Workspace
-) -> int:
+def solve_tile(tile: NDArray[Any], source: RowSource, goal: Goal, workspace: Workspace) -> int:
     """Solve the workspace's program, which has a variable for each row; return the steps."""
     table, subset, steps = workspace.table, workspace.subset, 0
     length = len(tile) + -len(tile) % width(tile)
@@ -98,7 +96,7 @@ def solve_tile(
 
 @inlined_short
 def _update_scores(
-    tile: NDArray[Any], source: RowSource | None, workspace: Workspace, length: int
+    tile: NDArray[Any], source: RowSource, workspace: Workspace, length: int
 ) -> None:
     """Bring all scores up to date with β."""
     beta, before, count = workspace.table[BETA], workspace.table[BEFORE], 0

@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 from svm_kernels.arrays import Floats, Indices
-from svm_kernels.engine import RowSource, diagonal_of, place_of
+from svm_kernels.engine import RowSource, place_of
 from svm_kernels.runtime import inlined_short
 from svm_kernels.simd import (
     CACHE_LINE_BYTES,
@@ -74,7 +74,7 @@ def new_subset(n_variables: int, n_groups: int, dtype: np.dtype[Any]) -> Subset:
 @inlined_short
 def take_steps(
     tile: NDArray[Any],
-    source: RowSource | None,
+    source: RowSource,
     table: Floats,
     subset: Subset,
     count: int,
@@ -138,7 +138,7 @@ def take_steps(
 @inlined_short
 def _enter(
     tile: NDArray[Any],
-    source: RowSource | None,
+    source: RowSource,
     table: Floats,
     subset: Subset,
     count: int,
@@ -160,7 +160,7 @@ def _enter(
         beta, group = table[BETA, member], int(table[GROUP, member])
         subset.offsets[k] = -1
         work[_SCORES, k] = (table[SCORE, member] - (middles[1] if group else middles[0])) * scale
-        diagonal = diagonal_of(source, tile, member)
+        diagonal = source.diagonal[member] if source.address else tile[member, member]
         work[_HALF_DIAGONAL, k] = 0.5 * diagonal
         _mark_bounds(work, k, group, beta < table[UPPER, member], beta > table[LOWER, member])
         largest_diagonal = max(largest_diagonal, abs(diagonal))
@@ -176,7 +176,7 @@ def _mark_bounds(work: NDArray[Any], k: int, group: int, can_rise: bool, can_fal
 @inlined_short
 def _fetch(
     tile: NDArray[Any],
-    source: RowSource | None,
+    source: RowSource,
     subset: Subset,
     k: int,
     is_whole: bool,

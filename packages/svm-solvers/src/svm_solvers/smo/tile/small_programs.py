@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from svm_kernels import Gram
 from svm_kernels.arrays import Floats, Indices
+from svm_kernels.engine import COMPLETE_TILE
 from svm_kernels.runtime import run_together
 
 from svm_solvers.batch import ProgramBatch
@@ -68,7 +69,7 @@ def solve_in_tiles(
     def on_own_tile(gram: Gram, k: int) -> None:
         if not stopping.limit_reached(0, np.inf):
             tile = gram.tile(batch.rows[batch.part(order[k])])
-            work_through(order[k : k + 1], tile, None, job)
+            work_through(order[k : k + 1], tile, COMPLETE_TILE, job)
 
     if n_tiled:
         map_over_gram(on_own_tile, gram, sizes[order[:n_tiled]].tolist())

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from svm_kernels.arrays import Floats, Indices
+from svm_kernels.engine import COMPLETE_TILE
 
 from svm_solvers.smo.tile.batch_loop import Box, Job, Variants, work_through
 from svm_solvers.smo.tile.inner_shrinking import Goal
@@ -31,7 +32,7 @@ def solve_subproblem(
     box = Box(lower, upper, groups, beta)
     only = Variants(beta, scores, beta, box, rows, starts, shares, np.ones(1))
     found, goal = only.new_outcomes(), goal._replace(max_steps=min(allowance, goal.max_steps))
-    work_through(np.array([0]), tile, None, Job(only, int(groups.max()) + 1, goal, found))
+    work_through(np.array([0]), tile, COMPLETE_TILE, Job(only, int(groups.max()) + 1, goal, found))
     beta[:], steps = found.betas[0], int(found.n_steps[0, 0])
     if steps == allowance:
         newton_step(tile, found.scores[0], beta, lower, upper, groups)

@@ -1,0 +1,28 @@
+"""The forms in which packed rows are stored, each with its own loop over the features."""
+
+from svm_kernels.engine.layouts.bits import WORD_COST, BitPoints
+from svm_kernels.engine.layouts.dense import DensePoints
+from svm_kernels.engine.layouts.interface import (
+    CHUNK,
+    Points,
+    Scratch,
+    clear_panel,
+    fill_panel,
+    fill_sums,
+)
+from svm_kernels.engine.layouts.sparse import MOST_INDICATORS, IndicatorPoints, SparsePoints
+
+__all__ = [
+    "CHUNK",
+    "MOST_INDICATORS",
+    "WORD_COST",
+    "BitPoints",
+    "DensePoints",
+    "IndicatorPoints",
+    "Points",
+    "Scratch",
+    "SparsePoints",
+    "clear_panel",
+    "fill_panel",
+    "fill_sums",
+]

@@ -1,0 +1,40 @@
+"""Vector operations for counting, in lanes of whole numbers."""
+
+from typing import Any
+
+from llvmlite import ir
+from numba.core import cgutils
+
+from svm_kernels.simd.vectors import Lanes, lanes_for, loading, operation
+
+
+@operation
+def load_like(_: Any, array: Any, index: Any, like: Any) -> Any:
+    """Read as many elements from `array[index]` on as a vector of the array `like` has lanes."""
+    _, emit = loading(lanes := Lanes(array.dtype, lanes_for(like.dtype).count), array, index)
+    return lanes(array, index, like), emit
+
+
+@operation
+def count_ones(_: Any, words: Any) -> Any:
+    """The population count of each lane."""
+
+    def emit(_: Any, builder: Any, __: Any, arguments: Any) -> Any:
+        kind, name = arguments[0].type, f"llvm.ctpop.v{words.count}i{words.dtype.bitwidth}"
+        count = cgutils.get_or_insert_function(builder.module, ir.FunctionType(kind, [kind]), name)
+        return builder.call(count, arguments)
+
+    return words(words), emit
+
+
+@operation
+def as_floats(_: Any, counts: Any, like: Any) -> Any:
+    """Convert counts under 2³¹ to a vector of the array `like`."""
+    floats = lanes_for(like.dtype)
+
+    def emit(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
+        resize = builder.zext if counts.dtype.bitwidth < 32 else builder.trunc
+        signed = resize(arguments[0], ir.VectorType(ir.IntType(32), counts.count))
+        return builder.sitofp(signed, context.get_value_type(floats))
+
+    return floats(counts, like), emit
