@@ -69,8 +69,8 @@ class KernelMachine(Estimator):
         if self._is_stored:
             self._gamma = 0.0
         elif self.gamma == "scale":
-            has_gamma = "gamma" in KERNELS[self.kernel].parameters
-            self._gamma = scale_gamma(X, weights) if has_gamma else 1.0
+            threads = thread_count(self.n_jobs)
+            self._gamma = scale_gamma(X, weights, kernel=self.kernel, n_threads=threads)
         else:
             self._gamma = 1.0 / X.shape[1] if self.gamma == "auto" else float(self.gamma)
         kernel = self.kernel if self._is_stored else self._kernel()

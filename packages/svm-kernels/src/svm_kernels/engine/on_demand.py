@@ -8,7 +8,7 @@ on wide data only for tiny tiles.
 The solver calls the formula by its address, so it is compiled once for all kernels.
 """
 
-from functools import cache
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -50,7 +50,7 @@ def tile_on_demand(formula: Formula, points: Points, size: int) -> tuple[Floats,
     assert isinstance(points, DensePoints)
     lanes, length = lane_count(np.float64), padded(size, np.float64)
     source = RowSource(
-        _address(type(formula)),
+        _address(type(formula)()),
         Formula(formula.degree, formula.offset),
         points,
         aligned_empty(length // lanes * (points.n_features + 1), lanes, np.float64),
@@ -67,9 +67,9 @@ COMPLETE_TILE = RowSource(
 )
 
 
-@cache
-def _address(kind: type[Formula]) -> int:
-    return _serve.address(kind(), COMPLETE_TILE, _BEGIN, 0, _NONE)
+@lru_cache(typed=True)
+def _address(example: Formula) -> int:
+    return _serve.address(example, COMPLETE_TILE, _BEGIN, 0, _NONE)
 
 
 @inlined_short

@@ -110,6 +110,7 @@ def packing_for(kernel: Kernel, X: Matrix) -> Packing:
     centre = np.zeros(len(present))
     if kernel.definition.ignores_shifts:
         centre = np.sort(sample, axis=0)[(len(sample) - 1) // 2]
+        centre[~np.isfinite(centre)] = 0.0  # so that it shows in the norms, which callers check
     # Sparse data is checked whole, because a misleading sample would fill it in.
     if sparse.issparse(X) and centre.any():
         places = np.searchsorted(present, X.indices[np.isin(X.indices, present[centre != 0])])

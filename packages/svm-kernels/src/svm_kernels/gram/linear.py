@@ -24,7 +24,8 @@ class LinearGram(Gram):
         self._tiles = tiles = computed_gram(kernel, X, n_threads)
         self.dtype, self.reach, self.rounding = tiles.dtype, tiles.reach, tiles.rounding
         self.most_rows_on_demand, self.n_threads = tiles.most_rows_on_demand, n_threads
-        self.linear_features, self._packed = X, []  # packed by the first product, for all views
+        self.linear_features = X
+        self._packed: list[SparsePoints] = []  # by the first product, for all views
 
     def tile(self, rows: Indices) -> NDArray[Any]:
         return self._tiles.with_threads(self.n_threads).tile(rows)

@@ -1,7 +1,7 @@
 """What a kernel is: the table of kernels, their compiled formulas and their default γ."""
 
 from svm_kernels.kernel.formulas import Formula, Rbf, sums_products, term, value
-from svm_kernels.kernel.table import KERNELS, Basis, Kernel, KernelName
+from svm_kernels.kernel.table import KERNELS, Basis, Kernel, KernelName, NegativeValueError
 
 __all__ = [
     "KERNELS",
@@ -9,6 +9,7 @@ __all__ = [
     "Formula",
     "Kernel",
     "KernelName",
+    "NegativeValueError",
     "Rbf",
     "sums_products",
     "term",

@@ -7,6 +7,7 @@ from svm_kernels.runtime.compilation import (
     REORDER,
     compiled,
     compiled_brief,
+    compiled_loop,
     compiled_sum,
     compiled_with,
     inlined,
@@ -14,6 +15,7 @@ from svm_kernels.runtime.compilation import (
     inlined_sum,
 )
 from svm_kernels.runtime.cores import thread_count, usable_cores
+from svm_kernels.runtime.dispatch import by_class
 from svm_kernels.runtime.forks import cached_property, no_fork
 from svm_kernels.runtime.memory import require_memory
 from svm_kernels.runtime.short_code import ShortCode
@@ -29,6 +31,7 @@ __all__ = [
     "REORDER",
     "Callback",
     "ShortCode",
+    "by_class",
     "cached_property",
     "call_at",
     "callback",
@@ -36,6 +39,7 @@ __all__ = [
     "checkpoint",
     "compiled",
     "compiled_brief",
+    "compiled_loop",
     "compiled_sum",
     "compiled_with",
     "for_slices",

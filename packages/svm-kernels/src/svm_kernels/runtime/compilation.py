@@ -18,6 +18,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Unless `fastmath` is named, a function inherits it from whichever caller compiles it first.
 _OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True, "fastmath": False}
+STEP_OPTIONS = _OPTIONS | {"forceinline": True, "no_cpython_wrapper": True, "_nrt": False}
 # LLVM may reorder sums, so that it can vectorise them, but still respects infinity and NaN.
 REORDER = {"reassoc", "contract"}
 # Numba's settings that change the machine code.
@@ -104,7 +105,7 @@ def _package_digest(package: str) -> str:
 
 def _inlined_with(**options: Any) -> Decorator:
     """A step of a compiled function. It allocates nothing, so it need not count references."""
-    options = _OPTIONS | {"forceinline": True, "no_cpython_wrapper": True, "_nrt": False} | options
+    options = STEP_OPTIONS | options
 
     def decorate(function: Function, /) -> Function:
         if not HAS_STORE:
@@ -119,6 +120,8 @@ def _inlined_with(**options: Any) -> Decorator:
 
 
 compiled, compiled_sum = compiled_with(), compiled_with(fastmath=REORDER)
+# For loops that allocate nothing and slice arrays, whose references would be counted atomically.
+compiled_loop = compiled_with(_nrt=False)
 # For loops so short that handing the GIL to another thread, and waiting for it, would take longer.
 compiled_brief = compiled_with(nogil=False)
 inlined_short = _inlined_with(pipeline_class=ShortCode)
