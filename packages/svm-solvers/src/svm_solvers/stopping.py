@@ -52,9 +52,14 @@ class Stopping:
             raise ValueError(f"tol must be positive, not {self.tol!r}.")
 
     @property
+    def seconds_left(self) -> float:
+        """The time until the deadline."""
+        return self.deadline + (seconds_compiling() - self._compiled_before) - time.monotonic()
+
+    @property
     def is_overdue(self) -> bool:
         """Whether the deadline has passed."""
-        return time.monotonic() > self.deadline + (seconds_compiling() - self._compiled_before)
+        return self.seconds_left < 0
 
     def aim(self, n_fits: int) -> float:
         """Return the gap for SMO to aim at. A lone fit can afford to go well past `tol`."""

@@ -18,6 +18,7 @@ from svm_kernels.runtime.cores import thread_count, usable_cores
 from svm_kernels.runtime.dispatch import by_class
 from svm_kernels.runtime.forks import cached_property, no_fork
 from svm_kernels.runtime.memory import require_memory
+from svm_kernels.runtime.ranges import map_ranges, worthwhile_threads
 from svm_kernels.runtime.short_code import ShortCode
 from svm_kernels.runtime.store.folders import wheel_notice
 from svm_kernels.runtime.threads import (
@@ -47,6 +48,7 @@ __all__ = [
     "inlined_short",
     "inlined_sum",
     "map_in_threads",
+    "map_ranges",
     "no_fork",
     "require_memory",
     "run_together",
@@ -55,4 +57,5 @@ __all__ = [
     "thread_count",
     "usable_cores",
     "wheel_notice",
+    "worthwhile_threads",
 ]

@@ -1,36 +1,62 @@
 """The solver's state: the variables, their scores, and which of them are still in play.
 
 Most variables soon settle at a bound. *Shrinking* sets those aside and stops updating their
-scores. Each such set remembers what the others were when it left, so that catching up later costs
-only the variables that have changed since.
+scores, which catch up later.
 
 The state can hold several programs that differ only in their bounds, such as the folds of a
 cross-validation. They move nearly the same variables, so one kernel value then serves them all.
 """
 
 import math
+import time
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial, reduce
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 from svm_kernels import Gram
 from svm_kernels.arrays import Floats, Indices
-from svm_kernels.runtime import compiled_brief, compiled_with
+from svm_kernels.runtime import compiled_brief, map_ranges
 
-from svm_solvers import program as program_module
-from svm_solvers.program import FORBIDDEN, Program, Solution, middle_of, solutions_at
+from svm_solvers.program import Program, Solution, middle_of, solutions_at
+from svm_solvers.smo.score_passes import (
+    CAN_FALL,
+    CAN_RISE,
+    FREE,
+    PASS_COST,
+    SECOND_GROUP,
+    Scores,
+    measure_violations,
+    subtract_and_find_ends,
+)
+from svm_solvers.smo.set_aside import SetAside
 from svm_solvers.stopping import StopReason
 
 _WORTH_SHRINKING = 1 / 6  # of the active variables
+_SETTLED = -0.5  # × the gap. No pair could move a variable whose violation is lower.
 _NARROWEST_MARGIN = 1e-4  # that counts as a hard margin, in units of the data's size
+# Columns in one product. They stay in the processor's cache, or make a small message to a worker.
+_MOST_COLUMNS = 8192
+_NO_PRODUCT, _NO_PLACES = np.empty((0, 0)), np.empty(0, np.int64)
 
 
-class _Shrunk(NamedTuple):
-    dropped: Indices
-    remaining: Indices
-    remaining_beta: Floats
+class _Targets(NamedTuple):
+    """Variables whose scores are updated together, and their rows, each of those only once."""
+
+    variables: Indices
+    rows: Indices
+    places: Indices  # of each variable among `rows`; empty if no two share a row
+
+
+class _Point(NamedTuple):
+    """The variables and their bounds, with a row for each program."""
+
+    beta: Floats
+    lower: Floats
+    upper: Floats
+    status: NDArray[np.uint8]
 
 
 class ActiveSet:
@@ -44,37 +70,39 @@ class ActiveSet:
     middles : the middle of each group's gap.
     violations : how far each active score is from that middle, in a direction in which its
         variable can move; the largest over the programs. `can_increase` gives that direction.
+    n_rising, n_falling : how many variables violate in each direction.
     drift : Σ |reach × change|, which bounds the scores' errors in units of their rows' rounding.
     """
-
-    gap: float
-    violations: Floats
-    can_increase: NDArray[np.bool_]
 
     def __init__(self, gram: Gram, programs: Sequence[Program], known: Sequence[Solution]) -> None:
         self.gram, self.programs = gram, programs
         self.rows, self.groups = programs[0].rows, programs[0].groups
-        self.lower = np.array([program.lower for program in programs])
-        self.upper = np.array([program.upper for program in programs])
-        self.active: Indices = np.arange(len(self.rows))
+        self.lower = _stacked([program.lower for program in programs])
+        self.upper = _stacked([program.upper for program in programs])
         self.middles = np.zeros((len(programs), 2))
-        self._shrunk: list[_Shrunk] = []
         self._shares_rows = bool((self.rows[1:] == self.rows[:-1]).any())
         self._unbounded = np.flatnonzero(np.isinf(self.upper - self.lower).any(axis=0))
+        self._seconds_per_value = math.inf
+        self._activate_all()
 
-        self._reach = gram.reach[self.rows]
-        self._mean_reach = float(self._reach.mean())
+        self._mean_reach = float(gram.reach[self.rows].mean())
         self._rounding, self._drift_rate = float(gram.rounding[self.rows].mean()), 1.0
         if known:
             self.beta = np.array([solution.beta for solution in known])
             self.scores = np.array([solution.scores for solution in known])
+            self._squares = ((gram.reach[self.rows] * self.beta) ** 2).sum(axis=1)
         else:
-            self.beta = np.zeros_like(self.lower)
+            self.beta, self._squares = np.zeros(self.lower.shape), np.zeros(len(programs))
             self.scores = np.array([program.linear for program in programs])
         self.drift = max((solution.drift for solution in known), default=0.0)
-        self._squares = ((self._reach * self.beta) ** 2).sum(axis=1)
-        self.move(self.active, np.array([program.start for program in programs]))
+        self._point = _Point(self.beta, self.lower, self.upper, np.empty(self.beta.shape, np.uint8))
+        self.move(self.active, _stacked([program.start for program in programs]))
         self.first_gap = self.gap
+
+    @property
+    def active(self) -> Indices:
+        """The variables whose scores are up to date, in ascending order."""
+        return self._active.variables
 
     @property
     def noise(self) -> float:
@@ -89,32 +117,35 @@ class ActiveSet:
     @property
     def runs_away(self) -> bool:
         """Whether unbounded variables are as large as the narrowest margin needs."""
-        sizes = np.abs(self.beta[:, self._unbounded]) * self._reach[self._unbounded] ** 2
+        reach = self.gram.reach[self.rows[self._unbounded]]
+        sizes = np.abs(self.beta[:, self._unbounded]) * reach**2
         return bool(sizes.sum(axis=1).max() > _NARROWEST_MARGIN**-2)
 
     @property
     def is_whole(self) -> bool:
         """Whether every variable is active."""
-        return not self._shrunk
+        return not self._set_aside
+
+    @property
+    def seconds_to_restore(self) -> float:
+        """About how long `restore` would take, at the best speed that products have had."""
+        missed = self._set_aside.missed
+        return missed * self._seconds_per_value if missed else 0.0
 
     def are_free(self, variables: Indices) -> NDArray[np.bool_]:
         """Say which variables are between their bounds in any program."""
-        beta = self.beta.take(variables, 1)
-        is_free = (self.lower.take(variables, 1) < beta) & (beta < self.upper.take(variables, 1))
-        return np.asarray(is_free.any(axis=0))
+        return np.asarray((self._point.status.take(variables, 1) & FREE == FREE).any(axis=0))
 
     def move(self, variables: Indices, values: Floats) -> bool:
         """Set some active variables; return whether any changed."""
-        before = self.beta.take(variables, 1)
-        moved = np.flatnonzero((values != before).any(axis=0))
-        if len(moved):
-            variables, values, before = variables[moved], values[:, moved], before[:, moved]
-            self.beta[:, variables] = values
-            self._update_scores(self.active, variables, values - before, keep=True)
-            values, before = values * self._reach[variables], before * self._reach[variables]
-            self._squares += (values**2 - before**2).sum(axis=1)
-            self.drift += self._drift_rate * float(np.abs(values - before).sum(axis=1).max())
-        self._measure_violations()
+        moved, before = _assign(self._point, self.groups, variables, values)
+        values = self.beta.take(moved, 1)
+        self._set_aside.note_move(moved, before)
+        self._measure(self._update_scores(self._active, moved, values - before, keep=True))
+        reach = self.gram.reach[self.rows[moved]]
+        values, before = values * reach, before * reach
+        self._squares += (values**2 - before**2).sum(axis=1)
+        self.drift += self._drift_rate * float(np.abs(values - before).sum(axis=1).max())
         return len(moved) > 0
 
     def switch_to_float64(self, gram: Gram) -> None:
@@ -125,24 +156,20 @@ class ActiveSet:
 
     def shrink(self) -> None:
         """Set aside the variables that no pair could move now, if there are enough of them."""
-        stays = self.violations >= -0.5 * self.gap
-        if np.count_nonzero(stays) <= (1 - _WORTH_SHRINKING) * len(stays):
-            dropped, kept = self.active.compress(~stays), np.flatnonzero(stays)
-            self.active, self.violations = self.active[kept], self.violations[kept]
-            self.can_increase = self.can_increase[kept]
-            self._shrunk.append(_Shrunk(dropped, self.active, self.beta.take(self.active, 1)))
+        if self._n_settled >= _WORTH_SHRINKING * len(self.active):
+            is_settled = self.violations < _SETTLED * self.gap
+            self._set_aside.add(self.active.compress(is_settled))
+            kept = np.flatnonzero(~is_settled)
+            self._active, self._n_settled = self._targets(self.active[kept]), 0
+            self.violations, self.can_increase = self.violations[kept], self.can_increase[kept]
 
     def restore(self) -> None:
         """Make every variable active again, with its score up to date."""
-        if self.is_whole:
-            return
-        for dropped, remaining, earlier in self._shrunk:
-            change = self.beta.take(remaining, 1) - earlier
-            moved = np.flatnonzero(change.any(axis=0))
-            self._update_scores(dropped, remaining[moved], change[:, moved])
-        self._shrunk.clear()
-        self.active = np.arange(len(self.rows))
-        self._measure_violations()
+        if not self.is_whole:
+            for variables, moved, change in self._set_aside.missed_changes(self.beta):
+                self._update_scores(self._targets(variables), moved, change)
+            self._activate_all()
+            self._measure(self._subtract(self._active, _NO_PRODUCT))
 
     def recompute(self, variables: Indices) -> None:
         """Compute these scores from scratch, in float64."""
@@ -151,7 +178,7 @@ class ActiveSet:
             self.rows[variables], self.rows[support], self.beta[:, support]
         )
         self.scores[:, variables] = self.programs[0].linear[variables] - exact
-        self._measure_violations()
+        self._measure(self._subtract(self._active, _NO_PRODUCT))
 
     def solutions(self, n_steps: int, reason: StopReason) -> list[Solution]:
         """Describe where each program stands."""
@@ -160,64 +187,86 @@ class ActiveSet:
         found = [solutions_at(each, beta, scores, whole, steps)[0] for each, beta, scores in points]
         return [replace(solution, stop_reason=reason, drift=self.drift) for solution in found]
 
-    def _update_scores(
-        self, targets: Indices, variables: Indices, change: Floats, keep: bool = False
-    ) -> None:
-        """Bring the scores of `targets` up to date with a change of `variables`."""
-        rows, columns = self.rows[targets], self.rows[variables]
-        if self._shares_rows:
-            is_new = np.concatenate(([True], rows[1:] != rows[:-1]))
-            product = self.gram.apply(rows[is_new], columns, change, keep)[:, np.cumsum(is_new) - 1]
-        else:
-            product = self.gram.apply(rows, columns, change, keep)
-        for scores, own in zip(self.scores, product, strict=True):
-            _subtract(scores, targets, np.ascontiguousarray(own))
+    def _activate_all(self) -> None:
+        n_variables = len(self.rows)
+        self._active, self._set_aside = self._targets(np.arange(n_variables)), SetAside(n_variables)
+        self.violations, self.can_increase = np.empty(n_variables), np.empty(n_variables, bool)
 
-    def _measure_violations(self) -> None:
-        self.violations = np.empty(len(self.active))
-        self.can_increase = np.empty(len(self.active), bool)
-        variables = self.beta, self.scores, self.lower, self.upper
-        self.gap = _measure_violations(
-            self.active, variables, self.groups, self.middles, self.violations, self.can_increase
+    def _targets(self, variables: Indices) -> _Targets:
+        rows = self.rows if len(variables) == len(self.rows) else self.rows[variables]
+        if not self._shares_rows:
+            return _Targets(variables, rows, _NO_PLACES)
+        is_new = np.concatenate(([True], rows[1:] != rows[:-1]))
+        return _Targets(variables, rows[is_new], np.cumsum(is_new) - 1)
+
+    def _update_scores(
+        self, targets: _Targets, moved: Indices, change: Floats, keep: bool = False
+    ) -> Floats:
+        """Bring some scores up to date with a change of `moved`; return the ends of their gap."""
+        product, began = _NO_PRODUCT, time.perf_counter()
+        for first in range(0, len(moved), _MOST_COLUMNS):
+            own = slice(first, first + _MOST_COLUMNS)
+            part = self.gram.apply(targets.rows, self.rows[moved[own]], change[:, own], keep)
+            product = part if first == 0 else np.add(product, part, out=product)
+        if len(moved):
+            pace = (time.perf_counter() - began) / (len(targets.variables) * len(moved))
+            self._seconds_per_value = min(self._seconds_per_value, pace)
+        return self._subtract(targets, np.ascontiguousarray(product))
+
+    def _subtract(self, targets: _Targets, product: Floats) -> Floats:
+        scores = Scores(self.scores, self._point.status, targets.variables)
+        work = partial(subtract_and_find_ends, scores, product, targets.places)
+        cost = PASS_COST * len(self.scores)
+        return reduce(np.maximum, map_ranges(work, len(scores.active), cost, self.gram.n_threads))
+
+    def _measure(self, ends: Floats) -> None:
+        self.gap = _find_middles(ends, self.middles)
+        scores = Scores(self.scores, self._point.status, self.active)
+        work = partial(
+            measure_violations,
+            scores,
+            self.middles,
+            self.violations,
+            self.can_increase,
+            _SETTLED * self.gap,
         )
+        cost = PASS_COST * len(self.scores)
+        counts = map_ranges(work, len(self.active), cost, self.gram.n_threads)
+        self.n_rising, self.n_falling, self._n_settled = map(sum, zip(*counts, strict=True))
+
+
+def _stacked(arrays: list[Floats]) -> Floats:
+    """Make the arrays the rows of one, which for a single array takes no memory."""
+    return arrays[0][None] if len(arrays) == 1 else np.array(arrays)
 
 
 @compiled_brief
-def _subtract(scores: Floats, targets: Indices, product: Floats) -> None:
-    for position in range(len(targets)):
-        scores[np.uint64(targets[position])] -= product[position]
+def _assign(
+    point: _Point, groups: Indices, variables: Indices, values: Floats
+) -> tuple[Indices, Floats]:
+    """Set the variables and their status; return those that changed, and what they were."""
+    beta, n_moved = point.beta, 0
+    moved, before = np.empty(len(variables), np.int64), np.empty((len(variables), len(beta)))
+    for position in range(len(variables)):
+        k, has_moved = variables[position], False
+        for fold in range(len(beta)):
+            value = values[fold, position]
+            has_moved |= value != beta[fold, k]
+            before[n_moved, fold], beta[fold, k] = beta[fold, k], value
+            can_rise, can_fall = value < point.upper[fold, k], value > point.lower[fold, k]
+            status = CAN_RISE * can_rise + CAN_FALL * can_fall + SECOND_GROUP * groups[k]
+            point.status[fold, k] = status
+        moved[n_moved] = k
+        n_moved += has_moved
+    return moved[:n_moved], before[:n_moved].T
 
 
-@compiled_with(program_module.__file__, nogil=False)
-def _measure_violations(
-    active: Indices,
-    variables: tuple[Floats, Floats, Floats, Floats],
-    groups: Indices,
-    middles: Floats,
-    violations: Floats,
-    can_increase: NDArray[np.bool_],
-) -> float:
-    gap, (betas, all_scores, lowers, uppers) = 0.0, variables
-    for fold in range(len(betas)):
-        beta, scores, lower, upper = betas[fold], all_scores[fold], lowers[fold], uppers[fold]
-        top0 = top1 = -np.inf
-        bottom0 = bottom1 = np.inf
-        for position in range(len(active)):
-            k = np.uint64(active[position])
-            rising = scores[k] - FORBIDDEN[np.uint64(beta[k] < upper[k])]
-            falling = scores[k] + FORBIDDEN[np.uint64(beta[k] > lower[k])]
-            if groups[k] == 0:
-                top0, bottom0 = max(top0, rising), min(bottom0, falling)
-            else:
-                top1, bottom1 = max(top1, rising), min(bottom1, falling)
-        middles[fold, 0], middles[fold, 1] = middle_of(top0, bottom0), middle_of(top1, bottom1)
-        gap = max(gap, max(top0 - bottom0, top1 - bottom1))
-
-        for position in range(len(active)):
-            k = np.uint64(active[position])
-            height = scores[k] - middles[fold, np.uint64(groups[k])]
-            up = height - FORBIDDEN[np.uint64(beta[k] < upper[k])]
-            down = -height - FORBIDDEN[np.uint64(beta[k] > lower[k])]
-            if fold == 0 or max(up, down) > violations[position]:
-                violations[position], can_increase[position] = max(up, down), up > down
+@compiled_brief
+def _find_middles(ends: Floats, middles: Floats) -> float:
+    """Fill in the middle of each gap, and return the largest gap."""
+    gap = 0.0
+    for fold in range(len(ends)):
+        for group in range(2):
+            top, depth = ends[fold, group, 0], ends[fold, group, 1]
+            middles[fold, group], gap = middle_of(top, -depth), max(gap, top + depth)
     return gap

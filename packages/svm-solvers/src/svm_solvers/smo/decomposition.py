@@ -102,13 +102,15 @@ class Decomposition:
         for attempt in range(_MOST_CHECKS):
             reason = self._descend()
             state.restore()
+            if reason == StopReason.MAX_TIME:  # So far from the optimum, a check could take long.
+                return reason
             error = check.run(tol)
             is_float64 = state.gram.dtype == np.float64
             if is_float64 and state.noise > tol:
                 return reason or StopReason.PRECISION
             if state.gap <= tol:
                 return StopReason.CONVERGED
-            if reason in (StopReason.MAX_ITER, StopReason.MAX_TIME) or (reason and is_float64):
+            if reason == StopReason.MAX_ITER or (reason and is_float64):
                 return reason
             is_rough = max(error, state.noise) > _REFINABLE * tol or attempt >= _CHECKS_IN_FLOAT32
             if not is_float64 and (reason or is_rough):
@@ -131,6 +133,8 @@ class Decomposition:
                 continue
             if reason := stopping.limit_reached(self.n_steps, state.gap):
                 return reason
+            if stopping.seconds_left < state.seconds_to_restore:
+                return StopReason.MAX_TIME
             if state.noise > stopping.tol and state.runs_away:
                 return StopReason.PRECISION
             if self._has_stalled():

@@ -1,17 +1,43 @@
 """Choose the variables for the next tile."""
 
+from functools import partial
+from typing import NamedTuple
+
 import numpy as np
 from numpy.typing import NDArray
 from svm_kernels.arrays import Floats, Indices
-from svm_kernels.runtime import compiled_brief
+from svm_kernels.runtime import compiled, compiled_brief, inlined_short, map_ranges
 
 from svm_solvers.smo.active_set import ActiveSet
+from svm_solvers.smo.score_passes import PASS_COST
 
 # A tile grows by up to this factor to take in all active variables, and finish them in one round.
 _STRETCH = 1.4
 _DISPLACED = 1.2  # Each kept variable takes the place of this many random ones.
-_SAMPLED = 16  # one key in this many
+# From this many active variables for each place, a sample first rules out most of them. About
+# `_SHORTLISTED` for each place remain on each side, and `_SAMPLED` of those were in the sample.
+_WORTH_A_SHORTLIST, _SHORTLISTED, _SAMPLED = 24, 3, 32
 LARGEST_WORKING_SET = 1440
+
+
+class _Ranking(NamedTuple):
+    """What the active variables' keys are made from. The lowest keys are chosen."""
+
+    active: Indices
+    violations: Floats
+    can_increase: NDArray[np.bool_]
+    n_rising: int
+    n_falling: int
+    gap: float
+    draws: float
+    seed: int
+
+
+class _Side(NamedTuple):
+    """The candidates that can move in one direction."""
+
+    keys: Floats
+    variables: Indices
 
 
 def usual_size(n_variables: int, n_programs: int) -> int:
@@ -39,75 +65,108 @@ def choose_working_set(state: ActiveSet, previous: Indices, size: int, seed: int
 
     is_kept = np.zeros(len(state.rows), bool)
     is_kept[kept] = True
-    keys, candidates = np.empty(len(active)), np.empty(len(active), np.int64)
-    draws = random_share * room / 2
-    n_rising, n_falling = _rank_by_direction(
+    ranking = _Ranking(
         active,
         state.violations,
         state.can_increase,
-        is_kept,
+        state.n_rising,
+        state.n_falling,
         state.gap,
-        draws,
-        seed,
-        keys,
-        candidates,
+        draws=random_share * room / 2,
+        seed=seed,
     )
-    take_rising = min(n_rising, max(room // 2, room - n_falling))
-    rising, falling = slice(0, n_rising), slice(len(active) - n_falling, None)
-    return np.concatenate(
-        [
-            _lowest(keys[rising], candidates[rising], take_rising),
-            _lowest(keys[falling], candidates[falling], room - take_rising),
-            kept,
+    rising, falling = _shortlist(ranking, is_kept, room, state.gram.n_threads)
+    take_rising = min(len(rising.keys), max(room // 2, room - len(falling.keys)))
+    parts = _lowest(rising, take_rising), _lowest(falling, room - take_rising), kept
+    return np.concatenate(parts)
+
+
+def _shortlist(
+    ranking: _Ranking, is_kept: NDArray[np.bool_], room: int, n_threads: int
+) -> tuple[_Side, _Side]:
+    """Return candidates among which are the `room` lowest keys of each side."""
+    n_active = len(ranking.active)
+    if n_active >= _WORTH_A_SHORTLIST * room:
+        # The stride is odd, because a regression's two kinds of variable alternate.
+        sample = np.arange(0, n_active, _SHORTLISTED * room // _SAMPLED | 1)
+        limits = [
+            np.partition(side.keys, _SAMPLED)[_SAMPLED] if len(side.keys) > _SAMPLED else np.inf
+            for side in _sides(ranking, is_kept, sample)
         ]
-    )
+        is_low = np.empty(n_active, bool)
+        mark = partial(_mark_low_keys, ranking, limits[0], limits[1], is_low)
+        map_ranges(mark, n_active, PASS_COST, n_threads)
+        sides = _sides(ranking, is_kept, np.flatnonzero(is_low))
+        found = zip(sides, limits, strict=True)
+        if all(len(side.keys) >= room or limit == np.inf for side, limit in found):
+            return sides
+    return _sides(ranking, is_kept, np.arange(n_active))
 
 
-def _lowest(keys: Floats, candidates: Indices, count: int) -> Indices:
+def _sides(
+    ranking: _Ranking, is_kept: NDArray[np.bool_], positions: Indices
+) -> tuple[_Side, _Side]:
+    """Split the variables at these positions, but not the kept ones, into rising and falling."""
+    keys, variables = np.empty(len(positions)), np.empty(len(positions), np.int64)
+    n_rising, n_falling = _sort_by_direction(ranking, is_kept, positions, keys, variables)
+    rising, falling = slice(0, n_rising), slice(len(positions) - n_falling, None)
+    return _Side(keys[rising], variables[rising]), _Side(keys[falling], variables[falling])
+
+
+def _lowest(side: _Side, count: int) -> Indices:
+    keys, variables = side
     if count >= len(keys) or count == 0:
-        return candidates[:count]
-    if len(keys) > _SAMPLED * count:  # Most keys can be ruled out by a sample of them.
-        rank = 2 * count // _SAMPLED
-        low = np.flatnonzero(keys <= np.partition(keys[::_SAMPLED], rank)[rank])
-        if len(low) >= count:
-            keys, candidates = keys[low], candidates[low]
+        return variables[:count]
     # A threshold, unlike argpartition, gives the same order on every machine.
     threshold = np.partition(keys, count - 1)[count - 1]
-    lowest: Indices = np.append(candidates[keys < threshold], candidates[keys == threshold])
+    lowest: Indices = np.append(variables[keys < threshold], variables[keys == threshold])
     return lowest[:count]
 
 
-@compiled_brief
-def _rank_by_direction(
-    active: Indices,
-    violations: Floats,
-    can_increase: NDArray[np.bool_],
-    is_kept: NDArray[np.bool_],
-    gap: float,
-    draws: float,
-    seed: int,
-    keys: Floats,
-    candidates: Indices,
-) -> tuple[int, int]:
-    """Put rising candidates at the front and falling ones at the back, and count them.
+@inlined_short
+def _key(ranking: _Ranking, position: np.uint64) -> float:
+    """The lowest keys go to the very worst violators and to about `draws` random ones on each side.
 
-    The lowest keys go to the very worst violators and to about `draws` random ones on each side.
     Chance also breaks ties: all scores of a class are equal at first, and files are often sorted.
     """
-    rising_violators = falling_violators = 0
-    for position in range(len(active)):
-        rising_violators += (violations[position] > 0) & can_increase[position]
-        falling_violators += (violations[position] > 0) & (not can_increase[position])
+    violation, gap = ranking.violations[position], ranking.gap
+    number = np.uint64(ranking.active[position] + ranking.seed * 1_000_003)
+    chance = np.int32(number * np.uint64(0x9E3779B97F4A7C15) >> np.uint64(40)) / 2**24
+    n_violators = float(ranking.n_rising), float(ranking.n_falling)
+    rivals = n_violators[0] if ranking.can_increase[position] else n_violators[1]
+    drawn = (violation > 0) & (chance * rivals < ranking.draws)
+    return float((chance * 1e-6 - (drawn | (violation > 0.499 * gap))) * gap - violation)
 
+
+@compiled
+def _mark_low_keys(
+    ranking: _Ranking,
+    rising_limit: float,
+    falling_limit: float,
+    is_low: NDArray[np.bool_],
+    first: int,
+    last: int,
+) -> None:
+    for position in range(np.uint64(first), np.uint64(last)):
+        limit = rising_limit if ranking.can_increase[position] else falling_limit
+        is_low[position] = _key(ranking, position) <= limit
+
+
+@compiled_brief
+def _sort_by_direction(
+    ranking: _Ranking,
+    is_kept: NDArray[np.bool_],
+    positions: Indices,
+    keys: Floats,
+    variables: Indices,
+) -> tuple[int, int]:
+    """Put rising candidates at the front and falling ones at the back, and count them."""
     n_rising = n_falling = 0
-    for position in range(len(active)):
-        k, violation, up = active[position], violations[position], can_increase[position]
-        hashed = np.uint64(k + seed * 1_000_003) * np.uint64(0x9E3779B97F4A7C15)
-        chance = np.int64(hashed >> np.uint64(40)) / 2**24
-        drawn = (violation > 0) & (chance * (rising_violators if up else falling_violators) < draws)
-        at = np.uint64(n_rising if up else len(active) - 1 - n_falling)
-        keys[at] = (chance * 1e-6 - (drawn | (violation > 0.499 * gap))) * gap - violation
-        candidates[at] = k
+    for index in range(len(positions)):
+        position = np.uint64(positions[index])
+        k, up = ranking.active[position], ranking.can_increase[position]
+        at = np.uint64(n_rising if up else len(positions) - 1 - n_falling)
+        keys[at], variables[at] = _key(ranking, position), k
         is_new = not is_kept[np.uint64(k)]
         n_rising += is_new & up
         n_falling += is_new & (not up)
