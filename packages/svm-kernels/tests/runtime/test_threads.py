@@ -1,9 +1,10 @@
 import subprocess
 import sys
 import threading
+from concurrent.futures import CancelledError
 
 import pytest
-from svm_kernels.runtime import checkpoint, map_in_threads, threads
+from svm_kernels.runtime import cancelled_when, checkpoint, map_in_threads, map_ranges, threads
 
 
 def test_nested_maps_keep_their_order():
@@ -32,6 +33,27 @@ def test_one_failure_stops_the_other_thread():
     with pytest.raises(KeyError):
         map_in_threads(work, [0, 1], 2)
     assert ended.is_set()
+
+
+def test_unwanted_work_stops_on_every_thread():
+    both, unwanted = threading.Barrier(2, timeout=30), threading.Event()
+
+    def work(_):
+        both.wait()
+        unwanted.set()
+        while True:
+            checkpoint()
+
+    with pytest.raises(CancelledError), cancelled_when(unwanted.is_set):
+        map_in_threads(work, [0, 1], 2)
+    assert map_in_threads(abs, [-1, -2], 2) == [1, 2]
+
+
+@pytest.mark.parametrize(("length", "n_ranges"), [(0, 1), (5000, 1), (10**6 + 1, 8), (10**9, 64)])
+def test_ranges_cover_the_items_and_are_no_more_than_pay(length, n_ranges):
+    firsts, lasts = zip(*map_ranges(lambda first, last: (first, last), length, 3, 64), strict=True)
+    assert len(firsts) == n_ranges
+    assert (*firsts, length) == (0, *lasts)
 
 
 def test_the_caller_does_the_work_when_no_thread_can_start(monkeypatch):

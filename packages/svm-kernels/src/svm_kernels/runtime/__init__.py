@@ -22,6 +22,7 @@ from svm_kernels.runtime.ranges import map_ranges, worthwhile_threads
 from svm_kernels.runtime.short_code import ShortCode
 from svm_kernels.runtime.store.folders import wheel_notice
 from svm_kernels.runtime.threads import (
+    cancelled_when,
     checkpoint,
     for_slices,
     map_in_threads,
@@ -37,6 +38,7 @@ __all__ = [
     "call_at",
     "callback",
     "callback_with",
+    "cancelled_when",
     "checkpoint",
     "compiled",
     "compiled_brief",

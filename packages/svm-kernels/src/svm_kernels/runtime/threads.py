@@ -9,9 +9,10 @@ and nested use can neither deadlock nor run more threads than there are cores.
 import os
 import queue
 import threading
-from collections.abc import Callable, Sequence
-from concurrent.futures import CancelledError, Future
-from contextlib import nullcontext, suppress
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import CancelledError
+from contextlib import contextmanager, nullcontext, suppress
+from functools import partial
 from typing import TypeVar
 
 from svm_kernels.runtime.blas import is_blas_limited, single_threaded_blas
@@ -25,40 +26,65 @@ class _Pool:
     """Helper threads. `ThreadPoolExecutor` would refuse work once the main thread has ended."""
 
     def __init__(self) -> None:
-        self._tasks: queue.SimpleQueue[tuple[Future[None], Callable[[], None]]]
-        self._tasks = queue.SimpleQueue()
-        self._idle = threading.Semaphore(0)
-        self._vacancies = threading.Semaphore(max(1, (os.cpu_count() or 1) - 1))
+        self._tasks: queue.SimpleQueue[Callable[[], None]] = queue.SimpleQueue()
+        self._idle: list[None] = []  # a count, which threads can change without a lock
+        self._vacancies = iter(range(max(1, (os.cpu_count() or 1) - 1)))
         self._has_threads = False
 
-    def submit(self, work: Callable[[], None]) -> Future[None]:
-        """Offer work to a helper. None may ever take it, so cancel it before waiting for it."""
-        future: Future[None] = Future()
-        if not self._idle.acquire(blocking=False) and self._vacancies.acquire(blocking=False):
-            with suppress(RuntimeError):  # The system may allow no more threads.
-                threading.Thread(target=self._serve, name="wide-margin", daemon=True).start()
-                self._has_threads = True
+    def offer(self, task: Callable[[], None]) -> None:
+        """Offer a helper a task that raises nothing. None may ever take it."""
+        try:
+            self._idle.pop()
+        except IndexError:
+            if next(self._vacancies, None) is not None:
+                with suppress(RuntimeError):  # The system may allow no more threads.
+                    threading.Thread(target=self._serve, name="wide-margin", daemon=True).start()
+                    self._has_threads = True
         if self._has_threads:
-            self._tasks.put((future, work))
-        return future
+            self._tasks.put(task)
 
     def _serve(self) -> None:
         while True:
-            self._run_next()
-            self._idle.release()
-
-    def _run_next(self) -> None:
-        """In a call of its own, so that an idle thread keeps no task's arrays alive."""
-        future, work = self._tasks.get()
-        if future.set_running_or_notify_cancel():
-            try:
-                future.set_result(work())
-            except BaseException as error:
-                future.set_exception(error)
+            self._tasks.get()()
+            self._idle.append(None)
 
 
 class _ThreadState(threading.local):
-    failures: tuple[threading.Event, ...] = ()  # one for each piece of shared work it is inside
+    # For each piece of work that the thread is inside, whether it should be given up.
+    reasons_to_stop: tuple[Callable[[], object], ...] = ()
+
+
+class _SharedWork:
+    """One call of `run_together`. Each helper holds a lock of its own while it takes part."""
+
+    def __init__(self, work: Callable[[], object]) -> None:
+        self._work: Callable[[], object] | None = work
+        self._locks: list[threading.Lock] = []
+        self._limit = single_threaded_blas if is_blas_limited() else nullcontext
+        self.errors: list[BaseException] = []
+        self.reasons_to_stop = (*_thread.reasons_to_stop, self.errors.__len__)
+
+    def call_helper(self) -> None:
+        self._locks.append(threading.Lock())
+        _pool.offer(partial(self._help, self._locks[-1]))
+
+    def _help(self, lock: threading.Lock) -> None:
+        with lock:
+            if (work := self._work) is not None:
+                _thread.reasons_to_stop = self.reasons_to_stop
+                try:
+                    with self._limit():
+                        work()
+                except BaseException as error:
+                    self.errors.append(error)
+                _thread.reasons_to_stop = ()
+
+    def finish(self) -> None:
+        """Call off the helpers that have not started, and wait for the others."""
+        self._work = None
+        for lock in self._locks:
+            with lock:
+                pass
 
 
 _pool = _Pool()
@@ -74,10 +100,21 @@ in_forked_child(_start_afresh)
 
 
 def checkpoint() -> None:
-    """Give up if another thread on the same work has failed or was interrupted."""
-    for failure in _thread.failures:
-        if failure.is_set():
+    """Give up if another thread on the same work has failed, or if the work is no longer wanted."""
+    for should_stop in _thread.reasons_to_stop:
+        if should_stop():
             raise CancelledError
+
+
+@contextmanager
+def cancelled_when(should_stop: Callable[[], object]) -> Iterator[None]:
+    """Make every `checkpoint` inside, on this thread or its helpers, ask this question too."""
+    outer = _thread.reasons_to_stop
+    try:
+        _thread.reasons_to_stop = (*outer, should_stop)
+        yield
+    finally:
+        _thread.reasons_to_stop = outer
 
 
 def run_together(work: Callable[[], object], n_threads: int) -> None:
@@ -85,42 +122,22 @@ def run_together(work: Callable[[], object], n_threads: int) -> None:
     if n_threads <= 1:
         work()
         return
-    outer = _thread.failures
-    failure = threading.Event()
-
-    def take_part() -> None:
-        before, _thread.failures = _thread.failures, (*outer, failure)
-        try:
-            work()
-        except CancelledError:
-            pass  # The thread that failed reports why.
-        except BaseException:
-            failure.set()
-            raise
-        finally:
-            _thread.failures = before
-
-    limit = single_threaded_blas if is_blas_limited() else nullcontext
-
-    def help_out() -> None:
-        with limit():
-            take_part()
-
-    helpers = []
+    outer, shared = _thread.reasons_to_stop, _SharedWork(work)
     try:
+        _thread.reasons_to_stop = shared.reasons_to_stop
         for _ in range(n_threads - 1):
-            helpers.append(_pool.submit(help_out))
-        take_part()
-        for helper in helpers:
-            if not helper.cancel():
-                helper.result()
-    except BaseException:
-        failure.set()
-        for helper in helpers:
-            if not helper.cancel():
-                helper.exception()
-        raise
-    checkpoint()
+            shared.call_helper()
+        work()
+        shared.finish()
+    except BaseException as error:
+        shared.errors.append(error)
+        shared.finish()
+        if not isinstance(error, CancelledError):  # Otherwise the first to fail says why.
+            raise
+    finally:
+        _thread.reasons_to_stop = outer
+    if shared.errors:
+        raise shared.errors[0]
 
 
 def map_in_threads(

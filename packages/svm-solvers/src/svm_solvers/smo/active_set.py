@@ -74,6 +74,11 @@ class ActiveSet:
     drift : Σ |reach × change|, which bounds the scores' errors in units of their rows' rounding.
     """
 
+    violations: Floats
+    can_increase: NDArray[np.bool_]
+    _set_aside: SetAside
+    _n_settled: int
+
     def __init__(self, gram: Gram, programs: Sequence[Program], known: Sequence[Solution]) -> None:
         self.gram, self.programs = gram, programs
         self.rows, self.groups = programs[0].rows, programs[0].groups

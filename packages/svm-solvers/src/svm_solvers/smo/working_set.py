@@ -124,7 +124,7 @@ def _lowest(side: _Side, count: int) -> Indices:
 
 
 @inlined_short
-def _key(ranking: _Ranking, position: np.uint64) -> float:
+def _key(ranking: _Ranking, position: int | np.uint64) -> float:
     """The lowest keys go to the very worst violators and to about `draws` random ones on each side.
 
     Chance also breaks ties: all scores of a class are equal at first, and files are often sorted.
