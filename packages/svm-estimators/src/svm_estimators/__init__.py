@@ -5,10 +5,13 @@ from svm_estimators.io.libsvm.exporting import to_libsvm
 from svm_estimators.io.libsvm.importing import from_libsvm
 from svm_estimators.io.model_file import load_model, save_model
 from svm_estimators.io.record import ModelFileError
+from svm_estimators.io.scikit_learn.exporting import to_sklearn
+from svm_estimators.io.scikit_learn.importing import from_sklearn
 from svm_estimators.l1_bound import l1_min_c
 from svm_estimators.linear_svc import LinearSVC
 from svm_estimators.linear_svr import LinearSVR
 from svm_estimators.one_class import OneClassSVM
+from svm_estimators.patching import patch_sklearn, unpatch_sklearn
 from svm_estimators.pegasos import PegasosSVC
 from svm_estimators.search import SVCCV, SearchWarning
 from svm_estimators.svc import SVC, NuSVC
@@ -28,8 +31,12 @@ __all__ = [
     "PegasosSVC",
     "SearchWarning",
     "from_libsvm",
+    "from_sklearn",
     "l1_min_c",
     "load_model",
+    "patch_sklearn",
     "save_model",
     "to_libsvm",
+    "to_sklearn",
+    "unpatch_sklearn",
 ]
