@@ -26,6 +26,7 @@ from svm_estimators import (
     SVC,
     SVCCV,
     SVR,
+    SVRCV,
     LinearSVC,
     LinearSVR,
     NuSVC,
@@ -45,6 +46,7 @@ CHECKED = [
     LinearSVC(tol=TIGHT),
     LinearSVR(tol=TIGHT),
     SVCCV(Cs=[1, 10], gammas=[0.03, 0.3], cv=2, tol=TIGHT),
+    SVRCV(Cs=[1, 10], gammas=[0.03, 0.3], epsilons=[0.1], cv=2, tol=TIGHT),
     PegasosSVC(n_steps=20_000),
     SVC(multi_class="ovr", tol=TIGHT),
 ]

@@ -13,7 +13,7 @@ from svm_estimators.linear_svr import LinearSVR
 from svm_estimators.one_class import OneClassSVM
 from svm_estimators.patching import patch_sklearn, unpatch_sklearn
 from svm_estimators.pegasos import PegasosSVC
-from svm_estimators.search import SVCCV, SearchWarning
+from svm_estimators.search import SVCCV, SVRCV, SearchWarning
 from svm_estimators.svc import SVC, NuSVC
 from svm_estimators.svr import SVR, NuSVR
 
@@ -21,6 +21,7 @@ __all__ = [
     "SVC",
     "SVCCV",
     "SVR",
+    "SVRCV",
     "InvalidParameterError",
     "LinearSVC",
     "LinearSVR",

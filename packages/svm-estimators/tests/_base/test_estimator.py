@@ -13,6 +13,7 @@ from svm_estimators import (
     SVC,
     SVCCV,
     SVR,
+    SVRCV,
     LinearSVC,
     LinearSVR,
     NuSVC,
@@ -32,6 +33,7 @@ MODELS = [
     LinearSVR(warm_start=True),
     PegasosSVC(n_steps=200, probability=True, n_jobs=1),
     SVCCV(Cs=[1, 10], gammas=[0.1], cv=2, standardize=True, n_jobs=1),
+    SVRCV(Cs=[1], gammas=[0.1], epsilons=[0.1], cv=2, n_jobs=1),
 ]
 
 

@@ -10,7 +10,7 @@ from svm_estimators._base.inputs import (
     weighted_labels,
 )
 from svm_estimators._base.kernel_classifier import SCHEMES, KernelClassifier, check_scheme_fits
-from svm_estimators._base.kernel_machine import KernelMachine, as_csr
+from svm_estimators._base.kernel_machine import KernelMachine, as_csr, kernel_training_data
 from svm_estimators._base.linear_classifier import LinearClassifier
 from svm_estimators._base.linear_machine import (
     LINEAR_RULES,
@@ -75,6 +75,7 @@ __all__ = [
     "features",
     "instance_of",
     "integer_from",
+    "kernel_training_data",
     "listed_class_weights",
     "number",
     "offers_probabilities",

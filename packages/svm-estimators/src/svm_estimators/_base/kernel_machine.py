@@ -46,14 +46,7 @@ class KernelMachine(Estimator):
         """Check the parameters and the data, and start the clock."""
         self._check_parameters()
         deadline = time.monotonic() + (math.inf if self.max_time is None else self.max_time)
-        if sparse.issparse(X) and self.kernel == "precomputed":
-            raise TypeError("Sparse precomputed kernels are not supported.")
-        if callable(self.kernel):  # X is whatever the kernel understands, such as strings.
-            y = column_or_1d(y, warn=True)
-            check_consistent_length(X, y)
-            assert_all_finite(y, input_name="y")
-        else:
-            X, y = training_data(self, X, y, numeric=numeric, finite=False)
+        X, y = kernel_training_data(self, X, y, numeric=numeric, finite=False)
         return X, y, Stopping(self.tol, None if self.max_iter < 0 else self.max_iter, deadline)
 
     def _gram(self, X: Any, weights: Floats) -> Gram:
@@ -180,6 +173,20 @@ class KernelMachine(Estimator):
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "support_")
+
+
+def kernel_training_data(
+    estimator: Any, X: Any, y: Any, *, numeric: bool, finite: bool
+) -> tuple[Any, Any]:
+    """Check X and y as the estimator's kernel needs them."""
+    if sparse.issparse(X) and estimator.kernel == "precomputed":
+        raise TypeError("Sparse precomputed kernels are not supported.")
+    if not callable(estimator.kernel):
+        return training_data(estimator, X, y, numeric=numeric, finite=finite)
+    y = column_or_1d(y, warn=True)  # X is whatever the kernel understands, such as strings.
+    check_consistent_length(X, y)
+    assert_all_finite(y, input_name="y")
+    return X, y
 
 
 def as_csr(matrix: Matrix) -> Matrix:

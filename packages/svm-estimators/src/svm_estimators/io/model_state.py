@@ -29,7 +29,7 @@ from svm_estimators.linear_svc import LinearSVC
 from svm_estimators.linear_svr import LinearSVR
 from svm_estimators.one_class import OneClassSVM
 from svm_estimators.pegasos import PegasosSVC
-from svm_estimators.search import SVCCV
+from svm_estimators.search import SVCCV, SVRCV
 from svm_estimators.svc import SVC, NuSVC
 from svm_estimators.svr import SVR, NuSVR
 
@@ -51,10 +51,12 @@ def _search_state(model: Any) -> State:
 
 
 def _read_search_state(model: Any, state: Record) -> State:
-    best = restore(state.record("best_estimator_"), ("SVC",))
+    best = restore(state.record("best_estimator_"), (model._tuned.__name__,))
     fits = best.n_features_in_ == model.n_features_in_
     state.require(fits, "best_estimator_", "has another number of features")
-    return read_search_state(model, state) | {"best_estimator_": best, "classes_": best.classes_}
+    return (
+        read_search_state(model, state) | {"best_estimator_": best} | attributes(best, "classes_")
+    )
 
 
 _KINDS = {
@@ -63,7 +65,7 @@ _KINDS = {
         *(_Kind(k, kernel_state, read_kernel_state) for k in (SVC, NuSVC, SVR, NuSVR, OneClassSVM)),
         *(_Kind(k, imported_state, read_imported_state) for k in _IMPORTED),
         *(_Kind(k, linear_state, read_linear_state) for k in (LinearSVC, LinearSVR, PegasosSVC)),
-        _Kind(SVCCV, _search_state, _read_search_state),
+        *(_Kind(k, _search_state, _read_search_state) for k in (SVCCV, SVRCV)),
         _Kind(StandardScaler, scaler_state, read_scaler_state),
     )
 }

@@ -1,6 +1,7 @@
-"""What a model file keeps of an `SVCCV`, apart from its best model."""
+"""What a model file keeps of a search, apart from its best model."""
 
 import inspect
+import math
 from collections.abc import Iterable
 from numbers import Integral
 from typing import Any
@@ -9,7 +10,8 @@ import numpy as np
 
 from svm_estimators._base import NONE, Rule, one_of
 from svm_estimators.io.fitted_state import ANY_NUMBER, COUNT, State, attributes
-from svm_estimators.io.record import Record, integer
+from svm_estimators.io.record import TEXT, Record, integer
+from svm_estimators.search import SVRCV, results_table, settings_of
 
 _SPLITTER_NAMES = """
 GroupKFold GroupShuffleSplit KFold LeaveOneGroupOut LeaveOneOut LeavePGroupsOut LeavePOut
@@ -65,6 +67,7 @@ def search_state(search: Any) -> State:
     scores = [results[f"split{k}_test_score"] for k in range(search.n_splits_)]
     return (
         attributes(search, "Cs_", "gammas_", "best_index_", "best_score_", "n_plateau_")
+        | attributes(search, "epsilons_", "stop_reason_")
         | {name: results[name] for name in (*_SUMMARIES, "rank_test_score")}
         | {"split_test_scores": np.array(scores)}
     )
@@ -74,32 +77,27 @@ def read_search_state(search: Any, state: Record) -> State:
     """Check `search_state`'s result, and lay it out again as `cv_results_`."""
     from sklearn.metrics import check_scoring, get_scorer_names
 
-    Cs, gammas = state.floats("Cs_", (None,)), state.floats("gammas_", (None,))
-    n_settings = len(Cs) * len(gammas)
+    names = {"C": "Cs_", "epsilon": "epsilons_", "gamma": "gammas_"}
+    if not isinstance(search, SVRCV):
+        del names["epsilon"]
+    axes = {parameter: state.floats(name, (None,)) for parameter, name in names.items()}
+    n_settings = math.prod(map(len, axes.values()))
     summaries = {name: state.array(name, (n_settings,), "f") for name in _SUMMARIES}
     best = state.value("best_index_", integer(0, n_settings - 1))
     scores = state.array("split_test_scores", (None, n_settings), "f")
     ranks = state.integers("rank_test_score", (n_settings,), below=n_settings + 1)
-    settings = [{"C": C, "gamma": gamma} for C in Cs.tolist() for gamma in gammas.tolist()]
-    results = {
-        **{name: summaries[name] for name in _SUMMARIES[:2]},
-        "param_C": np.ma.array(np.repeat(Cs, len(gammas))),
-        "param_gamma": np.ma.array(np.tile(gammas, len(Cs))),
-        "params": settings,
-        **{f"split{k}_test_score": row for k, row in enumerate(scores)},
-        **{name: summaries[name] for name in _SUMMARIES[2:]},
-        "rank_test_score": ranks.astype(np.int32),
-    }
+    settings = settings_of(axes)
     known = Rule("a scorer's name", one_of(*get_scorer_names()).allows) | NONE
     scoring = Record(vars(search), "model.parameters").value("scoring", known)
-    return {
-        "Cs_": Cs,
-        "gammas_": gammas,
-        "cv_results_": results,
+    found: State = {names[parameter]: values for parameter, values in axes.items()}
+    if "stop_reason_" in state:  # The first release's files lack it.
+        found["stop_reason_"] = state.value("stop_reason_", TEXT)
+    return found | {
+        "cv_results_": results_table(settings, scores.T, summaries | {"rank_test_score": ranks}),
         "n_splits_": len(scores),
         "best_index_": best,
         "best_params_": settings[best],
         "best_score_": float(state.value("best_score_", ANY_NUMBER)),
         "n_plateau_": state.value("n_plateau_", COUNT),
-        "scorer_": check_scoring(search._svc(), scoring),
+        "scorer_": check_scoring(search._tuned(), scoring),
     }

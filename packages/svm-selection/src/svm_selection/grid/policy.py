@@ -11,7 +11,9 @@ from svm_kernels.kernel import KERNELS, Basis
 from svm_selection.grid.scores import Grid, joined
 
 DEFAULT_CS = (0.1, 1.0, 10.0, 100.0, 1000.0)
-NEARLY_ALL = 0.9  # A classifier with a larger share of support vectors deserves a warning.
+# For regression, in standard deviations of the target.
+REGRESSION_CS, EPSILONS = (0.1, 1.0, 10.0, 100.0), (0.03, 0.1, 0.3)
+NEARLY_ALL = 0.9
 _STEP = 4.0
 _MOST_WIDENINGS = 3
 _WORTH_WIDENING = 0.001  # An edge must lead the rest of the grid by this share of its score.
@@ -37,6 +39,17 @@ def starting_Cs(kernel: str, unit: float, is_regression: bool) -> list[float]:
 
 def _steps(centre: float, lowest: int, highest: int) -> list[float]:
     return [centre * _STEP**power for power in range(lowest, highest + 1)]
+
+
+def has_too_many_support_vectors(
+    share: float, n_rows: int, n_features: int, n_classes: int
+) -> bool:
+    """Say whether a classifier deserves a warning for this share of support vectors.
+
+    A plane can split about two rows per feature in any way (Cover 1965), and rests on most of them.
+    So a high share is normal unless a pair of classes has more rows than that.
+    """
+    return share > NEARLY_ALL and n_rows > n_classes * n_features
 
 
 class Edge(NamedTuple):

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from svm_kernels import Kernel
 from svm_kernels.arrays import Floats
+from svm_solvers import StopReason
 
 TIE = 1e-12  # Means of the same scores, summed in another order, differ by less.
 PLATEAU_WIDTH = 0.005
@@ -16,7 +17,8 @@ class Grid:
     """`scores[i, j, k]` is the score of `Cs[i]` and `kernels[j]` on fold k.
 
     `seconds` has the same shape: each cell's share of the time of its piece of the search.
-    `converged` says whether every fit did.
+    `converged` says whether every fit did, and `stop_reason` why not. A fit that ran out of time
+    scores NaN. So does one whose scorer failed, and `failure` is then the first such error.
     """
 
     Cs: Floats
@@ -24,6 +26,8 @@ class Grid:
     scores: Floats
     seconds: Floats
     converged: bool
+    stop_reason: StopReason = StopReason.CONVERGED
+    failure: Exception | None = None
 
     @property
     def means(self) -> Floats:
@@ -70,4 +74,5 @@ def joined(grids: Sequence[Grid], axis: int) -> Grid:
         np.concatenate([grid.scores for grid in grids], axis),
         np.concatenate([grid.seconds for grid in grids], axis),
         all(grid.converged for grid in grids),
+        StopReason.overall(grid.stop_reason for grid in grids),
     )

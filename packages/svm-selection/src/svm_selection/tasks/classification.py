@@ -1,7 +1,8 @@
 """Fit and score classifiers on the folds of a search."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any, Literal
 
 import numpy as np
@@ -30,6 +31,19 @@ class FoldMachines(Machines):
         return self.combine(
             grouped_products(kernel, X, vectors, self.weights, self.bounds, n_threads=n_threads)
         )
+
+    def decisions_in(self, fold: Fold, rows: Indices) -> Iterator[Floats]:
+        """Yield the decision values of these rows of a fold, a batch at a time."""
+        vectors = fold.X[self.support] if fold.given is None and len(rows) else None
+        for batch in self.batches(len(rows)):
+            if fold.given is None:
+                yield self.decisions(fold.kernel, fold.X[rows[batch]], vectors, fold.n_threads)
+                continue
+            sums = [
+                fold.given.apply_exactly(rows[batch], self.support[a:b], self.weights[:, a:b])
+                for a, b in pairwise(self.bounds)
+            ]
+            yield self.combine(np.array(sums))
 
 
 @dataclass(frozen=True)
@@ -77,21 +91,21 @@ class Classification:
             fold = folds[k]._replace(surely_right=unbeaten)
             return self.score(fold, float(fold.Cs[stage]), present, machines)
 
-        return [[score_fit(k, stage) for stage in range(len(f.Cs))] for k, f in enumerate(folds)]
+        stages = range(paths.n_finished)
+        return [[score_fit(k, stage) for stage in stages] for k in range(len(folds))]
 
     def score(self, fold: Fold, C: float, present: Indices, machines: FoldMachines) -> float:
         """Score one fitted classifier, whose classes are `present`, on the fold's test rows."""
-        test, vectors = fold.split.test, fold.X[machines.support]
+        test = fold.split.test
         is_right = (
             np.zeros(len(test), bool) if fold.surely_right is None else fold.surely_right[test]
         )
         # One machine has said all there is to say. Among many, a row that lost once can still win.
         doubtful = np.flatnonzero(~is_right & (len(present) > 2 or fold.surely_right is None))
-        for part in machines.batches(len(doubtful)):
-            rows = test[doubtful[part]]
-            decisions = machines.decisions(fold.kernel, fold.X[rows], vectors, fold.n_threads)
-            is_right[doubtful[part]] = (
-                present[machines.scheme.winners(decisions)] == self.codes[rows]
+        winners = map(machines.scheme.winners, machines.decisions_in(fold, test[doubtful]))
+        if len(doubtful):
+            is_right[doubtful] = (
+                present[np.concatenate(list(winners))] == self.codes[test[doubtful]]
             )
         return float(np.average(is_right, weights=self.weights[test]))
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from itertools import chain
 
 import numpy as np
 from svm_kernels import Gram
@@ -23,11 +24,16 @@ _MOST_FREE_IN_STEP = 1000
 
 @dataclass(frozen=True)
 class Paths:
-    """Solutions, indexed by fold, then by C, and then by variable or, for intercepts, program."""
+    """Solutions, indexed by fold, then by C, and then by variable or, for intercepts, program.
+
+    Only the first `n_finished` values of C were solved in time. The next has a fit that was cut
+    short, and any later ones hold nothing.
+    """
 
     betas: Floats
     scores: Floats
     intercepts: Floats
+    n_finished: int = 0
     stop_reason: StopReason = StopReason.CONVERGED  # of the first fit that did not converge
 
 
@@ -69,20 +75,25 @@ def solve_paths(
     waiting = np.flatnonzero(stages_done < len(costs))
     on_solved(len(batch) - len(waiting))
 
-    def walk(gram: Gram, k: int) -> StopReason:
+    def walk(gram: Gram, k: int) -> list[StopReason]:
         m = waiting[k]
         part = batch.part(m)
         own = Paths(betas[..., part], scores[..., part], levels[..., m])
         path = _Path(batch.program(m), shares[:, part], costs, own)
-        reason = path.walk(gram, stages_done[m], known[m : m + 1], stopping, cache_bytes)
+        reasons = path.walk(gram, stages_done[m], known[m : m + 1], stopping, cache_bytes)
         on_solved(1)
-        return reason
+        return reasons
 
     sizes = batch.sizes[waiting].tolist()
     shapes = (Shape.of(gram, size, len(found.betas)) for size in set(sizes))
     at_once = min((room_for(shape, cache_bytes, sharers) for shape in shapes), default=1)
-    reasons = map_over_gram(walk, gram, sizes, at_once)
-    return Paths(betas, scores, levels, StopReason.overall(reasons))
+    walks = map_over_gram(walk, gram, sizes, at_once)
+    late = StopReason.MAX_TIME
+    cuts = [
+        stages_done[m] + len(own) - 1 for m, own in zip(waiting, walks, strict=True) if late in own
+    ]
+    reason = late if cuts else StopReason.overall(chain.from_iterable(walks))
+    return Paths(betas, scores, levels, int(min(cuts, default=len(costs))), reason)
 
 
 @dataclass(frozen=True)
@@ -101,8 +112,8 @@ class _Path:
         known: Sequence[Solution],
         stopping: Stopping,
         cache_bytes: float,
-    ) -> StopReason:
-        """Solve the stages from this one on."""
+    ) -> list[StopReason]:
+        """Solve the stages from this one on, until time runs out; say how each ended."""
         found, rows, n_folds = self.found, self.program.rows, len(self.shares)
         guess = known[0].beta if known else self.program.start
         route = choose_route(Shape.of(gram, len(rows), n_folds * len(self.Cs)), cache_bytes)
@@ -111,7 +122,8 @@ class _Path:
         elif route is Route.HELD_MATRIX:
             gram, cache_bytes = gram.holding(rows), 0
 
-        solutions, reasons, settings = [*known] * n_folds, [], Settings(cache_bytes)
+        solutions, settings = [*known] * n_folds, Settings(cache_bytes)
+        reasons: list[StopReason] = []
         for stage in range(first_stage, len(self.Cs)):
             guesses = list(found.betas[:, stage - 1]) if stage else [guess] * n_folds
             n_free, n_used = self._count_free(stage - 1) if stage else (0, 0)
@@ -133,8 +145,11 @@ class _Path:
             for fold, solution in enumerate(solutions):
                 found.betas[fold, stage], found.scores[fold, stage] = solution.beta, solution.scores
                 found.intercepts[fold, stage] = solution.levels[0]
-                reasons.append(solution.stop_reason)
-        return StopReason.overall(reasons)
+            ends = [solution.stop_reason for solution in solutions]
+            if StopReason.MAX_TIME in ends:
+                return [*reasons, StopReason.MAX_TIME]
+            reasons.append(StopReason.overall(ends))
+        return reasons
 
     def _bounds(self, fold: int, stage: int) -> tuple[Floats, Floats]:
         """Here an infinite bound times 0 is 0."""

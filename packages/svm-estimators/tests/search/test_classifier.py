@@ -7,10 +7,13 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from scipy.stats import rankdata
 from sklearn import svm
-from sklearn.model_selection import GridSearchCV, GroupKFold, ShuffleSplit
+from sklearn.exceptions import ConvergenceWarning, FitFailedWarning
+from sklearn.metrics import make_scorer
+from sklearn.model_selection import GridSearchCV, GroupKFold, KFold, ShuffleSplit
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from svm_estimators import SVC, SVCCV, SearchWarning
+from svm_estimators.search import scoring
 
 pytestmark = pytest.mark.filterwarnings("ignore::svm_estimators.SearchWarning")
 CS, GAMMAS = [10.0, 0.1, 1.0], [0.01, 0.3]
@@ -110,15 +113,84 @@ def test_a_class_may_be_missing_from_a_fold():
     assert SVCCV(Cs=[1], gammas=[0.1]).fit(X, y).classes_.tolist() == [0, 1, 7]
 
 
-@pytest.mark.parametrize("bad", [{"Cs": []}, {"Cs": [0, 1]}, {"gammas": ["big"]}, {"kernel": len}])
+@pytest.mark.parametrize(
+    "bad", [{"Cs": []}, {"Cs": [0, 1]}, {"gammas": ["big"]}, {"kernel": "cubic"}]
+)
 def test_a_bad_grid_is_named(bad):
     with pytest.raises(ValueError, match=f"'{next(iter(bad))}' parameter"):
         SVCCV(**bad).fit(*problem())
 
 
-def test_process_workers_give_the_same_result():
+@pytest.mark.parametrize("backend", ["loky", "multiprocessing"])
+def test_process_workers_give_the_same_result(backend):
     X, y = problem()
     local = SVCCV(Cs=CS, gammas=GAMMAS, scoring="f1", n_jobs=2).fit(X, y)
-    with joblib.parallel_config(backend="loky"):
+    with joblib.parallel_config(backend=backend):
         remote = SVCCV(Cs=CS, gammas=GAMMAS, scoring="f1", n_jobs=2).fit(X, y)
     assert_array_equal(remote.cv_results_["mean_test_score"], local.cv_results_["mean_test_score"])
+
+
+@pytest.mark.parametrize("shape", [(30, 2, 60), (60, 12, 12)], ids=["wide", "many classes"])
+def test_many_support_vectors_are_normal_with_few_rows_per_feature(shape, recwarn):
+    y = np.arange(shape[0]) % shape[1]
+    search = SVCCV(Cs=[1], gammas=[1]).fit(problem(*shape)[0], y)
+    assert len(search.best_estimator_.support_) == len(y)
+    assert not recwarn.list
+
+
+@pytest.mark.parametrize(
+    "scorer", [make_scorer(lambda a, b: np.mean(a == b)), lambda model, X, y: model.score(X, y)]
+)
+def test_a_metric_without_weights_scores_weighted_fits(scorer):
+    X, y = problem()
+    weights, grid = 1.0 + 9 * y, {"C": CS, "gamma": GAMMAS}
+    with pytest.warns(SearchWarning, match="takes no sample_weight"):
+        ours = SVCCV(Cs=CS, gammas=GAMMAS, scoring=scorer, tol=1e-7).fit(X, y, weights)
+    with pytest.warns(UserWarning, match="does not support sample_weight"):
+        theirs = GridSearchCV(svm.SVC(tol=1e-7), grid, scoring=scorer).fit(
+            X, y, sample_weight=weights
+        )
+    assert_allclose(ours.cv_results_["mean_test_score"], theirs.cv_results_["mean_test_score"])
+    assert ours.score(X, y, weights) == ours.best_estimator_.score(X, y)
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize(
+    ("n_rare", "scorer", "warning"),
+    [
+        (20, None, FitFailedWarning),  # One fold trains on one class.
+        (70, "roc_auc", None),  # One fold tests on one class, which scores NaN,
+        (70, "neg_log_loss", SearchWarning),  # or is an error.
+    ],
+)
+def test_a_fold_with_one_class_scores_as_in_grid_search_cv(n_rare, scorer, warning):
+    y = (np.arange(150) < n_rare) & (np.arange(150) % 2 == 0)
+    X, options = problem()[0][:, 2:] + 4 * y[:, None], {"cv": KFold(3), "scoring": scorer}
+    ours = SVCCV(Cs=[1e-3, 10], gammas=[0.1], **options)
+    with pytest.warns(warning or UserWarning):
+        ours.fit(X, y)
+    theirs = GridSearchCV(SVC(gamma=0.1, probability=True), {"C": [1e-3, 10]}, **options).fit(X, y)
+    assert np.isnan(ours.best_score_)
+    for key in *(f"split{k}_test_score" for k in range(3)), "mean_test_score", "rank_test_score":
+        assert_allclose(ours.cv_results_[key], theirs.cv_results_[key], atol=0.01)
+
+
+def test_the_folds_that_have_scores_choose_the_setting():
+    X, y = problem()
+    folds = [(np.flatnonzero(y), np.flatnonzero(1 - y)), (np.arange(100), np.arange(100, 150))]
+    with pytest.warns(FitFailedWarning, match="1 of the 2 folds hold only one class"):
+        assert SVCCV(Cs=[1e-3, 1], gammas=[0.1], cv=folds).fit(X, y).best_params_["C"] == 1
+    with pytest.raises(ValueError, match="only one class"):
+        SVCCV(cv=folds[:1]).fit(X, y)
+
+
+def test_a_scorer_that_always_fails_is_an_error():
+    with pytest.raises(ValueError, match="multiclass"):
+        SVCCV(Cs=[1], gammas=[0.1], scoring="f1").fit(*problem(n_classes=3))
+
+
+def test_a_scorers_own_fits_report_how_they_stopped(monkeypatch):
+    monkeypatch.setattr(scoring._QuietSVC, "max_iter", property(lambda _: 1), raising=False)
+    with pytest.warns(ConvergenceWarning, match="fits of the search"):
+        search = SVCCV(Cs=[1], gammas=[0.1], scoring="neg_log_loss").fit(*problem())
+    assert (search.stop_reason_, search.best_estimator_.stop_reason_) == ("max_iter", "converged")

@@ -1,0 +1,110 @@
+"""Tune a regression's C, γ and ε by cross-validation, and refit, in one call."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from sklearn.base import RegressorMixin
+from svm_kernels.arrays import Floats
+from svm_selection import Split
+from svm_selection.grid import EPSILONS, REGRESSION_CS
+
+from svm_estimators._base import KernelOption
+from svm_estimators.search.base import SEARCH_RULES, Plan, Search, grid_rule
+from svm_estimators.search.scoring import Judge, ScoredRegression
+from svm_estimators.svr import SVR
+
+# `SVR`'s tol is in the units of y, and is too coarse for a target that varies by less than this.
+_SMALL_DEVIATION = 0.1
+
+
+class SVRCV(RegressorMixin, Search):
+    """An `SVR` that chooses its own C, γ and ε, far faster than `GridSearchCV` can.
+
+    Its default grids follow the standard deviation s of the target, which needs no scaling.
+
+    Parameters
+    ----------
+    Cs : list of float, default=None
+        None means 0.1, 1, 10 and 100 times s.
+    epsilons : list of float, default=None
+        None means 0.03, 0.1 and 0.3 times s.
+    cv : int, splitter or iterable of (train, test), default=5
+        An int means scikit-learn's `KFold`, without shuffling.
+    scoring : str or callable, default=None
+        Any scikit-learn scorer; None means R².
+    tol : float, default=1e-3
+        The search's fits stop at a KKT gap of tol × s. The refit stops at tol, as `SVR` does,
+        unless s is below 0.1.
+
+    The other parameters and the attributes are those of `SVCCV`.
+
+    Attributes
+    ----------
+    best_params_ : dict
+        "C", "epsilon" and "gamma". Ties go to the higher ε, then the lower γ, then the lower C.
+    best_estimator_ : SVR, or a Pipeline of "scaler" and "svr" with `standardize`
+    Cs_, epsilons_, gammas_ : ndarray
+        The grid.
+
+    Examples
+    --------
+    >>> X = np.random.default_rng(0).uniform(-3, 3, (100, 1))
+    >>> SVRCV(Cs=[10], gammas=[1e-3, 1], epsilons=[0.01, 0.5]).fit(X, np.sin(X[:, 0])).best_params_
+    {'C': 10.0, 'epsilon': 0.01, 'gamma': 1.0}
+    """
+
+    _rules = SEARCH_RULES | {"epsilons": grid_rule("a list of finite numbers from 0 up", 0.0)}
+    _tuned, _default_scoring = SVR, "r2"
+    score = Search.score  # not the mixin's
+
+    def __init__(
+        self,
+        *,
+        Cs: ArrayLike | None = None,
+        gammas: ArrayLike | None = None,
+        epsilons: ArrayLike | None = None,
+        cv: Any = 5,
+        standardize: bool = False,
+        scoring: Any = None,
+        kernel: KernelOption = "rbf",
+        degree: int = 3,
+        coef0: float = 0.0,
+        tol: float = 1e-3,
+        cache_size: float = 200,
+        n_jobs: int | None = None,
+        verbose: int = False,
+        max_time: float | None = None,
+    ) -> None:
+        self._keep_parameters(locals())
+
+    def _plan(self, judge: Judge, weights: Floats, splits: Sequence[Split]) -> Plan:
+        y = np.asarray(judge.y, np.float64)
+        deviation = _deviation(y, weights)
+        self.Cs_ = _grid(self.Cs, REGRESSION_CS, deviation)
+        self.epsilons_ = _grid(self.epsilons, EPSILONS, deviation)
+        tasks = [
+            ScoredRegression(y, epsilon, weights=weights, judge=judge)
+            for epsilon in self.epsilons_.tolist()
+        ]
+        return Plan(tasks, [len(split.train) > 0 for split in splits], self.tol * deviation)
+
+    def _axes(self) -> dict[str, Floats]:
+        return {"C": self.Cs_, "epsilon": self.epsilons_, "gamma": self.gammas_}
+
+    def _refit(self, model: Any, X: Any, y: NDArray[Any], weights: Floats) -> None:
+        deviation = _deviation(np.asarray(y, np.float64), weights)
+        model.tol *= deviation if deviation < _SMALL_DEVIATION else 1.0
+        model.fit(X, y, weights)
+
+
+def _deviation(y: Floats, weights: Floats) -> float:
+    """Return the standard deviation, or 1 for a constant. A row of weight k counts as k rows."""
+    shifted = y - y[weights.argmax()]  # A constant then has no rounding error.
+    mean = np.average(shifted, weights=weights)
+    return float(np.sqrt(np.average((shifted - mean) ** 2, weights=weights))) or 1.0
+
+
+def _grid(given: ArrayLike | None, factors: Sequence[float], deviation: float) -> Floats:
+    return deviation * np.array(factors) if given is None else np.array(given, np.float64)

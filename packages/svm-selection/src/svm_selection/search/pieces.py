@@ -1,0 +1,125 @@
+"""One piece of a search: the fits that share kernel values and start from each other."""
+
+import math
+import time
+from collections.abc import Callable, Sequence
+from concurrent.futures import CancelledError
+from dataclasses import dataclass
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+from svm_kernels import Gram, Kernel, gram_of
+from svm_kernels.arrays import Floats, Indices, Matrix, as_matrix
+from svm_solvers import Stopping, StopReason
+from svm_solvers.smo import DEFAULT_CACHE_BYTES, ProgramBatch
+from svm_solvers.smo.path import Paths, solve_paths
+
+from svm_selection.search.wide_data import SharedMatrix
+from svm_selection.splits import Split
+from svm_selection.tasks import FitLog, Fold, Task
+
+Preprocess = Callable[[Any, Indices], Matrix]
+GivenKernel = Literal["precomputed"] | Callable[[Any, Any], Matrix]
+
+
+class Limits(NamedTuple):
+    """A search's tolerance, its memory for kernel values, its threads and its time in seconds."""
+
+    tol: float = 1e-3
+    cache_bytes: float = DEFAULT_CACHE_BYTES
+    n_jobs: int | None = None
+    max_time: float = math.inf
+
+
+class Piece(NamedTuple):
+    """The positions of some kernels and of some splits."""
+
+    kernels: list[int]
+    splits: list[int]
+
+
+class PieceResult(NamedTuple):
+    """`scores` is indexed by task, C, kernel and split."""
+
+    scores: Floats
+    seconds: float
+    log: FitLog
+
+
+@dataclass(kw_only=True)
+class Job:
+    """What every piece needs.
+
+    It travels inside each piece. Arrays passed as arguments would be parked on one Dask worker
+    instead, and be lost if that worker died.
+    """
+
+    X: Any
+    tasks: Sequence[Task]
+    splits: Sequence[Split]
+    Cs: Floats
+    kernels: Sequence[Kernel]
+    given: GivenKernel | None
+    preprocess: Preprocess | None
+    limits: Limits
+    deadline: float  # by the wall clock, the only one that machines share
+    is_wide: bool = False
+    shared: SharedMatrix | None = None
+    at_once: int = 1
+    abandoned: bool = False  # Stops pieces on this process's threads after Ctrl-C or an error.
+
+    def rows_for(self, split: Split) -> Any:
+        """Return all rows, as this split's preprocessing leaves them."""
+        return as_matrix(self.preprocess(self.X, split.train)) if self.preprocess else self.X
+
+    def run(self, piece: Piece, n_threads: int) -> PieceResult:
+        """Fit and score a piece. What is not finished in time scores NaN."""
+        began, log = time.perf_counter(), FitLog(time.monotonic() + self.deadline - time.time())
+        splits, kernels = (
+            [self.splits[k] for k in piece.splits],
+            [self.kernels[j] for j in piece.kernels],
+        )
+        scores = np.full((len(self.tasks), len(self.Cs), len(kernels), len(splits)), np.nan)
+        stopping = Stopping(self.limits.tol, None, log.deadline, self._check_wanted)
+        X, shared = None, self.shared
+        for j, kernel in enumerate(kernels):
+            if stopping.is_overdue:
+                log.stop_reasons.append(StopReason.MAX_TIME)
+                break
+            X = self.rows_for(splits[0]) if X is None else X
+            if self.is_wide:
+                shared = shared or SharedMatrix.of(X, kernels, n_threads)
+                gram = gram_of("precomputed", shared.values_for(kernel), n_threads)
+            else:
+                gram = gram_of(self.given or kernel, X, n_threads)
+            given = gram if self.is_wide or self.given else None
+            folds = [Fold(X, s, kernel, self.Cs, n_threads, given=given, log=log) for s in splits]
+            solve = _Solver(self, gram, stopping, log)
+            for t, task in enumerate(self.tasks):
+                self._check_wanted()
+                for k, finished in enumerate(task.scores(folds, solve)):
+                    scores[t, : len(finished), j, k] = finished
+        return PieceResult(scores, time.perf_counter() - began, log)
+
+    def _check_wanted(self, *_: float) -> None:
+        if self.abandoned:
+            raise CancelledError
+
+
+@dataclass
+class _Solver:
+    """The `solve` that the tasks of one kernel are given."""
+
+    job: Job
+    gram: Gram
+    stopping: Stopping
+    log: FitLog
+
+    def __call__(self, batch: ProgramBatch, shares: Floats) -> Paths:
+        job = self.job
+        Cs, cache_bytes = job.Cs.tolist(), job.limits.cache_bytes
+        paths = solve_paths(
+            self.gram, batch, shares, Cs, self.stopping, cache_bytes, sharers=job.at_once
+        )
+        self.log.stop_reasons.append(paths.stop_reason)
+        return paths
