@@ -3,14 +3,17 @@
 import itertools
 
 import numpy as np
+import pandas as pd
 import pytest
 import sklearn
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics.pairwise import rbf_kernel
-from sklearn.model_selection import GroupKFold, cross_validate
-from svm_estimators import SVCCV, SVRCV, load_model, save_model
+from sklearn.model_selection import GridSearchCV, GroupKFold, cross_validate
+from sklearn.pipeline import Pipeline
+from sklearn.preprocessing import StandardScaler
+from svm_estimators import SVC, SVCCV, SVR, SVRCV, load_model, save_model
 from svm_solvers import Stopping
 
 pytestmark = pytest.mark.filterwarnings("ignore::svm_estimators.SearchWarning")
@@ -136,3 +139,30 @@ def test_groups_are_routed_to_a_splitter_that_wants_them(kind, cv, n_splits):
     with sklearn.config_context(enable_metadata_routing=True):
         nested = cross_validate(search, X, y, cv=GroupKFold(2), error_score="raise", **options)
     assert [each.n_splits_ for each in nested["estimator"]] == [n_splits] * 2
+
+
+@pytest.mark.parametrize("kernel", ["tanimoto", "laplacian", "chi2", "intersection"])
+@pytest.mark.parametrize(("kind", "single"), [(SVCCV, SVC), (SVRCV, SVR)])
+def test_standardising_keeps_amounts_and_the_default_gammas_follow_the_kernel(kind, single, kernel):
+    X, y = problem(60)
+    X, single = np.abs(X) * [1, 100, 0.01, 1], single(kernel=kernel, tol=1e-7)
+    ours = kind(Cs=[2], kernel=kernel, standardize=True, cv=2, tol=1e-7).fit(X, y)
+    scaler = StandardScaler(with_mean=False)
+    scale = single.fit(scaler.fit_transform(X), y)._gamma
+    assert ours.gammas_[len(ours.gammas_) // 2] == pytest.approx(scale)
+    pipeline = Pipeline([("scaler", scaler), ("svm", single)])
+    best = {f"svm__{name}": [value] for name, value in ours.best_params_.items()}
+    theirs = GridSearchCV(pipeline, best, cv=2).fit(X, y)
+    assert ours.best_score_ == pytest.approx(theirs.best_score_, abs=1e-4)
+    assert_allclose(values(ours, X), values(theirs, X), atol=1e-4)
+
+
+@both
+def test_a_negative_amount_is_named_by_its_column(kind):
+    X, y = problem()
+    table = pd.DataFrame(np.abs(X), columns=list("abcd"))
+    search = kind(Cs=[1], kernel="intersection", standardize=True).fit(table, y)
+    table.loc[3, "c"] = -2.0
+    for call in lambda: search.fit(table, y), lambda: search.predict(table):
+        with pytest.raises(ValueError, match="column 'c' holds -2"):
+            call()

@@ -18,6 +18,7 @@ from sklearn.utils.metadata_routing import get_routing_for_object
 from sklearn.utils.validation import check_is_fitted
 from svm_kernels import Kernel, scale_gamma
 from svm_kernels.arrays import Floats, Matrix
+from svm_kernels.kernel import NegativeValueError
 from svm_kernels.runtime import no_fork
 from svm_selection import Grid, Split
 from svm_selection.grid import default_gammas
@@ -47,7 +48,11 @@ from svm_estimators.search.results import (
     summaries_of,
 )
 from svm_estimators.search.scoring import Judge, score_with, takes_weights
-from svm_estimators.search.standardizing import fitted_scaler, standardized
+from svm_estimators.search.standardizing import (
+    fitted_scaler,
+    standardized,
+    standardized_scale_gamma,
+)
 
 _REFIT_SHARE = 0.25  # of `max_time` is kept for the refit
 
@@ -145,7 +150,18 @@ class Search(Estimator):
                 "standardize=True needs a built-in kernel. Scale the features before computing a "
                 "precomputed or callable one."
             )
-        return kernel_training_data(self, X, y, numeric=not is_classifier(self), finite=True)
+        X, y = kernel_training_data(self, X, y, numeric=not is_classifier(self), finite=True)
+        self._check_signs(X, self.kernel)
+        return X, np.asarray(y)
+
+    def _check_signs(self, X: Any, kernel: Any) -> None:
+        """The best model sees scaled values and no names, so its own error would say less."""
+        if isinstance(kernel, str) and kernel != "precomputed":
+            try:
+                Kernel(kernel).check_signs(X)
+            except NegativeValueError as error:
+                names = getattr(self, "feature_names_in_", range(X.shape[1]))
+                raise NegativeValueError(kernel, names[int(error.column)], error.value) from None
 
     def _splits(self, X: Any, y: NDArray[Any], weights: Floats, groups: Any) -> list[Split]:
         """Return the row numbers of each split, without the rows that have no weight."""
@@ -177,10 +193,8 @@ class Search(Estimator):
             return np.ones(1)
         if self.gammas is not None:
             return np.array(self.gammas, np.float64)
-        if self.standardize:  # Each feature that varies then has variance 1, centred or not.
-            n_varying = np.count_nonzero(fitted_scaler(X, weights, self.kernel).var_)
-            return np.array(default_gammas(self.kernel, 1 / max(int(n_varying), 1)))
-        return np.array(default_gammas(self.kernel, scale_gamma(X, weights)))
+        scale = standardized_scale_gamma if self.standardize else scale_gamma
+        return np.array(default_gammas(self.kernel, scale(X, weights, kernel=self.kernel)))
 
     def _search(
         self, X: Any, weights: Floats, plan: Plan, splits: Sequence[Split], limits: Limits
@@ -253,7 +267,10 @@ class Search(Estimator):
         return best[-1] if hasattr(best, "steps") else best
 
     def _checked(self, X: Any) -> Any:
-        return X if callable(self._best_machine.kernel) else features(self, X)
+        kernel = self._best_machine.kernel
+        X = X if callable(kernel) else features(self, X)
+        self._check_signs(X, kernel)
+        return X
 
     def _ask(self, method: str, X: Any) -> Any:
         X = self._checked(X)

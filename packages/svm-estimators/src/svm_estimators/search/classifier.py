@@ -45,7 +45,7 @@ class SVCCV(ClassifierMixin, Search):
         An int means scikit-learn's `StratifiedKFold`, without shuffling.
     standardize : bool, default=False
         Whether to standardise the features, with the scaler refitted inside every fold. Sparse
-        data, and data for a kernel that forbids negative values, is scaled but not centred.
+        data, and data for a kernel that compares amounts, is scaled but not centred.
     scoring : str or callable, default=None
         Any scikit-learn scorer; None means accuracy. One that needs probabilities costs a
         calibrated fit for every setting and fold.

@@ -2,21 +2,34 @@
 
 from typing import Any
 
+import numpy as np
 from scipy import sparse
 from sklearn import config_context
+from svm_kernels import scale_gamma
 from svm_kernels.arrays import Floats, Indices, Matrix
+from svm_kernels.kernel import KERNELS, Basis, KernelName
 from svm_kernels.runtime import no_fork
 
 
 def fitted_scaler(X: Matrix, weights: Floats, kernel: str) -> Any:
-    """Return a `StandardScaler`. It does not centre sparse data."""
+    """Return a `StandardScaler`. It centres neither sparse data nor amounts, such as counts."""
     with no_fork:
         from sklearn.preprocessing import StandardScaler
 
-    return StandardScaler(with_mean=not sparse.issparse(X)).fit(X, sample_weight=weights)
+    with_mean = not (sparse.issparse(X) or KERNELS[kernel].compares_amounts)
+    return StandardScaler(with_mean=with_mean).fit(X, sample_weight=weights)
 
 
 def standardized(X: Matrix, train: Indices, weights: Floats, kernel: str) -> Matrix:
     """Return all rows, scaled by what the training rows show."""
     with config_context(transform_output="default"):
         return fitted_scaler(X[train], weights[train], kernel).transform(X)
+
+
+def standardized_scale_gamma(X: Matrix, weights: Floats, kernel: KernelName) -> float:
+    """Return `gamma="scale"` for the standardised rows."""
+    if KERNELS[kernel].basis is Basis.FEATURE_SUM:
+        rows = standardized(X, np.arange(len(weights)), weights, kernel)
+        return scale_gamma(rows, weights, kernel=kernel)
+    # Each feature that varies has variance 1, centred or not.
+    return 1 / max(int(np.count_nonzero(fitted_scaler(X, weights, kernel).var_)), 1)
