@@ -13,18 +13,12 @@ from dataclasses import dataclass
 
 import numpy as np
 from svm_kernels.arrays import Floats, Indices
-from svm_kernels.runtime import cached_property, compiled_brief, inlined_short
+from svm_kernels.runtime import ShortCode, cached_property, compiled_with, inlined_short
 
 from svm_solvers.stopping import StopReason
 
 # By whether a move is allowed. Arithmetic stands in for branches, which random labels would defeat.
 FORBIDDEN = np.array([np.inf, 0.0])
-_FAULTS = (
-    "The linear term and the start must be finite.",
-    "The start must lie between the lower and upper bounds.",
-    "rows must be non-negative and in ascending order.",
-    "groups must hold only 0 and 1.",
-)
 
 
 @dataclass(frozen=True)
@@ -55,10 +49,14 @@ class Program:
             object.__setattr__(self, name, array)
             if array.ndim != 1 or array.shape != self.linear.shape or not array.size:
                 raise ValueError(f"{name} needs one entry per variable, not shape {array.shape}.")
-        box = self.lower, self.start, self.upper
-        fault = _first_fault(self.linear, box, self.rows, self.groups)
-        if fault >= 0:
-            raise ValueError(_FAULTS[fault])
+        if not (np.isfinite(self.linear) & np.isfinite(self.start)).all():
+            raise ValueError("The linear term and the start must be finite.")
+        if not ((self.lower <= self.start) & (self.start <= self.upper)).all():
+            raise ValueError("The start must lie between the lower and upper bounds.")
+        if self.rows[0] < 0 or (self.rows[1:] < self.rows[:-1]).any():
+            raise ValueError("rows must be non-negative and in ascending order.")
+        if np.count_nonzero(self.groups >> 1):
+            raise ValueError("groups must hold only 0 and 1.")
 
     @cached_property
     def n_groups(self) -> int:
@@ -156,7 +154,7 @@ def gap_and_level(
     return highest - lowest, free_total / n_free if n_free else middle_of(top, bottom)
 
 
-@compiled_brief
+@compiled_with(nogil=False, _nrt=False, pipeline_class=ShortCode)
 def _measure(
     terms: tuple[Floats, Floats, Floats],
     all_groups: Indices,
@@ -187,19 +185,3 @@ def _measure(
             duality_gap += (bound - beta[k]) * pull
             objective -= 0.5 * beta[k] * (linear[k] + scores[k])
         measures[m, 0], measures[m, 1], measures[m, 2] = kkt_gap, duality_gap, objective
-
-
-@compiled_brief
-def _first_fault(linear: Floats, box: tuple[Floats, ...], rows: Indices, groups: Indices) -> int:
-    """Return the position in `_FAULTS` of something wrong with a program, or −1."""
-    lower, start, upper = box
-    for k in range(len(linear)):
-        if not (abs(linear[k]) < np.inf and abs(start[k]) < np.inf):
-            return 0
-        if not lower[k] <= start[k] <= upper[k]:
-            return 1
-        if rows[k] < (rows[k - 1] if k else 0):
-            return 2
-        if not 0 <= groups[k] <= 1:
-            return 3
-    return -1

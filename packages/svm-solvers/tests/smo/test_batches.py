@@ -41,7 +41,8 @@ def decisions(X, program, beta, level):
 def test_small_programs_of_any_sizes_match_lone_solves_on_any_threads(formulate, form, solved):
     X, programs = uneven(formulate, form)
     one, two = (
-        solve_small(gram_of(KERNEL, X, n), ProgramBatch.of(programs), TIGHT)[0] for n in (1, 2)
+        solve_small(gram_of(KERNEL, X, n), ProgramBatch.of(programs), TIGHT).solutions
+        for n in (1, 2)
     )
     assert sorted(one) == solved
     for index, solution in one.items():
@@ -79,7 +80,9 @@ def test_paths_mix_small_and_large_programs(is_known):
 @pytest.mark.parametrize("stopping", [Stopping(max_iter=3), Stopping(deadline=0.0)])
 def test_unfinished_programs_are_left_out(stopping):
     X, programs = uneven(with_costs)
-    assert set(solve_small(gram_of(KERNEL, X), ProgramBatch.of(programs), stopping)[0]) <= {1}
+    assert set(solve_small(gram_of(KERNEL, X), ProgramBatch.of(programs), stopping).solutions) <= {
+        1
+    }
 
 
 def test_shares_and_solutions_of_other_programs_are_refused():

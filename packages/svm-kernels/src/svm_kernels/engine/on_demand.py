@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 from svm_kernels.arrays import Floats, Indices
 from svm_kernels.engine.layouts import DensePoints, Points
 from svm_kernels.kernel import Formula, term, value
-from svm_kernels.runtime import call_at, callback, inlined, inlined_short
+from svm_kernels.runtime import call_at, callback_with, inlined, inlined_short
 from svm_kernels.simd import aligned_empty, filled, lane_count, load, padded, store, width
 
 _MOST_ROWS, _NARROW = 2048, 64
@@ -98,7 +98,7 @@ def place_of(source: RowSource, tile: NDArray[Any], k: int) -> int:
     return places[k]  # type: ignore[no-any-return]
 
 
-@callback
+@callback_with(_nrt=False)
 def _serve(formula: Formula, source: RowSource, k: int, n_rows: int, out: Floats) -> None:
     """Write kernel row k; or to begin with, pack the panels and write the diagonal."""
     points, panels = source.points, source.panels

@@ -7,15 +7,12 @@ from scipy import sparse
 
 from svm_kernels.arrays import (
     Floats,
-    Indices,
     Matrix,
     as_rows,
     dense_rows,
     for_row_slices,
-    read_only,
 )
 from svm_kernels.kernel.table import Basis, Kernel, KernelName
-from svm_kernels.runtime import compiled_sum
 
 _ONLY_ROUNDING = 1e-15  # A spread under this share of the data's size means that it is constant.
 
@@ -54,16 +51,22 @@ def scale_gamma(
 
 def _variance(X: Matrix, shares: Floats, n_threads: int) -> float:
     """One pass over X: the mean of the rows' variances, plus the variance of their means."""
-    means, variances = np.empty((2, len(shares)))
+    (means, variances), n_features = np.empty((2, len(shares))), X.shape[1]
 
+    @np.errstate(over="ignore", invalid="ignore")  # It runs on other threads too.
     def measure(rows: slice) -> None:
         if sparse.issparse(X):
-            starts = X.indptr[rows.start : rows.stop + 1].astype(np.int64)
-            values, starts = np.asarray(X.data[starts[0] : starts[-1]], float), starts - starts[0]
+            starts = X.indptr[rows.start : rows.stop + 1]
+            values, counts = np.asarray(X.data[starts[0] : starts[-1]], float), np.diff(starts)
+            owners = np.arange(len(counts)).repeat(counts)
+            means[rows] = mean = np.bincount(owners, values, len(counts)) / n_features
+            squares = np.bincount(owners, (values - mean[owners]) ** 2, len(counts))
+            variances[rows] = (squares + (n_features - counts) * mean**2) / n_features
         else:
-            values = dense_rows(X, rows).ravel()
-            starts = np.arange(rows.stop - rows.start + 1) * X.shape[1]
-        _row_moments(read_only(values), starts, X.shape[1], means[rows], variances[rows])
+            block = dense_rows(X, rows)
+            means[rows] = mean = np.einsum("ij->i", block) / n_features
+            block = block - mean[:, None]
+            variances[rows] = np.einsum("ij,ij->i", block, block) / n_features
 
     for_row_slices(measure, X, n_threads)
     if not shares.all():
@@ -71,21 +74,6 @@ def _variance(X: Matrix, shares: Floats, n_threads: int) -> float:
     mean = float((shares * means).sum())
     variance = float((shares * (variances + (means - mean) ** 2)).sum())
     return 0.0 if variance**0.5 <= _ONLY_ROUNDING * abs(mean) else variance
-
-
-@compiled_sum
-def _row_moments(
-    values: Floats, starts: Indices, n_features: int, means: Floats, variances: Floats
-) -> None:
-    for row in range(len(means)):
-        first, last, total = np.uint64(starts[row]), np.uint64(starts[row + 1]), 0.0
-        for at in range(first, last):
-            total += values[at]
-        mean = total / n_features
-        squares = (n_features - starts[row + 1] + starts[row]) * mean * mean
-        for at in range(first, last):
-            squares += (values[at] - mean) * (values[at] - mean)
-        means[row], variances[row] = mean, squares / n_features
 
 
 def _mean_distance(unit: Kernel, X: Matrix, shares: Floats, n_threads: int) -> float:

@@ -122,6 +122,7 @@ def _inlined_with(**options: Any) -> Decorator:
 compiled, compiled_sum = compiled_with(), compiled_with(fastmath=REORDER)
 # For loops that allocate nothing and slice arrays, whose references would be counted atomically.
 compiled_loop = compiled_with(_nrt=False)
+compiled_short = compiled_with(_nrt=False, pipeline_class=ShortCode)
 # For loops so short that handing the GIL to another thread, and waiting for it, would take longer.
 compiled_brief = compiled_with(nogil=False)
 inlined_short = _inlined_with(pipeline_class=ShortCode)

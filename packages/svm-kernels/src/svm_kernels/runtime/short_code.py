@@ -6,7 +6,10 @@ four deep, unrolled loops made that four times slower, and vector loops gain not
 
 from typing import Any
 
-from numba.core import compiler, compiler_machinery, lowering, typed_passes
+from numba.core import compiler, compiler_machinery, lowering, typed_passes, untyped_passes
+
+# Short code has no inner functions and no whole-array expressions, which these passes look for.
+_UNUSED = untyped_passes.InlineClosureLikes, typed_passes.NopythonRewrites
 
 
 class _Lower(lowering.Lower):  # type: ignore[misc]
@@ -31,6 +34,7 @@ class ShortCode(compiler.CompilerBase):  # type: ignore[misc]
         pipeline.passes = [
             (_Lowering if step is typed_passes.NativeLowering else step, description)
             for step, description in pipeline.passes
+            if step not in _UNUSED
         ]
         pipeline.finalize()
         return [pipeline]

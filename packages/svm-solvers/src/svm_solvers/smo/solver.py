@@ -61,7 +61,7 @@ def solve_batch(
     found: dict[int, Solution] = {}
     if len(batch) > 1:
         tol = stopping.tol * USUAL_MARGIN if finds_margin else stopping.tol
-        found, _ = solve_small(gram, batch, replace(stopping, tol=tol))
+        found = solve_small(gram, batch, replace(stopping, tol=tol)).solutions
         if finds_margin:
             found = {m: each for m, each in found.items() if meets_tolerance(each, stopping.tol)}
         if advance:
@@ -86,10 +86,10 @@ def solve_batch(
 def _solve_alone(gram: Gram, settings: Settings, program: Program, stopping: Stopping) -> Solution:
     n_steps = 0
     if settings.first_route(gram, program).is_one_tile:
-        solutions, outcomes = solve_small(gram, ProgramBatch.of([program]), stopping)
-        if solutions:
-            return solutions[0]
-        beta, n_steps = outcomes.betas[0], int(outcomes.n_steps[0, 0])
+        attempt = solve_small(gram, ProgramBatch.of([program]), stopping)
+        if attempt.solutions:
+            return attempt.solutions[0]
+        beta, n_steps = attempt.beta, int(attempt.n_steps[0])
         if n_steps and np.isfinite(beta).all() and program.is_bounded:
             program = replace(program, start=beta)
     (solution,) = Decomposition(gram, [program], stopping.after(n_steps), settings).solve()

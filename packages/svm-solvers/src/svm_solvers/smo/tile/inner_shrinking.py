@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 from svm_kernels.arrays import Floats, Indices
-from svm_kernels.engine import RowSource, add_whole_rows, place_of
-from svm_kernels.runtime import inlined_short
+from svm_kernels.engine import COMPLETE_TILE, RowSource, add_whole_rows, place_of
+from svm_kernels.runtime import ShortCode, callback_with, inlined_short
 from svm_kernels.simd import (
     aligned_empty,
     filled,
@@ -38,6 +38,7 @@ from svm_solvers.smo.tile.pair_steps import (
 
 # More rows of the table: the β that its scores belong to, and `ActiveSet.violations`.
 BEFORE, _VIOLATION = GROUP + 1, GROUP + 2
+STEPS, GAP = range(2)
 # A pass takes this many times the free and violating variables, and a few more.
 _MEMBERS, _MORE_MEMBERS = 1.3, 16
 # The others will disturb its members again, so it only brings the gap down to this share.
@@ -51,6 +52,16 @@ class Goal(NamedTuple):
     max_steps: int
 
 
+def table_of(
+    scores: Floats, before: Floats, beta: Floats, bounds: tuple[Floats, Floats], groups: Indices
+) -> Floats:
+    """Lay variables out as a workspace's table does. The scores are those of `before`."""
+    table = np.empty((BEFORE + 1, len(beta)))
+    table[SCORE], table[BEFORE], table[BETA], table[GROUP] = scores, before, beta, groups
+    table[LOWER], table[UPPER] = bounds
+    return table
+
+
 class Workspace(NamedTuple):
     """One thread's memory. The program is in `table`, whose spare entries must be 0."""
 
@@ -58,29 +69,39 @@ class Workspace(NamedTuple):
     subset: Subset
     moved: Indices
     changes: NDArray[Any]
+    outcome: Floats  # the `STEPS` that were taken, and the `GAP` that is left
+    solver: int  # the address of `_solve_tile`, which is compiled once for all its callers
 
 
 def new_workspace(size: int, n_groups: int, dtype: np.dtype[Any]) -> Workspace:
     """Allocate one for programs of up to `size` variables."""
     table = aligned_empty(_VIOLATION + 1, padded(size, dtype), np.float64)
     subset = new_subset(size, n_groups, dtype)
-    return Workspace(table, subset, np.empty(size, np.int64), np.empty((1, size), dtype))
+    moved, changes = np.empty(size, np.int64), np.empty((1, size), dtype)
+    workspace = Workspace(table, subset, moved, changes, np.empty(2), solver=0)
+    if dtype not in _solvers:
+        _solvers[dtype] = _solve_tile.address(changes, COMPLETE_TILE, Goal(0.0, 0), workspace)
+    return workspace._replace(solver=_solvers[dtype])
 
 
-@inlined_short
-def solve_tile(tile: NDArray[Any], source: RowSource, goal: Goal, workspace: Workspace) -> int:
-    """Solve the workspace's program, which has a variable for each row; return the steps."""
+_solvers: dict[np.dtype[Any], int] = {}
+
+
+@callback_with(_nrt=False, pipeline_class=ShortCode)
+def _solve_tile(tile: NDArray[Any], source: RowSource, goal: Goal, workspace: Workspace) -> None:
+    """Solve the workspace's program, which has a variable for each row of the tile."""
     table, subset, steps = workspace.table, workspace.subset, 0
     length = len(tile) + -len(tile) % width(tile)
     while True:
         _update_scores(tile, source, workspace, length)
-        gap, middle = _measure_violations(table, length, 0)
-        other_gap, other_middle = (
-            _measure_violations(table, length, 1) if len(subset.work) > 4 else (0.0, 0.0)
-        )
-        gap, middles = max(gap, other_gap), (middle, other_middle)
+        gap = middle = other_middle = 0.0
+        for group in range(len(subset.work) // 2 - 1):
+            own_gap, other_middle = _measure_violations(table, length, group)
+            gap, middle = max(own_gap, gap), middle if group else other_middle
+        middles = middle, other_middle
+        workspace.outcome[STEPS], workspace.outcome[GAP] = steps, gap
         if not gap > goal.target or steps == goal.max_steps:
-            return steps
+            return
 
         count, clearance = _choose_members(table[_VIOLATION, : len(tile)], subset, gap)
         target = max(goal.target, 0.0 if clearance > gap else _PASS_ACCURACY * gap)
@@ -90,7 +111,7 @@ def solve_tile(tile: NDArray[Any], source: RowSource, goal: Goal, workspace: Wor
             for k in range(count):
                 table[BEFORE, k] = table[BETA, k]
         if taken == 0:
-            return steps
+            return
         steps += taken
 
 
@@ -123,11 +144,9 @@ def _measure_violations(table: Floats, length: int, group: int) -> tuple[float, 
     for at in range(0, length, width(table)):
         rise, fall = _heights(table, at, group, middle)
         violation = maximum(rise, fall)
-        store(
-            table,
-            (_VIOLATION, at),
-            maximum(violation, load(table, (_VIOLATION, at))) if group else violation,
-        )
+        if group:
+            violation = maximum(violation, load(table, (_VIOLATION, at)))
+        store(table, (_VIOLATION, at), violation)
     return largest(top) + largest(depth), middle
 
 

@@ -42,6 +42,7 @@ SCORE, BETA, LOWER, UPPER, GROUP = range(5)
 # The rows of the work array, which holds the members. Each group has its own pair of penalties.
 _SCORES, _HALF_DIAGONAL, _NO_RISE, _NO_FALL = range(4)
 _PENALTY = 1e36
+_ROUNDING = 1e-13  # of β, after hundreds of steps
 # Overshooting shortens SMO's zigzag by about a sixth. The first steps, which may be all, are exact.
 _OVERSHOOT, _EXACT_STEPS = 1.3, 16
 _CACHE_LINES_AHEAD, _CACHE_LINES_PER_VECTOR = 32, VECTOR_BYTES // CACHE_LINE_BYTES
@@ -86,12 +87,11 @@ def take_steps(
 
     The table's β changes. Its scores do so only if all variables are members.
     """
-    members, offsets, work = subset.members, subset.offsets, subset.work
+    offsets, work = subset.offsets, subset.work
     is_whole, n_groups = count == len(tile), len(work) // 2 - 1
     values = tile.reshape(-1) if is_whole else subset.short_rows
     length, scale = count + -count % width(work), 1.0 / target
     flat = _enter(tile, source, table, subset, count, length, middles, scale)
-    beta, lower, upper = table[BETA], table[LOWER], table[UPPER]
 
     steps = idle_groups = group = written = 0
     step = floor = other_floor = 0.0
@@ -108,18 +108,11 @@ def take_steps(
         if spread > 1.0 and difference > 0 and work[_NO_RISE + 2 * group, i] == 0:
             if offsets[j] < 0:
                 written = _fetch(tile, source, subset, j, is_whole, length, written)
-            row_j, up, down = offsets[j], members[i], members[j]
+            row_j = offsets[j]
             halves = np.float64(work[_HALF_DIAGONAL, i]) + np.float64(work[_HALF_DIAGONAL, j])
             curvature = max(2.0 * (halves - np.float64(values[np.uint64(row_i) + j])), flat)
             stride = target * (_OVERSHOOT if steps >= _EXACT_STEPS else 1.0)
-            room_up, room_down = upper[up] - beta[up], beta[down] - lower[down]
-            step = min(difference * stride / curvature, min(room_up, room_down))
-            # A variable within rounding of its bound goes onto it, or it would count as free.
-            reach = step + 1e-13 * (abs(beta[up]) + abs(beta[down]))
-            beta[up] = upper[up] if reach >= room_up else beta[up] + step
-            beta[down] = lower[down] if reach >= room_down else beta[down] - step
-            _mark_bounds(work, i, group, beta[up] < upper[up], beta[up] > lower[up])
-            _mark_bounds(work, j, group, beta[down] < upper[down], beta[down] > lower[down])
+            step = _move_pair(table, subset, i, j, group, difference * stride / curvature)
             steps, idle_groups, floor = steps + 1, 0, work[_SCORES, i] - spread
         else:
             idle_groups += 1
@@ -130,9 +123,24 @@ def take_steps(
 
     if is_whole:
         for k in range(count):
-            middle = middles[1] if table[GROUP, k] else middles[0]
-            table[SCORE, k] = work[_SCORES, k] * target + middle
+            table[SCORE, k] = work[_SCORES, k] * target + middles[np.int64(table[GROUP, k])]
     return steps
+
+
+@inlined_short
+def _move_pair(table: Floats, subset: Subset, i: Any, j: Any, group: int, step: float) -> float:
+    """Raise member i and lower member j, as far as their bounds allow; return that step."""
+    up, down = subset.members[i], subset.members[j]
+    rising, top = table[BETA, up], table[UPPER, up]
+    falling, bottom = table[BETA, down], table[LOWER, down]
+    step = min(step, min(top - rising, falling - bottom))
+    # A variable within rounding of its bound goes onto it, or it would count as free.
+    reach = step + _ROUNDING * (abs(rising) + abs(falling))
+    table[BETA, up] = rising = top if reach >= top - rising else rising + step
+    table[BETA, down] = falling = bottom if reach >= falling - bottom else falling - step
+    _mark_bounds(subset.work, i, group, rising < top, rising > table[LOWER, up])
+    _mark_bounds(subset.work, j, group, falling < table[UPPER, down], falling > bottom)
+    return step
 
 
 @inlined_short
@@ -154,12 +162,13 @@ def _enter(
     for field in range(len(work)):
         for at in range(0, length, width(work)):
             store(work, (field, at), _PENALTY if field >= _NO_RISE else 0.0)
-    subset.members[count:length] = 0
+    for spare in range(count, length):
+        subset.members[spare] = 0
     for k in range(np.uint64(count)):
         member = subset.members[k]
-        beta, group = table[BETA, member], int(table[GROUP, member])
+        beta, group = table[BETA, member], np.int64(table[GROUP, member])
         subset.offsets[k] = -1
-        work[_SCORES, k] = (table[SCORE, member] - (middles[1] if group else middles[0])) * scale
+        work[_SCORES, k] = (table[SCORE, member] - middles[group]) * scale
         diagonal = source.diagonal[member] if source.address else tile[member, member]
         work[_HALF_DIAGONAL, k] = 0.5 * diagonal
         _mark_bounds(work, k, group, beta < table[UPPER, member], beta > table[LOWER, member])
@@ -184,7 +193,7 @@ def _fetch(
     written: int,
 ) -> int:
     """Find member k's kernel row, or copy it after the `written` values; return their number."""
-    place = place_of(source, tile, int(subset.members[k]))
+    place = place_of(source, tile, np.int64(subset.members[k]))
     if is_whole:
         subset.offsets[k] = place * tile.shape[1]
         return written

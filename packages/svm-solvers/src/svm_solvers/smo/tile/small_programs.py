@@ -5,6 +5,8 @@ problems that spend their time in a few compiled calls can run side by side. The
 so SMO's own scores can be trusted, and there is nothing else to update.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 from numpy.typing import NDArray
 from svm_kernels import Gram
@@ -16,68 +18,92 @@ from svm_solvers.batch import ProgramBatch
 from svm_solvers.program import Solution, solutions_at
 from svm_solvers.scheduling import map_over_gram
 from svm_solvers.smo.route import Route, Shape, choose_route
-from svm_solvers.smo.tile.batch_loop import MOST_GROWTH, Box, Job, Outcomes, Variants, work_through
-from svm_solvers.smo.tile.inner_shrinking import Goal
+from svm_solvers.smo.tile.batch_loop import Queue, Tables
+from svm_solvers.smo.tile.inner_shrinking import GAP, STEPS, Goal, table_of
+from svm_solvers.smo.tile.pair_steps import BETA, SCORE
+from svm_solvers.smo.tile.path_loop import MOST_GROWTH, Outcomes, Variants
 from svm_solvers.smo.tile.subproblem import step_allowance
 from svm_solvers.stopping import Stopping
 
 _VARIABLES_PER_THREAD = 1500  # With fewer, waking a thread takes longer than the work.
+_STEP_ROUNDING = 1e-15  # of a score, as a share of the largest
+_SMALLEST_TARGET = 1e-20  # Scores are counted in units of the target, and must not overflow.
 
 
-def solve_small(
-    gram: Gram, batch: ProgramBatch, stopping: Stopping
-) -> tuple[dict[int, Solution], Outcomes]:
-    """Return solutions, by the programs' places in the batch, and where SMO left the others."""
-    whole, only = np.ones((1, len(batch.rows))), np.ones(1)
-    found, is_solved = solve_in_tiles(gram, batch, batch.joined.start, whole, only, stopping)
-    places, beta, scores = np.flatnonzero(is_solved), found.betas[0], found.scores[0]
+class Attempt(NamedTuple):
+    """The solutions found, by their places in the batch; and where SMO left every program."""
+
+    solutions: dict[int, Solution]
+    beta: Floats
+    n_steps: Indices
+
+
+def solve_small(gram: Gram, batch: ProgramBatch, stopping: Stopping) -> Attempt:
+    """Solve the programs that suit one tile, while that goes quickly."""
+    joined, zeros = batch.joined, np.zeros(len(batch.rows))
+    table = table_of(
+        joined.linear, zeros, joined.start, (joined.lower, joined.upper), joined.groups
+    )
+    tables = Tables.of(table, batch.rows, batch.starts, joined.n_groups)
+    budget, rounding = _run(gram, batch, tables, 1, stopping)
+    beta, n_steps = table[BETA], tables.outcomes[STEPS].astype(np.int64)
+    errors = rounding * np.add.reduceat(np.abs(beta), batch.starts[:-1]) + _drift(batch, n_steps)
+    places = np.flatnonzero(_is_solved(tables.outcomes[GAP], errors, stopping) & (n_steps < budget))
     parts = batch.starts[places[:, None] + (0, 1)]
-    solutions = solutions_at(batch.joined, beta, scores, parts, found.n_steps[0, places])
+    solutions = solutions_at(joined, beta, table[SCORE], parts, n_steps[places])
     each = zip(places.tolist(), solutions, strict=True)
-    return {m: solution for m, solution in each if solution.kkt_gap <= stopping.tol}, found
+    return Attempt({m: found for m, found in each if found.kkt_gap <= stopping.tol}, beta, n_steps)
 
 
 def solve_in_tiles(
     gram: Gram, batch: ProgramBatch, guess: Floats, shares: Floats, Cs: Floats, stopping: Stopping
 ) -> tuple[Outcomes, NDArray[np.bool_]]:
-    """Run SMO on the small programs' `Variants` while that goes quickly; say which it solved."""
-    joined, sizes, zeros = batch.joined, batch.sizes, np.zeros(len(batch.rows))
-    box = Box(joined.lower, joined.upper, joined.groups, joined.start)
-    variants = Variants(zeros, joined.linear, guess, box, batch.rows, batch.starts, shares, Cs)
-    found, order = variants.new_outcomes(), np.argsort(-sizes, kind="stable")
+    """Do the same for the small programs' `Variants`, and say which of those it solved."""
+    variants = Variants.of(batch, guess, shares, Cs)
+    found, growth = variants.found, min(Cs[-1] / Cs[0], MOST_GROWTH)
+    budget, rounding = _run(gram, batch, variants, len(found.betas), stopping)
+    errors = rounding * found.sizes + growth * _drift(batch, found.n_steps.cumsum(0))
+    return found, _is_solved(found.gaps, errors, stopping) & (found.n_steps < budget)
+
+
+def _drift(batch: ProgramBatch, n_steps: Indices) -> Floats:
+    """Estimate how far the scores' own rounding has taken them in so many steps."""
+    return np.asarray(_STEP_ROUNDING * np.abs(batch.joined.linear).max() * np.sqrt(1 + n_steps))
+
+
+def _is_solved(gaps: Floats, errors: Floats, stopping: Stopping) -> NDArray[np.bool_]:
+    return (gaps <= stopping.tol) & (errors < stopping.tol / 10)
+
+
+def _run(
+    gram: Gram, batch: ProgramBatch, job: Tables | Variants, n_fits: int, stopping: Stopping
+) -> tuple[int, float]:
+    """Give each small program a tile. Return the steps allowed, and the error of a kernel value."""
+    sizes = batch.sizes
+    order = np.argsort(-sizes, kind="stable")
     route_of = {size: choose_route(Shape.of(gram, size), 0) for size in set(sizes.tolist())}
     routes = [route_of[size] for size in sizes[order].tolist()]
     order, n_tiled = order[[route.is_one_tile for route in routes]], routes.count(Route.WHOLE_TILE)
     if stopping.is_overdue or not len(order):
-        return found, found.gaps <= stopping.tol
+        return 0, 0.0
 
     gram = gram.in_float64()
     budget = int(min(step_allowance(int(sizes[order[0]])), stopping.iterations_left(0)))
-    goal = Goal(max(stopping.aim(len(found.betas)), 1e-20), budget)
-    job = Job(variants, joined.n_groups, goal, found, stopping)
-
-    def on_demand(programs: Indices) -> None:
-        n_taken, size = np.zeros(1, np.int64), int(sizes[programs[0]])
-        worthwhile = 1 + len(found.betas) * int(sizes[programs[1:]].sum()) // _VARIABLES_PER_THREAD
-
-        def work() -> None:
-            tile, source = gram.tile_on_demand(size)
-            work_through(programs, tile, source, job, n_taken)
-
-        run_together(work, min(gram.n_threads, len(programs), worthwhile))
+    goal = Goal(max(stopping.aim(n_fits), _SMALLEST_TARGET), budget)
 
     def on_own_tile(gram: Gram, k: int) -> None:
         if not stopping.limit_reached(0, np.inf):
             tile = gram.tile(batch.rows[batch.part(order[k])])
-            work_through(order[k : k + 1], tile, COMPLETE_TILE, job)
+            job.solve(Queue.of(order[k : k + 1]), tile, COMPLETE_TILE, goal, stopping)
+
+    def on_demand() -> None:
+        tile, source = gram.tile_on_demand(int(sizes[queue.programs[0]]))
+        job.solve(queue, tile, source, goal, stopping)
 
     if n_tiled:
         map_over_gram(on_own_tile, gram, sizes[order[:n_tiled]].tolist())
     if n_tiled < len(order):
-        on_demand(order[n_tiled:])
-
-    growth = min(Cs[-1] / Cs[0], MOST_GROWTH)
-    by_steps = 1e-15 * growth * np.abs(joined.linear).max() * np.sqrt(1 + found.n_steps.cumsum(0))
-    errors = gram.largest_rounding * found.sizes + by_steps
-    is_sound = (found.n_steps < budget) & (errors < stopping.tol / 10)
-    return found, is_sound & (found.gaps <= stopping.tol)
+        queue = Queue.of(order[n_tiled:])
+        worthwhile = 1 + n_fits * int(sizes[queue.programs[1:]].sum()) // _VARIABLES_PER_THREAD
+        run_together(on_demand, min(gram.n_threads, len(queue.programs), worthwhile))
+    return budget, gram.largest_rounding

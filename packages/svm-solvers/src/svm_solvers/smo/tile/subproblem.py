@@ -7,9 +7,10 @@ from numpy.typing import NDArray
 from svm_kernels.arrays import Floats, Indices
 from svm_kernels.engine import COMPLETE_TILE
 
-from svm_solvers.smo.tile.batch_loop import Box, Job, Variants, work_through
-from svm_solvers.smo.tile.inner_shrinking import Goal
+from svm_solvers.smo.tile.batch_loop import Queue, Tables
+from svm_solvers.smo.tile.inner_shrinking import STEPS, Goal, table_of
 from svm_solvers.smo.tile.newton_step import MOST_FREE, newton_step
+from svm_solvers.smo.tile.pair_steps import BETA, SCORE
 
 
 def step_allowance(n_variables: int, n_free: int = 0) -> int:
@@ -28,12 +29,11 @@ def solve_subproblem(
     """Move `beta`, in place, towards the goal; return the SMO steps taken."""
     lower, upper = bounds
     allowance = step_allowance(len(beta), int(np.count_nonzero((lower < beta) & (beta < upper))))
-    rows, starts, shares = np.arange(len(beta)), np.array([0, len(beta)]), np.ones((1, len(beta)))
-    box = Box(lower, upper, groups, beta)
-    only = Variants(beta, scores, beta, box, rows, starts, shares, np.ones(1))
-    found, goal = only.new_outcomes(), goal._replace(max_steps=min(allowance, goal.max_steps))
-    work_through(np.array([0]), tile, COMPLETE_TILE, Job(only, int(groups.max()) + 1, goal, found))
-    beta[:], steps = found.betas[0], int(found.n_steps[0, 0])
+    table = table_of(scores, beta, beta, bounds, groups)
+    tables = Tables.of(table, np.arange(len(beta)), np.array([0, len(beta)]), int(groups.max()) + 1)
+    goal = goal._replace(max_steps=min(allowance, goal.max_steps))
+    tables.solve(Queue.of(np.array([0])), tile, COMPLETE_TILE, goal)
+    beta[:], steps = table[BETA], int(tables.outcomes[STEPS, 0])
     if steps == allowance:
-        newton_step(tile, found.scores[0], beta, lower, upper, groups)
+        newton_step(tile, table[SCORE], beta, lower, upper, groups)
     return steps
