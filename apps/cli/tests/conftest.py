@@ -8,7 +8,6 @@ from datetime import date, timedelta
 import numpy as np
 import pytest
 from svm_cli.command import main
-from svm_cli.modelling import training
 
 
 @dataclass(frozen=True)
@@ -77,7 +76,8 @@ def svm(capsys, tmp_path, monkeypatch):
 @pytest.fixture
 def one_round(monkeypatch):
     """Treat small files as large ones are treated."""
-    monkeypatch.setattr(training, "MOST_NESTED_ROWS", 0)
+    monkeypatch.setattr("svm_cli.modelling.splits.MOST_NESTED_ROWS", 0)
+    monkeypatch.setattr("svm_cli.modelling.training.MOST_NESTED_ROWS", 0)
 
 
 @pytest.fixture
@@ -109,6 +109,16 @@ def parcels():
         label = "late" if is_late else "on time"
         rows.append([str(7000 + number), str(sent), city, f"{weight:.2f}", price, label])
     return rows
+
+
+@pytest.fixture
+def messages():
+    """A header and 60 rows, whose label shows only in their words."""
+    random, topics = np.random.default_rng(0), ("Meeting agenda", "prize winner")
+    fillers = [f"word{number}" for number in range(30)]
+    texts = (f"{topics[n % 2]}, {' '.join(random.choice(fillers, 4))}" for n in range(60))
+    rows = ([text, random.normal(), ("ham", "spam")[n % 2]] for n, text in enumerate(texts))
+    return [["message", "size", "label"], *rows]
 
 
 @pytest.fixture

@@ -2,6 +2,7 @@
 
 import math
 import sys
+import time
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -12,6 +13,7 @@ from typing import Any, NoReturn
 from svm_cli.messages import printable
 from svm_cli.options import (
     CLASSIFICATION_METRICS,
+    DEFAULT_NU,
     MAX_COMPONENTS,
     MAX_DEGREE,
     PRECOMPUTED,
@@ -20,7 +22,7 @@ from svm_cli.options import (
     TrainingOptions,
 )
 
-_DATA = "a table, an ARFF file or LIBSVM data; it may be compressed as .gz, .bz2 or .xz"
+_DATA = "a table (text, ARFF, Parquet or .xlsx) or LIBSVM data; text may be .gz, .bz2 or .xz"
 _MODEL = "a model file of svm train, of save_model, of LIBSVM or of LIBLINEAR"
 
 
@@ -34,6 +36,7 @@ class _Parser(ArgumentParser):
 
 def parse(argv: Sequence[str] | None) -> Namespace:
     """Return the arguments, with the options on reading files gathered in `dialect`."""
+    started = time.monotonic()  # --max-time counts the imports too.
     parser = _Parser(prog="svm", description="From a data file to a tuned, tested, saved SVM.")
     parser.add_argument("--version", action="version", version=f"svm {version('svm-cli')}")
     verbs = parser.add_subparsers(dest="verb", required=True, metavar="COMMAND")
@@ -52,14 +55,15 @@ def parse(argv: Sequence[str] | None) -> Namespace:
     evaluate = verb("evaluate", "score a model on labelled rows", model=_MODEL, data=_DATA)
     evaluate.add_argument("--json", action="store_true", help="print one JSON object")
     evaluate.add_argument("--label", metavar="COLUMN", help="default: as in training")
-    verb("inspect", "describe a model", model=_MODEL)
+    inspect = verb("inspect", "describe a model", model=_MODEL)
+    inspect.add_argument("--json", action="store_true", help="print one JSON object")
     export = verb("export", "write a model for other programs", model=_MODEL)
     export.add_argument("--libsvm", type=Path, required=True, metavar="FILE", help="where to")
     _add_index_base(export)
     for reader in (train, predict, evaluate):
         _add_reading(reader)
 
-    args = parser.parse_args(argv)
+    args = parser.parse_args(argv, Namespace(started=started))
     if "data" in args:
         args.dialect = Dialect(
             has_header=not args.no_header,
@@ -68,6 +72,7 @@ def parse(argv: Sequence[str] | None) -> Namespace:
             missing=tuple(args.missing),
             zero_based=args.zero_based,
             encoding=args.encoding,
+            sheet=args.sheet,
         )
     if args.verb == "train":
         _settle_training(train, args)
@@ -106,7 +111,10 @@ def _add_training(parser: ArgumentParser) -> None:
     _add_columns(columns, "--ignore", "leave this column out")
     _add_columns(columns, "--categorical", "take this column as categories")
     _add_columns(columns, "--numeric", "take this column as numbers")
+    _add_columns(columns, "--text", "learn from the words in this column")
     add = columns.add_argument
+    add("--group", metavar="COLUMN", help="keep rows that share a value on one side of every split")
+    add("--time", metavar="COLUMN", help="test on the latest rows, and search forwards in time")
     add("--regression", action="store_true", help="the labels are measurements, not classes")
     add("--exact-labels", action="store_true", help="keep a and A, 1 and 01, and NA as classes")
     add("--no-scale", action="store_false", dest="standardize", help="do not standardise")
@@ -127,7 +135,26 @@ def _add_training(parser: ArgumentParser) -> None:
     )
     add("--seed", type=_number(int, 0, 2**32 - 1), default=0, help="default: 0")
 
+    events = parser.add_argument_group("rare events and novelty")
+    events.add_argument(
+        "--positive", metavar="CLASS", help="find this class, at the threshold of the best F1"
+    )
+    add = events.add_mutually_exclusive_group().add_argument
+    add(
+        "--min-recall",
+        type=_number(float, 0.001, 1),
+        metavar="R",
+        help="find at least this share of it",
+    )
+    add("--min-precision", type=_number(float, 0.001, 1), metavar="P", help="be right this often")
+    add = events.add_argument
+    add("--one-class", action="store_true", help="learn what is usual, with no label")
+    add("--nu", type=_number(float, 1e-6, 0.999), help=f"share of outliers; default: {DEFAULT_NU}")
+
     add = parser.add_argument_group("large files").add_argument
+    add(
+        "--max-time", type=_number(float, 0.001, 10**9), metavar="SECONDS", help="for the whole run"
+    )
     add("--approximate", action="store_true", help="a linear machine on Nyström features")
     add("--components", type=_number(int, 2, MAX_COMPONENTS), metavar="N", help="of those features")
     add(
@@ -145,8 +172,22 @@ def _settle_training(parser: ArgumentParser, args: Namespace) -> None:
     from svm_kernels.kernel import KERNELS
 
     parameters = () if args.kernel == PRECOMPUTED else KERNELS[args.kernel or "rbf"].parameters
+    wanted = {
+        "--positive": args.positive,
+        "--min-recall": args.min_recall,
+        "--min-precision": args.min_precision,
+    }
+    about_events = [flag for flag, value in wanted.items() if value is not None]
+    if args.one_class:
+        _settle_novelty(parser, args, about_events)
+    elif args.nu:
+        parser.error("--nu needs --one-class")
+    if args.regression and about_events:
+        parser.error(f"{about_events[0]} is for classes, not for --regression")
     metrics = REGRESSION_METRICS if args.regression else CLASSIFICATION_METRICS
-    args.metric = args.metric or ("balanced_accuracy" if args.balanced else metrics[0])
+    usual = "average_precision" if about_events else "balanced_accuracy" if args.balanced else None
+    args.metric = args.metric or usual or metrics[0]
+    args.needs_threshold = bool(about_events) or args.metric == "average_precision"
     if args.regression and args.balanced:
         parser.error("--balanced is for classes, not for --regression")
     if args.metric not in metrics:
@@ -161,15 +202,23 @@ def _settle_training(parser: ArgumentParser, args: Namespace) -> None:
         parser.error("--components needs --approximate")
 
 
+def _settle_novelty(parser: ArgumentParser, args: Namespace, about_events: list[str]) -> None:
+    others = ("regression", "balanced", "metric", "C", "approximate")
+    if clashes := about_events + [f"--{name}" for name in others if getattr(args, name)]:
+        parser.error(f"--one-class rules out {clashes[0]}")
+    args.nu = args.nu or DEFAULT_NU
+
+
 def _add_predicting(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("--out", type=Path, metavar="FILE", help="default: standard output")
     add("--probabilities", action="store_true", help="add them, and predict the likeliest class")
+    add("--scores", action="store_true", help="add the decision values")
     add(
         "--threshold",
         type=_number(float, 0, 1),
         metavar="P",
-        help="of two classes, predict the second from this probability up",
+        help="of two classes, predict the second (or --positive) from this probability up",
     )
     _add_columns(parser, "--keep", "copy this column, such as an id, to the output")
 
@@ -182,6 +231,7 @@ def _add_reading(parser: ArgumentParser) -> None:
     add("--dates", choices=("dmy", "mdy"), help="how to read 01/02/2024")
     add("--missing", action="append", default=[], metavar="WORD", help="a further word for a gap")
     add("--encoding", type=_encoding, metavar="NAME", help="such as cp1252; default: UTF-8")
+    add("--sheet", metavar="NAME", help="of a workbook, by name or number; default: the first")
     _add_index_base(group)
 
 

@@ -86,6 +86,15 @@ def collecting_warnings() -> Iterator[list[str]]:
 
 
 @contextmanager
+def warning_in_python() -> Iterator[None]:
+    """Issue the command's warnings as Python's, for a caller that is not the command."""
+    with collecting_warnings() as texts:
+        yield
+    for text in texts:
+        warnings.warn(text, stacklevel=5)
+
+
+@contextmanager
 def progress(task: str, total: int, unit: str) -> Iterator[Callable[[int], object]]:
     """Yield a function that advances a bar. Quick work shows none, and a log gets few updates."""
     from tqdm import tqdm

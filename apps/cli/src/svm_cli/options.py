@@ -5,12 +5,13 @@ from typing import Literal, get_args
 
 DateOrder = Literal["dmy", "mdy"]
 DecimalMark = Literal[".", ","]
-ClassificationMetric = Literal["accuracy", "balanced_accuracy", "f1", "auc"]
+ClassificationMetric = Literal["accuracy", "balanced_accuracy", "f1", "auc", "average_precision"]
 RegressionMetric = Literal["r2", "rmse", "mae"]
 CLASSIFICATION_METRICS = get_args(ClassificationMetric)
 REGRESSION_METRICS = get_args(RegressionMetric)
 PRECOMPUTED = "precomputed"
 MAX_COMPONENTS, MAX_DEGREE = 5000, 10
+DEFAULT_NU = 0.05
 
 
 @dataclass(frozen=True)
@@ -23,11 +24,16 @@ class Dialect:
     missing: tuple[str, ...] = ()
     zero_based: bool | None = None
     encoding: str | None = None
+    sheet: str | None = None
 
 
 @dataclass(frozen=True)
 class TrainingOptions:
-    """How to train. None for the kernel, C or γ leaves it to the search."""
+    """How to train. None for the kernel, C or γ leaves it to the search.
+
+    `nu` is set for novelty detection only. `positive` is the number of the class to look for, by a
+    threshold on the decision value.
+    """
 
     metric: ClassificationMetric | RegressionMetric = "accuracy"
     kernel: str | None = None
@@ -41,11 +47,26 @@ class TrainingOptions:
     search_rows: int = 5000
     seed: int = 0
     threads: int | None = None
+    nu: float | None = None
+    positive: int | None = None
+    min_recall: float | None = None
+    min_precision: float | None = None
+    has_text: bool = False
 
     @property
     def is_regression(self) -> bool:
         """Whether the labels are measurements."""
         return self.metric in REGRESSION_METRICS
+
+    @property
+    def is_one_class(self) -> bool:
+        """Whether the rows have no labels, and the model is to tell what is unlike them."""
+        return self.nu is not None
+
+    @property
+    def is_classification(self) -> bool:
+        """Whether the labels are classes."""
+        return not (self.is_regression or self.is_one_class)
 
     @property
     def is_precomputed(self) -> bool:

@@ -10,6 +10,8 @@ import pytest
 
 # `svm train parcels.csv --C 4 --gamma 0.2`, on the rows of the `parcels` fixture.
 VERSION_1 = Path(__file__).parents[1] / "data" / "parcels-v1.svm"
+# `svm train notes.csv --text message --group sender --positive spam --kernel linear -C 1`
+VERSION_2 = VERSION_1.with_name("notes-v2.svm")
 ODD_VALUES = [None, True, -1, 0, 2**40, 1e300, "", "x", "category", [], {}, [[]], {"$float": "nan"}]
 
 
@@ -20,6 +22,23 @@ def test_version_1_still_predicts(svm, write):
     found = [float(row["probability_late"]) for row in rows]
     np.testing.assert_allclose(found, [0.0111394, 0.9897713], atol=1e-6)
     assert svm("inspect", VERSION_1).facts["Left out"] == "parcel_id (id-like)"
+
+
+def test_version_2_still_predicts(svm, write):
+    rows = svm(
+        "predict", VERSION_2, write("message,size\nyour prize,1\nthe agenda,\n"), "--scores"
+    ).rows
+    assert [row["prediction"] for row in rows] == ["spam", "ham"]
+    np.testing.assert_allclose(
+        [float(row["score"]) for row in rows], [0.884072, -0.884072], atol=1e-6
+    )
+
+
+def test_only_what_the_first_release_would_misread_is_version_2(svm, parcels, write):
+    for options in ("", "--time sent", "--group city", "--text city", "--positive late"):
+        svm.quick(write(parcels), *options.split())
+        version = unpacked("m.svm")[0]["extras"]["command"]["version"]
+        assert version == (1 if options in ("", "--time sent") else 2)
 
 
 def unpacked(path):
@@ -60,17 +79,19 @@ def mutate(document, members, random):
     members[name] = file.getvalue()
 
 
-@pytest.mark.parametrize("kind", ["table", "sparse and approximate"])
+@pytest.mark.parametrize("kind", ["table", "text", "sparse and approximate"])
 def test_mutants_work_or_are_refused_in_one_line(kind, svm, parcels, write, write_libsvm):
     random = np.random.default_rng(0)
     if kind == "table":
         model, data = VERSION_1, write(parcels[:5])
+    elif kind == "text":
+        model, data = VERSION_2, write("message,size,label\nprize,1,spam\nagenda,2,ham\n")
     else:
         y = np.arange(40) % 2
         model, data = "m.svm", write_libsvm(1.0 * (random.random((40, 200)) < 0.03), y)
         svm.quick(data, "--approximate", "--components", 8)
     n_refused = 0
-    for _ in range(120):
+    for _ in range(80):
         document, members = unpacked(model)
         mutate(document, members, random)
         mutant = pack(document, members)
@@ -81,7 +102,7 @@ def test_mutants_work_or_are_refused_in_one_line(kind, svm, parcels, write, writ
         else:
             assert svm.run("evaluate", mutant, data).status in (0, 1)
             assert svm.run("export", mutant, "--libsvm", "out").status in (0, 1)
-    assert 60 < n_refused < 120
+    assert 40 < n_refused < 80
 
 
 def test_a_truncated_file(svm, tmp_path):

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from scipy import sparse
 from svm_cli.modelling import load_model_file, training
+from svm_kernels.kernel import KERNELS
 
 
 def test_a_table_trains_with_no_options(svm, parcels, write):
@@ -30,7 +31,7 @@ def test_unscaled_rings_get_the_rbf_kernel(svm, rings, write_libsvm):
 
 @pytest.mark.parametrize("most_nested", [0, 1000])
 def test_no_test_row_reaches_its_search_or_its_fit(most_nested, svm, write_table, monkeypatch):
-    monkeypatch.setattr(training, "MOST_NESTED_ROWS", most_nested)
+    monkeypatch.setattr("svm_cli.modelling.splits.MOST_NESTED_ROWS", most_nested)
     seen = []
 
     def spy(owner, name, position):
@@ -115,3 +116,22 @@ def test_the_seed_alone_decides_the_result(svm, rings, write_table):
     assert (
         probabilities("--threads", 1) == probabilities("--threads", 2) != probabilities("--seed", 1)
     )
+
+
+@pytest.mark.usefixtures("one_round")
+@pytest.mark.parametrize("kernel", [name for name, row in KERNELS.items() if not row.libsvm_name])
+def test_kernels_that_libsvm_lacks(kernel, svm, write_table):
+    random, y = np.random.default_rng(0), np.arange(80) % 2
+    X = random.poisson(np.where(y[:, None], [9, 1, 4], [1, 9, 4])) * 1.0
+    path = write_table(X, y)
+    assert svm("train", path, "--kernel", kernel, "--model", "m").score() > 0.9
+    assert (
+        load_model_file(Path("m")).predictor.scaling.centre.any()
+        != KERNELS[kernel].compares_amounts
+    )
+    assert kernel in svm.fails("export", "m", "--libsvm", "out")
+    assert not list(Path().glob("out*"))
+    X[5, 1] = -2
+    if KERNELS[kernel].forbids_negatives:
+        for words in (("train", write_table(X, y), "--kernel", kernel), ("predict", "m", path)):
+            assert "row 7, column 'x1': -2 is negative" in svm.fails(*words)

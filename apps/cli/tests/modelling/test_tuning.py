@@ -9,26 +9,36 @@ from sklearn.model_selection import cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC as ReferenceSVC
-from svm_cli.modelling import Predictions, Scaling, all_scores, tuning
+from svm_cli.modelling import Budget, Predictions, Scaling, Splitter, all_scores, tuning
+from svm_cli.modelling.estimators import Hyperparameters
+from svm_cli.modelling.predictor import fit_predictor
+from svm_cli.modelling.search import Search
 from svm_cli.options import TrainingOptions
 from svm_cli.reading import Features
 from svm_selection import stratified_folds
 
 
-def dense(X):
-    return Features(X, sparse.csr_array((len(X), 0)))
+def tuned(X, y, options):
+    features = Features(X, sparse.csr_array((len(X), 0)))
+    return tuning.tune(features, Splitter(y, options), Budget())
 
 
 @pytest.mark.parametrize(
     ("metric", "scoring"),
-    [("accuracy", "accuracy"), ("balanced_accuracy",) * 2, ("f1", "f1_macro"), ("auc", "roc_auc")],
+    [
+        ("accuracy", "accuracy"),
+        ("balanced_accuracy",) * 2,
+        ("f1", "f1_macro"),
+        ("auc", "roc_auc"),
+        ("average_precision",) * 2,
+    ],
 )
 def test_the_search_scores_as_a_pipeline_fitted_inside_the_folds(metric, scoring):
     random = np.random.default_rng(0)
     y = (np.arange(120) % 3 == 0).astype(np.int64)
     X = random.standard_t(2, (120, 3)) * [1, 50, 0.01] + y[:, None] * [2, 50, 0]
     X[random.random(X.shape) < 0.1] = np.nan
-    (grid,) = tuning.tune(dense(X), y, TrainingOptions(metric, gamma=0.5)).grids
+    (grid,) = tuned(X, y, TrainingOptions(metric, gamma=0.5, positive=1)).grids
     folds = stratified_folds(y)
     for C, found in zip(grid.Cs[:3], grid.means[:3, 0], strict=True):
         steps = SimpleImputer(strategy="median"), StandardScaler(), ReferenceSVC(C=C, gamma=0.5)
@@ -44,17 +54,40 @@ def test_a_category_that_training_lacks_counts_for_nothing():
 
 def test_the_grid_grows_while_its_edge_is_best():
     x = np.linspace(0, 1, 300)
-    (grid,) = tuning.tune(
-        dense(x[:, None]), (x * 20).astype(int) % 2, TrainingOptions(kernel="rbf", C=4)
-    ).grids
+    (grid,) = tuned(x[:, None], (x * 20).astype(int) % 2, TrainingOptions(kernel="rbf", C=4)).grids
     assert len(grid.kernels) > 6
     assert grid.means[grid.best] > 0.85
 
 
-def test_a_sample_keeps_proportions_and_rare_classes():
-    groups = np.repeat([0, 1, 2, 3], [7000, 2970, 27, 3])
-    sample = tuning.stratified_sample(groups, 1000, seed=0)
-    assert np.bincount(groups[np.unique(sample)]).tolist() == [700, 297, 10, 3]
+def test_a_race_finds_the_full_searchs_setting_with_fewer_fits(rings, monkeypatch):
+    X, y = rings(500)
+    X += np.random.default_rng(1).normal(size=X.shape) * [0.6, 60]
+    n_fits, run = [], Search.run
+
+    def counting(search, Cs, kernels):
+        n_fits[-1] += len(Cs) * len(kernels) * len(search.splits)
+        return run(search, Cs, kernels)
+
+    monkeypatch.setattr(Search, "run", counting)
+    found = []
+    for most_rows in (1000, 0):
+        monkeypatch.setattr(tuning, "MOST_NESTED_ROWS", most_rows)
+        n_fits.append(0)
+        found.append(tuned(X, y, TrainingOptions()))
+    assert found[1].setting == found[0].setting
+    assert n_fits[1] < 0.9 * n_fits[0]
+
+
+def test_the_approximate_search_scores_the_model_that_is_then_fitted(rings):
+    X, y = rings(150)
+    X += np.random.default_rng(1).normal(size=X.shape) * [0.6, 60]
+    options = TrainingOptions("auc", gamma=2, approximate=True, components=6)
+    (grid,) = tuned(X, y, options).grids
+    features, (train, test) = Features(X, sparse.csr_array((150, 0))), stratified_folds(y)[0]
+    setting = Hyperparameters(grid.kernels[0], grid.Cs[0])
+    predictor = fit_predictor(features[train], Splitter(y[train], options), setting, Budget())
+    expected = metrics.roc_auc_score(y[test], predictor.scores(features[test]))
+    assert grid.scores[0, 0, 0] == pytest.approx(expected)
 
 
 def test_scores_agree_with_scikit_learn():

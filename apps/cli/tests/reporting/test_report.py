@@ -6,10 +6,11 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from svm_cli.modelling import train_and_test
+from svm_cli.modelling import Budget, train_and_test
 from svm_cli.options import Dialect, TrainingOptions
 from svm_cli.reading import ColumnChoices, Target, read_dataset
 from svm_cli.reporting.audit import audit_machines
+from svm_cli.reporting.importance import column_importances
 
 
 def test_the_page_has_every_part_and_no_markup_of_the_users(svm, parcels, write):
@@ -40,3 +41,43 @@ def test_the_audit_passes_the_solution_and_fails_a_shifted_one(n_classes, write_
     assert min(map(len, (audit.on_margin, audit.inside, audit.misclassified))) > 0
     svc.intercept_[-1] += 0.05
     assert not audit_machines(training).passed
+
+
+@pytest.mark.parametrize("metric", ["accuracy", "auc", "rmse"])
+def test_importance_goes_to_the_columns_that_matter(metric, messages, write):
+    random = np.random.default_rng(0)
+    kinds = random.integers(2, size=60)
+    rows = [
+        [*row[:2], "ab"[kind], n % 2 + 2 * kind]
+        for n, (row, kind) in enumerate(zip(messages[1:], kinds, strict=True))
+    ]
+    path = write([["message", "noise", "kind", "label"], *rows])
+    options = TrainingOptions(metric, kernel="linear", C=1, has_text=True)
+    target = Target(regression=options.is_regression)
+    dataset = read_dataset(path, Dialect(), target, ColumnChoices(text=["message"]))
+    training = train_and_test(dataset, options)
+    found = column_importances(training, Budget())
+    assert found.names[2] == "noise"
+    assert found.means[1] > 0.1 > abs(found.means[2])
+    assert column_importances(training, Budget(0)) is None
+
+
+def test_the_weights_of_many_classes_name_their_own_columns_and_years_stay_years(svm, write):
+    random = np.random.default_rng(0)
+    rows = [
+        [*(random.normal(size=3) + 5 * np.eye(3)[n % 3]), 2007 + n % 2, "xyz"[n % 3]]
+        for n in range(45)
+    ]
+    svm(
+        "train",
+        write([[*"abc", "year", "label"], *rows]),
+        "--kernel",
+        "linear",
+        "-C",
+        1,
+        "--report",
+        "r",
+    )
+    page = Path("r").read_text(encoding="utf-8")
+    assert re.findall(r"For (\w)</th><td><span>(\w)", page) == [("x", "a"), ("y", "b"), ("z", "c")]
+    assert "2007 to 2008" in page

@@ -78,6 +78,17 @@ def test_our_models_for_either_index_base(seed, options, base, svm, files):
     assert_agree(svm("predict", "ours", "scaled"), expected)
 
 
+@pytest.mark.parametrize("positive", [0, 1])
+def test_an_export_keeps_the_threshold_and_the_probabilities(positive, svm, files):
+    train, test = files(0, 1)
+    svm.quick(train, "--no-scale", "--positive", positive, "--min-recall", 0.5)
+    svm("export", "m.svm", "--libsvm", "ours")
+    assert_agree(svm("predict", "m.svm", test), their_predictions(test, "ours"))
+    ours, exported = (svm("predict", m, test, "--probabilities").rows for m in ("m.svm", "ours"))
+    for one, other in zip(ours, exported, strict=True):
+        assert float(one["probability_1"]) == pytest.approx(float(other["probability_1"]))
+
+
 @pytest.fixture
 def kernel_files(rings, write):
     def kernel_files(seed):

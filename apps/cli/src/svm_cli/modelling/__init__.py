@@ -1,35 +1,50 @@
 """Tune, fit and test a model, apply it to new rows, and keep it in a file."""
 
-from svm_cli.modelling.model import History, Model, load_model_file, save_model_file
-from svm_cli.modelling.new_rows import read_rows
+from svm_cli.modelling.budget import Budget
+from svm_cli.modelling.model import History, Model
+from svm_cli.modelling.model_file import load_model_file, save_model_file
 from svm_cli.modelling.scaling import Scaling
 from svm_cli.modelling.scores import (
     ERRORS,
+    RANKINGS,
     TITLES,
     Predictions,
     all_scores,
+    auc,
+    average_precision,
+    class_details,
     class_scores,
+    confusion_matrix,
     interval,
     label_scores,
+    novelty_scores,
     regression_scores,
     score_lines,
 )
+from svm_cli.modelling.splits import Splitter
 from svm_cli.modelling.training import Training, train_and_test
 
 __all__ = [
     "ERRORS",
+    "RANKINGS",
     "TITLES",
+    "Budget",
     "History",
     "Model",
     "Predictions",
     "Scaling",
+    "Splitter",
     "Training",
     "all_scores",
+    "auc",
+    "average_precision",
+    "class_details",
     "class_scores",
+    "confusion_matrix",
     "interval",
     "label_scores",
     "load_model_file",
-    "read_rows",
+    "novelty_scores",
     "regression_scores",
     "save_model_file",
     "score_lines",

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
-from svm_estimators import SVC, SVR, LinearSVC, LinearSVR
+from svm_estimators import SVC, SVR, LinearSVC, LinearSVR, OneClassSVM
 from svm_kernels import Kernel
 
 from svm_cli.options import PRECOMPUTED, TrainingOptions
@@ -24,6 +24,12 @@ class Hyperparameters:
     y_scale: float = 1.0
 
 
+def uses_linear_solver(kernel: Kernel, options: TrainingOptions) -> bool:
+    """Whether the machine is `LinearSVC` or `LinearSVR`. On text they are faster, and better."""
+    is_for_text = options.has_text and kernel.definition.is_linear and not options.is_one_class
+    return options.approximate or is_for_text
+
+
 def make_estimator(setting: Hyperparameters, options: TrainingOptions, calibrated: bool) -> Any:
     """Return an estimator that is not yet fitted."""
     kernel, y_scale = setting.kernel, setting.y_scale
@@ -32,15 +38,16 @@ def make_estimator(setting: Hyperparameters, options: TrainingOptions, calibrate
         "probability": calibrated,
         "random_state": options.seed,
     }
-    if options.approximate:
+    if uses_linear_solver(kernel, options):
         # Squared losses are smooth, so Newton's method needs only a few passes over the rows.
         linear: dict[str, Any] = {"solver": "newton", "tol": 1e-2, "penalize_intercept": False}
+        if options.has_text and kernel.definition.is_linear:  # Such rows are wide and sparse.
+            linear |= {"solver": "auto", "penalize_intercept": not options.is_regression}
         if not options.is_regression:
             return LinearSVC(C=setting.C, n_jobs=options.threads, **linear, **classifying)
         loss: Any = "squared_epsilon_insensitive"
         return LinearSVR(C=setting.C / y_scale, epsilon=EPSILON * y_scale, loss=loss, **linear)
     common: dict[str, Any] = {
-        "C": setting.C,
         "kernel": PRECOMPUTED if options.is_precomputed else kernel.name,
         "gamma": kernel.gamma,
         "degree": kernel.degree,
@@ -49,6 +56,8 @@ def make_estimator(setting: Hyperparameters, options: TrainingOptions, calibrate
         "cache_size": CACHE_MEGABYTES,
         "n_jobs": options.threads,
     }
+    if options.nu is not None:
+        return OneClassSVM(nu=options.nu, **common)
     if options.is_regression:
-        return SVR(epsilon=EPSILON * y_scale, **common)
-    return SVC(decision_function_shape="ovo", **common, **classifying)
+        return SVR(C=setting.C, epsilon=EPSILON * y_scale, **common)
+    return SVC(C=setting.C, **common, **classifying)

@@ -2,12 +2,14 @@
 
 from dataclasses import dataclass
 
+import numpy as np
 from svm_kernels import Kernel, kernel_matrix
 from svm_kernels.arrays import Floats, Matrix
 from svm_kernels.runtime import single_threaded_blas
 
 DEFAULT_COMPONENTS, _LEAST_COMPONENTS = 500, 100
 _MOST_FEATURE_BYTES = 4e9
+_ONLY_ROUNDING = 1e-13  # An eigenvalue below this share of the largest says nothing.
 
 
 def component_count(n_rows: int) -> int:
@@ -30,19 +32,12 @@ class NystroemMap:
     @classmethod
     def fit(cls, X: Matrix, kernel: Kernel, n_components: int, seed: int) -> "NystroemMap":
         """Draw the landmarks from X."""
-        from sklearn.kernel_approximation import Nystroem
-
-        transformer = Nystroem(
-            kernel.name,
-            gamma=kernel.gamma,
-            degree=kernel.degree,
-            coef0=kernel.coef0,
-            n_components=min(n_components, X.shape[0]),
-            random_state=seed,
-        )
+        rows = X[np.random.default_rng(seed).permutation(X.shape[0])[:n_components]]
         with single_threaded_blas():
-            transformer.fit(X)
-        return cls(kernel, transformer.components_, transformer.normalization_.T)
+            values, vectors = np.linalg.eigh(kernel_matrix(kernel, rows, rows))
+        sizes = np.abs(values)  # The sigmoid's can be negative.
+        sizes[sizes <= _ONLY_ROUNDING * sizes.max()] = np.inf
+        return cls(kernel, rows, np.ascontiguousarray(vectors / np.sqrt(sizes)))
 
     def apply(self, X: Matrix) -> Floats:
         """Return the features of X."""

@@ -1,5 +1,6 @@
 """From features to answers: the scaling, perhaps Nyström's map, and a fitted estimator."""
 
+import warnings
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -7,17 +8,23 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from svm_kernels.arrays import Floats, Matrix
+from sklearn.base import is_classifier, is_regressor
+from svm_kernels.arrays import Floats, Indices, Matrix
 from svm_kernels.runtime import map_in_threads, require_memory, thread_count
+from svm_solvers import StopReason
 
 from svm_cli.messages import progress
+from svm_cli.modelling.budget import Budget
 from svm_cli.modelling.estimators import Hyperparameters, make_estimator
 from svm_cli.modelling.nystroem import DEFAULT_COMPONENTS, NystroemMap
 from svm_cli.modelling.scaling import KernelColumns, Scaling, fit_scaling
-from svm_cli.options import TrainingOptions
+from svm_cli.modelling.splits import N_FOLDS, Splitter
+from svm_cli.modelling.threshold import Threshold, choose_threshold, towards
 from svm_cli.reading import Features
 
 _BATCH_ROWS = 20_000
+# With this many held-out rows of each class, a probability or a recall is within about 0.01.
+_PLENTY_TO_CALIBRATE, _PLENTY_FOR_A_THRESHOLD = 1000, 2500
 _SLOW_ROWS = 20_000  # From here on a fit is long enough for a progress bar.
 
 
@@ -28,6 +35,7 @@ class Predictor:
     scaling: Scaling | KernelColumns | None
     landmarks: NystroemMap | None
     estimator: Any
+    threshold: Threshold | None = None
 
     def matrices(self, features: Features) -> Iterator[Matrix]:
         """Yield the rows as the estimator takes them, a batch at a time."""
@@ -42,8 +50,23 @@ class Predictor:
             yield X if self.landmarks is None else self.landmarks.apply(X)
 
     def predict(self, features: Features) -> NDArray[Any]:
-        """Return the estimator's predictions."""
-        return self._ask(self.estimator.predict, features)
+        """Return positions among the sorted classes, or targets."""
+        if self.threshold is not None:
+            return self.threshold.classes(self.scores(features))
+        answers = self._ask(self.estimator.predict, features)
+        return answers if is_regressor(self.estimator) else np.searchsorted(self.labels, answers)
+
+    @property
+    def labels(self) -> NDArray[Any]:
+        """What the estimator answers with, unless it is a regressor."""
+        return np.asarray(self.estimator.classes_ if is_classifier(self.estimator) else [-1, 1])
+
+    def scores(self, features: Features) -> Floats:
+        """Return decision values: a vector for one machine, and else a column for each class."""
+        if is_regressor(self.estimator):
+            return self.predict(features)
+        values = self._ask(self.estimator.decision_function, features)
+        return values if self.threshold is None else towards(self.threshold.positive, values)
 
     def probabilities(self, features: Features) -> Floats:
         """Return a column for each class that the estimator knows."""
@@ -62,19 +85,44 @@ class Predictor:
 
 
 def fit_predictor(
-    features: Features, y: NDArray[Any], setting: Hyperparameters, options: TrainingOptions
+    features: Features, splitter: Splitter, setting: Hyperparameters, budget: Budget
 ) -> Predictor:
-    """Fit everything on these rows, and calibrate a classifier."""
+    """Fit everything on these rows, calibrate a classifier, and choose its threshold.
+
+    Raises
+    ------
+    TimeoutError : if the budget runs out first.
+    """
+    y, options = splitter.y, splitter.options
     scaling, landmarks = fit_scaling(features, options), None
     X = scaling.apply(features)
     if options.approximate and not setting.kernel.definition.is_linear:
         n_components = options.components or DEFAULT_COMPONENTS
         landmarks = NystroemMap.fit(X, setting.kernel, n_components, options.seed)
         X = _mapped(X, landmarks, options.threads)
-    estimator = make_estimator(setting, options, calibrated=True).set_params(
-        verbose=len(y) >= _SLOW_ROWS
-    )
-    return Predictor(scaling, landmarks, estimator.fit(X, y).set_params(verbose=0))
+    estimator = make_estimator(setting, options, calibrated=True)
+    while_fitting = {"verbose": len(y) >= _SLOW_ROWS, "max_time": budget.max_time}
+    before = {key: value for key, value in estimator.get_params().items() if key in while_fitting}
+    estimator.set_params(**{key: while_fitting[key] for key in before})
+    folds = {"calibration_folds": _calibration_folds(splitter)} if options.is_classification else {}
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "(?s).*max_time")
+        if estimator.fit(X, y, **folds).stop_reason_ == StopReason.MAX_TIME:
+            raise TimeoutError
+    threshold = None
+    if options.positive is not None:
+        threshold = choose_threshold(y, estimator.out_of_fold_values_, options.positive, options)
+    return Predictor(scaling, landmarks, estimator.set_params(**before), threshold)
+
+
+def _calibration_folds(splitter: Splitter) -> Indices:
+    """Each fold costs a fit, so hold out only as many as give every class plenty of rows."""
+    fold_of, y = splitter.calibration_folds(), splitter.y
+    plenty = _PLENTY_TO_CALIBRATE if splitter.options.positive is None else _PLENTY_FOR_A_THRESHOLD
+    for n_folds in range(1, N_FOLDS):
+        if np.bincount(y[fold_of < n_folds], minlength=y.max() + 1).min() >= plenty:
+            return np.where(fold_of < n_folds, fold_of, -1)
+    return fold_of
 
 
 def _mapped(X: Matrix, landmarks: NystroemMap, threads: int | None) -> Floats:

@@ -1,10 +1,13 @@
 """The filling and scaling that each fit learns from its own training rows."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from scipy import sparse
+from sklearn.feature_extraction.text import TfidfTransformer
 from svm_kernels.arrays import Floats, Indices, Matrix
+from svm_kernels.kernel import KERNELS
 
 from svm_cli.options import TrainingOptions
 from svm_cli.reading import Features
@@ -19,15 +22,22 @@ class Scaling:
 
     `fill` and `centre` cover the dense block only, so that zeros stay zeros in the other. A feature
     that the training rows never vary, such as a category that they lack, has factor 0.
+
+    Each block of word counts then follows as TF-IDF, with rows of length 1. `idf` holds its words'
+    weights, which are 0 for a word that the training rows lack.
     """
 
     fill: Floats
     centre: Floats
     factor: Floats
+    idf: tuple[Floats, ...] = ()
 
     @classmethod
-    def fit(cls, features: Features, standardize: bool = True) -> "Scaling":
-        """Learn medians, means and standard deviations, and the sparse block's largest values."""
+    def fit(cls, features: Features, standardize: bool = True, centred: bool = True) -> "Scaling":
+        """Learn medians, means and standard deviations, and the sparse block's largest values.
+
+        Unless it is to be `centred`, the dense block is scaled as the sparse one is.
+        """
         is_gap = np.isnan(features.dense)
         fill = np.nanmedian(np.where(is_gap.all(axis=0), 0.0, features.dense), axis=0)
         filled = np.where(is_gap, fill, features.dense)
@@ -35,13 +45,18 @@ class Scaling:
         centre = filled.mean(axis=0)
         largest = np.zeros(features.sparse.shape[1])
         np.maximum.at(largest, features.sparse.indices, np.abs(features.sparse.data))
-        # Values within ±1 are flags or normalised text, whose proportions mean something.
-        if not standardize or largest.max(initial=0) <= 1:
-            largest = np.sign(largest)
         if not standardize:
-            centre, spread = np.zeros_like(centre), np.ones_like(spread)
+            centre, spread, largest = np.zeros_like(centre), np.ones_like(spread), np.sign(largest)
+        elif not centred:
+            centre, spread = np.zeros_like(centre), _unless_within_1(np.abs(filled).max(axis=0))
+        largest = _unless_within_1(largest)
         sizes = np.concatenate([spread, largest])
-        return cls(fill, centre, 1 / np.where(sizes > _LEAST_SPREAD, sizes, np.inf))
+        return cls(
+            fill,
+            centre,
+            1 / np.where(sizes > _LEAST_SPREAD, sizes, np.inf),
+            tuple(map(_idf, features.word_counts)),
+        )
 
     def apply(self, features: Features) -> Matrix:
         """Return the scaled rows: a dense matrix, unless the sparse block is wide."""
@@ -51,9 +66,30 @@ class Scaling:
         dense *= self.factor[:n_dense]
         rest = features.sparse.copy()
         rest.data *= self.factor[n_dense:][rest.indices]
+        if self.idf:
+            texts = map(_tf_idf, features.word_counts, self.idf)
+            return sparse.hstack([sparse.csr_array(dense), rest, *texts], format="csr")
         if rest.shape[1] <= max(_MOST_DENSIFIED, n_dense):
             return np.hstack([dense, rest.toarray()]) if rest.shape[1] else dense
         return sparse.hstack([sparse.csr_array(dense), rest], format="csr") if n_dense else rest
+
+
+def _unless_within_1(largest: Floats) -> Floats:
+    """Values within ±1 are flags or normalised amounts, whose proportions mean something."""
+    return np.sign(largest) if largest.max(initial=0) <= 1 else largest
+
+
+def _idf(counts: Any) -> Floats:
+    is_seen = np.bincount(counts.indices, minlength=counts.shape[1]) > 0
+    return np.asarray(TfidfTransformer().fit(counts).idf_ * is_seen)
+
+
+def _tf_idf(counts: Any, idf: Floats) -> Any:
+    transformer = TfidfTransformer(sublinear_tf=True)
+    transformer.idf_ = idf
+    weighted = sparse.csr_array(transformer.transform(counts))
+    weighted.eliminate_zeros()
+    return weighted
 
 
 @dataclass(frozen=True)
@@ -71,4 +107,7 @@ def fit_scaling(features: Features, options: TrainingOptions) -> Scaling | Kerne
     """Learn from these training rows how any row becomes the estimator's input."""
     if options.is_precomputed:
         return KernelColumns(features.dense[:, 0].astype(np.int64))
-    return Scaling.fit(features, options.standardize)
+    kernel = KERNELS[options.kernel or "rbf"]
+    # A one-class machine parts the rows from the origin, so that must not lie in their midst.
+    needs_origin = kernel.compares_amounts or (options.is_one_class and not kernel.ignores_shifts)
+    return Scaling.fit(features, options.standardize, centred=not needs_origin)

@@ -1,19 +1,27 @@
 """The measures of a model's answers, shared by the search, the report and `svm evaluate`."""
 
 import math
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from sklearn.metrics import average_precision_score
 from svm_calibration import brier_score, log_loss
 from svm_kernels.arrays import Floats, Indices
+
+from svm_cli.messages import counted
 
 TITLES = {
     "accuracy": "Accuracy",
     "balanced_accuracy": "Balanced accuracy",
     "f1": "Macro F1",
     "auc": "ROC AUC",
+    "precision": "Precision",
+    "recall": "Recall",
+    "average_precision": "Average precision",
+    "outlier_share": "Share of outliers",
     "log_loss": "Log loss",
     "brier_score": "Brier score",
     "r2": "R²",
@@ -21,17 +29,31 @@ TITLES = {
     "mae": "MAE",
 }
 ERRORS = ("rmse", "mae")  # The search maximises, so it sees these negated.
-RANKINGS = ("auc",)  # These judge decision values, and not labels.
+RANKINGS = ("auc", "average_precision")  # These judge decision values, and not labels.
+SHARES = ("accuracy", "outlier_share")  # These are shares of all rows, and get an interval.
 _Z_95 = 1.96
 
 
 @dataclass(frozen=True)
 class Predictions:
-    """The truth beside a model's predictions, as class numbers or as targets."""
+    """The truth beside a model's predictions, as class numbers or as targets.
+
+    `scores` are the decision values of a model that looks for the class `positive`, or of a
+    one-class model.
+    """
 
     truth: NDArray[Any]
     predicted: NDArray[Any]
     probabilities: Floats | None = None
+    scores: Floats | None = None
+    positive: int | None = None
+
+    @classmethod
+    def joined(cls, parts: Sequence["Predictions"]) -> "Predictions":
+        """Put the rows of several parts together."""
+        names = [name for name, value in vars(parts[0]).items() if isinstance(value, np.ndarray)]
+        arrays: dict[str, Any] = {n: np.concatenate([getattr(p, n) for p in parts]) for n in names}
+        return replace(parts[0], **arrays)
 
 
 @dataclass(frozen=True)
@@ -55,6 +77,10 @@ def class_scores(truth: Indices, predicted: Indices, n_classes: int = 0) -> Clas
         np.bincount(codes, minlength=size)
         for codes in (truth, predicted, truth[truth == predicted])
     )
+    return _from_counts(rows, claimed, right)
+
+
+def _from_counts(rows: Indices, claimed: Indices, right: Indices) -> ClassScores:
     f1 = 2 * right / (rows + claimed).clip(1)
     return ClassScores(rows, right / claimed.clip(1), right / rows.clip(1), f1)
 
@@ -80,6 +106,16 @@ def auc(truth: Indices, scores: Floats) -> float | None:
     return float(np.mean(areas)) if areas else None
 
 
+def average_precision(is_positive: NDArray[np.bool_], scores: Floats) -> float | None:
+    """Return the area under the precision-recall curve; None if no row is positive."""
+    return float(average_precision_score(is_positive, scores)) if is_positive.any() else None
+
+
+def novelty_scores(predicted: Indices) -> dict[str, float]:
+    """Return the share of the rows that a one-class model calls outliers, its class 0."""
+    return {"outlier_share": float(np.mean(predicted == 0))}
+
+
 def regression_scores(truth: Floats, predicted: Floats) -> dict[str, float]:
     """Return R², RMSE and MAE. R² is 0 for a truth that does not vary."""
     squared, variance = float(np.mean((truth - predicted) ** 2)), float(truth.var())
@@ -96,11 +132,39 @@ def all_scores(answers: Predictions, is_regression: bool) -> dict[str, float]:
     if is_regression:
         return regression_scores(truth, answers.predicted)
     scores = label_scores(truth, answers.predicted)
+    if answers.scores is not None and answers.positive is not None:
+        each = class_scores(truth, answers.predicted, 2)
+        if (area := average_precision(truth == answers.positive, answers.scores)) is not None:
+            found = each.precision[answers.positive], each.recall[answers.positive]
+            scores = {
+                "precision": float(found[0]),
+                "recall": float(found[1]),
+                "average_precision": area,
+            } | scores
+    elif answers.scores is not None and (area := auc(truth, -answers.scores[:, None])) is not None:
+        scores["auc"] = area
     if table is not None and truth.max() < table.shape[1]:
         if (area := auc(truth, table)) is not None:
             scores["auc"] = area
         scores |= {"log_loss": log_loss(truth, table), "brier_score": brier_score(truth, table)}
     return scores
+
+
+def confusion_matrix(answers: Predictions, n_classes: int) -> list[list[int]]:
+    """Count the rows of each true class by their predicted class."""
+    cells = np.bincount(answers.truth * n_classes + answers.predicted, minlength=n_classes**2)
+    return list(cells.reshape(n_classes, n_classes).tolist())
+
+
+def class_details(classes: Sequence[str], confusion: Sequence[Sequence[int]]) -> dict[str, Any]:
+    """Return the keys `classes` and `confusion` of the JSON scores."""
+    counts = np.array(confusion)
+    each = vars(_from_counts(counts.sum(axis=1), counts.sum(axis=0), counts.diagonal()))
+    lines = [
+        {"class": name, **{key: values[code].item() for key, values in each.items()}}
+        for code, name in enumerate(classes)
+    ]
+    return {"classes": lines, "confusion": counts.tolist()}
 
 
 def interval(share: float, n_rows: int) -> tuple[float, float]:
@@ -114,13 +178,14 @@ def interval(share: float, n_rows: int) -> tuple[float, float]:
     return max(0.0, (share + pull / 2 - half) / (1 + pull)), (share + pull / 2 + half) / (1 + pull)
 
 
-def score_lines(scores: dict[str, float], n_rows: int) -> list[tuple[str, str]]:
-    """Return each measure's title and its value, in words."""
+def score_lines(scores: dict[str, float], n_rows: int, n_groups: int = 0) -> list[tuple[str, str]]:
+    """Return each measure's title and its value, in words. Intervals count groups, if there are."""
     lines = []
     for name, value in scores.items():
         text = f"{value:.5g}" if name in ERRORS else f"{value:.4f}"
-        if name == "accuracy":
-            low, high = interval(value, n_rows)
-            text += f" (95% interval {low:.3f} to {high:.3f})"
+        if name in SHARES:
+            low, high = interval(value, n_groups or n_rows)
+            counting = f", counting {counted(n_groups, 'group')}" if n_groups else ""
+            text += f" (95% interval {low:.3f} to {high:.3f}{counting})"
         lines.append((TITLES[name], text))
     return lines

@@ -13,19 +13,30 @@ from svm_kernels import Kernel
 from svm_kernels.arrays import Floats, Indices, Matrix
 from svm_kernels.runtime import thread_count
 from svm_selection import Classification, Grid, Regression, Split, search_grid
+from svm_selection.grid import joined
 from svm_selection.tasks import Fold, FoldMachines
+from svm_solvers import StopReason
 
 from svm_cli.messages import progress
+from svm_cli.modelling.budget import Budget
 from svm_cli.modelling.estimators import (
     CACHE_MEGABYTES,
     EPSILON,
     TOLERANCE,
     Hyperparameters,
     make_estimator,
+    uses_linear_solver,
 )
 from svm_cli.modelling.nystroem import DEFAULT_COMPONENTS, NystroemMap
 from svm_cli.modelling.scaling import fit_scaling
-from svm_cli.modelling.scores import ERRORS, RANKINGS, auc, label_scores, regression_scores
+from svm_cli.modelling.scores import (
+    ERRORS,
+    RANKINGS,
+    auc,
+    average_precision,
+    label_scores,
+    regression_scores,
+)
 from svm_cli.options import TrainingOptions
 from svm_cli.reading import Features
 
@@ -35,9 +46,9 @@ Advance = Callable[[int], object]
 class _Path(NamedTuple):
     """The scores of one kernel on one split, for each C."""
 
-    scores: list[float]
+    scores: Floats
     seconds: float
-    converged: bool
+    stop_reasons: list[StopReason]
 
 
 @dataclass(frozen=True)
@@ -49,26 +60,41 @@ class Search:
     splits: Sequence[Split]
     y_scale: float
     options: TrainingOptions
+    budget: Budget
 
     def run(self, Cs: Sequence[float], kernels: Sequence[Kernel]) -> Grid:
-        """Score the very model that would be fitted for each setting."""
+        """Score the very model that would be fitted for each setting; NaN if time runs out."""
         n_fits = len(Cs) * len(kernels) * len(self.splits)
         name = self.options.kernel or kernels[0].name
         with progress(f"Searching ({name})", n_fits, "fits") as advance:
-            if self.options.approximate or self.options.is_precomputed:
-                return self._by_estimators(Cs, kernels, advance)
-            return search_grid(
-                self.features,
-                self._task(),
-                self.splits,
-                Cs,
-                kernels,
-                preprocess=partial(_fold_matrix, options=self.options),
-                tol=TOLERANCE * self.y_scale,
-                cache_bytes=CACHE_MEGABYTES * 2**20,
-                n_jobs=self.options.threads,
-                on_progress=advance,
-            )
+            if self.budget.max_time is None:
+                return self._grid(Cs, kernels, advance)
+            # The middle of the range of γ is likeliest to be best, so it goes first.
+            order = sorted(range(len(kernels)), key=lambda j: abs(j - (len(kernels) - 1) / 2))
+            grids = {j: self._grid(Cs, [kernels[j]], advance) for j in order}
+        return joined([grids[j] for j in range(len(kernels))], axis=1)
+
+    def _grid(self, Cs: Sequence[float], kernels: Sequence[Kernel], advance: Advance) -> Grid:
+        options = self.options
+        if (
+            uses_linear_solver(kernels[0], options)
+            or options.is_precomputed
+            or not self.budget.seconds
+        ):
+            return self._by_estimators(Cs, kernels, advance)
+        return search_grid(
+            self.features,
+            self._task(),
+            self.splits,
+            Cs,
+            kernels,
+            preprocess=partial(_fold_matrix, options=options),
+            tol=TOLERANCE * self.y_scale,
+            cache_bytes=CACHE_MEGABYTES * 2**20,
+            n_jobs=options.threads,
+            on_progress=advance,
+            max_time=self.budget.max_time,
+        )
 
     def _task(self) -> Classification | Regression:
         if self.options.is_regression:
@@ -85,29 +111,38 @@ class Search:
         pieces = list(np.ndindex(len(kernels), len(self.splits)))
         n_threads = thread_count(self.options.threads)
         parallel = Parallel(n_threads, prefer="threads", return_as="generator", batch_size=1)
-        paths = parallel(delayed(self._path)(Cs, kernels[j], self.splits[k]) for j, k in pieces)
-        converged = True
+        deadline = time.time() + self.budget.seconds  # Other machines share only this clock.
+        paths = parallel(
+            delayed(self._path)(Cs, kernels[j], self.splits[k], deadline) for j, k in pieces
+        )
+        reasons = []
         for path, (j, k) in zip(paths, pieces, strict=True):
             scores[:, j, k], seconds[:, j, k] = path.scores, path.seconds / len(Cs)
-            converged &= path.converged
+            reasons += path.stop_reasons
             advance(len(Cs))
-        return Grid(np.array(Cs), tuple(kernels), scores, seconds, converged)
+        reason = StopReason.overall(reasons)
+        return Grid(np.array(Cs), tuple(kernels), scores, seconds, reason == "converged", reason)
 
-    def _path(self, Cs: Sequence[float], kernel: Kernel, split: Split) -> _Path:
-        began, options = time.perf_counter(), replace(self.options, threads=1)
+    def _path(self, Cs: Sequence[float], kernel: Kernel, split: Split, deadline: float) -> _Path:
+        """Walk C upwards, each solution starting the next, until `time.time()` is `deadline`."""
+        began, options = time.time(), replace(self.options, threads=1)
+        scores, reasons = np.full(len(Cs), np.nan), []
+        if began >= deadline:
+            return _Path(scores, 0.0, [StopReason.MAX_TIME])
         X = _fold_matrix(self.features, split.train, options)
         if options.approximate and not kernel.definition.is_linear:
             n_components = options.components or DEFAULT_COMPONENTS
             X = NystroemMap.fit(X[split.train], kernel, n_components, options.seed).apply(X)
-        X_train, X_test, truth = X[split.train], X[split.test], self.y[split.test]
-        scores, converged, estimator = [], True, None
-        for C in Cs:
+        X_train, X_test, estimator = X[split.train], X[split.test], None
+        for i, C in enumerate(Cs):
+            if i and time.time() >= deadline:
+                reasons.append(StopReason.MAX_TIME)
+                break
             fresh = make_estimator(Hyperparameters(kernel, C, self.y_scale), options, False)
             estimator = (estimator or fresh).set_params(C=fresh.C, warm_start=True)
-            estimator.fit(X_train, self.y[split.train])
-            converged &= estimator.stop_reason_ == "converged"
-            scores.append(_estimator_score(estimator, X_test, truth, options))
-        return _Path(scores, time.perf_counter() - began, converged)
+            reasons.append(estimator.fit(X_train, self.y[split.train]).stop_reason_)
+            scores[i] = _estimator_score(estimator, X_test, self.y[split.test], options)
+        return _Path(scores, time.time() - began, reasons)
 
 
 def _fold_matrix(features: Features, train: Indices, options: TrainingOptions) -> Matrix:
@@ -122,6 +157,8 @@ def _ranking_score(
     truth: Indices, present: Indices, values: Floats, options: TrainingOptions
 ) -> float:
     """Score a column of decision values for each of the classes that are `present`."""
+    if options.metric == "average_precision":
+        return average_precision(truth == options.positive, values[:, options.positive]) or 0.0
     table = np.zeros((len(truth), present.max() + 1))
     table[:, present] = values
     area = auc(truth, table)
@@ -135,8 +172,6 @@ def _estimator_score(
         return _regression_score(options.metric, truth, estimator.predict(X))
     if options.metric not in RANKINGS:
         return label_scores(truth, estimator.predict(X))[options.metric]
-    if hasattr(estimator, "decision_function_shape"):
-        estimator.decision_function_shape = "ovr"
     values = estimator.decision_function(X)
     values = np.column_stack([-values, values]) if values.ndim == 1 else values
     return _ranking_score(truth, estimator.classes_, values, options)
@@ -147,15 +182,9 @@ class _Scored(Classification):
     options: TrainingOptions
 
     def score(self, fold: Fold, C: float, present: Indices, machines: FoldMachines) -> float:
-        test, vectors, scheme = fold.split.test, fold.X[machines.support], machines.scheme
-        is_ranking = self.options.metric in RANKINGS
-        read = scheme.scores if is_ranking else scheme.winners
-        answers: NDArray[Any] = np.concatenate(
-            [
-                read(machines.decisions(fold.kernel, fold.X[test[batch]], vectors, fold.n_threads))
-                for batch in machines.batches(len(test))
-            ]
-        )
+        test, is_ranking = fold.split.test, self.options.metric in RANKINGS
+        read = machines.scheme.scores if is_ranking else machines.scheme.winners
+        answers: NDArray[Any] = np.concatenate([read(d) for d in machines.decisions_in(fold, test)])
         if is_ranking:
             return _ranking_score(self.codes[test], present, answers, self.options)
         return label_scores(self.codes[test], present[answers])[self.options.metric]

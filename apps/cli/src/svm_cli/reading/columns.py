@@ -29,9 +29,15 @@ class Column:
     """A column that the model uses. The category "" stands for a missing value."""
 
     name: str
-    kind: Literal["number", "date", "category"]
+    kind: Literal["number", "date", "category", "text"]
     categories: tuple[str, ...] = ()
     dates: DateOrder | None = None
+    words: tuple[str, ...] = ()
+
+    @property
+    def is_measured(self) -> bool:
+        """Whether the column is one feature, which is filled and standardised."""
+        return self.kind in ("number", "date")
 
 
 @dataclass(frozen=True)
@@ -49,26 +55,37 @@ class ColumnChoices:
     ignore: Collection[str] = ()
     categorical: Collection[str] = ()
     numeric: Collection[str] = ()
+    text: Collection[str] = ()
+    group: str | None = None
+    time: str | None = None
 
 
 def plan_columns(
-    table: Table, label: str, choices: ColumnChoices, dates: DateOrder | None
+    table: Table, label: str | None, choices: ColumnChoices, dates: DateOrder | None
 ) -> tuple[tuple[Column, ...], tuple[LeftOut, ...]]:
     """Sort all columns but the label into the used and the left out. No label is looked at."""
-    ignore, categorical, numeric = (
+    ignore, categorical, numeric, text = (
         {table.find(name) for name in names}
-        for names in (choices.ignore, choices.categorical, choices.numeric)
+        for names in (choices.ignore, choices.categorical, choices.numeric, choices.text)
     )
+    roles = (choices.group, "the groups"), (choices.time, "the time")
+    splitting = {table.find(name): role for name, role in roles if name is not None}
+    if label is not None and label in text | splitting.keys():
+        raise ValueError(f"{table.path}: {quoted(label)} is the label, and can have no other use.")
     plans: list[Column | LeftOut] = []
     for name in table.columns:
         if name == label:
             continue
         if name in ignore:
             plans.append(LeftOut(name, "ignored on request"))
+        elif name in text:
+            plans.append(Column(name, "text"))
         elif name in categorical:
             plans.append(_categories(table, name))
         elif name in numeric:
             plans.append(Column(name, "number"))
+        elif name in splitting:
+            plans.append(LeftOut(name, splitting[name]))
         elif name == ROW_NAMES:
             plans.append(LeftOut(name, "id-like"))
         elif name in table.nominal:
@@ -79,11 +96,15 @@ def plan_columns(
             plans.append(_plan_numbers(table, name, is_first=not plans))
     used = tuple(plan for plan in plans if isinstance(plan, Column))
     left_out = tuple(plan for plan in plans if isinstance(plan, LeftOut))
+    prose = [each.name for each in left_out if each.reason == "free text"]
     if not used:
         reasons = "".join(f" {quoted(each.name)} is {each.reason}." for each in left_out[:5])
         can_keep = any(each.reason == "id-like" for each in left_out)
         advice = " --numeric or --categorical keeps a column." * can_keep
+        advice += f" --text {quoted(prose[0])} learns from its words." if prose else ""
         raise ValueError(f"{table.path} has no column to learn from.{reasons}{advice}")
+    for name in prose[:_FEW]:
+        log.info(f"Left out the free text in {quoted(name)}. --text {quoted(name)} learns from it.")
     return used, left_out
 
 
@@ -96,10 +117,10 @@ def _plan_numbers(table: Table, name: str, is_first: bool) -> Column | LeftOut:
         is_flag = len(values) < len(table.rows)  # Whether the cell is filled may matter.
         return _categories(table, name) if is_flag else LeftOut(name, "constant")
     if (values == np.round(values)).all():
-        if _is_named_like_id(name) and 2 * len(np.unique(values)) > len(values):
+        if is_named_like_id(name) and 2 * len(np.unique(values)) > len(values):
             return LeftOut(name, "id-like")
         if len(table.columns) > 2 and len(values) > _FEW:
-            could_count = is_first or not _COUNTER_WORDS.isdisjoint(_words_of(name))
+            could_count = is_first or not _COUNTER_WORDS.isdisjoint(words_of(name))
             if could_count and _counts_rows(values):
                 return LeftOut(name, "id-like")
             if (np.diff(values) > 0).all() and (could_count or _counts_rows(values)):
@@ -127,12 +148,14 @@ def _counts_rows(values: Floats) -> bool:
     return bool(filled >= _NEARLY_ALL and values.min() <= 1)
 
 
-def _words_of(name: str) -> list[str]:
+def words_of(name: str) -> list[str]:
+    """Split a name such as CustomerNo or customer_no into words in lower case."""
     return re.findall(r"[a-z]+|#", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())
 
 
-def _is_named_like_id(name: str) -> bool:
-    words = _words_of(name)
+def is_named_like_id(name: str) -> bool:
+    """Whether a column's name is that of an id."""
+    words = words_of(name)
     if len(words) == 1:
         return words[0] in _ID_WORDS or bool(re.fullmatch(r"\w*(er|ent|le|ct|ord)id", words[0]))
     return bool(words) and (words[0] == "id" or words[-1] in ("id", "key", "no", "number", "#"))
@@ -189,6 +212,6 @@ def _categories(table: Table, name: str) -> Column:
     if len(keys) > MAX_CATEGORIES:
         raise ValueError(
             f"{table.path}, column {quoted(name)}: {len(keys):,} categories, above the limit of "
-            f"{MAX_CATEGORIES:,}. Group them, or pass --ignore {quoted(name)}."
+            f"{MAX_CATEGORIES:,}. Merge them, or pass --ignore or --text {quoted(name)}."
         )
     return Column(name, "category", tuple(spellings[key] for key in keys))

@@ -11,37 +11,62 @@ from svm_kernels.runtime import require_memory
 
 from svm_cli.messages import counted, listed, log, quoted
 from svm_cli.options import DateOrder
-from svm_cli.reading.cells import category_key
+from svm_cli.reading.cells import category_key, folded
 from svm_cli.reading.columns import Column
 from svm_cli.reading.dates import days
 from svm_cli.reading.table import Table
 
+MAX_WORDS = 1_000_000  # Beyond this, the rarest words of a column are dropped.
+
 
 @dataclass(frozen=True)
 class Features:
-    """A dense block of measurements, with NaN for gaps, beside a CSR block that is mostly zeros."""
+    """A dense block of measurements, with NaN for gaps, beside a CSR block that is mostly zeros.
+
+    `word_counts` has a CSR block for each column of text. Counting learns nothing from the rows:
+    each fit drops the words that its own training rows lack.
+    """
 
     dense: Floats
     sparse: Any
+    word_counts: tuple[Any, ...] = ()
 
     def __len__(self) -> int:
         return len(self.dense)
 
     def __getitem__(self, rows: Indices | slice) -> "Features":
-        return Features(self.dense[rows], self.sparse[rows])
+        word_counts = tuple(block[rows] for block in self.word_counts)
+        return Features(self.dense[rows], self.sparse[rows], word_counts)
 
 
 def table_features(table: Table, columns: Sequence[Column], dates: DateOrder | None) -> Features:
     """Put numbers and dates in the dense block, and a 0/1 feature per category in the other."""
     n_rows = len(table.rows)
-    measured = [column for column in columns if column.kind != "category"]
+    measured = [column for column in columns if column.is_measured]
     dense = np.empty((n_rows, len(measured)))
     for j, column in enumerate(measured):
         name, order = table.find(column.name), dates or column.dates
         dense[:, j] = days(table, name, order) if column.kind == "date" else table.numbers(name)
     blocks = [_one_hot(table, column) for column in columns if column.kind == "category"]
     flags = sparse.hstack(blocks, format="csr") if blocks else sparse.csr_array((n_rows, 0))
-    return Features(dense, flags)
+    counts = (count_words(table, each.name, each.words)[0] for each in columns if each.words)
+    return Features(dense, flags, tuple(counts))
+
+
+def count_words(table: Table, name: str, words: Sequence[str] = ()) -> tuple[Any, tuple[str, ...]]:
+    """Count these words in each row, or else all that the column has; and return the words too."""
+    from sklearn.feature_extraction.text import CountVectorizer
+
+    codes, texts = table.texts(table.find(name))
+    vectorizer = CountVectorizer(
+        preprocessor=folded, vocabulary=words or None, max_features=MAX_WORDS, dtype=np.float64
+    )
+    try:
+        counts = sparse.csr_array(vectorizer.fit_transform(texts))
+    except ValueError:
+        raise ValueError(f"{table.path}, column {quoted(name)}: it holds no words.") from None
+    counts.sort_indices()
+    return counts[codes], tuple(vectorizer.get_feature_names_out().tolist())
 
 
 def _one_hot(table: Table, column: Column) -> Any:

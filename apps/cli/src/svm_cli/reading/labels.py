@@ -32,7 +32,7 @@ def find_label(table: Table, name: str | None) -> str:
     return matches[0]
 
 
-def check_header(table: Table, label: str) -> None:
+def check_header(table: Table, label: str, is_label: bool = True) -> None:
     """Refuse, or warn of, a header that looks like a first row of data."""
     if not table.has_header:
         return
@@ -56,7 +56,7 @@ def check_header(table: Table, label: str) -> None:
     if is_value and is_sure:
         raise ValueError(
             f"{table.path} seems to lack a header: the row {shown} looks like data. Pass "
-            f"--no-header and --label {list(table.columns).index(label) + 1}."
+            f"--no-header{f' and --label {list(table.columns).index(label) + 1}' * is_label}."
         )
     if are_values and (is_value or not is_series):
         log.warning(f"The row {shown} is taken as the header. If it is data, pass --no-header.")
@@ -73,6 +73,22 @@ def _is_a_value(table: Table, name: str) -> bool:
 def class_key(text: str, exact: bool, decimal: str = ".") -> str:
     """Return what the spellings of one class share; "" for a missing label."""
     return text.strip() if exact else category_key(text, decimal)
+
+
+def find_positive(classes: Sequence[str], codes: Indices, name: str | None, exact: bool) -> int:
+    """Return the number of the class to look for: the one named, or else the rarer."""
+    if len(classes) != 2:
+        raise ValueError(
+            f"A threshold needs two classes, but there are {len(classes)}: {listed(classes)}."
+        )
+    if name is None:
+        code = int(2 * np.count_nonzero(codes) <= len(codes))
+        log.info(f"Looking for the rarer class, {quoted(classes[code])}. --positive names another.")
+        return code
+    keys = [class_key(each, exact) for each in classes]
+    if class_key(name, exact) not in keys:
+        raise ValueError(f"There is no class {quoted(name)}. The classes are {listed(classes)}.")
+    return keys.index(class_key(name, exact))
 
 
 def read_classes(table: Table, name: str, exact: bool) -> tuple[Indices, tuple[str, ...]]:

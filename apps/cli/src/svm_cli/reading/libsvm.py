@@ -9,6 +9,7 @@ from svm_datasets.files import LibsvmRows, read_libsvm_rows, uncompressed
 from svm_cli.options import Dialect
 from svm_cli.reading.arff import is_arff
 from svm_cli.reading.cells import is_number
+from svm_cli.reading.frames import is_text_file
 from svm_cli.reading.table import MAX_MAGNITUDE, Table
 from svm_cli.reading.text import count_lines, first_lines
 
@@ -22,8 +23,7 @@ _SYMMETRY = 1e-4  # Kernel values are often written with six digits.
 
 def is_libsvm_data(path: Path, dialect: Dialect, is_expected: bool = False) -> bool:
     """Whether the rows are LIBSVM's, or so nearly that its reader will explain them best."""
-    sample = first_lines(path, dialect)
-    if is_arff(sample):
+    if not is_text_file(path) or is_arff(sample := first_lines(path, dialect)):
         return False
     lines = [text for line in sample if (text := line.partition("#")[0].strip())]
     rows = [

@@ -39,7 +39,7 @@ class Table:
     def __contains__(self, name: str) -> bool:
         return folded(name) in self._by_folded_name
 
-    def take(self, kept: NDArray[np.bool_]) -> "Table":
+    def take(self, kept: NDArray[np.bool_] | Indices) -> "Table":
         """Return the table of these rows."""
         columns = {name: cells[kept] for name, cells in self.columns.items()}
         return replace(self, columns=columns, rows=self.rows[kept])

@@ -1,5 +1,7 @@
 """Check the final classifier's multipliers against the KKT conditions, for all its machines."""
 
+import copy
+
 import numpy as np
 from scipy import sparse
 from svm_estimators import SVC
@@ -12,9 +14,10 @@ _BATCH_VALUES, _LEAST_BATCH_ROWS = 2**22, 256  # Decision values take 32 MB at a
 
 def audit_machines(training: Training) -> KKTAudit | None:
     """Audit each row in each machine that it takes part in; None unless the model is an `SVC`."""
-    svc, y = training.predictor.estimator, training.dataset.y
+    svc, y = training.predictor.estimator, training.dataset.y[training.fitted]
     if not isinstance(svc, SVC):
         return None
+    svc = copy.copy(svc).set_params(decision_function_shape="ovo")
     n_classes = len(svc.classes_)
     machine_of = np.zeros((n_classes, n_classes), np.int64)
     earlier, later = np.triu_indices(n_classes, 1)
@@ -26,7 +29,7 @@ def audit_machines(training: Training) -> KKTAudit | None:
 
     values, first = np.empty(rivals.shape), 0
     step = max(_LEAST_BATCH_ROWS, _BATCH_VALUES // len(earlier))
-    for X in training.predictor.matrices(training.dataset.features):
+    for X in training.predictor.matrices(training.dataset.features[training.fitted]):
         for start in range(0, X.shape[0], step):
             decisions = svc.decision_function(X[start : start + step])
             rows = slice(first, first := first + len(decisions))

@@ -1,15 +1,15 @@
 """What there is to say about a model, for `svm inspect`, the end of `svm train` and the report."""
 
 from collections.abc import Iterable
-from dataclasses import astuple
 from typing import Any
 
 from svm_kernels.kernel import KERNELS
 
 from svm_cli.messages import counted, printable
-from svm_cli.modelling import Model, score_lines
+from svm_cli.modelling import Model, class_details, score_lines
 
 Facts = list[tuple[str, str]]
+KIND_TITLES = {"number": "Numbers", "date": "Dates", "category": "Categories", "text": "Text"}
 
 
 def model_facts(model: Model) -> Facts:
@@ -20,7 +20,7 @@ def model_facts(model: Model) -> Facts:
         facts.append(("Label", schema.label))
     if schema.classes:
         facts.append(("Classes", _joined(schema.classes)))
-    for kind, title in (("number", "Numbers"), ("date", "Dates"), ("category", "Categories")):
+    for kind, title in KIND_TITLES.items():
         if names := [column.name for column in schema.columns if column.kind == kind]:
             facts.append((title, _joined(names)))
     if schema.left_out:
@@ -38,7 +38,41 @@ def score_facts(model: Model) -> Facts:
     if (history := model.history) is None:
         return []
     tested = f"{counted(history.n_tested, 'row')} that played no part in their model's search"
-    return [("Tested on", tested), *score_lines(history.scores, history.n_tested)]
+    if model.schema.group is not None:
+        tested += f", in groups of {model.schema.group} that it never saw"
+    if model.schema.time is not None:
+        tested += f", the latest by {model.schema.time}"
+    return [
+        ("Tested on", tested),
+        *score_lines(history.scores, history.n_tested, history.n_tested_groups),
+    ]
+
+
+def json_facts(model: Model) -> dict[str, Any]:
+    """Return the facts for `svm inspect --json`. What a model lacks is null."""
+    schema, history, threshold = model.schema, model.history, model.predictor.threshold
+    scores = None
+    if history is not None:
+        groups = {"groups": history.n_tested_groups} if history.n_tested_groups else {}
+        details = class_details(schema.classes, history.confusion) if history.confusion else {}
+        scores = {"rows": history.n_tested, **groups, **history.scores, **details}
+    return {
+        "data": history and history.data,
+        "rows": history and history.n_rows,
+        "label": schema.label,
+        "classes": schema.classes,
+        "columns": [{"name": column.name, "kind": column.kind} for column in schema.columns],
+        "left_out": [vars(column) for column in schema.left_out],
+        "group": schema.group,
+        "time": schema.time,
+        "zero_based": schema.zero_based,
+        **_settings(model),
+        "positive": threshold and schema.classes[threshold.positive],
+        "threshold": threshold and threshold.value,
+        "metric": history.metric if history and history.n_searched else None,
+        "scores": scores,
+        "warnings": history.warnings if history else [],
+    }
 
 
 def print_facts(facts: Facts) -> None:
@@ -53,32 +87,46 @@ def _joined(texts: Iterable[str], most: int = 20) -> str:
     return ", ".join(texts[:most]) + (f" and {len(texts) - most:,} more" * (len(texts) > most))
 
 
-def _machine_facts(model: Model) -> Facts:
-    machine: Any = model.predictor.estimator
-    while hasattr(machine, "steps") or hasattr(machine, "best_estimator_"):
-        machine = machine[-1] if hasattr(machine, "steps") else machine.best_estimator_
-    name, landmarks = type(machine).__name__, model.predictor.landmarks
-    kernel, gamma, degree = (getattr(machine, k, "linear") for k in ("kernel", "gamma", "degree"))
-    if landmarks is not None:
-        name += f" on {len(landmarks.whitening):,} Nyström features"
-        kernel, gamma, degree, _ = astuple(landmarks.kernel)
-    parts = [name, f"{kernel} kernel"]
-    if model.history is not None:  # A LIBSVM file holds no C.
-        parts.append(f"C = {machine.C:.4g}")
+def _settings(model: Model) -> dict[str, Any]:
+    machine, landmarks, kernel = model.machine, model.predictor.landmarks, model.kernel_name
     parameters = KERNELS[kernel].parameters if kernel in KERNELS else ()
-    if "gamma" in parameters:
-        parts.append(f"gamma = {gamma if isinstance(gamma, str) else format(gamma, '.4g')}")
-    if "degree" in parameters:
-        parts.append(f"degree {degree}")
-    if getattr(machine, "class_weight", None) == "balanced":
-        parts.append("balanced classes")
-    facts = [("Model", ", ".join(parts))]
-    if hasattr(machine, "support_"):
-        facts.append(("Support vectors", f"{len(machine.support_):,}"))
-    if model.schema.classes:
-        facts.append(("Probabilities", "yes" if hasattr(machine, "predict_proba") else "no"))
+    owner = landmarks.kernel if landmarks else machine
+    is_ours = model.history is not None  # A LIBSVM file holds neither C nor ν.
+    return {
+        "estimator": type(machine).__name__,
+        "kernel": kernel,
+        "C": machine.C if is_ours and not model.schema.one_class else None,
+        "nu": machine.nu if model.schema.one_class else None,
+        "gamma": owner.gamma if "gamma" in parameters else None,
+        "degree": owner.degree if "degree" in parameters else None,
+        "balanced": getattr(machine, "class_weight", None) == "balanced",
+        "components": len(landmarks.whitening) if landmarks else None,
+        "support_vectors": len(machine.support_) if hasattr(machine, "support_") else None,
+        "probabilities": hasattr(machine, "predict_proba"),
+    }
+
+
+def _machine_facts(model: Model) -> Facts:
+    settings, classes = _settings(model), model.schema.classes
+    parts = [settings["estimator"], f"{settings['kernel']} kernel"]
+    if settings["components"]:
+        parts[0] += f" on {settings['components']:,} Nyström features"
+    for name in ("C", "nu", "gamma"):
+        if (value := settings[name]) is not None:
+            parts.append(f"{name} = {value if isinstance(value, str) else format(value, '.4g')}")
+    if settings["degree"] is not None:
+        parts.append(f"degree {settings['degree']}")
+    facts = [("Model", ", ".join(parts) + ", balanced classes" * settings["balanced"])]
+    if settings["support_vectors"] is not None:
+        facts.append(("Support vectors", f"{settings['support_vectors']:,}"))
+    if classes:
+        facts.append(("Probabilities", "yes" if settings["probabilities"] else "no"))
+    if (threshold := model.predictor.threshold) is not None:
+        rule = f"{classes[threshold.positive]} from a score of {threshold.value:.4g} up"
+        facts.append(("Threshold", f"{rule}, for {threshold.aim}"))
     if (history := model.history) and history.n_searched:
-        is_sample = history.n_searched < (history.n_rows - history.n_tested or history.n_rows)
+        if (is_sample := history.is_search_sampled) is None:
+            is_sample = history.n_searched < (history.n_rows - history.n_tested or history.n_rows)
         rows = "a stratified sample of " * is_sample + counted(history.n_searched, "row")
         facts.append(("Search", f"for {history.metric}, on {rows}"))
     return facts

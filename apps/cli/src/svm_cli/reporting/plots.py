@@ -11,12 +11,14 @@ import matplotlib as mpl
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from svm_plots import PALETTE, STYLE, plot_confusion, plot_grid, plot_reliability
+from sklearn.metrics import precision_recall_curve
+from svm_plots import FAINT, INK, PALETTE, STYLE, plot_confusion, plot_grid, plot_reliability
 from svm_selection import Grid
 
 from svm_cli.modelling import ERRORS, TITLES, Predictions, Training
+from svm_cli.reading import NOVELTY_CLASSES
 
-_MOST_DOTS = 3000
+_MOST_DOTS, _N_BINS = 3000, 40
 
 
 @dataclass(frozen=True)
@@ -31,11 +33,19 @@ class Plot:
 def prediction_plots(training: Training) -> list[Plot]:
     """Draw the answers on the test rows."""
     answers, classes = training.answers, np.array(training.dataset.schema.classes)
+    if training.options.is_one_class:
+        caption = "Higher scores are more usual. The test rows left of the line count as outliers."
+        return [_plot("Scores", caption, partial(_plot_novelty, answers))]
     if answers.probabilities is None:
         caption = "Each dot is a test row. A perfect model would put them all on the line."
         return [_plot("Predicted against true", caption, partial(_plot_fit, answers))]
     truth, predicted = classes[answers.truth], classes[answers.predicted]
+    curves = []
+    if answers.positive is not None and (answers.truth == answers.positive).any():
+        caption = "Every threshold is a point on the curve. The dot is the one that was chosen."
+        curves = [_plot("Precision and recall", caption, partial(_plot_events, answers))]
     return [
+        *curves,
         _plot(
             "Confusion matrix",
             "Test rows by true and predicted class. Errors lie off the diagonal.",
@@ -56,7 +66,11 @@ def search_plots(training: Training) -> list[Plot]:
     metric, grid = training.options.metric, training.tuning.grids[-1]
     label = f"Minus the {TITLES[metric]}" if metric in ERRORS else TITLES[metric]
     title = f"Heat map of the {training.options.kernel or grid.kernels[0].name} kernel"
-    return [_plot(title, "Its best setting is framed.", partial(_plot_search, grid, label))]
+    caption = (
+        "Its best setting is framed."
+        + " Those far behind it were scored on one fold." * training.tuning.is_raced
+    )
+    return [_plot(title, caption, partial(_plot_search, grid, label))]
 
 
 def _plot_search(grid: Grid, label: str, ax: Axes) -> None:
@@ -64,6 +78,30 @@ def _plot_search(grid: Grid, label: str, ax: Axes) -> None:
     plot_grid(grid.Cs, gammas, grid.means, best=grid.best, label=label, ax=ax)
     if "gamma" not in grid.kernels[0].definition.parameters:
         ax.set(xticks=[], xlabel="")
+
+
+def _plot_events(answers: Predictions, ax: Axes) -> None:
+    is_event, is_alarm = answers.truth == answers.positive, answers.predicted == answers.positive
+    precision, recall, _ = precision_recall_curve(is_event, answers.scores)
+    ax.step(recall, precision, where="post", color=PALETTE[0], label="All thresholds")
+    ax.axhline(is_event.mean(), color=FAINT, linestyle="--", linewidth=1, label="Chance")
+    if is_alarm.any():
+        point = is_alarm[is_event].mean(), is_event[is_alarm].mean()
+        ax.plot(point[0], point[1], "o", color=PALETTE[1], markersize=8, label="Chosen")
+    ax.set(xlabel="Recall", ylabel="Precision", xlim=(-0.03, 1.03), ylim=(-0.03, 1.03))
+    ax.legend(loc="best")
+
+
+def _plot_novelty(answers: Predictions, ax: Axes) -> None:
+    assert answers.scores is not None
+    width = (np.ptp(answers.scores) or 1.0) / _N_BINS  # Zero is an edge, so no bar straddles it.
+    edges = width * np.arange(answers.scores.min() // width - 1, answers.scores.max() // width + 2)
+    for code, name in enumerate(NOVELTY_CLASSES):
+        counts = np.histogram(answers.scores[answers.predicted == code], edges)[0]
+        ax.stairs(counts, edges, fill=True, color=PALETTE[1 - code], alpha=0.7, label=name)
+    ax.axvline(0, color=INK, linewidth=1.2)
+    ax.set(xlabel="Score", ylabel="Test rows")
+    ax.legend(loc="best")
 
 
 def _plot_fit(answers: Predictions, ax: Axes) -> None:

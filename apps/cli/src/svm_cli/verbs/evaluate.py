@@ -11,12 +11,23 @@ from svm_cli.messages import listed, log, printable, quoted
 from svm_cli.modelling import (
     Predictions,
     all_scores,
-    class_scores,
+    class_details,
+    confusion_matrix,
     load_model_file,
-    read_rows,
+    novelty_scores,
     score_lines,
 )
-from svm_cli.reading import MAX_CLASSES, Schema, Table, class_key, find_label, labelled
+from svm_cli.predicting import read_rows
+from svm_cli.reading import (
+    LABEL_NAMES,
+    MAX_CLASSES,
+    Schema,
+    Table,
+    class_key,
+    find_label,
+    labelled,
+    read_groups,
+)
 from svm_cli.reporting import print_facts
 from svm_cli.verbs.export import mention_preprocessing
 
@@ -26,27 +37,42 @@ def run(args: Namespace) -> None:
     model = load_model_file(args.model)
     mention_preprocessing(args.model)
     schema, label = model.schema, args.label or model.schema.label
-    as_text = [label] if label and schema.classes else []
-    rows = read_rows(model, args.data, args.dialect, as_text, needs_labels=True)
+    as_text = filter(None, [label if schema.classes else None, schema.group])
+    rows = read_rows(model, args.data, args.dialect, [*as_text], needs_labels=not schema.one_class)
     table = rows.table
-    label = table.find(label or "label") if label or not schema.columns else find_label(table, None)
     truth: Any
-    if schema.classes:
-        truth, classes = _true_classes(table, label, schema)
-        kept = np.flatnonzero(labelled(table, label, truth < 0))
+    if schema.one_class:
+        truth, classes = _true_novelty(table, label), list(schema.classes)
+        kept = np.arange(len(table.rows)) if truth is None else np.flatnonzero(truth >= 0)
     else:
-        truth, classes = table.numbers(label), []
-        kept = np.flatnonzero(labelled(table, label, np.isnan(truth)))
+        label = (
+            table.find(label or "label") if label or not schema.columns else find_label(table, None)
+        )
+        truth, classes = (
+            _true_classes(table, label, schema) if schema.classes else (table.numbers(label), [])
+        )
+        kept = np.flatnonzero(labelled(table, label, truth < 0 if classes else np.isnan(truth)))
 
-    features = rows.features[kept]
-    answers = Predictions(truth[kept], model.predict(features), model.probabilities(features))
-    scores = all_scores(answers, is_regression=not classes)
-    details = _by_class(answers, classes) if classes else {}
+    features, predictor = rows.features[kept], model.predictor
+    predicted = predictor.predict(features)
+    scores, details = novelty_scores(predicted) if schema.one_class else {}, {}
+    if truth is not None:
+        positive = predictor.threshold.positive if predictor.threshold else None
+        values = predictor.scores(features) if predictor.threshold or schema.one_class else None
+        answers = Predictions(
+            truth[kept], predicted, model.probabilities(features), values, positive
+        )
+        scores |= all_scores(answers, is_regression=not classes)
+        details = class_details(classes, confusion_matrix(answers, len(classes))) if classes else {}
+    n_groups = 0
+    if schema.group is not None and schema.group in table:
+        n_groups = len(np.unique(read_groups(table, table.find(schema.group))[kept]))
     if args.json:
-        print(json.dumps({"rows": len(kept), **scores, **details}, allow_nan=False))
+        counts = {"rows": len(kept)} | ({"groups": n_groups} if n_groups else {})
+        print(json.dumps({**counts, **scores, **details}, allow_nan=False))
         return
-    print_facts([("Rows", f"{len(kept):,}"), *score_lines(scores, len(kept))])
-    if classes:
+    print_facts([("Rows", f"{len(kept):,}"), *score_lines(scores, len(kept), n_groups)])
+    if details:
         names = [printable(name) for name in classes]
         width = max(len("Class"), *map(len, names))
         print(f"\n{'Class':{width}}      Rows  Precision  Recall      F1")
@@ -76,12 +102,23 @@ def _true_classes(table: Table, label: str, schema: Schema) -> tuple[Indices, li
     return np.array([known[key] for key in keys])[codes], classes
 
 
-def _by_class(answers: Predictions, classes: list[str]) -> dict[str, Any]:
-    scores = vars(class_scores(answers.truth, answers.predicted, len(classes)))
-    confusion = np.zeros((len(classes), len(classes)), np.int64)
-    np.add.at(confusion, (answers.truth, answers.predicted), 1)
-    each = [
-        {"class": name, **{key: values[code].item() for key, values in scores.items()}}
-        for code, name in enumerate(classes)
-    ]
-    return {"classes": each, "confusion": confusion.tolist()}
+def _true_novelty(table: Table, label: str | None) -> Indices | None:
+    """Return 0 for an outlier, 1 for an inlier and −1 for a gap; None if the file does not say."""
+    names = [label] if label else [name for name in LABEL_NAMES if name in table]
+    if len(names) != 1:
+        return None
+    codes, texts = table.texts(name := table.find(names[0]))
+    known = {"": -1, "outlier": 0, "-1": 0, "inlier": 1, "1": 1}
+    keys = [class_key(text, exact=False) for text in texts]
+    if set(keys) <= known.keys() and any(keys):
+        truth = np.array([known[key] for key in keys])[codes]
+        labelled(table, name, truth < 0)
+        return np.asarray(truth)
+    problem = (
+        f"{table.path}, column {quoted(name)}: the labels are not inlier and outlier, or 1 and -1"
+    )
+    if label:
+        raise ValueError(f"{problem}.")
+    if any(keys):
+        log.warning(f"{problem}, so they are not used.")
+    return None

@@ -13,7 +13,7 @@ import numpy as np
 from scipy import sparse
 from svm_estimators import to_libsvm
 from svm_estimators.io import atomic_writer
-from svm_kernels.kernel import KERNELS, Basis
+from svm_kernels.kernel import KERNELS
 
 from svm_cli.messages import log
 from svm_cli.modelling import Model, Scaling, load_model_file
@@ -33,6 +33,8 @@ def run(args: Namespace) -> None:
             f"LIBSVM's format cannot hold the Nyström features of {args.model}. Train without "
             "--approximate."
         )
+    if any(column.kind == "text" for column in model.schema.columns):
+        raise ValueError(f"LIBSVM's format cannot hold the vocabulary and TF-IDF of {args.model}.")
     beside = {}
     zero_based = model.schema.zero_based if args.zero_based is None else args.zero_based
     if zero_based and (model.schema.columns or model.schema.precomputed):
@@ -42,7 +44,9 @@ def run(args: Namespace) -> None:
             model, scaling = _without_centring_feature_0(model, scaling)
         estimator = _in_libsvm_terms(model)
         if model.schema.columns:
-            beside[_JSON] = _description(model, scaling, getattr(estimator, "classes_", []))
+            beside[_JSON] = _description(
+                model, scaling, getattr(estimator, "classes_", [-1, 1] * model.schema.one_class)
+            )
         elif scaling.centre.any() or not np.isin(scaling.factor, (0, 1)).all():
             beside[_RANGE] = _ranges(model, scaling, first_index=0 if zero_based else 1)
     elif model.history is not None:
@@ -72,7 +76,12 @@ def _beside(path: Path, suffix: str) -> Path:
 def _in_libsvm_terms(model: Model) -> Any:
     """Give the estimator the file's own labels, if they are integers, and its feature numbers."""
     estimator = copy.copy(model.predictor.estimator)
-    keys = [category_key(name) for name in model.schema.classes]
+    if (threshold := model.predictor.threshold) is not None:
+        # The boundary moves to the threshold, and the sigmoid moves back by as much.
+        shift = threshold.value if threshold.positive else -threshold.value
+        estimator.intercept_ = estimator.intercept_ - shift
+        estimator.platt_ = estimator.platt_ + np.array([0, shift * estimator.platt_[0, 0]])
+    keys = [] if model.schema.one_class else [category_key(name) for name in model.schema.classes]
     if keys and len(set(keys)) == len(keys) and all(re.fullmatch(r"-?\d{1,9}", k) for k in keys):
         estimator.classes_ = np.array([int(key) for key in keys])
     elif keys and not model.schema.columns:
@@ -100,7 +109,7 @@ def _without_centring_feature_0(model: Model, scaling: Scaling) -> tuple[Model, 
     )
     if kernel.is_linear:
         estimator.intercept_ = estimator.intercept_ - shift * np.atleast_2d(estimator.coef_)[:, 0]
-    elif kernel.basis is Basis.DISTANCE:
+    elif kernel.ignores_shifts:
         estimator.support_vectors_[:, 0] += shift
     else:
         log.warning("svm-scale skips an absent feature 0, so give it rows that spell out 0:0.")
@@ -125,7 +134,7 @@ def _ranges(model: Model, scaling: Scaling, first_index: int) -> str:
 
 
 def _description(model: Model, scaling: Scaling, labels: Any) -> str:
-    measured = [column for column in model.schema.columns if column.kind != "category"]
+    measured = [column for column in model.schema.columns if column.is_measured]
     features: list[dict[str, Any]] = [
         {"column": column.name, "kind": column.kind, "fill": fill}
         for column, fill in zip(measured, scaling.fill.tolist(), strict=True)

@@ -11,7 +11,8 @@ import numpy as np
 from svm_estimators.io import atomic_writer
 
 from svm_cli.messages import log, quoted
-from svm_cli.modelling import Model, load_model_file, read_rows
+from svm_cli.modelling import Model, load_model_file
+from svm_cli.predicting import read_rows
 from svm_cli.reading import Features, number_in
 from svm_cli.verbs.export import mention_preprocessing
 from svm_cli.verbs.outputs import prepare_outputs
@@ -30,6 +31,8 @@ def run(args: Namespace) -> None:
         codes, texts = rows.table.texts(name)
         columns.append((name, _cells(texts)[codes]))
     columns += _answers(model, rows.features, args)
+    if args.scores:
+        columns += _scores(model, rows.features)
 
     with atomic_writer(args.out, text=True) if args.out else nullcontext(sys.stdout) as file:
         writer = csv.writer(file, lineterminator="\n")
@@ -38,14 +41,16 @@ def run(args: Namespace) -> None:
 
 
 def _answers(model: Model, features: Features, args: Namespace) -> list[tuple[str, Any]]:
-    classes = model.schema.classes
+    classes, kept = model.schema.classes, model.predictor.threshold
     if not args.probabilities and args.threshold is None:
-        answers = model.predict(features)
+        answers = model.predictor.predict(features)
         return [("prediction", _cells(classes)[answers] if classes else answers)]
     table = model.probabilities(features)
     if table is None:
         raise ValueError(f"{args.model} gives no probabilities: it is no calibrated classifier.")
-    if args.threshold is None:
+    if args.threshold is None and kept is not None:
+        answers = model.predictor.predict(features)
+    elif args.threshold is None:
         answers = table.argmax(axis=1)
         if getattr(model.predictor.estimator, "class_weight", None) == "balanced":
             log.warning(
@@ -53,10 +58,23 @@ def _answers(model: Model, features: Features, args: Namespace) -> list[tuple[st
                 "balanced choice. Leave out --probabilities for that, or set --threshold."
             )
     else:
-        log.info(f"Predicting {quoted(classes[1])} from a probability of {args.threshold:g} up.")
-        answers = (table[:, 1] >= args.threshold).astype(np.int64)
+        positive = 1 if kept is None else kept.positive
+        log.info(
+            f"Predicting {quoted(classes[positive])} from a probability of {args.threshold:g} up."
+        )
+        answers = np.where(table[:, positive] >= args.threshold, positive, 1 - positive)
     shown = zip(classes, table.T, strict=True) if args.probabilities else ()
     return [("prediction", _cells(classes)[answers]), *((f"probability_{c}", p) for c, p in shown)]
+
+
+def _scores(model: Model, features: Features) -> list[tuple[str, Any]]:
+    classes = model.schema.classes
+    if len(classes) == 1:
+        raise ValueError("The model knows one label and has no machine, so it gives no scores.")
+    values = model.predictor.scores(features)
+    if values.ndim == 1:
+        return [("score", values)]
+    return [(f"score_{name}", column) for name, column in zip(classes, values.T, strict=True)]
 
 
 def _cells(texts: Iterable[str]) -> Any:

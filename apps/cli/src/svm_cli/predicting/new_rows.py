@@ -7,9 +7,9 @@ from pathlib import Path
 import numpy as np
 
 from svm_cli.messages import counted, listed, log, quoted
-from svm_cli.modelling.libsvm_rows import libsvm_rows_for
-from svm_cli.modelling.model import Model
+from svm_cli.modelling import Model
 from svm_cli.options import Dialect
+from svm_cli.predicting.libsvm_rows import libsvm_rows_for
 from svm_cli.reading import (
     Expected,
     Features,
@@ -18,8 +18,10 @@ from svm_cli.reading import (
     class_key,
     is_libsvm_data,
     is_number,
+    measurement_names,
     read_libsvm_data,
-    read_text_table,
+    read_table,
+    refuse_negatives,
     table_features,
 )
 
@@ -45,15 +47,15 @@ def read_rows(
         if not is_libsvm_data(path, dialect, is_expected=True):
             raise ValueError(f"The model takes data in LIBSVM's format, and {path} is not in it.")
         rows, table = read_libsvm_data(path, dialect, needs_labels)
-        return NewRows(libsvm_rows_for(model, path, rows, dialect), table)
+        return _checked(model, libsvm_rows_for(model, path, rows, dialect), table)
     if is_libsvm_data(path, dialect):
         raise ValueError(f"The model takes a table with named columns, and {path} is LIBSVM data.")
     width = _numbered_width(model.schema)
-    literal = [*(column.name for column in columns if column.kind == "category"), *as_text]
+    literal = [*(column.name for column in columns if not column.is_measured), *as_text]
     if width and not dialect.has_header:  # Without the label, each one is a place further left.
         literal += [str(int(name) - 1) for name in literal if name.isdecimal()]
     widths = (width - 1, width) if width else ()
-    table = read_text_table(path, dialect, Expected([c.name for c in columns], literal, widths))
+    table = read_table(path, dialect, Expected([c.name for c in columns], literal, widths))
     if width:
         table = _by_position(table, model.schema, width, needs_labels)
     elif not table.has_header and not all(column.name in table for column in columns):
@@ -61,10 +63,17 @@ def read_rows(
             f"The model finds its columns by name, so {path} needs a header with "
             f"{listed([column.name for column in columns])}."
         )
-    return NewRows(table_rows_for(model, table, dialect), table)
+    return table_rows_for(model, table, dialect)
 
 
-def table_rows_for(model: Model, table: Table, dialect: Dialect) -> Features:
+def _checked(model: Model, features: Features, table: Table) -> NewRows:
+    if model.history is not None:
+        names = measurement_names(model.schema, model.indices)
+        refuse_negatives(model.kernel_name, features, names, table.path, table.rows)
+    return NewRows(features, table)
+
+
+def table_rows_for(model: Model, table: Table, dialect: Dialect) -> NewRows:
     """Return the model's columns of a table, and speak of gaps that matter."""
     columns = model.schema.columns
     features = table_features(table, columns, dialect.dates)
@@ -73,10 +82,10 @@ def table_rows_for(model: Model, table: Table, dialect: Dialect) -> Features:
             name = columns[position].name
             raise table.error(name, row, "a missing value, which this model cannot fill.")
     elif len(features) > 1:
-        measured = [column.name for column in columns if column.kind != "category"]
+        measured = [column.name for column in columns if column.is_measured]
         for position in np.flatnonzero(np.isnan(features.dense).all(axis=0)):
             log.warning(f"Column {quoted(measured[position])} is empty; its median stands in.")
-    return features
+    return _checked(model, features, table)
 
 
 def _numbered_width(schema: Schema) -> int:

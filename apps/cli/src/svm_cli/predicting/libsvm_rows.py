@@ -9,8 +9,7 @@ from svm_datasets.files import LibsvmRows
 from svm_estimators.io import is_imported
 
 from svm_cli.messages import counted, log
-from svm_cli.modelling.model import Model
-from svm_cli.modelling.scaling import Scaling
+from svm_cli.modelling import Model, Scaling
 from svm_cli.options import Dialect
 from svm_cli.reading import (
     Features,

@@ -1,0 +1,197 @@
+"""The command's model file: the library's format, with the preprocessing."""
+
+import math
+import re
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any, TypeVar
+
+import msgspec
+import numpy as np
+from sklearn.base import is_regressor
+from svm_datasets.files import MAX_FEATURE_INDEX
+from svm_estimators import SVC, SVR, LinearSVC, LinearSVR, OneClassSVM, from_libsvm
+from svm_estimators.io import (
+    Record,
+    blaming,
+    integer,
+    is_archive,
+    read_model_file,
+    write_model_file,
+)
+from svm_kernels import Kernel
+
+from svm_cli.modelling.model import History, Model
+from svm_cli.modelling.nystroem import NystroemMap
+from svm_cli.modelling.predictor import Predictor
+from svm_cli.modelling.scaling import KernelColumns, Scaling
+from svm_cli.modelling.scores import SHARES, TITLES
+from svm_cli.modelling.threshold import Threshold
+from svm_cli.options import MAX_DEGREE, PRECOMPUTED
+from svm_cli.reading import NOVELTY_CLASSES, Column, Schema
+
+VERSION = 2
+Stored = TypeVar("Stored")
+
+
+def save_model_file(model: Model, path: Path) -> None:
+    """Write a model that the command trained, atomically."""
+    scaling, landmarks = model.predictor.scaling, model.predictor.landmarks
+    extras: dict[str, Any] = {
+        "version": _version_for(model),
+        "schema": msgspec.json.decode(msgspec.json.encode(model.schema)),
+        "history": msgspec.json.decode(msgspec.json.encode(model.history)),
+        "indices": model.indices,
+    }
+    if isinstance(scaling, Scaling):
+        extras["scaling"] = {
+            "fill": scaling.fill,
+            "centre": scaling.centre,
+            "factor": scaling.factor,
+        }
+        if scaling.idf:
+            extras["scaling"]["idf"] = np.concatenate(scaling.idf)
+    if model.predictor.threshold is not None:
+        extras["threshold"] = asdict(model.predictor.threshold)
+    if landmarks is not None:
+        extras["landmarks"] = vars(landmarks) | {"kernel": asdict(landmarks.kernel)}
+    write_model_file(path, model.predictor.estimator, {"command": extras})
+
+
+def _version_for(model: Model) -> int:
+    """Return 1 wherever the first release would read the file rightly."""
+    schema = model.schema
+    has_text = any(column.kind == "text" for column in schema.columns)
+    reads_otherwise = schema.zero_based or schema.precomputed or has_text
+    answers_otherwise = schema.one_class or model.predictor.threshold is not None
+    return VERSION if reads_otherwise or answers_otherwise or schema.group is not None else 1
+
+
+def load_model_file(path: Path) -> Model:
+    """Read a file of the command, of the library's `save_model`, of LIBSVM or of LIBLINEAR."""
+    model = _read(path)
+    if hasattr(model.machine, "decision_function_shape"):  # Scores are shown for each class.
+        model.machine.decision_function_shape = "ovr"
+    return model
+
+
+def _read(path: Path) -> Model:
+    if not is_archive(path):
+        with path.open("rb") as file:
+            if not re.search(b"svm_type|solver_type", file.read(1000)):
+                raise ValueError(f"{path} is not a model file. The model comes before the data.")
+        return _from_elsewhere(from_libsvm(path))
+    stored = read_model_file(path)
+    if "command" not in stored.extras:
+        return _from_elsewhere(stored.model)
+    with blaming(path):
+        return _restored(stored.model, stored.extras.record("command"))
+
+
+def _from_elsewhere(estimator: Any) -> Model:
+    labels = [] if is_regressor(estimator) else Predictor(None, None, estimator).labels.tolist()
+    classes = tuple(str(x).removesuffix(".0") if isinstance(x, float) else str(x) for x in labels)
+    columns = tuple(Column(name, "number") for name in getattr(estimator, "feature_names_in_", ()))
+    if getattr(estimator, "kernel", None) == PRECOMPUTED and not columns:
+        indices = np.arange(estimator.n_features_in_)
+        predictor = Predictor(KernelColumns(indices + 1), None, estimator)
+        return Model(Schema(None, classes, precomputed=True), predictor, indices)
+    zero_based = bool(getattr(estimator, "zero_based_", False))
+    schema = Schema(None, classes, columns=columns, zero_based=zero_based)
+    return Model(schema, Predictor(None, None, estimator), np.empty(0, np.int64))
+
+
+def _converted(record: Record, name: str, kind: type[Stored]) -> Stored:
+    try:
+        return msgspec.convert(record.record(name).fields, kind)
+    except msgspec.ValidationError as error:
+        raise ValueError(f"{record.place}.{name} is malformed: {error}") from None
+
+
+def _restored(estimator: Any, stored: Record) -> Model:
+    version = stored.value("version", integer(1, 2**31))
+    stored.require(version <= VERSION, "version", f"is {version}, which is newer. Upgrade svm-cli")
+    schema, history = _converted(stored, "schema", Schema), _converted(stored, "history", History)
+    _check_history(stored, history, schema)
+    kinds = (
+        (OneClassSVM,)
+        if schema.one_class
+        else (SVC, LinearSVC)
+        if schema.classes
+        else (SVR, LinearSVR)
+    )
+    kernel = getattr(estimator, "kernel", "linear")
+    fits = type(estimator) in kinds and (kernel == PRECOMPUTED) == schema.precomputed
+    stored.require(fits, "schema", "belongs to another kind of estimator")
+    if schema.one_class:
+        stored.require(schema.classes == NOVELTY_CLASSES, "schema", "has classes, but no label")
+    elif schema.classes:
+        fits = estimator.classes_.tolist() == list(range(len(schema.classes)))
+        stored.require(fits, "schema", "has other classes than the estimator")
+        stored.require(hasattr(estimator, "platt_"), "schema", "needs a calibrated estimator")
+
+    indices = stored.integers("indices", (None,), below=MAX_FEATURE_INDEX + 1)
+    stored.require((np.diff(indices) > 0).all(), "indices", "should ascend")
+    is_table = bool(schema.columns) if schema.one_class else schema.label is not None
+    fits = is_table == bool(schema.columns) != bool(len(indices))
+    stored.require(fits, "schema", "should have a label and columns, or else LIBSVM indices")
+    scaling: Scaling | KernelColumns
+    if schema.precomputed:
+        scaling, width = KernelColumns(indices + 1), len(indices)
+    else:
+        scaling = _scaling(stored.record("scaling"), schema, len(indices))
+        width = len(scaling.factor) + sum(map(len, scaling.idf))
+    landmarks = None
+    if "landmarks" in stored:
+        landmarks = _landmarks(stored.record("landmarks"), width)
+        width = len(landmarks.whitening)
+    stored.require(width == estimator.n_features_in_, "scaling", "does not fit the estimator")
+    if hasattr(estimator, "n_jobs"):
+        estimator.n_jobs = None  # --threads spoke of the machine that did the training.
+    threshold = _converted(stored, "threshold", Threshold) if "threshold" in stored else None
+    if threshold is not None:
+        is_binary = len(schema.classes) == 2 and not schema.one_class
+        fits = is_binary and threshold.positive in (0, 1) and math.isfinite(threshold.value)
+        stored.require(fits, "threshold", "needs two classes, one of them, and a finite value")
+    return Model(schema, Predictor(scaling, landmarks, estimator, threshold), indices, history)
+
+
+def _check_history(stored: Record, history: History, schema: Schema) -> None:
+    stored.require(history.n_tested > 0 <= history.n_tested_groups, "history", "has no test rows")
+    are_shares = all(0 <= history.scores.get(name, 0) <= 1 for name in SHARES)
+    are_known = history.scores.keys() <= TITLES.keys() and all(
+        map(math.isfinite, history.scores.values())
+    )
+    stored.require(are_shares and are_known, "history", "has odd scores")
+    sizes = {len(history.confusion), *map(len, history.confusion)}
+    are_counts = all(0 <= n <= history.n_tested for line in history.confusion for n in line)
+    fits = not history.confusion or (sizes == {len(schema.classes)} and are_counts)
+    stored.require(fits, "history", "has a confusion matrix that does not fit the classes")
+
+
+def _scaling(stored: Record, schema: Schema, n_indices: int) -> Scaling:
+    fill = stored.floats("fill", (None,))
+    if schema.columns:
+        sizes = [len(each.categories) for each in schema.columns if each.kind == "category"]
+        n_dense = sum(each.is_measured for each in schema.columns)
+        fits, width = len(fill) == n_dense and all(sizes), n_dense + sum(sizes)
+    else:
+        fits, width = len(fill) in (0, n_indices), n_indices
+    stored.require(fits, "fill", "does not fit the columns")
+    centre, factor = stored.floats("centre", fill.shape), stored.floats("factor", (width,))
+    fits = all(bool(each.words) == (each.kind == "text") for each in schema.columns)
+    vocabularies = [each.words for each in schema.columns if each.words]
+    fits = fits and all(len(set(words)) == len(words) for words in vocabularies)
+    stored.require(fits, "idf", "needs distinct words for each column of text, and for no other")
+    if not vocabularies:
+        return Scaling(fill, centre, factor)
+    ends = np.cumsum([len(words) for words in vocabularies])
+    return Scaling(
+        fill, centre, factor, tuple(np.split(stored.floats("idf", (ends[-1],)), ends[:-1]))
+    )
+
+
+def _landmarks(stored: Record, width: int) -> NystroemMap:
+    kernel, rows = _converted(stored, "kernel", Kernel), stored.matrix("rows", (None, width))
+    stored.require(kernel.degree <= MAX_DEGREE, "kernel", f"has a degree above {MAX_DEGREE}")
+    return NystroemMap(kernel, rows, stored.floats("whitening", (rows.shape[0], rows.shape[0])))

@@ -1,0 +1,72 @@
+"""Search a large sample quickly: only the settings that do well on one split see the others."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+from svm_kernels import Kernel
+from svm_kernels.arrays import Floats
+from svm_selection import Grid
+from svm_solvers import StopReason
+
+from svm_cli.modelling.scores import ERRORS
+from svm_cli.modelling.search import Search
+
+_STANDARD_ERRORS = 2.0  # A setting further behind than this is dropped.
+_SPREAD_OF_ERRORS = 2.0  # Squared errors spread about this many times as widely as their mean.
+
+
+class Race:
+    """Stands in for a `Search`. `n_cases` counts the independent cases among its test rows.
+
+    A dropped setting is taken to trail the leader on every split by as much as on the first.
+    """
+
+    def __init__(self, search: Search, n_cases: int) -> None:
+        self._first = replace(search, splits=search.splits[:1])
+        self._others = replace(search, splits=search.splits[1:])
+        self._n_cases = n_cases
+        self._previews: dict[tuple[tuple[float, ...], tuple[Kernel, ...]], Grid] = {}
+        self._best = -math.inf
+        self._offsets: Floats = np.zeros(len(search.splits))
+
+    def preview(self, Cs: Sequence[float], kernels: Sequence[Kernel]) -> float:
+        """Score a grid on the first split, and return its best score."""
+        key = tuple(Cs), tuple(kernels)
+        if key not in self._previews:
+            self._previews[key] = self._first.run(Cs, kernels)
+        best = float(np.nanmax(self._previews[key].scores, initial=-math.inf))
+        self._best = max(self._best, best)
+        return best
+
+    def run(self, Cs: Sequence[float], kernels: Sequence[Kernel]) -> Grid:
+        """Score a grid. Of several grids, the one with the best preview must come first."""
+        has_leader = self.preview(Cs, kernels) == self._best > -math.inf
+        grid = self._previews[tuple(Cs), tuple(kernels)]
+        scores = np.full((len(Cs), len(kernels), len(self._offsets)), np.nan)
+        first = scores[..., 0] = grid.scores[..., 0]
+        reasons = [grid.stop_reason]
+        rows, columns = np.nonzero(first >= self._best - self._margin())
+        if len(rows):
+            span, columns = slice(rows.min(), rows.max() + 1), np.unique(columns)
+            more = self._others.run(Cs[span], [kernels[j] for j in columns.tolist()])
+            scores[span, columns, 1:] = more.scores
+            reasons.append(more.stop_reason)
+        if has_leader:
+            leader = scores[first == self._best][0]
+            self._offsets = np.nan_to_num(leader - leader[0])
+        scores = np.where(np.isnan(scores), first[..., None] + self._offsets, scores)
+        reason, seconds = StopReason.overall(reasons), np.broadcast_to(grid.seconds, scores.shape)
+        return Grid(grid.Cs, grid.kernels, scores, seconds, reason == "converged", reason)
+
+    def _margin(self) -> float:
+        options, n = self._first.options, self._n_cases
+        if options.is_regression:
+            error = -self._best if options.metric in ERRORS else 1 - self._best
+            return _STANDARD_ERRORS * _SPREAD_OF_ERRORS * error / math.sqrt(n)
+        if options.metric != "accuracy":  # The other metrics are as rough as their rarest class.
+            counts = np.bincount(self._first.y[self._first.splits[0].test])
+            n = min(n, counts[counts > 0].min()) if np.count_nonzero(counts) > 1 else 1
+        share = max(self._best, 0.0)
+        return _STANDARD_ERRORS * math.sqrt((share * (1 - share) + 1 / n) / n)

@@ -1,0 +1,5 @@
+"""Give a saved model new rows, from a file or from Python."""
+
+from svm_cli.predicting.new_rows import read_rows
+
+__all__ = ["read_rows"]

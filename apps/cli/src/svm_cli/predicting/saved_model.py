@@ -1,0 +1,95 @@
+"""A model file as an object for Python, which answers as `svm predict` does."""
+
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from scipy import sparse
+from svm_kernels.arrays import Floats
+
+from svm_cli.messages import warning_in_python
+from svm_cli.modelling import Model
+from svm_cli.options import Dialect
+from svm_cli.predicting.libsvm_rows import matrix_rows_for
+from svm_cli.predicting.new_rows import table_rows_for
+from svm_cli.reading import Expected, Features, frame_table, kernel_features
+
+
+class SavedModel:
+    """What `svm_cli.load_model` returns.
+
+    Its methods take a data frame, whose columns are matched by name and read by the command's
+    rules. A model of LIBSVM data takes an array or a sparse matrix, whose column 0 is the first
+    feature.
+
+    Attributes
+    ----------
+    classes_ : the classes, in the order of `predict_proba`; empty for regression. They are
+        numbers or booleans if Python spells them as the training file did, and otherwise text.
+    """
+
+    def __init__(self, model: Model) -> None:
+        self._model = model
+        self.classes_ = _as_values(model.schema.classes)
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        """Return each row's class or target, by the model's threshold if it has one."""
+        answers = self._model.predictor.predict(self._features(X))
+        return self.classes_[answers] if len(self.classes_) else answers
+
+    def predict_proba(self, X: Any) -> Floats:
+        """Return the columns of `svm predict --probabilities`."""
+        if (table := self._model.probabilities(self._features(X))) is None:
+            raise ValueError("The model gives no probabilities: it is no calibrated classifier.")
+        return table
+
+    def decision_function(self, X: Any) -> Floats:
+        """Return the column, or the columns, of `svm predict --scores`."""
+        return self._model.predictor.scores(self._features(X))
+
+    def _features(self, X: Any) -> Features:
+        model, columns = self._model, self._model.schema.columns
+        with warning_in_python():
+            if not columns:
+                return self._matrix_features(X)
+            if not isinstance(X, pd.DataFrame):
+                raise TypeError(f"The model takes a data frame, not {type(X).__name__}.")
+            if not any(column.name in X.columns for column in columns) and X.columns.equals(
+                pd.RangeIndex(X.shape[1])
+            ):
+                X = X.rename(columns=lambda position: position + 1)  # It was read without a header.
+            expected = Expected(as_text=[each.name for each in columns if not each.is_measured])
+            table = frame_table(Path("The data frame"), X, Dialect(), expected)
+            return table_rows_for(model, table, Dialect()).features
+
+    def _matrix_features(self, X: Any) -> Features:
+        rows = sparse.csr_array(
+            X if sparse.issparse(X) else np.asarray(X, float), dtype=float, copy=True
+        )
+        if rows.ndim != 2 or not (rows.shape[0] and np.isfinite(rows.data).all()):
+            raise ValueError(
+                "The model takes a matrix of finite numbers, with a row for each case."
+            )
+        if not self._model.schema.precomputed:
+            return matrix_rows_for(self._model, rows)
+        if rows.shape[1] <= (last := self._model.indices[-1]):
+            raise ValueError(f"The model takes each row's kernel with {last + 1:,} training rows.")
+        numbers = sparse.csr_array((rows.shape[0], 1))
+        return kernel_features(sparse.hstack([numbers, rows], format="csr"))
+
+
+def _as_values(classes: tuple[str, ...]) -> NDArray[Any]:
+    """Undo `str`, where that loses nothing.
+
+    >>> [_as_values(classes).tolist() for classes in (("-1", "1"), ("0.5", "1.0"), ("007", "8"))]
+    [[-1, 1], [0.5, 1.0], ['007', '8']]
+    """
+    for convert in (int, float, "True".__eq__):
+        with suppress(ValueError):
+            values = [convert(name) for name in classes]
+            if tuple(map(str, values)) == classes:
+                return np.array(values)
+    return np.array(classes, object)
