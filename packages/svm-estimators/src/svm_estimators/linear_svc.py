@@ -66,7 +66,7 @@ class LinearSVC(LinearClassifier, ConvergentLinearMachine):
     random_state : int or RandomState, default=None
         Seeds the order of coordinate descent, and the folds of `probability`. None means 0.
     max_iter : int, default=1000
-        The most Newton steps, or passes over the data.
+        The most Newton steps, or passes over the data; under the L1 penalty, rounds of about ten.
     penalize_intercept : bool, default=True
         False gives the textbook SVM, whose answer does not depend on where the origin is.
     solver : {"auto", "dual_cd", "interior_point", "newton"}, default="auto"
@@ -134,7 +134,7 @@ class LinearSVC(LinearClassifier, ConvergentLinearMachine):
         """Fit the model. The arguments are those of `SVC.fit`."""
         self._check_parameters()
         self._check_combination()
-        X, targets = training_data(self, X, y)
+        X, targets = training_data(self, X, y, as_given=True)
         labels = weighted_labels(targets, sample_weight, self.class_weight, allow_one=True)
         design, seed = self._design(X), seed_from(self.random_state)
         self._set_classes(labels.classes, design)

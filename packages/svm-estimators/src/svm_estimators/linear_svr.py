@@ -66,7 +66,7 @@ class LinearSVR(RegressorMixin, ConvergentLinearMachine):
     def fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Fit the model. A row of weight k counts as k rows."""
         self._check_parameters()
-        X, targets = training_data(self, X, y, numeric=True)
+        X, targets = training_data(self, X, y, numeric=True, as_given=True)
         problem = linear_regression(
             self._design(X),
             targets,

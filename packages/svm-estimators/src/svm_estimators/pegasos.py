@@ -108,7 +108,7 @@ class PegasosSVC(LinearClassifier):
     def fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Fit the model from the beginning."""
         self._check_parameters()
-        X, targets = training_data(self, X, y)
+        X, targets = training_data(self, X, y, as_given=True)
         labels = weighted_labels(targets, sample_weight, self.class_weight, allow_one=True)
         design, seed = self._design(X), seed_from(self.random_state)
         self._set_classes(labels.classes, design)
@@ -155,7 +155,7 @@ class PegasosSVC(LinearClassifier):
             raise ValueError(
                 f"classes={classes!r} is not the same as on the first call, {known!r}."
             )
-        X, targets = features(self, X, reset=is_first), column_or_1d(y, warn=True)
+        X, targets = features(self, X, reset=is_first, as_given=True), column_or_1d(y, warn=True)
         check_consistent_length(X, targets)
         present, positions = class_codes(targets)
         if not np.isin(present, known).all():

@@ -43,7 +43,7 @@ def one_hot_data(n_rows):
 def test_l1_converges_with_many_features_in_use(data, shape, least_used, free_intercept):
     X, y = one_hot_data(5000) if shape == "one-hot" else data(*shape)
     problem = linear_classification(Design(X), y, 3.0, squared=True, free_intercept=free_intercept)
-    found = l1_coordinate_descent(problem, Stopping(1e-8, 80))
+    found = l1_coordinate_descent(problem, Stopping(1e-8, 1000))
     w, b = found.weights[:-1], found.weights[-1]
     pulls = (6 * y * slacks(X, y, w, b)) @ X
     assert found.stop_reason == "converged"

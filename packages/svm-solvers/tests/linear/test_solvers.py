@@ -12,11 +12,16 @@ from svm_solvers.linear import (
     pegasos,
     solve_linear,
 )
-from svm_solvers.linear.terms import balanced
 from svm_solvers.losses import hinge, squared_hinge
 from svm_solvers.objectives import duality_gap, primal_objective
 
 TIGHT = Stopping(1e-10, 200_000)
+
+
+def feasible(alpha, y, free_intercept):
+    """A free intercept needs the same sum of multipliers in both classes."""
+    sums = np.where(y > 0, alpha[y > 0].sum(), alpha[y < 0].sum())
+    return alpha * sums.min() / sums if free_intercept else alpha
 
 
 @pytest.mark.parametrize("free_intercept", [False, True])
@@ -38,7 +43,7 @@ def test_all_solvers_reach_one_optimum_and_prove_it(data, shape, squared, free_i
         assert found.stop_reason == "converged"
         assert_allclose(w, reference.weights[:-1], atol=1e-4)
         assert primal_objective(X, y, w, b, C, **options) == pytest.approx(found.objective)
-        gap = duality_gap(X, y, w, b, y * balanced(problem.terms, found.beta), C, **options)
+        gap = duality_gap(X, y, w, b, feasible(y * found.beta, y, free_intercept), C, **options)
         assert gap == pytest.approx(found.duality_gap, abs=1e-10)
 
 

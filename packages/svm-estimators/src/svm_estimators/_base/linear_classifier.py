@@ -10,7 +10,7 @@ from scipy import sparse
 from sklearn.base import ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 from svm_kernels.arrays import Floats, Indices
-from svm_kernels.runtime import map_in_threads, require_memory, single_threaded_blas
+from svm_kernels.runtime import map_in_threads, require_memory
 from svm_multiclass import OneVsRest, Scheme
 from svm_solvers.linear import Design
 
@@ -58,8 +58,7 @@ class LinearClassifier(ClassifierMixin, ProbabilityMixin, LinearMachine):
             costs = np.where(held_out, 0.0, labels.costs)
             if costs.any():
                 weights = refit(replace(labels, costs=costs))
-                with single_threaded_blas():
-                    values[:, held_out] = [design.times(machine)[held_out] for machine in weights]
+                values[:, held_out] = [design.times(machine)[held_out] for machine in weights]
 
         map_in_threads(predict_fold, range(fold_of.max() + 1), threads_for(design, self.n_jobs))
         problems = scheme.problems(labels.codes)

@@ -27,7 +27,7 @@ Solver = Callable[[Stopping, LinearSolution | None], LinearSolution]
 
 def threads_for(design: Design, n_jobs: int | None) -> int:
     """Count the threads for machines or folds. Small ones are mostly Python, and get one."""
-    return thread_count(n_jobs) if len(design.rows.values) >= _WORTH_THREADS else 1
+    return thread_count(n_jobs) if design.n_values >= _WORTH_THREADS else 1
 
 
 class LinearMachine(Estimator):

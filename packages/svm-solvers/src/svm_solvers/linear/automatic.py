@@ -10,7 +10,6 @@ from svm_solvers.linear.problem import LinearProblem, LinearSolution
 from svm_solvers.stopping import Stopping, StopReason
 
 SolverName = Literal["auto", "dual_cd", "interior_point", "newton"]
-SOLVERS = get_args(SolverName)
 # Up to this many passes for a factorisation, the interior-point method beats Newton's with CG.
 _FACTORISABLE = 300
 # Coordinate descent's passes before the change: many where Newton's method would be slow too.
@@ -20,7 +19,7 @@ _DESCENT_PASSES, _DESCENT_PASSES_WIDE_HINGE = 150, 900
 def solve_linear(
     problem: LinearProblem,
     stopping: Stopping,
-    solver: SolverName | str = "auto",
+    solver: SolverName = "auto",
     start: LinearSolution | None = None,
     seed: int = 0,
 ) -> LinearSolution:
@@ -35,8 +34,8 @@ def solve_linear(
     >>> solve_linear(problem, Stopping(1e-9)).weights.round(6)
     array([ 1., -2.])
     """
-    if solver not in SOLVERS:
-        raise ValueError(f"solver must be one of {SOLVERS}, not {solver!r}.")
+    if solver not in get_args(SolverName):
+        raise ValueError(f"solver must be one of {get_args(SolverName)}, not {solver!r}.")
     cost = problem.design.passes_per_factorisation
     second_order = "newton" if problem.squared or cost > _FACTORISABLE else "interior_point"
     if solver != "auto":

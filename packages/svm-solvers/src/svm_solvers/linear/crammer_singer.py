@@ -12,16 +12,15 @@ from dataclasses import replace
 from functools import partial
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 from svm_kernels.arrays import Floats, Indices
-from svm_kernels.runtime import inlined, single_threaded_blas
+from svm_kernels.runtime import compiled, inlined
 from svm_kernels.simd import SQUARE, add_into, aligned_empty, largest, load_short, maximum
 
 from svm_solvers.labels import as_costs
-from svm_solvers.linear.design import Design
+from svm_solvers.linear.design import Design, Row, Rows, fetch, prefetch_rows
 from svm_solvers.linear.epochs import Epochs
 from svm_solvers.linear.problem import LinearSolution, Monitor
-from svm_solvers.linear.rows import Rows, compiled_with_rows, prefetch_rows
 from svm_solvers.stopping import Stopping
 
 
@@ -44,19 +43,19 @@ def crammer_singer(
         beta[own] = 0.0
         beta *= np.minimum(1.0, costs / np.maximum(-beta.sum(axis=1), 1e-300))[:, None]
         beta[own] = -beta.sum(axis=1)
-    values_per_row = n_classes * len(design.rows.values) / design.n_rows
+    values_per_row = n_classes * design.n_values / design.n_rows
     epochs, monitor = Epochs(np.flatnonzero(costs), values_per_row, seed), Monitor(stopping, 10)
 
     data, used = design.compact
     weights = aligned_empty(len(used), n_classes + -n_classes % SQUARE, np.float64)
     weights[:] = 0.0
 
-    with single_threaded_blas(), np.errstate(all="ignore"):
-        for k in range(n_classes):
+    with np.errstate(all="ignore"):
+        for k in range(n_classes if start else 0):
             weights[:, k] = design.combination(beta[:, k])[used]
         visit = partial(_visit, data, design.squared_norms, classes, costs, beta, weights)
         while True:
-            half_norm = 0.5 * float(np.vdot(weights, weights))
+            half_norm = 0.5 * float(np.einsum("ij,ij", weights, weights))
             primal = half_norm + _total_loss(data, classes, costs, weights, n_classes)
             objectives = primal, float(beta[own].sum()) - half_norm
             if solution := monitor.check(weights, beta, objectives, epochs.count):
@@ -67,45 +66,39 @@ def crammer_singer(
 
 
 @inlined
-def _fill_scores(data: Rows, row: int, weights: Floats, scores: Floats) -> None:
+def _fill_scores(data: Rows, x: Row, weights: Floats, scores: Floats) -> None:
     """Set them to x·w in every class."""
-    values, features = _entries(data, row)
+    values, features, (first, start, length) = data.values, data.features, x
     scores[:] = 0.0
     for k in range(0, len(scores), SQUARE):
         # Two sums take turns, so that neither waits for its last addition.
         total, other = load_short(weights, (len(weights) - 1, k)) * data.bias, load_short(scores, k)
-        for at in range(len(values)):
-            feature = np.int64(features[at]) if data.is_sparse else at
-            total, other = other + load_short(weights, (feature, k)) * values[at], total
+        for at in range(length):
+            feature = np.uint64(features[start + at]) if data.is_sparse else at
+            total, other = other + load_short(weights, (feature, k)) * values[first + at], total
         add_into(scores, k, total + other)
 
 
 @inlined
-def _add_row(data: Rows, row: int, changes: Floats, weights: Floats) -> None:
+def _add_row(data: Rows, x: Row, changes: Floats, weights: Floats) -> None:
     """Add its own multiple of x to each class's w."""
-    values, features = _entries(data, row)
+    values, features, (first, start, length) = data.values, data.features, x
     for k in range(0, len(changes), SQUARE):
         change = load_short(changes, k)
         if largest(maximum(change, change * -1.0)) > 0:
             add_into(weights, (len(weights) - 1, k), change * data.bias)
-            for at in range(len(values)):
-                feature = np.int64(features[at]) if data.is_sparse else at
-                add_into(weights, (feature, k), change * values[at])
+            for at in range(length):
+                feature = np.uint64(features[start + at]) if data.is_sparse else at
+                add_into(weights, (feature, k), change * values[first + at])
 
 
-@inlined
-def _entries(data: Rows, row: int) -> tuple[Floats, NDArray[np.uint32]]:
-    start, end = data.starts[row], data.starts[row + 1]
-    return data.values[start:end], data.features[start:end]
-
-
-@compiled_with_rows
+@compiled
 def _total_loss(
     data: Rows, classes: Indices, costs: Floats, weights: Floats, n_classes: int
 ) -> float:
     total, scores = 0.0, np.empty(weights.shape[1])
     for row, own in enumerate(classes):
-        _fill_scores(data, row, weights, scores)
+        _fill_scores(data, fetch(data, row), weights, scores)
         loss = 0.0
         for k in range(n_classes):
             loss = max(loss, (k != own) + scores[k] - scores[own])
@@ -113,7 +106,7 @@ def _total_loss(
     return total
 
 
-@compiled_with_rows
+@compiled
 def _visit(
     data: Rows,
     squared_norms: Floats,
@@ -129,7 +122,8 @@ def _visit(
     excess = np.empty(n_classes)
     for position, row in enumerate(order):
         prefetch_rows(data, order[min(position + 3, last)], order[min(position + 8, last)])
-        _fill_scores(data, row, weights, scores)
+        x = fetch(data, row)
+        _fill_scores(data, x, weights, scores)
         own, cost, curvature = classes[row], costs[row], max(squared_norms[row], 1e-9 / costs[row])
         # Measured down from their bounds, the variables are shares of C: a point on a simplex.
         highest = runner_up = -np.inf
@@ -166,5 +160,5 @@ def _visit(
                 max(excess[k] - level, 0.0) if count > 1 else cost * (excess[k] > level)
             )
             changes[k], beta[row, k] = new - beta[row, k], new
-        _add_row(data, row, changes, weights)
+        _add_row(data, x, changes, weights)
     return kept, worst

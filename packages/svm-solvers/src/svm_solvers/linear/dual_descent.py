@@ -12,21 +12,21 @@ from functools import partial
 
 import numpy as np
 from svm_kernels.arrays import Floats, Indices
-from svm_kernels.runtime import single_threaded_blas
+from svm_kernels.runtime import compiled_loop
 from svm_kernels.simd import prefetch
 
-from svm_solvers.linear.epochs import Epochs
-from svm_solvers.linear.problem import LinearProblem, LinearSolution, Monitor
-from svm_solvers.linear.rows import (
+from svm_solvers.linear.design import (
+    Products,
     Rows,
     add_row,
-    combine,
-    compiled_with_rows,
+    fetch,
     prefetch_rows,
     prefetch_weights,
     row_dot,
 )
-from svm_solvers.linear.terms import fill_residuals, objectives
+from svm_solvers.linear.epochs import Epochs
+from svm_solvers.linear.problem import LinearProblem, LinearSolution, Monitor
+from svm_solvers.linear.terms import Terms, fill_residuals, objectives
 from svm_solvers.stopping import Stopping
 
 _BETA, _TARGET, _LOWER, _UPPER, _DIAGONAL, _CURVATURE = range(6)
@@ -45,27 +45,38 @@ def dual_coordinate_descent(
     # Rows are visited at random, so all of a row's numbers lie side by side.
     curvatures = (design.squared_norms + dual_diagonal) / _OVER_RELAXATION
     table = np.column_stack([beta, problem.targets, lower, upper, dual_diagonal, curvatures])
-    epochs = Epochs(np.flatnonzero(lower < upper), len(design.rows.values) / design.n_rows, seed)
+    epochs = Epochs(np.flatnonzero(lower < upper), design.n_values / design.n_rows, seed)
     monitor = Monitor(stopping, patience=200 if problem.free_intercept else 10)
 
-    with single_threaded_blas(), np.errstate(all="ignore"):
-        (weights, dual_weights), residuals = np.empty((2, len(used))), np.empty(design.n_rows)
-        combine(data, beta, weights)
-        visit = partial(_visit, data, table, terms.epsilon, weights)
-        while True:
-            beta = table[:, _BETA].copy()
-            fill_residuals(data, terms, weights, residuals)
-            found = objectives(data, terms, weights, residuals, beta, dual_weights)
-            if solution := monitor.check(weights, beta, found, epochs.count):
-                all_weights = np.zeros(design.size)
-                all_weights[used] = solution.weights
-                return replace(solution, weights=all_weights)
-            if problem.free_intercept:
-                weights[-1] += design.bias * beta.sum()
-            epochs.run_round(visit, stopping.iterations_left(epochs.count))
+    weights = np.zeros(len(used)) if start is None else design.combination(beta)[used]
+    products, residuals, dual_weights = design.products(data), np.empty(len(beta)), weights.copy()
+    visit = partial(_visit, data, table, terms.epsilon, weights)
+    while True:
+        beta = table[:, _BETA].copy()
+        found = _evaluate(products, terms, weights, residuals, beta, dual_weights)
+        if solution := monitor.check(weights, beta, found, epochs.count):
+            all_weights = np.zeros(design.size)
+            all_weights[used] = solution.weights
+            return replace(solution, weights=all_weights)
+        if problem.free_intercept:
+            weights[-1] += design.bias * beta.sum()
+        epochs.run_round(visit, stopping.iterations_left(epochs.count))
 
 
-@compiled_with_rows
+@compiled_loop
+def _evaluate(
+    products: Products,
+    terms: Terms,
+    weights: Floats,
+    residuals: Floats,
+    beta: Floats,
+    dual_weights: Floats,
+) -> tuple[float, float]:
+    fill_residuals(products, terms, weights, residuals)
+    return objectives(products, terms, weights, residuals, beta, dual_weights)
+
+
+@compiled_loop
 def _visit(
     data: Rows, table: Floats, epsilon: float, weights: Floats, order: Indices, threshold: float
 ) -> tuple[int, float]:
@@ -78,8 +89,8 @@ def _visit(
         prefetch(table, (later, _BETA))
         prefetch(table, (later, _CURVATURE))
         beta, lower, upper = table[row, _BETA], table[row, _LOWER], table[row, _UPPER]
-        curvature = table[row, _CURVATURE]
-        score = table[row, _TARGET] - row_dot(data, row, weights) - table[row, _DIAGONAL] * beta
+        x, curvature = fetch(data, row), table[row, _CURVATURE]
+        score = table[row, _TARGET] - row_dot(data, x, weights) - table[row, _DIAGONAL] * beta
         # The dual's gain per unit of raising β, and of lowering it; ε|β| has a corner at 0.
         up = score - (epsilon if beta >= 0 else -epsilon) if beta < upper else -np.inf
         down = -score - (epsilon if beta <= 0 else -epsilon) if beta > lower else -np.inf
@@ -95,5 +106,5 @@ def _visit(
             continue
         worst = max(worst, max(up, down))
         table[row, _BETA] = new
-        add_row(data, row, new - beta, weights)
+        add_row(data, x, new - beta, weights)
     return kept, worst

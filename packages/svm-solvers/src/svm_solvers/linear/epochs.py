@@ -1,14 +1,17 @@
-"""The schedule that the two dual coordinate methods share: shuffled passes, with shrinking."""
+"""The schedule that the coordinate methods share: shuffled passes, with shrinking."""
 
 from collections.abc import Callable
 
 import numpy as np
-from svm_kernels.arrays import Floats, Indices
-from svm_kernels.runtime import checkpoint, compiled
+from numpy.typing import NDArray
+from svm_kernels.arrays import Indices
+from svm_kernels.runtime import checkpoint, compiled_loop
 
-_VALUES_PER_CALL = 10_000_000  # so that Python sees Ctrl-C in time
+VALUES_PER_CALL = 10_000_000  # so that Python sees Ctrl-C in time
 _PASSES_PER_ROUND = 10  # Measuring the duality gap after a round costs about two more.
 _VISIT_WORK = 20  # the fixed cost of a row, in values
+# Knuth's linear congruential generator, whose upper bits are ample for an order of visits.
+_MULTIPLIER, _INCREMENT = np.uint64(6364136223846793005), np.uint64(1442695040888963407)
 
 # visit(order, threshold) updates the rows of `order` in turn, and moves to its front those that do
 # not lie further than `threshold` on the right side of a bound. It returns their number and the
@@ -20,8 +23,8 @@ class Epochs:
     """Rounds of passes. Each round starts with all rows, and drops those that have settled."""
 
     def __init__(self, rows: Indices, values_per_row: float, seed: int) -> None:
-        self._rows, self._random = rows, np.random.default_rng(seed)
-        self._step = max(1, int(_VALUES_PER_CALL / (values_per_row + _VISIT_WORK)))
+        self._rows, self._random = rows, np.array([seed % 2**64], np.uint64)
+        self._step = max(1, int(VALUES_PER_CALL / (values_per_row + _VISIT_WORK)))
         self._visits, self._violation = 0, np.inf
 
     @property
@@ -32,30 +35,34 @@ class Epochs:
     def run_round(self, visit: Visit, max_passes: float) -> None:
         """Work until the violation is a tenth of the first pass's, or for about ten passes."""
         budget = self._visits + min(_PASSES_PER_ROUND, max_passes) * len(self._rows)
-        active, threshold, goal = self._rows, self._violation, None
+        active, threshold, goal = self._rows.copy(), self._violation, None
         while len(active) and self._visits < budget:
-            order, kept, violation = _shuffled(active, self._random.random(len(active))), [], 0.0
-            for first in range(0, len(order), self._step):
-                checkpoint()
-                part = order[first : first + self._step]
-                count, worst = visit(part, threshold)
-                kept.append(part[:count])
-                violation = max(violation, worst)
             # A pass over very few rows still takes Python's time.
             self._visits += max(len(active), len(self._rows) // 100)
+            active, violation = self._run_pass(visit, active, threshold)
             if goal is None:
                 goal, self._violation = violation / 10, violation
             if violation <= goal:
                 break
-            active, threshold = np.concatenate(kept), violation
+            threshold = violation
+
+    def _run_pass(self, visit: Visit, active: Indices, threshold: float) -> tuple[Indices, float]:
+        shuffle(active, self._random)
+        kept, violation = visit(active[: self._step], threshold)
+        for first in range(self._step, len(active), self._step):
+            checkpoint()
+            count, worst = visit(active[first : first + self._step], threshold)
+            active[kept : kept + count] = active[first : first + count]
+            kept, violation = kept + count, max(violation, worst)
+        return active[:kept], violation
 
 
-@compiled
-def _shuffled(rows: Indices, chances: Floats) -> Indices:
+@compiled_loop
+def shuffle(order: Indices, random: NDArray[np.uint64]) -> None:
     """Fisher and Yates's shuffle. NumPy's took an eighth of a sparse fit."""
-    order = np.empty_like(rows)
-    for k in range(len(rows)):
-        place = np.uint64(chances[k] * (k + 1))
-        order[k] = order[place]
-        order[place] = rows[k]
-    return order
+    state, half = random[0], np.uint64(32)
+    for k in range(np.uint64(len(order))):
+        state = state * _MULTIPLIER + _INCREMENT
+        place = ((state >> half) * (k + np.uint64(1))) >> half
+        order[k], order[place] = order[place], order[k]
+    random[0] = state

@@ -15,13 +15,19 @@ from typing import NamedTuple
 
 import numpy as np
 from svm_kernels.arrays import Floats, Indices
-from svm_kernels.runtime import inlined, inlined_sum, single_threaded_blas
+from svm_kernels.runtime import compiled_loop, inlined, inlined_sum
 
-from svm_solvers.linear.design import MAX_FACTORISED
-from svm_solvers.linear.normal_equations import factorise, solve_in_place, try_to_factorise
-from svm_solvers.linear.problem import LinearProblem, LinearSolution, Monitor
-from svm_solvers.linear.rows import Rows, combine, multiply
-from svm_solvers.linear.terms import Terms, compiled_with_terms, fill_residuals, objectives
+from svm_solvers.linear.design import (
+    MAX_FACTORISED,
+    Products,
+    combine,
+    factorise,
+    multiply,
+    solve_in_place,
+    try_to_factorise,
+)
+from svm_solvers.linear.problem import ONE_STEP, Limits, LinearProblem, LinearSolution, Monitor
+from svm_solvers.linear.terms import Terms, fill_residuals, objectives
 from svm_solvers.stopping import Stopping
 
 _SHARE, _ROOM, _SURPLUS, _SLACK = range(4)  # the rows of a point and of a step
@@ -49,16 +55,15 @@ def interior_point(problem: LinearProblem, stopping: Stopping) -> LinearSolution
         raise ValueError(f"The interior-point solver takes fewer than {MAX_FACTORISED:,} features.")
     design, terms, state = problem.design, problem.terms, _start(problem)
     monitor = Monitor(stopping, patience=8)
-    with single_threaded_blas(), np.errstate(all="ignore"):
-        limits = monitor.unchecked_limits
-        n_iter = _iterate_unchecked(design.rows, terms, state, limits) if design.is_small else 0
-        while True:
-            found = _evaluate(design.rows, terms, state)
-            if solution := monitor.check(state.weights, state.by_row[_BETA], found, n_iter):
-                return solution
-            n_iter += 1
-            factor = factorise(design.outer_products(state.by_row[_FACTOR]), terms.penalty)
-            _take_step(design.rows, terms, state, factor)
+    products, limits, n_iter = design.products(), monitor.limits, 0
+    factor = np.zeros((design.size, design.size))
+    while True:
+        n_steps, primal, dual = _iterate(products, terms, state, factor, limits)
+        n_iter += n_steps
+        if solution := monitor.check(state.weights, state.by_row[_BETA], (primal, dual), n_iter):
+            return solution
+        factor = factorise(design.outer_products(state.by_row[_FACTOR]), terms.penalty)
+        limits = ONE_STEP
 
 
 def _start(problem: LinearProblem) -> _State:
@@ -74,27 +79,33 @@ def _start(problem: LinearProblem) -> _State:
     return _State(rows, signed_costs, point, step, by_constraint, by_row, weights, change)
 
 
-@compiled_with_terms
-def _iterate_unchecked(data: Rows, terms: Terms, state: _State, limits: tuple[int, float]) -> int:
-    """Iterate without Python while all goes well, and return how often."""
-    (n_iter, relative_gap), factor = limits, np.empty((len(state.weights), len(state.weights)))
-    for done in range(n_iter):
-        primal, dual = _evaluate(data, terms, state)
-        if not primal - dual > relative_gap * primal:
-            return done
-        if not try_to_factorise(data, state.by_row[_FACTOR], terms.penalty, factor):
-            return done
-        _take_step(data, terms, state, factor)
-    return n_iter
+@compiled_loop
+def _iterate(
+    products: Products, terms: Terms, state: _State, factor: Floats, limits: Limits
+) -> tuple[int, float, float]:
+    """Take steps without Python while all goes well; return their number and both objectives."""
+    n_steps, has_step = 0, limits.has_step
+    while True:
+        if has_step:
+            _take_step(products, terms, state, factor)
+            n_steps += 1
+        primal, dual = _evaluate(products, terms, state)
+        may_go_on = n_steps < limits.n_steps and primal - dual > limits.gap * primal
+        has_step = may_go_on and try_to_factorise(
+            products, state.by_row[_FACTOR], terms.penalty, factor
+        )
+        if not has_step:
+            return n_steps, primal, dual
 
 
-@compiled_with_terms
-def _evaluate(data: Rows, terms: Terms, state: _State) -> tuple[float, float]:
+@inlined_sum
+def _evaluate(products: Products, terms: Terms, state: _State) -> tuple[float, float]:
     """Work out β and the rows' factors in the square system; return both objectives."""
     beta, factors, residuals = state.by_row[_BETA], state.by_row[_FACTOR], state.by_row[_SPARE]
     point, table = state.point, state.by_constraint
-    fill_residuals(data, terms, state.weights, residuals)
-    beta[:] = factors[:] = 0.0
+    fill_residuals(products, terms, state.weights, residuals)
+    for k in range(len(beta)):
+        beta[k] = factors[k] = 0.0
     for k in range(len(state.rows)):
         share, room = point[_SHARE, k], point[_ROOM, k]
         table[_SCALING, k] = share * room / (point[_SURPLUS, k] * room + point[_SLACK, k] * share)
@@ -103,18 +114,20 @@ def _evaluate(data: Rows, terms: Terms, state: _State) -> tuple[float, float]:
         beta[row] += cost * min(point[_SHARE, k], 1.0)
         factors[row] += abs(cost) * table[_SCALING, k]
         table[_SHORTFALL, k] = math.copysign(1.0, cost) * residuals[row] - terms.epsilon
-    return objectives(data, terms, state.weights, residuals, beta, state.change)
+    return objectives(products, terms, state.weights, residuals, beta, state.change)
 
 
-@compiled_with_terms
-def _take_step(data: Rows, terms: Terms, state: _State, factor: Floats) -> None:
+@inlined_sum
+def _take_step(products: Products, terms: Terms, state: _State, factor: Floats) -> None:
     """Take the predictor's and then the corrector's direction, and step along the second."""
     point, step, change = state.point, state.step, state.change
-    step[:], target, length = 0.0, 0.0, 0.0
+    target = length = 0.0
+    for k in range(step.size):
+        step.flat[k] = 0.0
     mean_product = _mean_product(point, step, 0.0, state.signed_costs)
     for is_corrector in False, True:
         _linearise(point, step, target, state.by_constraint)
-        _find_moves(data, terms, state, factor)
+        _find_moves(products, terms, state, factor)
         length = 1.0 / max(_complete_step(point, step, target, state.by_constraint), 1.0)
         if not is_corrector:
             # The further the predictor gets, the less the corrector needs to recentre.
@@ -140,19 +153,19 @@ def _linearise(point: Floats, step: Floats, target: float, table: Floats) -> Non
         table[_WANTED, k] = table[_SCALING, k] * (table[_SHORTFALL, k] + low - high)
 
 
-@compiled_with_terms
-def _find_moves(data: Rows, terms: Terms, state: _State, factor: Floats) -> None:
+@inlined_sum
+def _find_moves(products: Products, terms: Terms, state: _State, factor: Floats) -> None:
     """Solve for the change of the weights, and the move that it gives each margin."""
     by_row, table, costs = state.by_row[_SPARE], state.by_constraint, state.signed_costs
     for row in range(len(by_row)):
         by_row[row] = state.by_row[_BETA, row]
     for k in range(len(costs)):
         by_row[np.uint64(state.rows[k])] += costs[k] * table[_WANTED, k]
-    combine(data, by_row, state.change)
+    combine(products, by_row, state.change)
     for k in range(len(state.change)):
         state.change[k] -= terms.penalty[k] * state.weights[k]
     solve_in_place(factor, state.change)
-    multiply(data, state.change, by_row)
+    multiply(products, state.change, by_row)
     for k in range(len(costs)):
         table[_MOVE, k] = math.copysign(1.0, costs[k]) * by_row[np.uint64(state.rows[k])]
 

@@ -12,11 +12,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 from svm_kernels.arrays import Floats, Indices
-from svm_kernels.runtime import checkpoint, single_threaded_blas
+from svm_kernels.runtime import checkpoint, compiled_loop
 
 from svm_solvers.labels import as_costs, as_signs
-from svm_solvers.linear.design import Design
-from svm_solvers.linear.rows import Rows, add_row, compiled_with_rows, row_dot
+from svm_solvers.linear.design import Design, Rows, add_row, fetch, row_dot
 from svm_solvers.losses import hinge
 
 _SCALE, _SCALE_SUM, _SQUARED_NORM = range(3)
@@ -84,7 +83,7 @@ def pegasos(
     squared_radius = factors.mean() / regularisation if projection else np.inf
     unaveraged = n_steps - round(average * n_steps)
     recorded = np.unique(np.geomspace(n_steps, 1, n_records).round().astype(np.int64))
-    values_per_step = batch_size * (len(design.rows.values) / design.n_rows + 20)
+    values_per_step = batch_size * (design.n_values / design.n_rows + 20)
     calls = np.arange(0, n_steps, max(1, int(_VALUES_PER_CALL / values_per_step)))
     draws = _ShuffledRows(design.n_rows, seed)
     gains = signs * factors / (regularisation * batch_size)
@@ -102,8 +101,7 @@ def pegasos(
         _steps(design.rows, run, batches, before + first, first >= unaveraged)
         if last in recorded:
             weights = result_after(last)
-            with single_threaded_blas():
-                losses = factors * hinge(signs * design.times(weights))
+            losses = factors * hinge(signs * design.times(weights))
             objectives.append(0.5 * regularisation * np.square(weights).sum() + losses.mean())
     mean, final = result_after(n_steps), state[_SCALE] * direction
     return PegasosResult(mean, final, before + n_steps, before + recorded, np.array(objectives))
@@ -135,7 +133,7 @@ class _ShuffledRows:
         return taken
 
 
-@compiled_with_rows
+@compiled_loop
 def _steps(data: Rows, run: _Run, batches: Indices, t: int, averaging: bool) -> None:
     squared_norms, gains, squared_radius, direction, correction, state = run
     scale, scale_sum, squared_norm = state[_SCALE], state[_SCALE_SUM], state[_SQUARED_NORM]
@@ -149,19 +147,19 @@ def _steps(data: Rows, run: _Run, batches: Indices, t: int, averaging: bool) -> 
 
         misses = 0
         for row in batch:
-            if scale * row_dot(data, row, direction) * gains[row] < abs(gains[row]):
+            if scale * row_dot(data, fetch(data, row), direction) * gains[row] < abs(gains[row]):
                 batch[misses] = row
                 misses += 1
         t += 1
         scale *= 1.0 - 1.0 / t if t > 1 else 1.0
         for row in batch[:misses]:
-            factor = gains[row] / (t * scale)
+            x, factor = fetch(data, row), gains[row] / (t * scale)
             if squared_radius < np.inf:
-                overlap = row_dot(data, row, direction)
+                overlap = row_dot(data, x, direction)
                 squared_norm += factor * (2.0 * overlap + factor * squared_norms[row])
-            add_row(data, row, factor, direction)
+            add_row(data, x, factor, direction)
             if averaging:
-                add_row(data, row, scale_sum * factor, correction)
+                add_row(data, x, scale_sum * factor, correction)
         if scale * scale * squared_norm > squared_radius:
             scale = (squared_radius / squared_norm) ** 0.5
         scale_sum += scale * averaging

@@ -10,14 +10,15 @@ dual variable β, which is yα for a classifier, and at the optimum w = Σ β x.
 
 import math
 from dataclasses import dataclass
-from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 from svm_kernels.arrays import Floats
+from svm_kernels.runtime import cached_property
 
 from svm_solvers.labels import as_costs, as_signs
-from svm_solvers.linear.design import Design
+from svm_solvers.linear.design import Design, as_vector
 from svm_solvers.linear.terms import Terms
 from svm_solvers.stopping import Stopping, StopReason
 
@@ -57,7 +58,8 @@ class LinearProblem:
             costs = np.maximum(self.up, self.down)
             np.divide(0.5, costs, out=dual_diagonal, where=costs > 0)
         epsilon, squared = float(self.epsilon), bool(self.squared)
-        return Terms(self.targets, self.up, self.down, dual_diagonal, penalty, epsilon, squared)
+        targets, up, down = (as_vector(v, len(v)) for v in (self.targets, self.up, self.down))
+        return Terms(targets, up, down, dual_diagonal, penalty, epsilon, squared)
 
     @cached_property
     def bounds(self) -> tuple[Floats, Floats]:
@@ -121,6 +123,17 @@ class LinearSolution:
         return self.duality_gap / self.objective if self.duality_gap else 0.0
 
 
+class Limits(NamedTuple):
+    """How far a compiled loop may go before Python checks on it."""
+
+    has_step: bool  # whether Python has prepared the first step
+    n_steps: int
+    gap: float
+
+
+ONE_STEP = Limits(True, 1, 0.0)
+
+
 class Monitor:
     """Keeps the best primal and dual points of a run, and decides when it is over."""
 
@@ -131,10 +144,11 @@ class Monitor:
         self.relative_gap = math.inf
 
     @property
-    def unchecked_limits(self) -> tuple[int, float]:
-        """The iterations, and the relative gap, up to which a solver may go without a `check`."""
+    def limits(self) -> Limits:
+        """The limits of a solver's first run without a `check`."""
         iterations = 0 if self._stopping.is_overdue else self._stopping.iterations_left(0)
-        return int(min(_UNCHECKED_ITERATIONS, iterations)), max(self._stopping.tol, _UNCHECKED_GAP)
+        gap = float(max(self._stopping.tol, _UNCHECKED_GAP))
+        return Limits(False, int(min(_UNCHECKED_ITERATIONS, iterations)), gap)
 
     def check(
         self, weights: Floats, beta: Floats, objectives: tuple[float, float], n_iter: int

@@ -2,17 +2,10 @@
 
 from typing import NamedTuple
 
-import numpy as np
 from svm_kernels.arrays import Floats
-from svm_kernels.runtime import REORDER, compiled_with
+from svm_kernels.runtime import inlined_sum
 
-from svm_solvers.linear import normal_equations, rows
-from svm_solvers.linear.rows import Rows, combine, multiply
-
-# For the loops that call anything here, in `rows` or in `normal_equations`.
-compiled_with_terms = compiled_with(
-    __file__, rows.__file__, normal_equations.__file__, fastmath=REORDER
-)
+from svm_solvers.linear.design import Products, combine, multiply
 
 
 class Terms(NamedTuple):
@@ -27,63 +20,46 @@ class Terms(NamedTuple):
     squared: bool
 
 
-@compiled_with_terms
-def total_loss(terms: Terms, residuals: Floats) -> float:
-    """Return the sum of the rows' losses."""
-    total = 0.0
+@inlined_sum
+def fill_residuals(products: Products, terms: Terms, weights: Floats, residuals: Floats) -> None:
+    """Set them to each row's target − x·w."""
+    multiply(products, weights, residuals)
     for row in range(len(residuals)):
-        over = max(residuals[row] - terms.epsilon, 0.0)
-        under = max(-residuals[row] - terms.epsilon, 0.0)
-        loss = terms.up[row] * over + terms.down[row] * under
-        total += loss * (over + under) if terms.squared else loss
-    return total
+        residuals[row] = terms.targets[row] - residuals[row]
 
 
-@compiled_with_terms
-def balanced(terms: Terms, beta: Floats) -> Floats:
-    """A free intercept needs Σβ = 0: scale down the β of the sign whose sum is larger."""
-    if terms.penalty[-1]:
-        return beta
-    up = down = 0.0
-    for row in range(len(beta)):
-        up, down = up + max(beta[row], 0.0), down + max(-beta[row], 0.0)
-    common, scaled = min(up, down), np.empty(len(beta))
-    keep_up, keep_down = (common / up, common / down) if common else (0.0, 0.0)
-    for row in range(len(beta)):
-        scaled[row] = beta[row] * (keep_up if beta[row] > 0 else keep_down)
-    return scaled
-
-
-@compiled_with_terms
-def separable_dual(terms: Terms, beta: Floats) -> float:
-    """Return the dual objective without its term in Σ β x."""
-    total = 0.0
-    for row in range(len(beta)):
-        slope = terms.targets[row] - 0.5 * terms.dual_diagonal[row] * beta[row]
-        total += beta[row] * slope - terms.epsilon * abs(beta[row])
-    return total
-
-
-@compiled_with_terms
+@inlined_sum
 def objectives(
-    data: Rows, terms: Terms, weights: Floats, residuals: Floats, beta: Floats, dual_weights: Floats
+    products: Products,
+    terms: Terms,
+    weights: Floats,
+    residuals: Floats,
+    beta: Floats,
+    dual_weights: Floats,
 ) -> tuple[float, float]:
     """Return the primal objective of the weights, and the dual of a β within its bounds.
 
-    `dual_weights` becomes Σ β x of the `balanced` β.
+    A free intercept needs Σβ = 0, so then the β of the sign whose sum is larger are scaled down.
+    `residuals` is overwritten with that feasible β, and `dual_weights` with its Σ β x.
     """
-    beta = balanced(terms, beta)
-    combine(data, beta, dual_weights)
-    norm = dual_norm = 0.0
+    targets, ups, downs, dual_diagonal, penalty, epsilon, squared = terms
+    positive = negative = primal = dual = 0.0
+    for row in range(0 if penalty[len(penalty) - 1] else len(beta)):
+        positive += beta[row] if beta[row] > 0 else 0.0
+        negative -= beta[row] if beta[row] < 0 else 0.0
+    keep_positive = negative / positive if positive > negative else 1.0
+    keep_negative = positive / negative if negative > positive else 1.0
+
+    for row in range(len(beta)):
+        residual, up, down = residuals[row], ups[row], downs[row]
+        excess = abs(residual) - epsilon
+        excess = 0.0 if excess < 0 else excess
+        primal += (up if residual > 0 else down) * excess * (excess if squared else 1.0)
+        own = residuals[row] = beta[row] * (keep_positive if beta[row] > 0 else keep_negative)
+        dual += own * (targets[row] - 0.5 * dual_diagonal[row] * own) - epsilon * abs(own)
+
+    combine(products, residuals, dual_weights)
     for k in range(len(weights)):
-        norm += terms.penalty[k] * weights[k] * weights[k]
-        dual_norm += terms.penalty[k] * dual_weights[k] * dual_weights[k]
-    return 0.5 * norm + total_loss(terms, residuals), separable_dual(terms, beta) - 0.5 * dual_norm
-
-
-@compiled_with_terms
-def fill_residuals(data: Rows, terms: Terms, weights: Floats, residuals: Floats) -> None:
-    """Set them to each row's target − x·w."""
-    multiply(data, weights, residuals)
-    for row in range(len(residuals)):
-        residuals[row] = terms.targets[row] - residuals[row]
+        primal += 0.5 * penalty[k] * weights[k] * weights[k]
+        dual -= 0.5 * penalty[k] * dual_weights[k] * dual_weights[k]
+    return primal, dual

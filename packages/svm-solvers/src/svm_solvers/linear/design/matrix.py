@@ -1,24 +1,31 @@
 """The data of a linear machine, with the intercept as the weight of one more, constant feature."""
 
 import math
-from functools import cached_property, reduce
+from functools import reduce
+from typing import Any
 
 import numpy as np
 from scipy import sparse
-from svm_kernels import Kernel
-from svm_kernels.arrays import Floats, Indices, Matrix, as_matrix, read_only
-from svm_kernels.engine import packing_for
-from svm_kernels.runtime import checkpoint, map_in_threads
+from svm_kernels.arrays import Floats, Indices, Matrix, read_only
+from svm_kernels.runtime import cached_property, checkpoint, map_in_threads
 
-from svm_solvers.linear.rows import (
-    Rows,
-    add_outer_products,
-    combine,
+from svm_solvers.linear.design.products import (
+    Products,
+    add_column_squares,
+    add_dense_products,
+    add_sparse_products,
+    fill_combination,
+    fill_product,
     fill_squared_norms,
-    multiply,
+    products_of,
+)
+from svm_solvers.linear.design.rows import Columns, Rows, for_this_thread, rows_of
+from svm_solvers.linear.design.storage import (
+    for_random_access,
+    renumbered_features,
+    stored_form,
 )
 
-_LARGEST_DENSE_COPY = 200 * 2**20  # bytes
 MAX_FACTORISED = 5000  # A square matrix of this size takes 200 MB.
 # Work is counted in steps of a scalar loop, which take about a nanosecond each.
 _BLAS_SPEEDUP = 25  # of a dense matrix product over such a loop
@@ -27,47 +34,49 @@ _SMALL_WORK = 400_000  # a few times Python's share of an iteration
 _PIECE_WORK, _MOST_PIECES, _LARGEST_SHARED_OUT = 250_000, 8, 1000
 _BETWEEN_INTERRUPTS = 100_000_000  # so that Python sees Ctrl-C in time
 _NARROW = 25  # Coordinate descent seldom beats ten factorisations of this many passes each.
+_CACHED_FEATURES = 2**15  # The weights of so few stay in the cache in any order.
 _ROW_WORK, _CALL_WORK = 10, 20_000  # the fixed costs of a pass over the data
 
 
 class Design:
     """X and a last column that holds `bias`, which is never stored.
 
-    Weight vectors have one entry more than X has features. A bias of 0 means no intercept.
+    Weight vectors have one entry more than X has features. A bias of 0 means no intercept. Large
+    data keeps its own type of number, and is converted to float64 a row at a time.
     """
 
     def __init__(self, X: Matrix, bias: float = 1.0, n_threads: int = 1) -> None:
-        X = as_matrix(X)
-        if 0 in X.shape:
-            raise ValueError(f"X is empty: its shape is {X.shape}.")
-        self.X, self.bias = _in_faster_form(X, n_threads), float(bias)
-        self.n_threads = n_threads
-        self.n_rows, self.size = int(X.shape[0]), int(X.shape[1]) + 1
+        self.X, self.bias, self.n_threads = stored_form(X), float(bias), n_threads
+        self.n_rows, self.size = int(self.X.shape[0]), int(self.X.shape[1]) + 1
         self.is_sparse = sparse.issparse(self.X)
-        if self.is_sparse:
-            indices = self.X.indices.astype(np.int32, copy=False).view(np.uint32)
-            values, starts = self.X.data, self.X.indptr.astype(np.int64)
-        else:
-            indices = np.empty(0, np.uint32)
-            values, starts = self.X.ravel(), np.arange(self.n_rows + 1) * X.shape[1]
-        matrix = read_only(np.empty((0, 0)) if self.is_sparse else self.X)
-        values, features = read_only(values), read_only(indices)
-        self.rows = Rows(values, starts, features, matrix, self.is_sparse, self.bias)
-        with np.errstate(over="ignore"):
-            total = float(np.einsum("i,i", self.rows.values, self.rows.values))
-        if not total < 1e150:
+        self._rows = rows_of(self.X, self.bias)
+        self.n_values = int(self._rows.starts[-1])
+        if not self.squared_norms.max() < 1e150:
             raise ValueError("X contains NaN, infinity or values too large to square. Scale it.")
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A copy must find its own addresses."""
+        return Design, (self.X, self.bias, self.n_threads)
+
+    @property
+    def rows(self) -> Rows:
+        """The rows, for one thread's compiled loops."""
+        return for_this_thread(self._rows)
+
+    def products(self, data: Rows | None = None) -> Products:
+        """Return the passes of a Newton-type method; or over `data`, only Xw and Xᵀβ."""
+        return products_of(data or self.rows, data is None and self.is_small)
 
     def times(self, weights: Floats) -> Floats:
         """Return the decision value of every row."""
         values = np.empty(self.n_rows)
-        multiply(self.rows, as_vector(weights, self.size), values)
+        fill_product(self.rows, as_vector(weights, self.size), values)
         return values
 
     def combination(self, beta: Floats) -> Floats:
         """Return Σ βᵢ xᵢ."""
         weights = np.empty(self.size)
-        combine(self.rows, as_vector(beta, self.n_rows), weights)
+        fill_combination(self.rows, as_vector(beta, self.n_rows), weights)
         return weights
 
     def outer_products(self, factors: Floats) -> Floats:
@@ -78,43 +87,57 @@ class Design:
         # The pieces depend on the data alone, so that any number of threads gives the same bits.
         count = min(most, 2 ** int(math.log2(1 + work / (_PIECE_WORK + 4 * self.size**2))))
         step = math.ceil(self.n_rows / (1 + work // _BETWEEN_INTERRUPTS))
+        add_products = add_sparse_products if self.is_sparse else add_dense_products
 
         def add_up(piece: int) -> Floats:
             total = np.zeros((self.size, self.size))
             end = self.n_rows * (piece + 1) // count
             for first in range(self.n_rows * piece // count, end, step):
                 checkpoint()
-                add_outer_products(self.rows, factors, first, min(first + step, end), total)
+                add_products(self.rows, factors, first, min(first + step, end), total)
             return total
 
         return reduce(np.add, map_in_threads(add_up, range(count), self.n_threads))
 
-    @cached_property
+    @property
     def compact(self) -> tuple[Rows, Indices]:
-        """The rows without their empty columns, and where each remaining weight belongs.
+        """The rows, for visits in random order, and where each of their weights belongs.
 
-        The commonest features come first, which keeps their weights in the CPU's cache.
+        Wide sparse data loses its empty columns, and has its commonest features first, which keeps
+        their weights in the CPU's cache.
         """
-        if not self.is_sparse:
-            return self.rows, np.arange(self.size)
-        counts = np.bincount(self.X.indices)
-        used = np.flatnonzero(counts != 0)
-        rarity = np.log2(self.n_rows / counts[used]).astype(np.int8)
-        used = used[np.argsort(rarity, kind="stable")]
-        places = np.empty(len(counts), np.uint32)
-        places[used] = np.arange(len(used))
-        features = read_only(places[self.X.indices])
-        return self.rows._replace(features=features), np.append(used, self.size - 1)
+        _, data, used = self._compact
+        return for_this_thread(data), used
+
+    @cached_property
+    def _compact(self) -> tuple[Matrix, Rows, Indices]:
+        if self.is_sparse and self.size > _CACHED_FEATURES:
+            features, used = renumbered_features(self.X)
+            data = self._rows._replace(features=read_only(features))
+            return self.X, data, np.append(used, self.size - 1)
+        X = for_random_access(self.X)
+        return X, self._rows if X is self.X else rows_of(X, self.bias), np.arange(self.size)
 
     def of_rows(self, rows: Indices) -> "Design":
         """Return the design of these rows alone, which are distinct and ascending."""
         return self if len(rows) == self.n_rows else Design(self.X[rows], self.bias)
 
+    @property
+    def columns(self) -> Columns:
+        """The columns, for one thread's compiled loops. They take a copy of X in its own type."""
+        (_, features), (_, bias) = self._columns
+        return Columns(for_this_thread(features), bias)
+
+    @cached_property
+    def _columns(self) -> list[tuple[Matrix, Rows]]:
+        features = self.X.T.tocsr() if self.is_sparse else for_random_access(self.X.T)
+        return [(X, rows_of(X, 0.0)) for X in (features, np.full((1, self.n_rows), self.bias))]
+
     def column_squares(self, factors: Floats) -> Floats:
         """Return the diagonal of `outer_products`."""
-        X = self.X
-        sums = factors @ X.power(2) if self.is_sparse else np.einsum("i,ij,ij->j", factors, X, X)
-        return np.append(sums, self.bias**2 * factors.sum())
+        sums = np.zeros(self.size)
+        add_column_squares(self.rows, as_vector(factors, self.n_rows), sums)
+        return sums
 
     @cached_property
     def squared_norms(self) -> Floats:
@@ -127,7 +150,7 @@ class Design:
     def _product_work(self) -> float:
         if not self.is_sparse:
             return self.n_rows * self.size * (1 + self.size / _BLAS_SPEEDUP)
-        return float(np.square(np.diff(self.rows.starts), dtype=np.float64).sum()) / 2
+        return float(np.square(np.diff(self._rows.starts), dtype=np.float64).sum()) / 2
 
     @property
     def is_small(self) -> bool:
@@ -140,7 +163,7 @@ class Design:
         if self.size > MAX_FACTORISED:
             return math.inf
         work = self._product_work + self.size**3 / (3 * _BLAS_SPEEDUP) + 10 * self.size**2
-        return work / (len(self.rows.values) + _ROW_WORK * self.n_rows + _CALL_WORK)
+        return work / (self.n_values + _ROW_WORK * self.n_rows + _CALL_WORK)
 
     @property
     def is_narrow(self) -> bool:
@@ -152,17 +175,5 @@ def as_vector(values: Floats, length: int) -> Floats:
     """Prepare a vector for the compiled loops, which do not check their indices."""
     if np.shape(values) != (length,):
         raise ValueError(f"Expected {length} numbers, not shape {np.shape(values)}.")
-    return np.ascontiguousarray(values, np.float64)
-
-
-def _in_faster_form(X: Matrix, n_threads: int) -> Matrix:
-    """Make mostly zero data sparse, and well-filled data dense if the copy is small."""
-    packing = packing_for(Kernel("linear"), X)
-    if packing.is_sparse and not sparse.issparse(X):
-        points = packing.points(X, np.float64, n_threads)
-        count = points.starts[-1]
-        starts = points.starts.astype(np.int32) if count < 2**31 else points.starts
-        parts = points.values[:count], points.features[:count].view(np.int32), starts
-        return sparse.csr_array(parts, shape=X.shape)
-    is_better_dense = sparse.issparse(X) and not packing.is_sparse
-    return X.toarray() if is_better_dense and 8 * math.prod(X.shape) <= _LARGEST_DENSE_COPY else X
+    vector = np.ascontiguousarray(values, np.float64)
+    return vector if vector.flags.writeable else vector.copy()  # which would compile them again

@@ -1,0 +1,129 @@
+"""Choose how X is stored for a fit, without a float64 copy of data that has another type.
+
+Whether it is dense or sparse depends on its shape and its zeros alone, and never on its type, so
+that every type gives the bits of its float64 copy.
+"""
+
+import math
+import mmap
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+from svm_kernels.arrays import Indices, Matrix, as_rows
+
+from svm_solvers.linear.design.conversion import READABLE_TYPES
+
+_SPARSE_BELOW = 0.25  # A sparse multiply-add needs two more loads than a dense one.
+_SAMPLE_ROWS = 31
+_FEW_VALUES = 2**15  # A float64 copy of so few stays in the cache, and is the quickest to read.
+_MOST_MADE_DENSE = 25_000_000  # values, which take 200 MB as float64
+_VALUES_PER_BLOCK = 2**16  # NumPy's temporary arrays are kept to this length.
+
+
+def stored_form(X: Matrix) -> Matrix:
+    """Return an array, or CSR with sorted and distinct features, of one of `READABLE_TYPES`."""
+    X = as_rows(_sorted(X) if sparse.issparse(X) else X)
+    if 0 in X.shape:
+        raise ValueError(f"X is empty: its shape is {X.shape}.")
+    n_values = math.prod(X.shape)
+    if not sparse.issparse(X):
+        X = _readable(X)
+        if n_values > _FEW_VALUES and _is_mostly_zero(X):
+            return _as_csr(X)
+        # Rows that lie apart are slow to read, and float64 is no larger in another order.
+        return np.ascontiguousarray(X) if X.dtype == np.float64 and not _is_mapped(X) else X
+    X = _with_values(X, _readable(X.data))
+    if X.nnz >= _SPARSE_BELOW * n_values and n_values <= _MOST_MADE_DENSE:
+        return _readable(_with_values(X, _narrowed(X.data)).toarray())
+    return X
+
+
+def for_random_access(X: Matrix) -> Matrix:
+    """Bring each dense row's values together, unless that takes a copy of a file's float64."""
+    if sparse.issparse(X) or X.strides[1] == X.itemsize:
+        return X
+    kind = _narrowest_type(X)
+    return X if kind.itemsize == 8 and _is_mapped(X) else np.ascontiguousarray(X, kind)
+
+
+def renumbered_features(X: Matrix) -> tuple[NDArray[np.uint32], Indices]:
+    """Number the features that occur, commonest first; return X's new indices and the old ones."""
+    step = max(_VALUES_PER_BLOCK, X.shape[1])
+    blocks = [slice(first, first + step) for first in range(0, len(X.indices), step)]
+    counts = np.zeros(X.shape[1], np.int64)
+    for block in blocks:
+        counts += np.bincount(X.indices[block], minlength=len(counts))
+    used = np.flatnonzero(counts != 0)
+    rarity = np.log2(X.shape[0] / counts[used]).astype(np.int8)
+    used = used[np.argsort(rarity, kind="stable")]
+    numbers, features = np.empty(len(counts), np.uint32), np.empty(len(X.indices), np.uint32)
+    numbers[used] = np.arange(len(used))
+    for block in blocks:
+        numbers.take(X.indices[block], out=features[block], mode="clip")
+    return features, used
+
+
+def _readable(values: NDArray[Any]) -> NDArray[Any]:
+    if values.size <= _FEW_VALUES:
+        return np.require(values, np.float64, ["C", "ALIGNED"])
+    kind = values.dtype.newbyteorder("=")
+    if kind.kind == "b":
+        return values.view(np.uint8)
+    return np.require(values, kind if kind in READABLE_TYPES else np.float32, ["ALIGNED"])
+
+
+def _narrowest_type(values: NDArray[Any]) -> np.dtype[Any]:
+    if values.dtype.kind == "f" or not values.size:
+        return values.dtype
+    low, high = int(values.min()), int(values.max())
+    return np.min_scalar_type(high if low >= 0 else min(low, -high - 1))
+
+
+def _narrowed(values: NDArray[Any]) -> NDArray[Any]:
+    return values.astype(_narrowest_type(values), copy=False)
+
+
+def _with_values(X: Matrix, values: NDArray[Any]) -> Matrix:
+    return X if values is X.data else sparse.csr_array((values, X.indices, X.indptr), X.shape)
+
+
+def _sorted(X: Matrix) -> Matrix:
+    """`as_rows` would sort a float64 copy, in case repeated entries overflow X's own type."""
+    X = sparse.csr_array(X)
+    return X if X.has_canonical_format else sparse.csr_array(X.sorted_indices())
+
+
+def _is_mapped(X: Any) -> bool:
+    while not isinstance(X, mmap.mmap | None):
+        X = getattr(X, "base", None)
+    return X is not None
+
+
+def _row_blocks(X: NDArray[Any]) -> list[slice]:
+    step = 1 + _VALUES_PER_BLOCK // X.shape[1]
+    return [slice(first, first + step) for first in range(0, len(X), step)]
+
+
+def _is_mostly_zero(X: NDArray[Any]) -> bool:
+    sample = X[:: -(-len(X) // _SAMPLE_ROWS)]
+    if np.count_nonzero(sample != 0) >= _SPARSE_BELOW * sample.size:
+        return False
+    count = sum(np.count_nonzero(X[rows] != 0) for rows in _row_blocks(X))
+    return bool(count < _SPARSE_BELOW * X.size)
+
+
+def _as_csr(X: NDArray[Any]) -> Matrix:
+    """SciPy's own conversion is several times slower, and holds 16 more bytes for each non-zero."""
+    values, features, counts = [], [], [np.zeros(1, np.int64)]
+    for rows in _row_blocks(X):
+        block = np.ascontiguousarray(X[rows])
+        places = np.flatnonzero(block != 0)
+        row_starts = np.arange(0, block.size + 1, X.shape[1])
+        counts.append(np.diff(places.searchsorted(row_starts)))
+        values.append(block.ravel()[places])
+        features.append((places - row_starts[:-1].repeat(counts[-1])).astype(np.int32))
+    starts = np.concatenate(counts).cumsum(dtype=np.int32 if X.size < 2**31 else np.int64)
+    data = _readable(np.concatenate(values))
+    return sparse.csr_array((data, np.concatenate(features), starts), X.shape)

@@ -1,0 +1,90 @@
+"""A proximal Newton step (after Yuan, Ho and Lin 2012).
+
+It takes the features that are in use or want to be, and minimises the loss's quadratic model over
+them, ½ ΔᵀHΔ − slopesᵀΔ + ‖w + Δ‖₁. Over few features H is a small matrix, so the many sweeps that
+correlated features need never touch the data. Over many, `matrix_free` does without it.
+"""
+
+import numpy as np
+from svm_kernels.arrays import Floats, Indices
+from svm_kernels.runtime import compiled_loop
+
+from svm_solvers.linear.design import factorise, solution_of
+from svm_solvers.linear.l1.matrix_free import MatrixFreeModel
+from svm_solvers.linear.l1.objective import FLATTEST, Point, curvatures_at, primal_at, shrunk
+from svm_solvers.linear.problem import LinearProblem
+
+_FIRST_FEATURES = 128  # so that narrow data has all its features from the start
+_SWEEP_WORK = 5_000_000  # multiplications; after these, a factorisation does better
+_SHORTEST_STEP = 1e-12
+
+
+def newton_step(problem: LinearProblem, point: Point, gap: float) -> Floats:
+    """Return better weights. The smaller the relative gap, the more exactly the model is solved."""
+    design, penalty, weights = problem.design, problem.terms.penalty, point.weights
+    chosen = _choose_features(weights, point.slopes, penalty)
+    if design.is_narrow:
+        half = design.outer_products(curvatures_at(problem, point.residuals))[
+            np.ix_(chosen, chosen)
+        ]
+        hessian, new = half + np.tril(half, -1).T, weights.copy()
+        new[chosen] = _minimum(hessian, point.slopes[chosen], penalty[chosen], weights[chosen])
+    else:
+        new = MatrixFreeModel(problem, point).minimum(chosen, accuracy=min(0.1, gap**0.5))
+
+    direction, length = new - weights, 1.0
+    moves, limit = design.times(direction), point.primal * (1 + 1e-15)
+    while length > _SHORTEST_STEP and not (
+        primal_at(problem, weights + length * direction, point.residuals - length * moves) <= limit
+    ):
+        length /= 2
+    return weights + length * direction
+
+
+def _choose_features(weights: Floats, slopes: Floats, penalty: Floats) -> Indices:
+    """The features in use, as many again of the worst violators, and last the intercept."""
+    is_chosen = weights != 0
+    is_chosen[-1] = True
+    violators = np.flatnonzero((np.abs(slopes) > penalty) & ~is_chosen)
+    ranks = np.argsort(-np.abs(slopes[violators]), kind="stable")
+    is_chosen[violators[ranks[: np.count_nonzero(is_chosen) + _FIRST_FEATURES]]] = True
+    return np.flatnonzero(is_chosen)
+
+
+def _minimum(hessian: Floats, slopes: Floats, penalty: Floats, weights: Floats) -> Floats:
+    """Return the weights that minimise the model."""
+    diagonal = hessian.diagonal()
+    np.fill_diagonal(hessian, diagonal + FLATTEST * (diagonal + (diagonal == 0)))
+    _sweep(hessian, slopes, penalty, weights, max(10, _SWEEP_WORK // hessian.size))
+    # With the signs settled the model is a plain quadratic: solve it, up to the first sign change.
+    for _ in range(max(1, min(len(weights), 10 * _SWEEP_WORK // len(weights) ** 3))):
+        used = np.flatnonzero(weights)
+        if not len(used):
+            break
+        factor = factorise(hessian[np.ix_(used, used)], np.zeros(len(used)))
+        step = solution_of(factor, (slopes - penalty * np.sign(weights))[used])
+        crossings = np.where(step * weights[used] < 0, -weights[used] / step, np.inf)
+        length = min(1.0, crossings.min())
+        weights[used] = np.where(crossings == length, 0.0, weights[used] + length * step)
+        slopes -= length * np.einsum("i,ij", step, hessian[used])
+        if length == 1.0:
+            break
+    return weights
+
+
+@compiled_loop
+def _sweep(hessian: Floats, slopes: Floats, penalty: Floats, weights: Floats, limit: int) -> None:
+    first_gain = 0.0
+    for _ in range(limit):
+        gain = 0.0
+        for j in range(len(weights)):
+            raw = weights[j] * hessian[j, j] + slopes[j]
+            change = shrunk(raw, penalty[j]) / hessian[j, j] - weights[j]
+            if change != 0:
+                weights[j] += change
+                gain += hessian[j, j] * change * change
+                for k in range(len(weights)):
+                    slopes[k] -= change * hessian[j, k]
+        first_gain = max(first_gain, gain)
+        if gain <= 1e-6 * first_gain:
+            break

@@ -1,0 +1,79 @@
+"""Run coordinate descent, Newton's method, or the two in turns."""
+
+import numpy as np
+from svm_kernels.arrays import Floats
+
+from svm_solvers.linear.design import as_vector
+from svm_solvers.linear.l1.descent import CoordinateDescent
+from svm_solvers.linear.l1.newton import newton_step
+from svm_solvers.linear.l1.objective import Point, point_at
+from svm_solvers.linear.problem import LinearProblem, LinearSolution, Monitor
+from svm_solvers.stopping import Stopping, StopReason
+
+# Work is counted in steps of a scalar loop, as in `Design`.
+_PYTHON_WORK = 200_000  # in a Newton step
+_FIRST_PASSES = 100  # of coordinate descent, which settle most problems
+_GOOD_FALL = 0.05
+_NEWTON_PATIENCE = 5
+
+
+def l1_coordinate_descent(
+    problem: LinearProblem, stopping: Stopping, start: LinearSolution | None = None
+) -> LinearSolution:
+    """Solve a squared-hinge problem with ‖w‖₁ in place of ½‖w‖².
+
+    Narrow data takes Newton steps, unless it is so small that their time would be Python's. Other
+    data takes rounds of coordinate descent. If those are slow to close the gap, as with collinear
+    features, Newton's method takes over.
+    An iteration is a round or a step.
+    """
+    if not problem.squared or problem.epsilon:
+        raise ValueError("The L1 penalty goes with the squared hinge only.")
+    design, run = problem.design, _Run(problem, stopping)
+    weights = as_vector(start.weights, design.size).copy() if start else np.zeros(design.size)
+    with np.errstate(all="ignore"):
+        point = run.visit(weights)
+        if not design.is_narrow or _FIRST_PASSES * design.n_values < 10 * _PYTHON_WORK:
+            point = run.descend(point)
+        run.take_newton_steps(point)
+    return run.solution or run.monitor.solution(run.n_iter, StopReason.PRECISION)
+
+
+class _Run:
+    """Shows each point to a `Monitor`, and holds the solution once there is one."""
+
+    def __init__(self, problem: LinearProblem, stopping: Stopping) -> None:
+        self.problem, self.monitor = problem, Monitor(stopping, patience=200)
+        self.solution: LinearSolution | None = None
+        self.n_iter = -1
+
+    def visit(self, weights: Floats, beta: Floats | None = None) -> Point:
+        point = point_at(self.problem, weights, beta)
+        self.n_iter += 1
+        objectives = point.primal, point.dual
+        self.solution = self.monitor.check(weights, point.feasible, objectives, self.n_iter)
+        return point
+
+    def descend(self, point: Point) -> Point:
+        """Run rounds for as long as each doubling of their work shrinks the gap enough."""
+        descent, gap = CoordinateDescent(self.problem, point), self.monitor.relative_gap
+        review = max(_FIRST_PASSES * self.problem.design.n_values, 2 * _PYTHON_WORK)
+        while not self.solution:
+            descent.run_round(point.slopes)
+            point = self.visit(descent.weights, descent.beta)
+            if descent.work > review:
+                review, last_gap, gap = 2 * review, gap, self.monitor.relative_gap
+                is_loss = 2 * np.abs(point.weights).sum() < point.primal
+                is_easy_for_newton = is_loss or self.problem.design.is_narrow
+                if gap > (_GOOD_FALL if is_easy_for_newton else 1.0) * last_gap:
+                    return point_at(self.problem, point.weights)
+        return point
+
+    def take_newton_steps(self, point: Point) -> None:
+        """Go on until there is a solution, or rounding hides the steps' progress."""
+        n_idle = 0
+        while not self.solution and n_idle < _NEWTON_PATIENCE:
+            last, gap = point, self.monitor.relative_gap
+            point = self.visit(newton_step(self.problem, point, gap))
+            is_better = point.primal < last.primal * (1 - 1e-15) or self.monitor.relative_gap < gap
+            n_idle = 0 if is_better else n_idle + 1
