@@ -16,6 +16,7 @@ import pytest
         "svm-figures --help",
         "svm-tumour-classifier",
         "svm-worked-example",
+        "widemargin-train",
     ],
 )
 def test_a_closed_pipe_ends_the_command_quietly(line, tmp_path, monkeypatch, capsys):

@@ -31,6 +31,8 @@ from svm_estimators.one_class import OneClassSVM
 from svm_estimators.svc import SVC, NuSVC
 from svm_estimators.svr import SVR, NuSVR
 
+FROM_THE_FILE = "label_order_", "zero_based_", "laplace_scale_", "density_marks_"
+
 
 def reordered_pairs(order: Indices) -> tuple[Indices, Floats]:
     """If class `order[p]` moves to position p, return each new pair's old number and its sign.
@@ -68,6 +70,8 @@ class _Imported(Estimator):
     """`classes_` is sorted as always; `classes_[label_order_]` is the order in the file.
 
     `zero_based_` is true if the first column is the feature that the file gives the index 0.
+    `laplace_scale_` and `density_marks_` are what `svm-train -b 1` adds to a regressor and to a
+    one-class model.
     """
 
     n_features_in_: int
@@ -77,7 +81,7 @@ class _Imported(Estimator):
     def _check_parameters(self) -> None:
         """Every fit starts here, on its own copy. A new model owes nothing to the file."""
         super()._check_parameters()
-        for name in ("label_order_", "zero_based_"):
+        for name in FROM_THE_FILE:
             self.__dict__.pop(name, None)
 
 

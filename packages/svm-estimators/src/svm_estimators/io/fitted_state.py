@@ -24,7 +24,7 @@ from svm_estimators._base import (
     as_csr,
     number,
 )
-from svm_estimators.imported import is_imported
+from svm_estimators.imported import FROM_THE_FILE, is_imported
 from svm_estimators.io.record import TEXT, Record, integer
 from svm_estimators.io.tagged_json import ARRAY_KINDS
 from svm_estimators.one_class import OneClassSVM
@@ -35,6 +35,7 @@ State = dict[str, Any]
 ANY_NUMBER = number("a number", lambda _: True)
 COUNT = integer(0, 2**62)
 INT32_END = 2**31
+_N_DENSITY_MARKS = 10
 
 
 def attributes(model: Any, *names: str) -> State:
@@ -182,7 +183,7 @@ def read_linear_state(model: Any, state: Record) -> State:
 def imported_state(model: Any) -> State:
     """Return the state of a kernel or linear machine, and what it keeps of its file."""
     state = linear_state(model) if isinstance(model, LinearMachine) else kernel_state(model)
-    return state | attributes(model, "label_order_", "zero_based_")
+    return state | attributes(model, *FROM_THE_FILE)
 
 
 def read_imported_state(model: Any, state: Record) -> State:
@@ -191,6 +192,10 @@ def read_imported_state(model: Any, state: Record) -> State:
     found = read_linear_state(model, state) if is_linear else read_kernel_state(model, state)
     if "zero_based_" in state:
         found["zero_based_"] = state.value("zero_based_", BOOLEAN)
+    if "laplace_scale_" in state:
+        found["laplace_scale_"] = float(state.value("laplace_scale_", FINITE))
+    if "density_marks_" in state:
+        found["density_marks_"] = state.floats("density_marks_", (_N_DENSITY_MARKS,))
     if "label_order_" in state and "classes_" in found:
         n_classes = len(found["classes_"])
         order = state.integers("label_order_", (n_classes,), below=n_classes)

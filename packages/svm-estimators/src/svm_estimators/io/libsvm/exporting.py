@@ -91,6 +91,10 @@ def _from_kernel_machine(model: Any) -> LibsvmModel:
     header["kernel_type"] = [kernel]
     header["svm_type"] = [name for kind, name in _SVM_TYPES.items() if isinstance(model, kind)]
     vectors = model.support_[:, None] + 1.0 if model._is_stored else model.support_vectors_
+    if hasattr(model, "laplace_scale_"):
+        header["probA"] = [model.laplace_scale_]
+    if hasattr(model, "density_marks_"):
+        header["prob_density_marks"] = model.density_marks_.tolist()
     if not isinstance(model, KernelClassifier):
         return _single(header, model._dense_dual_coef(), model.intercept_, vectors)
 

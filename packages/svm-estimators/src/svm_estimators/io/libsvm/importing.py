@@ -89,6 +89,10 @@ def _from_libsvm(text: LibsvmModel, zero_based: bool | None) -> dict[str, Any]:
         rows = np.arange(vectors.shape[0])
         state = {"n_support_": np.array([len(rows)]), "n_iter_": 0}
         state |= {"dual_coef_": text.coefficients.copy(), "intercept_": -np.array(header["rho"])}
+        if svm_type != "one_class" and "probA" in header:
+            state["laplace_scale_"] = header["probA"][0]
+        if svm_type == "one_class" and "prob_density_marks" in header:
+            state["density_marks_"] = np.array(header["prob_density_marks"])
     state |= _vector_state(vectors[rows], is_precomputed) | {"zero_based_": is_zero_based}
     state |= {"gamma": parameters.get("gamma", 1.0), "fit_status_": 0, "kkt_gap_": math.nan}
     return {"type": IMPORTED[svm_type].__name__, "parameters": parameters, "state": state}

@@ -117,6 +117,8 @@ def _check_header(header: Header) -> None:
     n_pairs = n_classes * (n_classes - 1) // 2
     values_of(header, "rho", n_pairs)
     if svm_type not in CLASSIFIERS:
+        if "probA" in header:
+            values_of(header, "probA", 1)
         return
     if (found := sum(values_of(header, "nr_sv", n_classes))) != total:
         raise ValueError(f"nr_sv sums to {found:,}, but total_sv is {total:,}")

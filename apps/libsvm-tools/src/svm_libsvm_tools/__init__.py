@@ -1,0 +1,1 @@
+"""Programs that stand in for LIBSVM's svm-train and svm-predict."""
