@@ -58,7 +58,8 @@ def parse(argv: Sequence[str] | None) -> Namespace:
     inspect = verb("inspect", "describe a model", model=_MODEL)
     inspect.add_argument("--json", action="store_true", help="print one JSON object")
     export = verb("export", "write a model for other programs", model=_MODEL)
-    export.add_argument("--libsvm", type=Path, required=True, metavar="FILE", help="where to")
+    export.add_argument("--libsvm", type=Path, metavar="FILE", help="a model for svm-predict")
+    export.add_argument("--onnx", type=Path, metavar="FILE", help="a graph for ONNX Runtime")
     _add_index_base(export)
     for reader in (train, predict, evaluate):
         _add_reading(reader)
@@ -76,6 +77,8 @@ def parse(argv: Sequence[str] | None) -> Namespace:
         )
     if args.verb == "train":
         _settle_training(train, args)
+    if args.verb == "export" and not (args.libsvm or args.onnx):
+        export.error("name a file with --libsvm, --onnx or both")
     return args
 
 

@@ -4,6 +4,7 @@ from svm_estimators._base.parameters import InvalidParameterError
 from svm_estimators.io.libsvm.exporting import to_libsvm
 from svm_estimators.io.libsvm.importing import from_libsvm
 from svm_estimators.io.model_file import load_model, save_model
+from svm_estimators.io.onnx_model import to_onnx
 from svm_estimators.io.record import ModelFileError
 from svm_estimators.io.scikit_learn.exporting import to_sklearn
 from svm_estimators.io.scikit_learn.importing import from_sklearn
@@ -38,6 +39,7 @@ __all__ = [
     "patch_sklearn",
     "save_model",
     "to_libsvm",
+    "to_onnx",
     "to_sklearn",
     "unpatch_sklearn",
 ]

@@ -1,6 +1,8 @@
 """The decision value from which a rare class is predicted."""
 
+from copy import copy
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from sklearn.metrics import precision_recall_curve
@@ -21,6 +23,13 @@ class Threshold:
     def classes(self, scores: Floats) -> Indices:
         """Return the class number for each score."""
         return np.where(scores >= self.value, self.positive, 1 - self.positive)
+
+    def built_into(self, estimator: Any) -> Any:
+        """Return a copy whose boundary is at the threshold. Its sigmoid moves back by as much."""
+        shift, moved = self.value if self.positive else -self.value, copy(estimator)
+        moved.intercept_ = estimator.intercept_ - shift
+        moved.platt_ = estimator.platt_ + np.array([0, shift * estimator.platt_[0, 0]])
+        return moved
 
 
 def towards(positive: int, values: Floats) -> Floats:

@@ -1,4 +1,4 @@
-"""`svm export`: a LIBSVM model, and beside it the preprocessing that its format cannot hold."""
+"""`svm export`: a LIBSVM model with its preprocessing beside it, or an ONNX graph."""
 
 import copy
 import json
@@ -19,14 +19,28 @@ from svm_cli.messages import log
 from svm_cli.modelling import Model, Scaling, load_model_file
 from svm_cli.reading import category_key
 from svm_cli.reporting import print_facts
+from svm_cli.verbs.export_onnx import onnx_bytes
 from svm_cli.verbs.outputs import prepare_outputs
 
 _RANGE, _JSON = ".range", ".preprocessing.json"
 
 
 def run(args: Namespace) -> None:
-    """Write the model, and beside it whatever its input must go through first."""
+    """Write the formats that were asked for. If one is refused, neither is written."""
     model = load_model_file(args.model)
+    with ExitStack() as stack:
+        if args.onnx:
+            graph = onnx_bytes(model, args.model)
+            prepare_outputs([args.onnx, args.libsvm], [args.model])
+            stack.enter_context(atomic_writer(args.onnx)).write(graph)
+        facts = _write_libsvm(model, args) if args.libsvm else []
+    print_facts(facts + ([("ONNX model", str(args.onnx))] if args.onnx else []))
+    if args.libsvm:
+        mention_preprocessing(args.libsvm)
+
+
+def _write_libsvm(model: Model, args: Namespace) -> list[tuple[str, str]]:
+    """Write the model, and beside it whatever its input must go through first."""
     estimator, scaling = model.predictor.estimator, model.predictor.scaling
     if model.predictor.landmarks is not None:
         raise ValueError(
@@ -57,8 +71,7 @@ def run(args: Namespace) -> None:
         for path, text in paths.items():
             stack.enter_context(atomic_writer(path, text=True)).write(text)
         to_libsvm(estimator, args.libsvm, zero_based=zero_based)
-    print_facts([("LIBSVM model", str(args.libsvm)), *(("Preprocessing", str(p)) for p in paths)])
-    mention_preprocessing(args.libsvm)
+    return [("LIBSVM model", str(args.libsvm)), *(("Preprocessing", str(p)) for p in paths)]
 
 
 def mention_preprocessing(path: Path) -> None:
@@ -77,10 +90,7 @@ def _in_libsvm_terms(model: Model) -> Any:
     """Give the estimator the file's own labels, if they are integers, and its feature numbers."""
     estimator = copy.copy(model.predictor.estimator)
     if (threshold := model.predictor.threshold) is not None:
-        # The boundary moves to the threshold, and the sigmoid moves back by as much.
-        shift = threshold.value if threshold.positive else -threshold.value
-        estimator.intercept_ = estimator.intercept_ - shift
-        estimator.platt_ = estimator.platt_ + np.array([0, shift * estimator.platt_[0, 0]])
+        estimator = threshold.built_into(estimator)
     keys = [] if model.schema.one_class else [category_key(name) for name in model.schema.classes]
     if keys and len(set(keys)) == len(keys) and all(re.fullmatch(r"-?\d{1,9}", k) for k in keys):
         estimator.classes_ = np.array([int(key) for key in keys])

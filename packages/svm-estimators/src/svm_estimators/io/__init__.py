@@ -4,9 +4,11 @@ from svm_estimators.imported import is_imported
 from svm_estimators.io.archive import is_archive
 from svm_estimators.io.atomic import atomic_writer
 from svm_estimators.io.model_file import read_model_file, write_model_file
+from svm_estimators.io.onnx_nodes import OnnxNodes
 from svm_estimators.io.record import Record, blaming, integer
 
 __all__ = [
+    "OnnxNodes",
     "Record",
     "atomic_writer",
     "blaming",

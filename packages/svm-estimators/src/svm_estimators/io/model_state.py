@@ -95,7 +95,9 @@ def _describe_step(model: Any, allowed: tuple[str, ...]) -> dict[str, Any]:
     if name not in allowed or type(model) is not _KINDS[name].estimator:
         raise TypeError(
             f"A model file cannot hold {type(model).__module__}.{name}. It holds one of the "
-            f"estimators of svm_estimators, alone or in a Pipeline after a {_SCALER}."
+            f"estimators of svm_estimators, alone or in a Pipeline after a {_SCALER}. For any "
+            "other pipeline use skops, which runs no code from a file either: skops.io.dump(model, "
+            'path). The manual\'s page "Other tools" lists the types to trust.'
         )
     check_is_fitted(model)
     parameters = model.get_params(deep=False)

@@ -1,0 +1,100 @@
+"""`svm export --onnx`: one graph, from the columns of the table to the label."""
+
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from sklearn.base import is_regressor
+from svm_estimators import to_onnx
+from svm_estimators.io import OnnxNodes
+
+from svm_cli.modelling import Model, Scaling
+from svm_cli.reading import Column, category_key
+
+_MACHINE = "machine/"  # in front of the names inside the estimator's own graph
+
+
+def onnx_bytes(model: Model, path: Path) -> bytes:
+    """Return the graph of the model from `path`, with its filling, scaling and threshold inside."""
+    if not find_spec("skl2onnx"):
+        raise ValueError("--onnx needs skl2onnx. Install it with: pip install 'svm-cli[onnx]'")
+    from onnx import compose, helper
+
+    predictor = model.predictor
+    if predictor.landmarks is not None:
+        raise ValueError(
+            f"--onnx cannot export the Nyström features of {path}. Train without --approximate."
+        )
+    if any(column.kind == "text" for column in model.schema.columns):
+        raise ValueError(f"--onnx cannot export the vocabulary and TF-IDF of {path}.")
+    estimator, threshold = predictor.estimator, predictor.threshold
+    machine = to_onnx(estimator if threshold is None else threshold.built_into(estimator))
+    names = [output.name for output in machine.graph.output]
+    inner = compose.add_prefix_graph(machine.graph, _MACHINE)
+
+    graph = helper.make_graph([], "svm", [], [])
+    nodes = OnnxNodes(graph, prefix="preprocessing/")
+    features = _scaled(nodes, _raw_features(nodes, model, taken=names), predictor.scaling)
+    nodes.add("Cast", features, to=helper.TensorProto.FLOAT, output=inner.input[0].name)
+    graph.node.extend(inner.node)
+    graph.initializer.extend(inner.initializer)
+    for name, output in zip(names, inner.output, strict=True):
+        if name == "label" and model.history is not None and not is_regressor(estimator):
+            classes = model.schema.classes
+            keys = {"keys_int64s": predictor.labels.tolist(), "values_strings": classes}
+            nodes.add_ml(
+                "LabelEncoder", output.name, output=name, default_string=classes[0], **keys
+            )
+            output.type.tensor_type.elem_type = helper.TensorProto.STRING
+        else:
+            nodes.add("Identity", output.name, output=name)
+        output.name = name
+        graph.output.append(output)
+    machine.graph.CopyFrom(graph)
+    return bytes(machine.SerializeToString())
+
+
+def _raw_features(nodes: OnnxNodes, model: Model, taken: list[str]) -> str:
+    """Declare the inputs, and return them as one float64 matrix in the order of `Features`."""
+    from onnx import TensorProto
+
+    if not model.schema.columns:
+        if not len(model.indices):  # A model from elsewhere takes all of its features.
+            return nodes.add_input(
+                "X", TensorProto.DOUBLE, model.predictor.estimator.n_features_in_
+            )
+        rows = nodes.add_input("X", TensorProto.DOUBLE, None)
+        return nodes.add("Gather", rows, model.indices.astype(np.int64), axis=1)
+    measured, flags = [], []
+    for column in model.schema.columns:
+        name = f"{column.name} (input)" if column.name in taken else column.name
+        if column.is_measured:
+            measured.append(nodes.add_input(name, TensorProto.DOUBLE, 1))
+        else:
+            flags.append(_one_hot(nodes, nodes.add_input(name, TensorProto.STRING, 1), column))
+    return nodes.add("Concat", *measured, *flags, axis=1)
+
+
+def _one_hot(nodes: OnnxNodes, texts: str, column: Column) -> str:
+    """A category is known by its spelling in training, and by its plain lower-case one."""
+    from onnx import TensorProto
+
+    known = {
+        key: at for at, text in enumerate(column.categories) for key in (text, category_key(text))
+    }
+    keys = {"keys_strings": list(known), "values_int64s": list(known.values())}
+    positions = nodes.add_ml("LabelEncoder", texts, default_int64=-1, **keys)
+    matches = nodes.add("Equal", positions, np.arange(len(column.categories), dtype=np.int64))
+    return nodes.add("Cast", matches, to=TensorProto.DOUBLE)
+
+
+def _scaled(nodes: OnnxNodes, raw: str, scaling: Any) -> str:
+    """Do as `Scaling.apply` does, in float64, since a column may lie far from zero."""
+    if not isinstance(scaling, Scaling):
+        return raw
+    n_sparse = len(scaling.factor) - len(scaling.fill)
+    fill, centre = np.pad(scaling.fill, (0, n_sparse)), np.pad(scaling.centre, (0, n_sparse))
+    is_known = nodes.add("Equal", raw, raw)
+    filled = nodes.add("Where", is_known, raw, fill)
+    return nodes.add("Mul", nodes.add("Sub", filled, centre), scaling.factor)
