@@ -10,6 +10,7 @@ nav:
       - migrating.md
       - tuning.md
       - command.md
+      - other-tools.md
       - formats.md
       - performance.md
   - Learning:
