@@ -18,6 +18,12 @@ from svm_kernels.runtime.compilation import (
 from svm_kernels.runtime.cores import thread_count, usable_cores
 from svm_kernels.runtime.dispatch import by_class
 from svm_kernels.runtime.forks import cached_property, no_fork
+from svm_kernels.runtime.inventory import (
+    NotStored,
+    Specialisation,
+    only_stored_code,
+    specialisations_in_use,
+)
 from svm_kernels.runtime.memory import require_memory
 from svm_kernels.runtime.ranges import map_ranges, worthwhile_threads
 from svm_kernels.runtime.short_code import ShortCode
@@ -33,7 +39,9 @@ from svm_kernels.runtime.threads import (
 __all__ = [
     "REORDER",
     "Callback",
+    "NotStored",
     "ShortCode",
+    "Specialisation",
     "by_class",
     "cached_property",
     "call_at",
@@ -54,10 +62,12 @@ __all__ = [
     "map_in_threads",
     "map_ranges",
     "no_fork",
+    "only_stored_code",
     "require_memory",
     "run_together",
     "seconds_compiling",
     "single_threaded_blas",
+    "specialisations_in_use",
     "thread_count",
     "usable_cores",
     "wheel_notice",

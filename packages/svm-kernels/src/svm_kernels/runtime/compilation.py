@@ -49,7 +49,7 @@ class Decorator(Protocol):
     def __call__(self, function: Function, /) -> Function: ...
 
 
-def compiled_with(*_files: str, **options: Any) -> Decorator:
+def compiled_with(**options: Any) -> Decorator:
     """Return a decorator that compiles on the first call, stores the code and releases the GIL."""
     options = _OPTIONS | {"nogil": True} | options
 

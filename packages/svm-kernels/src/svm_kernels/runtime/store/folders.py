@@ -62,7 +62,16 @@ def place(name: str) -> Path:
 
 
 def read(name: str) -> Iterator[bytes]:
-    """Yield each undamaged copy of an entry, the wheel's first."""
+    """Yield the content of each undamaged copy of an entry, the wheel's first."""
+    return (content for _, content in _sound_copies(name))
+
+
+def find(name: str) -> Path | None:
+    """Return the file of the first undamaged copy, if there is one."""
+    return next((path for path, _ in _sound_copies(name)), None)
+
+
+def _sound_copies(name: str) -> Iterator[tuple[Path, bytes]]:
     for folder in filter(None, (wheel_folder(), user_folder())):
         path = folder / place(name)
         try:
@@ -75,7 +84,7 @@ def read(name: str) -> Iterator[bytes]:
         if folder != wheel_folder() and time.time() - status.st_mtime > _USE_RECORDED_EVERY:
             with contextlib.suppress(OSError):
                 os.utime(path)
-        yield content
+        yield path, content
 
 
 def _is_trusted(status: os.stat_result) -> bool:

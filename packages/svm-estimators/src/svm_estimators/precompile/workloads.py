@@ -1,0 +1,133 @@
+"""Small jobs that, between them, call every compiled function with every type of argument.
+
+A new row in the table of kernels is covered by itself. A new layout of data needs a line in
+`_SAMPLES`, and a new solver a line in `_models`. tests/test_precompile.py says when.
+"""
+
+import mmap
+from collections.abc import Callable, Iterable
+from functools import cache, partial
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from sklearn.base import clone, is_classifier
+from svm_kernels import Kernel, gram_of, kernel_matrix
+from svm_kernels.arrays import Floats, Matrix
+from svm_kernels.gram import SMALL_GRAM
+from svm_kernels.kernel import KERNELS
+
+from svm_estimators.linear_svc import LinearSVC
+from svm_estimators.linear_svr import LinearSVR
+from svm_estimators.one_class import OneClassSVM
+from svm_estimators.pegasos import PegasosSVC
+from svm_estimators.search import SVCCV, SVRCV
+from svm_estimators.svc import SVC, NuSVC
+from svm_estimators.svr import SVR, NuSVR
+
+_FEW_ROWS = 60
+_FLOAT32_ROWS = SMALL_GRAM + 100  # From here a Gram has both precisions.
+_MANY_ROWS = 2400  # more than one tile takes
+_VERY_MANY_ROWS = 50_000  # for the passes that only a large problem shares out or shortens
+_NUMBER_TYPES = [np.dtype(code) for code in "?bhiqBHIQefd"]
+
+
+def _uniform(n_rows: int, n_features: int) -> Floats:
+    """Amounts between 0 and 1, which every kernel accepts."""
+    return np.random.default_rng(0).random((n_rows, n_features))
+
+
+def _thinned(n_rows: int, n_features: int, density: float) -> Floats:
+    draws = _uniform(n_rows, n_features)
+    return np.where(draws < density, draws / density, 0.0)
+
+
+# Data for each layout that the kernels and the linear solvers choose among.
+_SAMPLES: dict[str, Callable[[int], Matrix]] = {
+    "dense": lambda n: _uniform(n, 8),
+    "wide": lambda n: _uniform(n, 200),
+    "sparse": lambda n: sparse.csr_array(_thinned(n, 200, 0.05)),
+    "text": lambda n: sparse.csr_array(_thinned(n, 4000, 0.05)),
+    "collinear": lambda n: _uniform(n, 400) + 10 * _uniform(n, 1),
+    "mostly zero": lambda n: _thinned(n, 200, 0.05),
+    "bits": lambda n: np.ceil(_thinned(n, 512, 0.3)),
+    "indicators": lambda n: sparse.csr_array(np.ceil(_thinned(n, 512, 0.01))),
+    "far apart": lambda n: _uniform(n, 8) * 1e7,
+    "far apart and sparse": lambda n: sparse.csr_array(_thinned(n, 200, 0.05) * 1e7),
+}
+# The samples, and their numbers of rows, that every model is fitted on.
+_FOR_MODELS = [
+    *((sample, _FEW_ROWS) for sample in ("dense", "wide", "sparse")),
+    *((sample, _MANY_ROWS) for sample in ("dense", "sparse")),
+]
+
+
+def _models() -> Iterable[Any]:
+    """Every solver, and what else reaches compiled code. The kernel makes no difference here."""
+    yield from (SVC(), SVC(probability=True), NuSVC(), SVR(), NuSVR(), OneClassSVM())
+    yield from (SVC(kernel="linear"), SVC(kernel="precomputed"))
+    yield from (search(Cs=[0.05, 0.1], gammas=[0.1]) for search in (SVCCV, SVRCV))
+    for solver in "dual_cd", "newton":
+        yield LinearSVC(max_iter=20).set_params(solver=solver)
+    for solver in "dual_cd", "newton", "interior_point":
+        yield LinearSVC(max_iter=20, loss="hinge").set_params(solver=solver)
+    yield LinearSVC(penalty="l1", C=10.0, max_iter=20)
+    yield LinearSVC(multi_class="crammer_singer", max_iter=5)
+    yield from (LinearSVR(max_iter=20), PegasosSVC(n_steps=100))
+
+
+@cache
+def workloads(kernels: tuple[str, ...] = tuple(KERNELS)) -> dict[str, Callable[[], None]]:
+    """Return the workloads by name."""
+    found: dict[str, Callable[[], None]] = {}
+    for model in _models():
+        for sample, n_rows in _FOR_MODELS:
+            found[f"{model} on {n_rows} {sample} rows"] = partial(_fit, model, sample, n_rows)
+    for model in SVC(), SVCCV(Cs=[0.05, 0.1], gammas=[0.1]), LinearSVC(), LinearSVC(loss="hinge"):
+        found[f"{model} on many wide rows"] = partial(_fit, model, "wide", _MANY_ROWS)
+    for model in SVC(max_iter=3000), LinearSVC(), LinearSVC(loss="hinge", max_iter=3):
+        found[f"{model} on very many rows"] = partial(_fit, model, "dense", _VERY_MANY_ROWS)
+    lasso = LinearSVC(penalty="l1", C=1000.0, max_iter=40)  # Only Newton's method settles this.
+    found[f"{lasso} on collinear rows"] = partial(_fit, lasso, "collinear", 3 * _FEW_ROWS)
+    newton = LinearSVC(solver="newton", max_iter=3)  # Its matrix is too large to factorise.
+    found[f"{newton} on text rows"] = partial(_fit, newton, "text", _FEW_ROWS)
+    for kind in _NUMBER_TYPES:
+        found[f"fits on {kind}"] = partial(_fit_on_type, kind)
+    for name in kernels:
+        for sample in _SAMPLES:
+            found[f"{name} kernel on {sample} rows"] = partial(_use_kernel, name, sample)
+    return found
+
+
+def _fit(model: Any, sample: str, n_rows: int) -> None:
+    X = _SAMPLES[sample](n_rows)
+    y = X @ np.cos(np.arange(X.shape[1]))
+    if getattr(model, "kernel", None) == "precomputed":
+        X = kernel_matrix(Kernel(gamma=0.1), X)
+    if is_classifier(model):
+        y = np.digitize(y, np.quantile(y, [0.3, 0.6] if n_rows == _FEW_ROWS else [0.5]))
+    model = clone(model).fit(X, y)
+    for rows in X[:1], X:
+        model.predict(rows)
+
+
+def _fit_on_type(kind: np.dtype[Any]) -> None:
+    """A memory map is read in place, even if it holds float64 column by column."""
+    values, y = 2 * _uniform(_MANY_ROWS, 32), np.arange(_MANY_ROWS) % 2
+    X = np.ndarray(values.shape, kind, mmap.mmap(-1, values.nbytes), order="F")
+    X[:] = values
+    LinearSVC(max_iter=1).fit(X, y).predict(X)
+    SVC().fit(X[:_FEW_ROWS], y[:_FEW_ROWS]).predict(X[:_FEW_ROWS])
+
+
+def _use_kernel(name: str, sample: str) -> None:
+    """Compute values in both precisions, as a fit does, and then as prediction does."""
+    X, rows = _SAMPLES[sample](_FLOAT32_ROWS), np.arange(_FEW_ROWS)
+    gram = gram_of(Kernel(name, gamma=0.1), X)
+    for each in gram, gram.in_float64():
+        each.tile(rows)
+        each.apply(rows, rows, np.ones((1, len(rows))))
+    kernel_matrix(Kernel(name, gamma=0.1), X[:_FEW_ROWS])
+    model = SVC(gamma=0.1, max_iter=100).set_params(kernel=name).fit(X[:_FEW_ROWS], rows % 2)
+    for new_rows in X[:1], X:
+        model.predict(new_rows)

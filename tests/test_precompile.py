@@ -1,0 +1,60 @@
+"""`python -m svm_estimators.precompile` must leave nothing for a user's route to compile."""
+
+import os
+import subprocess
+import sys
+
+# The other kernels would take minutes to compile here. Their workloads come from the table of
+# kernels, and `.ci/check-wheels` tries them all.
+KERNELS = ("linear", "rbf")
+ADVICE = (
+    "precompile leaves this out. In svm_estimators/precompile/workloads.py, add the estimator to "
+    "_models or the kind of data to _SAMPLES. If the types differ from a covered call's only by "
+    "accident (read-only, order, width of integers), convert the argument instead."
+)
+
+
+def test_precompile_covers_every_route_and_every_compiled_function():
+    """A new process is needed, because this one holds whatever the other tests have used."""
+    environment = os.environ | {"OMP_NUM_THREADS": "1"}
+    run = subprocess.run(
+        [sys.executable, "-W", "ignore", __file__], env=environment, capture_output=True, text=True
+    )
+    assert run.returncode == 0, run.stderr
+    *gaps, last_line = run.stdout.splitlines()
+    assert last_line == "checked"
+    assert not gaps, "\n".join([ADVICE, *gaps])
+
+
+def with_callees(functions):
+    found, waiting = set(), list(functions)
+    while waiting:
+        if (function := waiting.pop()) not in found and hasattr(function, "py_func"):
+            found.add(function)
+            names, scope = function.py_func.__code__.co_names, function.py_func.__globals__
+            waiting += [scope[name] for name in names if hasattr(scope.get(name), "py_func")]
+    return found
+
+
+def print_gaps():
+    from svm_estimators.precompile.workloads import workloads
+    from svm_kernels.runtime import specialisations_in_use
+    from svm_kernels.runtime.compilation import COMPILED_FUNCTIONS
+    from user_routes import routes
+
+    for workload in workloads(KERNELS).values():
+        workload()
+    reached = with_callees(each for each in COMPILED_FUNCTIONS.values() if each.signatures)
+    for name, route in routes(KERNELS):
+        before = specialisations_in_use()
+        route()
+        for missing in specialisations_in_use() - before:
+            print(f"{name} needs {missing}")
+    for name, function in COMPILED_FUNCTIONS.items():
+        if function not in reached:
+            print(f"No workload calls {name}")
+    print("checked")
+
+
+if __name__ == "__main__":
+    print_gaps()
