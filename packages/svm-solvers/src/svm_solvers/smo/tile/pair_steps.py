@@ -177,7 +177,7 @@ def _enter(
 
 
 @inlined_short
-def _mark_bounds(work: NDArray[Any], k: int, group: int, can_rise: bool, can_fall: bool) -> None:
+def _mark_bounds(work: NDArray[Any], k: Any, group: Any, can_rise: bool, can_fall: bool) -> None:
     work[np.uint64(_NO_RISE + 2 * group), k] = 0.0 if can_rise else _PENALTY
     work[np.uint64(_NO_FALL + 2 * group), k] = 0.0 if can_fall else _PENALTY
 
@@ -193,7 +193,7 @@ def _fetch(
     written: int,
 ) -> int:
     """Find member k's kernel row, or copy it after the `written` values; return their number."""
-    place = place_of(source, tile, np.int64(subset.members[k]))
+    place = place_of(source, tile, np.int64(subset.members[k]))  # type: ignore[arg-type]
     if is_whole:
         subset.offsets[k] = place * tile.shape[1]
         return written
