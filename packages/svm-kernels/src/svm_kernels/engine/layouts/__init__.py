@@ -2,6 +2,7 @@
 
 from svm_kernels.engine.layouts.bits import WORD_COST, BitPoints
 from svm_kernels.engine.layouts.dense import DensePoints
+from svm_kernels.engine.layouts.indicators import MOST_INDICATORS, MOST_ONES, IndicatorPoints
 from svm_kernels.engine.layouts.interface import (
     CHUNK,
     Points,
@@ -10,11 +11,12 @@ from svm_kernels.engine.layouts.interface import (
     fill_panel,
     fill_sums,
 )
-from svm_kernels.engine.layouts.sparse import MOST_INDICATORS, IndicatorPoints, SparsePoints
+from svm_kernels.engine.layouts.sparse import SparsePoints
 
 __all__ = [
     "CHUNK",
     "MOST_INDICATORS",
+    "MOST_ONES",
     "WORD_COST",
     "BitPoints",
     "DensePoints",

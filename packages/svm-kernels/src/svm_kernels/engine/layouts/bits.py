@@ -12,7 +12,7 @@ from svm_kernels.kernel import Formula
 from svm_kernels.simd import as_floats, count_ones, filled, load, store
 
 # Of one word. The CPUs that we compile for count the ones of a vector with a table of 16 entries.
-WORD_COST = 5
+WORD_COST = 4
 
 
 class BitPoints(NamedTuple):
