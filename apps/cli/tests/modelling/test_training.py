@@ -135,3 +135,16 @@ def test_kernels_that_libsvm_lacks(kernel, svm, write_table):
     if KERNELS[kernel].forbids_negatives:
         for words in (("train", write_table(X, y), "--kernel", kernel), ("predict", "m", path)):
             assert "row 7, column 'x1': -2 is negative" in svm.fails(*words)
+
+
+@pytest.mark.parametrize("classes", [2, 3])
+def test_a_large_file_is_as_well_calibrated_on_fewer_folds(classes, svm, write_table, monkeypatch):
+    y = np.arange(2400) % classes
+    path = write_table(np.random.default_rng(0).normal(size=(2400, 1)) + y[:, None], y)
+    tables = []
+    for plenty in (1000, 120):
+        monkeypatch.setattr("svm_cli.modelling.predictor._PLENTY_TO_CALIBRATE", plenty)
+        svm.quick(path)
+        rows = svm("predict", "m.svm", path, "--probabilities").rows
+        tables.append(np.array([row["probability_1"] for row in rows], float))
+    assert 0 < np.abs(tables[0] - tables[1]).mean() < 0.04

@@ -59,7 +59,7 @@ def test_the_grid_grows_while_its_edge_is_best():
     assert grid.means[grid.best] > 0.85
 
 
-def test_a_race_finds_the_full_searchs_setting_with_fewer_fits(rings, monkeypatch):
+def test_a_race_finds_as_good_a_setting_with_fewer_fits(rings, monkeypatch):
     X, y = rings(500)
     X += np.random.default_rng(1).normal(size=X.shape) * [0.6, 60]
     n_fits, run = [], Search.run
@@ -74,8 +74,10 @@ def test_a_race_finds_the_full_searchs_setting_with_fewer_fits(rings, monkeypatc
         monkeypatch.setattr(tuning, "MOST_NESTED_ROWS", most_rows)
         n_fits.append(0)
         found.append(tuned(X, y, TrainingOptions()))
-    assert found[1].setting == found[0].setting
-    assert n_fits[1] < 0.9 * n_fits[0]
+    full, chosen = found[0].grids[1], found[1].setting
+    cell = full.Cs.tolist().index(chosen.C), full.kernels.index(chosen.kernel)
+    assert full.means[cell] > full.means.max() - 0.01 > full.means.mean()
+    assert n_fits[1] < 0.7 * n_fits[0]
 
 
 def test_the_approximate_search_scores_the_model_that_is_then_fitted(rings):

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 from sklearn.base import is_classifier, is_regressor
+from svm_calibration import fit_platt
 from svm_kernels.arrays import Floats, Indices, Matrix
 from svm_kernels.runtime import map_in_threads, require_memory, thread_count
 from svm_solvers import StopReason
@@ -18,8 +19,10 @@ from svm_cli.modelling.budget import Budget
 from svm_cli.modelling.estimators import Hyperparameters, make_estimator
 from svm_cli.modelling.nystroem import DEFAULT_COMPONENTS, NystroemMap
 from svm_cli.modelling.scaling import KernelColumns, Scaling, fit_scaling
+from svm_cli.modelling.scores import Predictions
 from svm_cli.modelling.splits import N_FOLDS, Splitter
 from svm_cli.modelling.threshold import Threshold, choose_threshold, towards
+from svm_cli.options import TrainingOptions
 from svm_cli.reading import Features
 
 _BATCH_ROWS = 20_000
@@ -85,9 +88,16 @@ class Predictor:
 
 
 def fit_predictor(
-    features: Features, splitter: Splitter, setting: Hyperparameters, budget: Budget
+    features: Features,
+    splitter: Splitter,
+    setting: Hyperparameters,
+    budget: Budget,
+    held_out: Predictions | None = None,
 ) -> Predictor:
     """Fit everything on these rows, calibrate a classifier, and choose its threshold.
+
+    `held_out` are the answers of a model of this setting on rows that it did not see. If they are
+    enough to calibrate on, they save the fits for that.
 
     Raises
     ------
@@ -100,19 +110,35 @@ def fit_predictor(
         n_components = options.components or DEFAULT_COMPONENTS
         landmarks = NystroemMap.fit(X, setting.kernel, n_components, options.seed)
         X = _mapped(X, landmarks, options.threads)
-    estimator = make_estimator(setting, options, calibrated=True)
+    sigmoid = None if held_out is None else _sigmoid_from(held_out, options)
+    estimator = make_estimator(setting, options, calibrated=sigmoid is None)
     while_fitting = {"verbose": len(y) >= _SLOW_ROWS, "max_time": budget.max_time}
     before = {key: value for key, value in estimator.get_params().items() if key in while_fitting}
     estimator.set_params(**{key: while_fitting[key] for key in before})
-    folds = {"calibration_folds": _calibration_folds(splitter)} if options.is_classification else {}
+    folds = (
+        {"calibration_folds": _calibration_folds(splitter)}
+        if options.is_classification and sigmoid is None
+        else {}
+    )
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "(?s).*max_time")
         if estimator.fit(X, y, **folds).stop_reason_ == StopReason.MAX_TIME:
             raise TimeoutError
+    if sigmoid is not None:
+        estimator.set_params(probability=True).platt_ = sigmoid
     threshold = None
     if options.positive is not None:
         threshold = choose_threshold(y, estimator.out_of_fold_values_, options.positive, options)
     return Predictor(scaling, landmarks, estimator.set_params(**before), threshold)
+
+
+def _sigmoid_from(held_out: Predictions, options: TrainingOptions) -> Floats | None:
+    if held_out.scores is None or options.is_one_class or options.positive is not None:
+        return None
+    if np.bincount(held_out.truth, minlength=2).min() < _PLENTY_TO_CALIBRATE:
+        return None
+    platt = fit_platt(held_out.truth, held_out.scores)
+    return np.array([[platt.slope, platt.offset]])
 
 
 def _calibration_folds(splitter: Splitter) -> Indices:

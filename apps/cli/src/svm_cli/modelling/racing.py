@@ -15,6 +15,8 @@ from svm_cli.modelling.search import Search
 
 _STANDARD_ERRORS = 2.0  # A setting further behind than this is dropped.
 _SPREAD_OF_ERRORS = 2.0  # Squared errors spread about this many times as widely as their mean.
+# With this many cases in each, three splits measure a score to within about 0.01.
+_PLENTY_OF_CASES, _FEWER_SPLITS = 800, 3
 
 
 class Race:
@@ -25,11 +27,17 @@ class Race:
 
     def __init__(self, search: Search, n_cases: int) -> None:
         self._first = replace(search, splits=search.splits[:1])
-        self._others = replace(search, splits=search.splits[1:])
+        if search.options.is_classification and search.options.metric != "accuracy":
+            counts = np.bincount(search.y[search.splits[0].test], minlength=2)
+            n_cases = min(n_cases, max(1, counts.min()))  # These are as rough as the rarest class.
+        n_splits = _FEWER_SPLITS if n_cases >= _PLENTY_OF_CASES else None
+        self._others = replace(search, splits=search.splits[1:n_splits])
         self._n_cases = n_cases
+        # Each γ needs its own Nyström features, which cost as much as several fits.
+        self._most_kernels = 2 if search.options.approximate else 3
         self._previews: dict[tuple[tuple[float, ...], tuple[Kernel, ...]], Grid] = {}
         self._best = -math.inf
-        self._offsets: Floats = np.zeros(len(search.splits))
+        self._offsets: Floats = np.zeros(1 + len(self._others.splits))
 
     def preview(self, Cs: Sequence[float], kernels: Sequence[Kernel]) -> float:
         """Score a grid on the first split, and return its best score."""
@@ -47,12 +55,14 @@ class Race:
         scores = np.full((len(Cs), len(kernels), len(self._offsets)), np.nan)
         first = scores[..., 0] = grid.scores[..., 0]
         reasons = [grid.stop_reason]
-        rows, columns = np.nonzero(first >= self._best - self._margin())
-        if len(rows):
-            span, columns = slice(rows.min(), rows.max() + 1), np.unique(columns)
-            more = self._others.run(Cs[span], [kernels[j] for j in columns.tolist()])
-            scores[span, columns, 1:] = more.scores
-            reasons.append(more.stop_reason)
+        is_close = first >= self._best - self._margin()
+        ranking = np.argsort(-np.nan_to_num(first, nan=-np.inf).max(axis=0), kind="stable")
+        for j in ranking[: self._most_kernels].tolist():
+            if len(rows := np.flatnonzero(is_close[:, j])):
+                span = slice(rows[0], rows[-1] + 1)
+                more = self._others.run(Cs[span], [kernels[j]])
+                scores[span, j, 1:] = more.scores[:, 0]
+                reasons.append(more.stop_reason)
         if has_leader:
             leader = scores[first == self._best][0]
             self._offsets = np.nan_to_num(leader - leader[0])
@@ -65,8 +75,5 @@ class Race:
         if options.is_regression:
             error = -self._best if options.metric in ERRORS else 1 - self._best
             return _STANDARD_ERRORS * _SPREAD_OF_ERRORS * error / math.sqrt(n)
-        if options.metric != "accuracy":  # The other metrics are as rough as their rarest class.
-            counts = np.bincount(self._first.y[self._first.splits[0].test])
-            n = min(n, counts[counts > 0].min()) if np.count_nonzero(counts) > 1 else 1
         share = max(self._best, 0.0)
         return _STANDARD_ERRORS * math.sqrt((share * (1 - share) + 1 / n) / n)

@@ -38,8 +38,8 @@ _Z_95 = 1.96
 class Predictions:
     """The truth beside a model's predictions, as class numbers or as targets.
 
-    `scores` are the decision values of a model that looks for the class `positive`, or of a
-    one-class model.
+    `scores` are the decision values of a one-class or a two-class model. They favour the class
+    `positive`, if the model looks for one.
     """
 
     truth: NDArray[Any]
@@ -141,7 +141,11 @@ def all_scores(answers: Predictions, is_regression: bool) -> dict[str, float]:
                 "recall": float(found[1]),
                 "average_precision": area,
             } | scores
-    elif answers.scores is not None and (area := auc(truth, -answers.scores[:, None])) is not None:
+    elif (
+        table is None
+        and answers.scores is not None
+        and (area := auc(truth, -answers.scores[:, None])) is not None
+    ):
         scores["auc"] = area
     if table is not None and truth.max() < table.shape[1]:
         if (area := auc(truth, table)) is not None:

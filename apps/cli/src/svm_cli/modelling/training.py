@@ -1,5 +1,6 @@
 """Tune, test on rows that the tuning never saw, and refit on all rows."""
 
+import math
 import time
 import warnings
 from contextlib import suppress
@@ -99,8 +100,10 @@ def train_and_test(
         tuning = repeated if repeated.grids else tuning
     elif n_rows <= MOST_NESTED_ROWS and tuning.grids:
         mention_skipped("the search was not repeated on all rows")
-    final = _final_fit(features, splitter, tuning.setting, rounds[-1].fit, budget)
     answers = Predictions.joined(parts)
+    # Answers on later rows also hold the drift since the training rows, so they calibrate nothing.
+    held_out = answers if dataset.times is None else None
+    final = _final_fit(features, splitter, tuning.setting, rounds[-1].fit, held_out, budget)
     return Training(dataset, options, tuning, final.predictor, final.rows, tuple(rounds), answers)
 
 
@@ -133,7 +136,7 @@ def _answers(
     if options.is_classification:  # A class of one row may be missing from the training side.
         table = np.zeros((len(rows), len(dataset.schema.classes)))
         table[:, predictor.labels] = predictor.probabilities(unseen)
-    if options.is_one_class or options.positive is not None:
+    if len(dataset.schema.classes) == 2:
         scores = predictor.scores(unseen)
     predicted = predictor.predict(unseen)
     if options.is_classification:
@@ -142,13 +145,19 @@ def _answers(
 
 
 def _timed_fit(
-    features: Features, splitter: Splitter, setting: Hyperparameters, size: int, budget: Budget
+    features: Features,
+    splitter: Splitter,
+    setting: Hyperparameters,
+    size: int,
+    budget: Budget,
+    held_out: Predictions | None = None,
 ) -> Fit:
     began, rows = time.monotonic(), np.arange(len(features))
     if size < len(features):
         rows = splitter.sample(size)
         features, splitter = features[rows], splitter[rows]
-    return Fit(fit_predictor(features, splitter, setting, budget), rows, time.monotonic() - began)
+    predictor = fit_predictor(features, splitter, setting, budget, held_out)
+    return Fit(predictor, rows, time.monotonic() - began)
 
 
 def _affordable_rows(
@@ -156,9 +165,8 @@ def _affordable_rows(
 ) -> float:
     """An exact fit takes time that grows with the square of the rows."""
     power = 1 if uses_linear_solver(setting.kernel, options) else 2
-    return float(
-        len(fit.rows) * (budget.seconds / (_CAUTION * max(fit.seconds, 1e-3))) ** (1 / power)
-    )
+    times_as_long = budget.seconds / (_CAUTION * max(fit.seconds, 1e-3))
+    return len(fit.rows) * math.pow(times_as_long, 1 / power)
 
 
 def _largest_fit(
@@ -169,9 +177,8 @@ def _largest_fit(
     A fit that converged on fewer rows is a far better model than one that was stopped.
     """
     n_rows = len(features)
-    fit = _timed_fit(
-        features, splitter, setting, _FIRST_ROWS if budget.max_time else n_rows, Budget()
-    )
+    first_size = _FIRST_ROWS if budget.max_time else n_rows
+    fit = _timed_fit(features, splitter, setting, first_size, Budget())  # This one must finish.
     with suppress(TimeoutError):
         while len(fit.rows) < n_rows:
             size = _affordable_rows(fit, setting, splitter.options, budget)
@@ -184,7 +191,12 @@ def _largest_fit(
 
 
 def _final_fit(
-    features: Features, splitter: Splitter, setting: Hyperparameters, tested: Fit, budget: Budget
+    features: Features,
+    splitter: Splitter,
+    setting: Hyperparameters,
+    tested: Fit,
+    held_out: Predictions | None,
+    budget: Budget,
 ) -> Fit:
     """Refit on all rows if there is time, and otherwise keep the model that was tested."""
     n_rows, options = len(features), splitter.options
@@ -196,7 +208,7 @@ def _final_fit(
     elif _affordable_rows(tested, setting, options, budget) >= n_rows:
         log.info(f"Training the final model on all {n_rows:,} rows.")
         with suppress(TimeoutError):
-            final = _timed_fit(features, splitter, setting, n_rows, budget)
+            final = _timed_fit(features, splitter, setting, n_rows, budget, held_out)
     if len(final.rows) < n_rows:
         mention_skipped(f"the saved model saw {len(final.rows):,} of the {n_rows:,} rows")
     return final

@@ -107,6 +107,9 @@ def _plan(name: str, X: Matrix, y_scale: float, options: TrainingOptions) -> _Pl
         # Rows of text have length 1, where standardised rows are about four times as long.
         is_short = options.has_text and KERNELS[name].is_linear
         Cs = starting_Cs(name, y_scale * (16 if is_short else 1), options.is_regression)
+        if options.approximate and not KERNELS[name].is_linear:
+            # A squared loss changes slowly with C, and a further C is cheap only in the first pass.
+            Cs = [*Cs[::2], 16 * Cs[-1]]
     if options.is_precomputed or "gamma" not in KERNELS[name].parameters:
         return _Plan(Cs, [Kernel("linear" if options.is_precomputed else name)])
     if options.gamma:

@@ -88,7 +88,7 @@ def _cells(column: Any, dialect: Dialect, as_text: bool) -> NDArray[Any]:
         codes, distinct = pd.factorize(column.map(str))
     values = distinct.to_numpy() if distinct.dtype.kind == "f" else distinct
     texts = [_spelt(value, dialect) for value in values]
-    return column_of([*texts, ""], dialect, as_text).take(codes)  # A gap has the code −1.
+    return np.asarray(column_of([*texts, ""], dialect, as_text)[codes])  # A gap has the code −1.
 
 
 def _texts_among(cells: Iterator[Any]) -> Iterator[str]:
