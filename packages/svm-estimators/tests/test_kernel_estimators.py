@@ -11,7 +11,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics.pairwise import pairwise_kernels, rbf_kernel
 from svm_estimators import SVC, SVR, NuSVC, OneClassSVM
 from svm_kernels import Kernel
-from svm_kernels.engine import bounded_products_pay
+from svm_kernels.engine import KernelExpansion, bounded_products_pay
 
 NAMES = ["SVC", "NuSVC", "SVR", "NuSVR", "OneClassSVM"]
 
@@ -285,8 +285,9 @@ def test_a_sparse_matrix_with_a_wild_index_is_refused():
 def test_what_cannot_fit_in_memory_is_refused_before_it_starts():
     with pytest.raises(MemoryError, match=r"50,000 classes needs [\d,.]+ GB.*LinearSVC"):
         SVC().fit(np.arange(100_000.0)[:, None], np.arange(100_000) // 2)
-    with pytest.raises(MemoryError, match=r"8,000.0 GB.*built-in kernel"):
-        SVC(kernel=rbf_kernel).fit(np.zeros((10**6, 1)), np.arange(10**6) % 2)
+    X = np.arange(1e6)[:, None]
+    with pytest.raises(MemoryError, match=r"8,000.0 GB.*depends on the other points"):
+        SVC(kernel=lambda A, B: A @ B.T / B.max()).fit(X, np.arange(10**6) % 2)
 
 
 @pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
@@ -301,8 +302,7 @@ def test_many_rows_get_the_labels_of_float64_even_on_the_boundary(n_classes, mul
         stays = (stays < 0 if n_classes == 2 else stays.argmax(axis=1) == 0)[:, None]
         near, far = np.where(stays, middle, near), np.where(stays, far, middle)
     rows = form(np.vstack([near, far, 1e60 * X[:3], problem("SVC", 20_000, n_classes, seed=1)[0]]))
-    assert bounded_products_pay(
-        Kernel("rbf"), rows, model.support_vectors_, dense(model.dual_coef_)
-    )
+    expansion = KernelExpansion(Kernel("rbf"), model.support_vectors_, dense(model.dual_coef_), [0])
+    assert bounded_products_pay(expansion, rows.shape[0])
     exact = model.decision_function(rows)
     assert_array_equal(model.predict(rows), exact > 0 if n_classes == 2 else exact.argmax(axis=1))

@@ -24,6 +24,7 @@ from svm_estimators._base import (
     KernelMachine,
     LinearMachine,
     SingleMachine,
+    features,
 )
 from svm_estimators.linear_svc import LinearSVC
 from svm_estimators.linear_svr import LinearSVR
@@ -92,6 +93,8 @@ class _AnyWidth(_Imported, KernelMachine):
         """Return a model and rows of the same width."""
         if not hasattr(self, "support_") or callable(self.kernel):
             return self, X
+        if getattr(X, "shape", ())[1:] == (self.n_features_in_,):
+            return self, X
         rows = check_array(X, accept_sparse="csr", dtype=np.float64, input_name="X")
         width = rows.shape[1]
         if width == self.n_features_in_:
@@ -122,7 +125,7 @@ class _ImportedClassifier(_AnyWidth, KernelClassifier):
     ) -> Any:
         model, rows = self._matched(X)
         if hasattr(self, "classes_") and len(self.classes_) == 1:  # It has no machines.
-            return function(np.empty((model._rows_to_predict(rows).shape[0], 0)))
+            return function(np.empty((features(model, rows, as_given=True).shape[0], 0)))
         return KernelClassifier._map_decisions(model, rows, function, bounded)
 
     def _winners(self, decisions: Floats) -> Any:

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from svm_kernels.arrays import Floats, Matrix, as_matrix
-from svm_kernels.engine import batches_of_rows, grouped_products, require_finite
+from svm_kernels.arrays import Floats, Matrix, as_rows
+from svm_kernels.engine import KernelExpansion, grouped_products, require_finite
 from svm_kernels.kernel import Kernel
 from svm_kernels.runtime import require_memory
 
@@ -14,15 +14,16 @@ def kernel_matrix(kernel: Kernel, X: Matrix, Z: Matrix = None, *, n_threads: int
     >>> kernel_matrix(Kernel("poly", degree=2), [[1, 2]], [[3, -1], [1, 1]])
     array([[1., 9.]])
     """
-    X = as_matrix(X)
-    Z = X if Z is None else as_matrix(Z)
+    X = as_rows(X)
+    Z = X if Z is None else as_rows(Z)
     require_memory(
         8 * X.shape[0] * Z.shape[0],
         f"A {X.shape[0]:,} × {Z.shape[0]:,} kernel matrix",
         "Use kernel_product, which never stores the matrix.",
     )
     matrix = np.empty((X.shape[0], Z.shape[0]))
-    for batch, engine in batches_of_rows(kernel, Z, X, X.shape[0], n_threads):
+    fixed = KernelExpansion(kernel, X, np.empty((0, X.shape[0])), [0])
+    for batch, engine in fixed.batches(Z, X.shape[0], np.float64, n_threads):
         count = batch.stop - batch.start
         block = engine.block(np.arange(count), np.arange(len(matrix)), n_threads)
         matrix[:, batch] = block[:, :count]

@@ -50,7 +50,12 @@ class Machines:
         """
         return self.scheme.combine(sums).T + self.intercepts
 
+    @property
+    def rows_per_batch(self) -> int:
+        """So many rows' sums, for every class and machine, take little memory."""
+        return max(_FEWEST_ROWS, _SUMS_PER_BATCH // (self.scheme.n_classes * len(self.weights)))
+
     def batches(self, n_rows: int) -> list[slice]:
-        """Split rows so that the sums of one batch, for every class and machine, stay small."""
-        step = max(_FEWEST_ROWS, _SUMS_PER_BATCH // (self.scheme.n_classes * len(self.weights)))
+        """Split rows into batches of `rows_per_batch`."""
+        step = self.rows_per_batch
         return [slice(first, first + step) for first in range(0, n_rows, step)]

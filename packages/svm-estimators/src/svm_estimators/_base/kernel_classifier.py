@@ -1,17 +1,16 @@
 """What `SVC` and `NuSVC` share: many classes, scikit-learn's signs, and probabilities."""
 
 from collections.abc import Callable
+from functools import lru_cache
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from scipy import sparse
 from sklearn.base import ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
-from svm_kernels import Gram, Kernel
+from svm_kernels import Gram
 from svm_kernels.arrays import Floats, Indices, Matrix
-from svm_kernels.engine import bounded_products, bounded_products_pay, grouped_products
-from svm_kernels.runtime import require_memory, thread_count
+from svm_kernels.runtime import require_memory
 from svm_multiclass import Machines, OneVsOne, OneVsRest, Problems, Scheme
 from svm_selection.held_out import batch_out_of_fold_values
 from svm_solvers import Solution, Stopping
@@ -21,6 +20,7 @@ from svm_estimators._base.estimator import all_or_nothing
 from svm_estimators._base.inputs import weighted_labels
 from svm_estimators._base.kernel_machine import KernelMachine
 from svm_estimators._base.parameters import SchemeName
+from svm_estimators._base.prediction import weights_by_machine
 from svm_estimators._base.probabilities import (
     N_FOLDS,
     ProbabilityMixin,
@@ -44,25 +44,10 @@ def check_scheme_fits(scheme: Scheme, n_rows: int, n_fits: int = 1) -> None:
     )
 
 
-def _decisions(
-    machines: Machines, kernel: Kernel, X: Matrix, vectors: Matrix, n_jobs: int
-) -> Floats:
-    weights, bounds = machines.weights, machines.bounds
-    return machines.combine(grouped_products(kernel, X, vectors, weights, bounds, n_threads=n_jobs))
-
-
-def _bounded_decisions(
-    machines: Machines, kernel: Kernel, X: Matrix, vectors: Matrix, n_jobs: int
-) -> Floats:
-    """Pick the same classes in half the time: use float32, except where it could sway a row."""
-    if not bounded_products_pay(kernel, X, vectors, machines.weights):
-        return _decisions(machines, kernel, X, vectors, n_jobs)
-    sums, errors = bounded_products(kernel, X, vectors, machines.weights, machines.bounds, n_jobs)
-    values = machines.combine(sums)
-    close = np.flatnonzero(~machines.scheme.is_clear(values, errors))
-    if len(close):
-        values[close] = _decisions(machines, kernel, X[close], vectors, n_jobs)
-    return values
+@lru_cache(maxsize=16)
+def _shared_scheme(name: str, n_classes: int) -> Scheme:
+    """A scheme's tables take longer to make than one row takes to predict."""
+    return SCHEMES[name](n_classes)
 
 
 class KernelClassifier(ClassifierMixin, ProbabilityMixin, KernelMachine):
@@ -157,34 +142,23 @@ class KernelClassifier(ClassifierMixin, ProbabilityMixin, KernelMachine):
         self._keep_support(X, machines.support, machines.n_support, weights, intercepts)
 
     def _scheme(self) -> Scheme:
-        return SCHEMES[self.multi_class](len(self.classes_))
+        return _shared_scheme(self.multi_class, len(self.classes_))
+
+    def _intercepts(self) -> Floats:
+        return self._sign * self.intercept_
 
     def _machines(self) -> Machines:
-        weights, intercepts = self._sign * self._dense_dual_coef(), self._sign * self.intercept_
+        weights = self._sign * self._dense_dual_coef()
         support, n_support = self.support_.astype(np.int64), self.n_support_.astype(np.int64)
-        return Machines(self._scheme(), support, n_support, weights, intercepts)
+        return Machines(self._scheme(), support, n_support, weights, self._intercepts())
 
     def _map_decisions(
         self, X: Any, function: Callable[[Floats], Any], bounded: bool = False
     ) -> Any:
-        X, machines = self._rows_to_predict(X), self._machines()
-        if self._is_stored:
-            return function(X @ (self._sign * self._weights_by_machine()).T + machines.intercepts)
-        kernel, n_threads = self._kernel(), thread_count(self.n_jobs)
-        decisions = _bounded_decisions if bounded else _decisions
-        return np.concatenate(
-            [
-                function(decisions(machines, kernel, X[rows], self.support_vectors_, n_threads))
-                for rows in machines.batches(X.shape[0])
-            ]
-        )
+        return self._decide(X, function, for_labels=bounded)
 
     def _weights_by_machine(self) -> Matrix:
-        """Unpack `dual_coef_` into one sparse row for each machine."""
-        scheme, table = self._scheme(), self._dense_dual_coef()
-        problems = scheme.problems(np.repeat(np.arange(scheme.n_classes), self.n_support_))
-        parts = table.ravel()[problems.cells], problems.rows, problems.starts
-        return sparse.csr_array(parts, shape=(scheme.n_machines, table.shape[1]))
+        return self._sign * weights_by_machine(self._machines())
 
     def decision_function(self, X: Any) -> Floats:
         """Return the decision values.

@@ -2,24 +2,41 @@
 
 import math
 import time
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 from sklearn import get_config
 from sklearn.utils import assert_all_finite, check_consistent_length, column_or_1d
-from sklearn.utils.validation import check_is_fitted
 from svm_kernels import Gram, Kernel, gram_of, scale_gamma
 from svm_kernels.arrays import Floats, Indices, Matrix, take_rows
-from svm_kernels.kernel import KERNELS
+from svm_kernels.kernel import KERNELS, NegativeValueError
 from svm_kernels.runtime import thread_count
+from svm_multiclass import Machines
 from svm_solvers import Program, Solution, Stopping, StopReason, starting_near
 from svm_solvers.smo import ProgramBatch, Settings, solve_batch
 
 from svm_estimators._base.estimator import Estimator
 from svm_estimators._base.parameters import GammaOption
+from svm_estimators._base.prediction import (
+    Predictor,
+    PreparedFrom,
+    StoredPredictor,
+    TrainingPoints,
+    built_in_predictor,
+    function_values,
+    prepared,
+)
 from svm_estimators._base.reporting import progress_bar
-from svm_estimators._base.validation import features, training_data
+from svm_estimators._base.validation import features, require_fitted, training_data
+
+# A model is prepared for prediction again when one of these changes. Its other attributes, such as
+# `intercept_`, are read on each call.
+_PREPARED_FROM = (
+    *("support_vectors_", "dual_coef_", "support_", "n_support_", "classes_"),
+    *("_gamma", "degree", "coef0", "multi_class", "_is_fitted_on_blocks"),
+)
 
 
 class KernelMachine(Estimator):
@@ -37,7 +54,9 @@ class KernelMachine(Estimator):
     n_jobs: int | None
     max_time: float | None
     warm_start: bool
+    support_vectors_, dual_coef_ = PreparedFrom(), PreparedFrom()
     _finds_margin = False
+    _is_fitted_on_blocks = False  # rather than by one call of a callable kernel
     _read_by_predict = "kernel", "degree", "coef0", "multi_class"
 
     # Fitting
@@ -46,17 +65,24 @@ class KernelMachine(Estimator):
         """Check the parameters and the data, and start the clock."""
         self._check_parameters()
         deadline = time.monotonic() + (math.inf if self.max_time is None else self.max_time)
-        X, y = kernel_training_data(self, X, y, numeric=numeric, finite=False)
+        X, y = kernel_training_data(self, X, y, numeric=numeric, finite=False, as_given=True)
         return X, y, Stopping(self.tol, None if self.max_iter < 0 else self.max_iter, deadline)
 
     def _gram(self, X: Any, weights: Floats) -> Gram:
         """Its threads read all of X, and notice NaN and infinity, so `_begin` need not."""
         try:
             return self._new_gram(X, weights)
-        except ValueError:
+        except ValueError as error:
             if not callable(self.kernel):
                 assert_all_finite(X, input_name="X", estimator_name=type(self).__name__)
+            self._name_the_column(error)
             raise
+
+    def _name_the_column(self, error: ValueError) -> None:
+        """If the error is about a column that has a name, raise it with that name."""
+        if isinstance(error, NegativeValueError) and hasattr(self, "feature_names_in_"):
+            name = self.feature_names_in_[error.column]
+            raise NegativeValueError(error.kernel, name, error.value) from None
 
     def _new_gram(self, X: Any, weights: Floats) -> Gram:
         if self._is_stored:
@@ -67,7 +93,11 @@ class KernelMachine(Estimator):
         else:
             self._gamma = 1.0 / X.shape[1] if self.gamma == "auto" else float(self.gamma)
         kernel = self.kernel if self._is_stored else self._kernel()
-        return gram_of(kernel, X, thread_count(self.n_jobs))
+        gram = gram_of(kernel, X, thread_count(self.n_jobs), cache_bytes=self._cache_bytes)
+        self.__dict__.pop("_is_fitted_on_blocks", None)
+        if callable(kernel) and gram.is_worth_caching:
+            self._is_fitted_on_blocks = True
+        return gram
 
     def _solve_all(self, gram: Gram, batch: ProgramBatch, stopping: Stopping) -> list[Solution]:
         """Solve each machine's program, and record how that went."""
@@ -140,22 +170,48 @@ class KernelMachine(Estimator):
 
     def _dense_dual_coef(self) -> Floats:
         weights = self.dual_coef_
-        return np.asarray(weights.toarray() if sparse.issparse(weights) else weights)  # type: ignore[attr-defined]
+        return np.asarray(weights.toarray() if sparse.issparse(weights) else weights)
 
-    def _rows_to_predict(self, X: Any) -> Matrix:
-        """Return X checked; for a stored kernel, its values against the support vectors."""
-        check_is_fitted(self, "support_")
+    def _machines(self) -> Machines:
+        """Return the fitted attributes in the solver's signs."""
+        raise NotImplementedError
+
+    def _intercepts(self) -> Floats:
+        return self.intercept_
+
+    def _decide(self, X: Any, function: Callable[[Floats], Any], for_labels: bool = False) -> Any:
+        """Apply `function` to the machines' decision values, a batch of rows at a time."""
+        require_fitted(self, "support_")
+        name = None if callable(self.kernel) else self.kernel  # A function may refer to the model.
+        predictor = prepared(self, (name, *map(vars(self).get, _PREPARED_FROM)), self._prepare)
+        values = predictor.values_for_labels if for_labels else predictor.values
+        intercepts, n_threads = self._intercepts(), thread_count(self.n_jobs)
+        batches = self._batches(X, predictor.rows_per_batch)
+        try:
+            results = [function(values(batch, intercepts, n_threads)) for batch in batches]
+        except ValueError as error:
+            self._name_the_column(error)
+            raise
+        return results[0] if len(results) == 1 else np.concatenate(results)
+
+    def _prepare(self) -> Predictor:
+        machines = self._machines()
         if not self._is_stored:
-            return features(self, X)
-        values = self.kernel(X, self._training_rows) if callable(self.kernel) else features(self, X)
-        values = np.asarray(values.toarray() if sparse.issparse(values) else values, np.float64)
-        if values.ndim != 2 or values.shape[1] != self.shape_fit_[0]:
-            raise ValueError(
-                f"The kernel values have shape {values.shape}, but need {self.shape_fit_[0]} "
-                "columns, the number of samples at training time."
-            )
-        assert_all_finite(values, input_name="the kernel matrix")
-        return values[:, self.support_]
+            return built_in_predictor(machines, self._kernel(), self.support_vectors_)
+        has_only_support = callable(self.kernel) and self._is_fitted_on_blocks
+        columns = np.arange(len(machines.support)) if has_only_support else machines.support
+        return StoredPredictor(machines, columns)
+
+    def _batches(self, X: Any, step: int) -> Iterable[Matrix]:
+        """Check X and split it. For a callable kernel, the batches are its values."""
+        if callable(self.kernel):
+            support = self.support_ if self._is_fitted_on_blocks else None
+            training = TrainingPoints(self._training_rows, self.shape_fit_[0], support)
+            return function_values(self.kernel, X, training, step, self._cache_bytes)
+        X = features(self, X, as_given=True)
+        if X.shape[0] <= step:
+            return (X,)
+        return (X[first : first + step] for first in range(0, X.shape[0], step))
 
     @property
     def coef_(self) -> Matrix:
@@ -176,13 +232,13 @@ class KernelMachine(Estimator):
 
 
 def kernel_training_data(
-    estimator: Any, X: Any, y: Any, *, numeric: bool, finite: bool
+    estimator: Any, X: Any, y: Any, *, numeric: bool, finite: bool, as_given: bool = False
 ) -> tuple[Any, Any]:
     """Check X and y as the estimator's kernel needs them."""
     if sparse.issparse(X) and estimator.kernel == "precomputed":
         raise TypeError("Sparse precomputed kernels are not supported.")
     if not callable(estimator.kernel):
-        return training_data(estimator, X, y, numeric=numeric, finite=finite)
+        return training_data(estimator, X, y, numeric=numeric, finite=finite, as_given=as_given)
     y = column_or_1d(y, warn=True)  # X is whatever the kernel understands, such as strings.
     check_consistent_length(X, y)
     assert_all_finite(y, input_name="y")

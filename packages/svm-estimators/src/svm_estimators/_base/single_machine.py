@@ -3,9 +3,9 @@
 from typing import Any
 
 import numpy as np
-from svm_kernels import Gram, kernel_product
+from svm_kernels import Gram
 from svm_kernels.arrays import Floats
-from svm_kernels.runtime import thread_count
+from svm_multiclass import Machines, OneVsRest
 from svm_solvers import Program, Solution, Stopping
 from svm_solvers.smo import ProgramBatch
 
@@ -24,12 +24,11 @@ class SingleMachine(KernelMachine):
         self.n_iter_ = solution.n_steps
         return solution
 
+    def _machines(self) -> Machines:
+        """One machine with one group of support vectors is what one-vs-rest has for two classes."""
+        support, weights = self.support_.astype(np.int64), self._dense_dual_coef()
+        return Machines(OneVsRest(2), support, np.array([len(support)]), weights, self.intercept_)
+
     def _values(self, X: Any) -> Floats:
-        X, weights = self._rows_to_predict(X), self._dense_dual_coef()[0]
-        if self._is_stored:
-            sums = X @ weights
-        else:
-            kernel, n_threads = self._kernel(), thread_count(self.n_jobs)
-            sums = kernel_product(kernel, X, self.support_vectors_, weights, n_threads=n_threads)
-        values: Floats = sums + self.intercept_[0]
+        values: Floats = self._decide(X, lambda decisions: decisions[:, 0])
         return values

@@ -33,7 +33,8 @@ def for_row_slices(
 
 def dense_rows(X: Matrix, rows: slice | Indices) -> Floats:
     """Return some rows as a C-ordered float64 array. It may be a view of X."""
-    block = X[rows]
+    is_all = isinstance(rows, slice) and rows == slice(0, X.shape[0])
+    block = X if is_all else X[rows]  # SciPy takes longer to slice one row than to fill it in.
     return np.ascontiguousarray(block if isinstance(X, np.ndarray) else block.toarray(), float)
 
 

@@ -12,7 +12,8 @@ from svm_kernels.engine.on_demand import (
     tile_on_demand,
 )
 from svm_kernels.engine.packing import Packing, packing_for
-from svm_kernels.engine.products import batches_of_rows, grouped_products, require_finite
+from svm_kernels.engine.products import KernelExpansion, grouped_products, require_finite
+from svm_kernels.engine.single_rows import stored_products
 from svm_kernels.engine.stored_rows import (
     add_whole_rows,
     copy_rows,
@@ -25,11 +26,11 @@ __all__ = [
     "COMPLETE_TILE",
     "BinaryPacking",
     "KernelEngine",
+    "KernelExpansion",
     "NotBinaryError",
     "Packing",
     "RowSource",
     "add_whole_rows",
-    "batches_of_rows",
     "begin_tile",
     "binary_packing_for",
     "bounded_products",
@@ -42,6 +43,7 @@ __all__ = [
     "packing_for",
     "place_of",
     "require_finite",
+    "stored_products",
     "tile_on_demand",
     "weighted_sum",
     "whole_row_sums",

@@ -17,14 +17,16 @@ from svm_kernels.arrays import (
     dense_rows,
     for_row_slices,
     read_only,
+    row_slices,
     sample_rows,
 )
 from svm_kernels.engine.layouts import DensePoints, SparsePoints
 from svm_kernels.kernel import Kernel
-from svm_kernels.runtime import compiled, compiled_sum
+from svm_kernels.runtime import cached_property, compiled, compiled_sum
 
 # A sparse multiply-add needs two more loads than a dense one, and its loop is harder to predict.
 _SPARSE_BELOW = 0.25
+_ENTRIES_AT_ONCE = 2**17
 
 
 @dataclass(frozen=True)
@@ -40,7 +42,7 @@ class Packing:
     centre: Floats  # of those features
     is_sparse: bool
 
-    @property
+    @cached_property
     def scale(self) -> float:
         """The factor on every feature."""
         return self.kernel.definition.scale(self.kernel)
@@ -49,8 +51,10 @@ class Packing:
         """Pack the rows of a matrix from `as_rows`."""
         if sparse.issparse(X) and self.is_sparse:
             return self._from_sparse(X, dtype)
-        centre = np.zeros(X.shape[1])
-        centre[self.shifted] = self.centre
+        centre = self.centre
+        if len(centre) < X.shape[1]:
+            centre = np.zeros(X.shape[1])
+            centre[self.shifted] = self.centre
         pack = self._to_sparse if self.is_sparse else self._to_dense
         return pack(X, centre, dtype, n_threads)
 
@@ -87,17 +91,30 @@ class Packing:
 
     def _from_sparse(self, X: Matrix, dtype: DTypeLike) -> SparsePoints:
         self.kernel.check_signs(X)
-        n_rows, n_shifted = X.shape[0], len(self.shifted)
-        if n_shifted:
-            starts = np.arange(n_rows + 1) * n_shifted
-            centres = (np.tile(self.centre, n_rows), np.tile(self.shifted, n_rows), starts)
-            X = X - sparse.csr_array(centres, shape=X.shape)
-        values, half_norms = np.empty(len(X.data), dtype), np.empty(n_rows, dtype)
-        with np.errstate(over="ignore"):  # An overflow shows in the norms, which callers check.
-            np.multiply(X.data, self.scale, out=values, dtype=np.float64)
-        starts = X.indptr.astype(np.int64)
+        if len(self.shifted):
+            values, starts, features = self._shifted_entries(X, dtype)
+        else:
+            values, starts = np.empty(len(X.data), dtype), X.indptr.astype(np.int64)
+            features = X.indices.astype(np.uint32)
+            with np.errstate(over="ignore"):  # An overflow shows in the norms, which callers check.
+                np.multiply(X.data, self.scale, out=values, dtype=np.float64)
+        half_norms = np.empty(X.shape[0], dtype)
         _fill_half_norms(values, starts, half_norms)
-        return SparsePoints(values, starts, X.indices.astype(np.uint32), half_norms, X.shape[1])
+        return SparsePoints(values, starts, features, half_norms, X.shape[1])
+
+    def _shifted_entries(self, X: Matrix, dtype: DTypeLike) -> tuple[Any, Indices, Any]:
+        most, starts = (
+            len(X.data) + X.shape[0] * len(self.shifted),
+            np.zeros(len(X.indptr), np.int64),
+        )
+        values, features = np.empty(most, dtype), np.empty(most, np.uint32)
+        for rows in row_slices(X, X.shape[0], _ENTRIES_AT_ONCE):
+            given = X.indptr[rows.start : rows.stop + 1].astype(np.int64)
+            own = slice(given[0], given[-1])
+            source = X.data[own].astype(np.float64), given, X.indices[own].astype(np.int64)
+            target = values, starts[rows.start :], features
+            _merge_centre(source, self.shifted, self.centre, self.scale, target)
+        return values[: starts[-1]], starts, features[: starts[-1]]
 
 
 def packing_for(kernel: Kernel, X: Matrix) -> Packing:
@@ -127,9 +144,11 @@ def _map_to_dense(
     X: Floats, centre: Floats, scale: float, mapped: NDArray[Any], half_norms: NDArray[Any]
 ) -> None:
     for row in range(np.uint64(X.shape[0])):
-        total = 0.0
         for feature in range(np.uint64(X.shape[1])):
             mapped[row, feature] = (X[row, feature] - centre[feature]) * scale
+        # In a loop that also stores, the arrays' addresses would decide the order of this sum.
+        total = 0.0
+        for feature in range(np.uint64(X.shape[1])):
             total += np.float64(mapped[row, feature]) * np.float64(mapped[row, feature])
         half_norms[row] = 0.5 * total
 
@@ -160,6 +179,24 @@ def _map_to_sparse(
             features[at] = feature
             at += np.uint64(X[row, feature] != centre[feature])
             feature += np.uint64(1)
+
+
+@compiled
+def _merge_centre(source: Any, shifted: Indices, centre: Floats, scale: float, target: Any) -> None:
+    """Map sparse rows, which are values, starts and ascending features. Zeros are left out."""
+    (data, given, indices), (values, starts, features) = source, target
+    at, out = 0, starts[0]
+    for row in range(len(given) - 1):
+        end, k = given[row + 1] - given[0], 0
+        while at < end or k < len(shifted):
+            is_stored = at < end and (k == len(shifted) or indices[at] <= shifted[k])
+            feature, x = (indices[at], data[at]) if is_stored else (shifted[k], 0.0)
+            at += is_stored
+            if k < len(shifted) and shifted[k] == feature:
+                x, k = x - centre[k], k + 1
+            values[out], features[out] = x * scale, feature
+            out += x != 0
+        starts[row + 1] = out
 
 
 @compiled_sum

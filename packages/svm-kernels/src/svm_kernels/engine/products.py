@@ -1,18 +1,137 @@
 """Weighted sums of the kernel values between new rows and fixed ones, such as support vectors."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 from scipy import sparse
 
-from svm_kernels.arrays import Floats, Matrix, as_matrix
-from svm_kernels.engine.kernel_engine import KernelEngine
-from svm_kernels.engine.packing import packing_for
-from svm_kernels.kernel import Kernel
-from svm_kernels.runtime import single_threaded_blas
+from svm_kernels.arrays import Floats, Matrix, as_matrix, as_rows, row_slices
+from svm_kernels.engine.binary_packing import BinaryPacking, NotBinaryError, binary_packing_for
+from svm_kernels.engine.kernel_engine import KernelEngine, formula_for
+from svm_kernels.engine.layouts import DensePoints, Points
+from svm_kernels.engine.packing import Packing, packing_for
+from svm_kernels.engine.single_rows import (
+    FixedPanels,
+    InvertedIndex,
+    checked_weights,
+    weighted_sums,
+)
+from svm_kernels.kernel import Basis, Kernel
+from svm_kernels.runtime import cached_property, single_threaded_blas
+from svm_kernels.simd import lane_count
 
 _VALUES_PER_BATCH = 2**21
+_FEWEST_IN_BATCH = 256
+# The panel loop's calls, one for each group, each cost as much as this many multiply-adds.
+_COST_OF_A_CALL = 100_000
+
+
+class KernelExpansion:
+    """The functions x → Σ weights[k, j] × kernel(x, Z[j]), each summed over a group of Z's rows.
+
+    Group g runs from `bounds[g]` to the next bound. With a group for each class, one-vs-one
+    evaluates each support vector once for all its pairs.
+
+    Z is packed once, in each form when that is first needed. Any number of threads may call at the
+    same time, and a row's sums have the same bits whatever rows come with it.
+    """
+
+    def __init__(self, kernel: Kernel, Z: Matrix, weights: Floats, bounds: Sequence[int]) -> None:
+        self.kernel, self.Z = kernel, as_rows(Z)
+        self.weights, self.bounds = checked_weights(weights, bounds, self.Z.shape[0])
+        self._packed: dict[tuple[type, type], Points | None] = {}
+
+    def products(self, X: Matrix, n_threads: int = 1) -> Floats:
+        """Return the sums, of shape (groups, outputs, len(X)), for an array or CSR."""
+        if not 0 < X.shape[0] <= self._most_single_rows or X.shape[1] != self.Z.shape[1]:
+            return self.products_in_panels(X, n_threads)
+        is_ready = isinstance(X, np.ndarray) or X.has_canonical_format
+        points = _without_nan(self._packing.points(X if is_ready else as_rows(X), np.float64))
+        kernel_rows = self._for_single_rows.kernel_rows(points, n_threads)
+        return require_finite(weighted_sums(kernel_rows, self.weights, self.bounds))
+
+    def products_in_panels(self, X: Matrix, n_threads: int) -> Floats:
+        """Like `products`, always by the panel loop."""
+        products = np.zeros((len(self.bounds) - 1, len(self.weights), X.shape[0]))
+        for batch, engine in self.batches(X, len(self.weights), np.float64, n_threads):
+            for group, sums in enumerate(self.group_sums(engine, self.weights, n_threads)):
+                products[group, :, batch] = sums
+        return require_finite(products)
+
+    def group_sums(self, engine: KernelEngine, weights: Floats, n_threads: int) -> Iterator[Floats]:
+        """Yield each group's sums for one batch, with these weights."""
+        rows = np.arange(len(engine.row_points.half_norms))
+        for first, last in pairwise(self.bounds.tolist()):
+            yield engine.product(rows, np.arange(first, last), weights[:, first:last], n_threads)
+
+    def batches(
+        self, X: Matrix, n_outputs: int, dtype: type, n_threads: int
+    ) -> Iterator[tuple[slice, KernelEngine]]:
+        """Pack X a few megabytes at a time. Each engine has those rows, and Z as its columns."""
+        X, n_rows = as_rows(X), X.shape[0]
+        if X.shape[1] != self.Z.shape[1]:
+            raise ValueError(f"The points have {X.shape[1]} and {self.Z.shape[1]} features.")
+        if n_rows == 0 or self.Z.shape[0] == 0:
+            return
+        length = X.nnz // n_rows if sparse.issparse(X) and self._packing.is_sparse else X.shape[1]
+        step = max(_FEWEST_IN_BATCH, _VALUES_PER_BATCH // (length + n_outputs + 1))
+        for first in range(0, n_rows, step):
+            batch = slice(first, min(first + step, n_rows))
+            yield batch, self._engine(X if step >= n_rows else X[batch], dtype, n_threads)
+
+    def _engine(self, X: Matrix, dtype: type, n_threads: int) -> KernelEngine:
+        # One row can change its batch's packing, which must not change the bits in float64.
+        binary = self._binary_packing if dtype is np.float32 or self._packs_exactly else None
+        if binary and (columns := self._points(binary, dtype, n_threads)):
+            with suppress(NotBinaryError):
+                return KernelEngine(self.kernel, binary.points(X, dtype, n_threads), columns)
+        columns = self._points(self._packing, dtype, n_threads)
+        assert columns is not None
+        rows = _without_nan(self._packing.points(X, dtype, n_threads))
+        return KernelEngine(self.kernel, rows, columns)
+
+    def _points(self, packing: Packing | BinaryPacking, dtype: type, threads: int) -> Points | None:
+        """Return Z packed, or None if it does not suit a binary packing after all."""
+        key = type(packing), dtype
+        if key not in self._packed:
+            try:
+                self._packed[key] = _without_nan(packing.points(self.Z, dtype, threads))
+            except NotBinaryError:
+                self._packed[key] = None
+        return self._packed[key]
+
+    @cached_property
+    def _packing(self) -> Packing:
+        return packing_for(self.kernel, self.Z)
+
+    @cached_property
+    def _binary_packing(self) -> BinaryPacking | None:
+        return binary_packing_for(self.kernel, self.Z)
+
+    @property
+    def _packs_exactly(self) -> bool:
+        return self._packing.scale == 1 and not len(self._packing.shifted)
+
+    @cached_property
+    def _most_single_rows(self) -> int:
+        """Up to this many rows are faster one at a time than in a panel."""
+        if 0 in self.Z.shape:
+            return 0
+        if self._packing.is_sparse and self.kernel.definition.basis is Basis.FEATURE_SUM:
+            return 0  # Features that only one point has count too, so no index can skip them.
+        row_cost: int = self.Z.size + self.weights.size + 20 * self.Z.shape[0]
+        return lane_count(np.float64) // 4 + _COST_OF_A_CALL * len(self.bounds) // row_cost
+
+    @cached_property
+    def _for_single_rows(self) -> Any:
+        points = _without_nan(self._packing.points(self.Z, np.float64))
+        formula = formula_for(self.kernel, points)
+        if isinstance(points, DensePoints):
+            return FixedPanels(formula, points)
+        return InvertedIndex(formula, points)
 
 
 def grouped_products(
@@ -24,51 +143,27 @@ def grouped_products(
     *,
     n_threads: int = 1,
 ) -> Floats:
-    """Sum over each group of Z's rows separately; group g runs from `bounds[g]` to the next bound.
-
-    `weights` has shape (outputs, len(Z)), and the result (groups, outputs, len(X)). With a group
-    for each class, one-vs-one evaluates each support vector once for all its pairs.
-    """
-    X, Z = as_matrix(X), as_matrix(Z)
-    if weights.shape[1] != Z.shape[0] or not all(0 <= bound <= Z.shape[0] for bound in bounds):
-        raise ValueError(f"There are {weights.shape[1]} weights for {Z.shape[0]} rows of Z.")
+    """Return `KernelExpansion.products` for a Z that is used only once."""
+    X, expansion = as_rows(X), KernelExpansion(kernel, Z, weights, bounds)
+    if not kernel.definition.is_linear:
+        return expansion.products_in_panels(X, n_threads)
     products = np.zeros((len(bounds) - 1, len(weights), X.shape[0]))
-    if kernel.definition.is_linear:  # Add up Z's rows first: far fewer products.
-        with single_threaded_blas():
-            for group, (first, last) in enumerate(pairwise(bounds)):
-                products[group] = (X @ (weights[:, first:last] @ Z[first:last]).T).T
-        return require_finite(products)
-    for batch, engine in batches_of_rows(kernel, X, Z, len(weights), n_threads):
-        rows = np.arange(batch.stop - batch.start)
+    with single_threaded_blas():  # Add up Z's rows first: far fewer products.
         for group, (first, last) in enumerate(pairwise(bounds)):
-            columns, part = np.arange(first, last), weights[:, first:last]
-            products[group, :, batch] = engine.product(rows, columns, part, n_threads)
+            sums = (weights[:, first:last] @ as_matrix(expansion.Z[first:last])).T
+            for rows in row_slices(X, X.shape[0], _VALUES_PER_BATCH):
+                products[group, :, rows] = (as_matrix(X[rows]) @ sums).T
     return require_finite(products)
-
-
-def batches_of_rows(
-    kernel: Kernel, X: Matrix, Z: Matrix, outputs: int, n_threads: int, dtype: type = np.float64
-) -> Iterator[tuple[slice, KernelEngine]]:
-    """Prepare Z once, and X a few megabytes at a time."""
-    if X.shape[1] != Z.shape[1]:
-        raise ValueError(f"The points have {X.shape[1]} and {Z.shape[1]} features.")
-    n_rows = X.shape[0]
-    if n_rows == 0 or Z.shape[0] == 0:
-        return
-    packing = packing_for(kernel, Z)
-    columns = packing.points(Z, dtype, n_threads)
-    length = X.nnz // n_rows if sparse.issparse(X) and packing.is_sparse else X.shape[1]
-    step = max(256, _VALUES_PER_BATCH // (length + outputs + 1))
-    for first in range(0, n_rows, step):
-        batch = slice(first, min(first + step, n_rows))
-        rows = packing.points(X if step >= n_rows else X[batch], dtype, n_threads)
-        if np.isnan(rows.half_norms).any() or np.isnan(columns.half_norms).any():
-            raise ValueError("The points contain NaN.")
-        yield batch, KernelEngine(kernel, rows, columns)
 
 
 def require_finite(values: Floats) -> Floats:
     """Return the values, unless they have overflowed."""
-    if not np.isfinite(values).all():
+    if np.count_nonzero(np.isfinite(values)) < values.size:
         raise ValueError("Kernel values overflow float64. Scale the features first.")
     return values
+
+
+def _without_nan(points: Any) -> Any:
+    if np.count_nonzero(np.isnan(points.half_norms)):
+        raise ValueError("The points contain NaN.")
+    return points

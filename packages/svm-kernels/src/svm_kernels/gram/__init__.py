@@ -1,6 +1,21 @@
 """The kernel matrix of a training set, as a solver sees it."""
 
 from svm_kernels.gram.computed import SMALL_GRAM
+from svm_kernels.gram.function import (
+    KernelFunction,
+    call_function,
+    count_points,
+    function_blocks,
+    take_points,
+)
 from svm_kernels.gram.interface import WORTH_CACHING
 
-__all__ = ["SMALL_GRAM", "WORTH_CACHING"]
+__all__ = [
+    "SMALL_GRAM",
+    "WORTH_CACHING",
+    "KernelFunction",
+    "call_function",
+    "count_points",
+    "function_blocks",
+    "take_points",
+]

@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from svm_kernels.arrays import Floats, Indices, Matrix, as_rows
+from svm_kernels.arrays import Floats, Indices, Matrix, as_rows, read_only
 from svm_kernels.engine import RowSource, packing_for
-from svm_kernels.engine.layouts import DensePoints, SparsePoints
+from svm_kernels.engine.layouts import SparsePoints
 from svm_kernels.gram.computed import computed_gram
 from svm_kernels.gram.interface import Gram
 from svm_kernels.kernel import Kernel
@@ -40,18 +40,30 @@ class LinearGram(Gram):
         return products
 
     def _points(self) -> SparsePoints:
-        """Return the rows, in float32 if that holds them exactly. Dense ones list no features."""
+        """Return the rows. Dense ones list no features."""
         if not self._packed:
-            X = self.linear_features
-            is_whole = X.dtype.kind in "iu" and max(X.max(), -float(X.min())) <= _EXACT_IN_FLOAT32
-            dtype = np.float32 if is_whole or np.can_cast(X.dtype, np.float32) else np.float64
-            with np.errstate(over="ignore"):
-                points = packing_for(Kernel("linear"), X).points(X, dtype, self.n_threads)
-            if isinstance(points, DensePoints):
-                starts, none = np.arange(len(self) + 1) * X.shape[1], np.empty(0, np.uint32)
-                points = SparsePoints(points.values, starts, none, points.half_norms, X.shape[1])
-            self._packed.append(points)
+            self._packed.append(_rows_of(self.linear_features, self.n_threads))
         return self._packed[0]
+
+
+def _rows_of(X: Matrix, n_threads: int) -> SparsePoints:
+    """Use dense floats where they lie. Pack others, in float32 if that holds them exactly."""
+    packing = packing_for(Kernel("linear"), X)
+    is_plain = isinstance(X, np.ndarray) and X.flags.c_contiguous and not packing.is_sparse
+    if is_plain and X.dtype in (np.float32, np.float64):
+        values = X.ravel()
+    else:
+        is_whole = X.dtype.kind in "iu" and max(X.max(), -float(X.min())) <= _EXACT_IN_FLOAT32
+        dtype = np.float32 if is_whole or np.can_cast(X.dtype, np.float32) else np.float64
+        with np.errstate(over="ignore"):
+            points = packing.points(X, dtype, n_threads)
+        if isinstance(points, SparsePoints):
+            return points._replace(values=read_only(points.values))
+        values = points.values
+    starts, no_features = np.arange(X.shape[0] + 1) * X.shape[1], np.empty(0, np.uint32)
+    return SparsePoints(
+        read_only(values), starts, no_features, np.empty(0, values.dtype), X.shape[1]
+    )
 
 
 @compiled_sum

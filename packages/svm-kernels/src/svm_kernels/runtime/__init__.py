@@ -17,7 +17,7 @@ from svm_kernels.runtime.compilation import (
 )
 from svm_kernels.runtime.cores import thread_count, usable_cores
 from svm_kernels.runtime.dispatch import by_class
-from svm_kernels.runtime.forks import cached_property, no_fork
+from svm_kernels.runtime.forks import cached_property, in_forked_child, no_fork
 from svm_kernels.runtime.inventory import (
     NotStored,
     Specialisation,
@@ -56,6 +56,7 @@ __all__ = [
     "compiled_sum",
     "compiled_with",
     "for_slices",
+    "in_forked_child",
     "inlined",
     "inlined_short",
     "inlined_sum",
