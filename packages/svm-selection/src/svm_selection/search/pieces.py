@@ -4,15 +4,16 @@ import math
 import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import CancelledError
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import partial
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
-from svm_kernels import Gram, Kernel, gram_of
+from svm_kernels import Kernel, gram_of
 from svm_kernels.arrays import Floats, Indices, Matrix, as_matrix
 from svm_solvers import Stopping, StopReason
 from svm_solvers.smo import DEFAULT_CACHE_BYTES, ProgramBatch
-from svm_solvers.smo.path import Paths, solve_paths
+from svm_solvers.smo.path import Paths, PathSeries
 
 from svm_selection.search.wide_data import SharedMatrix
 from svm_selection.splits import Split
@@ -65,7 +66,10 @@ class Job:
     deadline: float  # by the wall clock, the only one that machines share
     is_wide: bool = False
     shared: SharedMatrix | None = None
+    n_threads: int
     at_once: int = 1
+    pieces: Sequence[Piece] = ()
+    finished: list[Piece] = field(default_factory=list)  # by this process
     abandoned: bool = False  # Stops pieces on this process's threads after Ctrl-C or an error.
 
     def rows_for(self, split: Split) -> Any:
@@ -94,32 +98,33 @@ class Job:
                 gram = gram_of(self.given or kernel, X, n_threads)
             given = gram if self.is_wide or self.given else None
             folds = [Fold(X, s, kernel, self.Cs, n_threads, given=given, log=log) for s in splits]
-            solve = _Solver(self, gram, stopping, log)
+            series = PathSeries(
+                gram,
+                self.Cs.tolist(),
+                stopping,
+                self.limits.cache_bytes,
+                length=len(self.tasks),
+                sharers=self.at_once,
+            )
+            solve = partial(self._solve, series, log, n_threads)
             for t, task in enumerate(self.tasks):
                 self._check_wanted()
                 for k, finished in enumerate(task.scores(folds, solve)):
                     scores[t, : len(finished), j, k] = finished
+        self.finished.append(piece)
         return PieceResult(scores, time.perf_counter() - began, log)
+
+    def _solve(
+        self, series: PathSeries, log: FitLog, n_threads: int, batch: ProgramBatch, shares: Floats
+    ) -> Paths:
+        def threads() -> int:
+            """The last pieces take over the threads of those that have finished."""
+            return max(n_threads, self.n_threads // max(1, len(self.pieces) - len(self.finished)))
+
+        paths = series.solve(batch, shares, threads)
+        log.stop_reasons.append(paths.stop_reason)
+        return paths
 
     def _check_wanted(self, *_: float) -> None:
         if self.abandoned:
             raise CancelledError
-
-
-@dataclass
-class _Solver:
-    """The `solve` that the tasks of one kernel are given."""
-
-    job: Job
-    gram: Gram
-    stopping: Stopping
-    log: FitLog
-
-    def __call__(self, batch: ProgramBatch, shares: Floats) -> Paths:
-        job = self.job
-        Cs, cache_bytes = job.Cs.tolist(), job.limits.cache_bytes
-        paths = solve_paths(
-            self.gram, batch, shares, Cs, self.stopping, cache_bytes, sharers=job.at_once
-        )
-        self.log.stop_reasons.append(paths.stop_reason)
-        return paths

@@ -99,11 +99,12 @@ def search_grids(
         preprocess=preprocess,
         limits=limits,
         deadline=deadline,
+        n_threads=thread_count(limits.n_jobs),
     )
-    pieces, logs = _plan(job), []
+    job.pieces, logs = _plan(job), []
     scores, seconds = np.empty((2, len(tasks), len(costs), len(kernels), len(splits)))
     try:
-        for result, piece in zip(_run(job, pieces), pieces, strict=True):
+        for result, piece in zip(_run(job), job.pieces, strict=True):
             j, k = np.ix_(piece.kernels, piece.splits)
             scores[..., j, k] = result.scores[:, position]
             seconds[..., j, k] = result.seconds / result.scores.size
@@ -126,7 +127,7 @@ def search_grids(
 def _plan(job: Job) -> list[Piece]:
     """List the pieces, and tell the job what they share and how many can run at once."""
     kernels, folds, limits = job.kernels, list(range(len(job.splits))), job.limits
-    step, n_threads = 1 if job.preprocess else FOLDS_AT_ONCE, thread_count(limits.n_jobs)
+    step, n_threads = 1 if job.preprocess else FOLDS_AT_ONCE, job.n_threads
     groups = [folds[k : k + step] for k in range(0, len(folds), step)]
     # Large γ means many support vectors, so those pieces start first.
     order = sorted(range(len(kernels)), key=lambda j: -kernels[j].gamma)
@@ -144,15 +145,16 @@ def _plan(job: Job) -> list[Piece]:
         room = 1  # Each piece has a cache, and the function need not be safe for threads.
     elif not job.given:
         n_fits = len(groups[0]) * len(job.Cs) * len(job.tasks)
-        shape = Shape.of(gram_of(kernels[0], X), job.tasks[0].most_variables(), n_fits)
+        size = job.tasks[0].most_variables()
+        shape = Shape.of(gram_of(kernels[0], X), size, n_fits, min(size, X.shape[0]))
         room = room_for(shape, limits.cache_bytes)
     job.at_once = int(min(n_threads, len(pieces), room))
     return pieces
 
 
-def _run(job: Job, pieces: Sequence[Piece]) -> Iterable[PieceResult]:
+def _run(job: Job) -> Iterable[PieceResult]:
     # An incomplete last wave of pieces has the idle threads too.
-    n_threads, last_wave = thread_count(job.limits.n_jobs), len(pieces) % job.at_once
+    n_threads, pieces, last_wave = job.n_threads, job.pieces, len(job.pieces) % job.at_once
     threads = [n_threads // job.at_once] * (len(pieces) - last_wave) + [n_threads] * last_wave
     backend, _ = get_active_backend(prefer="threads")
     return_as = "generator" if backend.supports_return_generator else "list"

@@ -16,6 +16,7 @@ from svm_kernels.runtime import map_in_threads
 from svm_solvers.program import Program, Solution
 from svm_solvers.smo.active_set import ActiveSet
 from svm_solvers.smo.interior_point_start import interior_point_start
+from svm_solvers.smo.pairs import is_paired, one_of_each_pair
 from svm_solvers.smo.rounding import RoundingCheck
 from svm_solvers.smo.route import DEFAULT_CACHE_BYTES, Route, Shape, choose_route, memory_for
 from svm_solvers.smo.tile import Goal, solve_subproblem
@@ -75,6 +76,7 @@ class Decomposition:
         self._usual_size = settings.working_set_size or usual_size(self._n_variables, len(programs))
         self._chosen: Indices = np.empty(0, np.int64)
         self.n_steps = self._n_rounds = 0
+        self._was_checked = False
         self._patience = 500 + 250 * self._n_variables // self._usual_size
         self._best_gap, self._best_round, self._objective = math.inf, 0, math.inf
 
@@ -105,7 +107,7 @@ class Decomposition:
             if reason == StopReason.MAX_TIME:  # So far from the optimum, a check could take long.
                 return reason
             error = check.run(tol)
-            is_float64 = state.gram.dtype == np.float64
+            self._was_checked, is_float64 = True, state.gram.dtype == np.float64
             if is_float64 and state.noise > tol:
                 return reason or StopReason.PRECISION
             if state.gap <= tol:
@@ -122,11 +124,21 @@ class Decomposition:
         """A matrix that is in memory is one tile."""
         return self._n_variables if self.state.gram.is_held else self._usual_size
 
+    @property
+    def _noise(self) -> float:
+        """The gap below which steps are wasted.
+
+        After a check, the scores that matter are exact, and small changes keep them so. A held
+        matrix makes use of that, since the fallback on float64 would give up its tile.
+        """
+        is_refining = self._was_checked and self.state.gram.is_held
+        return 0.0 if is_refining and self.state.gram.dtype != np.float64 else self.state.noise
+
     def _descend(self) -> StopReason | None:
         """Work until the whole gap is down to the tolerance or the noise; else give the reason."""
         state, stopping = self.state, self._stopping
         while True:
-            if state.gap <= max(stopping.tol, state.noise):
+            if state.gap <= max(stopping.tol, self._noise):
                 if state.is_whole:
                     return None
                 state.restore()
@@ -165,18 +177,27 @@ class Decomposition:
         state, stopping = self.state, self._stopping
         chosen = self._chosen = choose_working_set(state, self._chosen, self._size, self._n_rounds)
         self._n_rounds += 1
-        tile, groups = state.gram.tile(state.rows[chosen]), state.groups[chosen]
+        in_pairs = state.gram.is_held and is_paired(state.programs[0])
+        members = chosen[::2] if in_pairs else chosen
+        tile, groups = state.gram.tile(state.rows[members]), state.groups[members]
         betas, radius = state.beta.take(chosen, 1), state.trusted_change
-        share = _TILE_ACCURACY if len(chosen) < len(state.active) else 1e-12
-        target = max(stopping.aim(len(betas)), share * state.gap, state.noise / 2)
+        share = _TILE_ACCURACY if len(members) < len(state.active) else 1e-12
+        target = max(stopping.aim(len(betas)), share * state.gap, self._noise / 2)
         goal = Goal(target, int(min(stopping.iterations_left(self.n_steps), 2**62)))
 
         def optimise(fold: int) -> int:
-            beta, lower, upper = betas[fold], state.lower[fold][chosen], state.upper[fold][chosen]
+            own, beta = chosen, betas[fold]
+            if in_pairs:
+                own = one_of_each_pair(beta, state.scores[fold] - state.middles[fold, 0])
+                beta = beta[own]
+            lower, upper = state.lower[fold][own], state.upper[fold][own]
             # A rounded tile may curve the wrong way, and must not be followed far.
             bounds = np.maximum(lower, beta - radius), np.minimum(upper, beta + radius)
-            scores = state.scores[fold][chosen] - state.middles[fold][groups]
-            return solve_subproblem(tile, scores, beta, bounds, groups, goal)
+            scores = state.scores[fold][own] - state.middles[fold][groups]
+            n_steps = solve_subproblem(tile, scores, beta, bounds, groups, goal)
+            if in_pairs:
+                betas[fold, own] = beta
+            return n_steps
 
         self.n_steps += max(map_in_threads(optimise, range(len(betas)), state.gram.n_threads))
         return state.move(chosen, betas)

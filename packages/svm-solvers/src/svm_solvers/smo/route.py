@@ -44,19 +44,27 @@ class Shape(NamedTuple):
     most_rows_on_demand: int = 0
     is_linear: bool = False
     dtype: np.dtype[np.floating] = np.dtype(np.float32)
+    n_rows: int = 0  # if a held matrix needs fewer rows than there are variables
 
     @classmethod
-    def of(cls, gram: Gram, n_variables: int, n_fits: int = 1) -> "Shape":
+    def of(cls, gram: Gram, n_variables: int, n_fits: int = 1, n_rows: int = 0) -> "Shape":
         """Describe a program over this matrix."""
         is_linear = gram.linear_features is not None
         return cls(
-            n_variables, n_fits, gram.value_cost, gram.most_rows_on_demand, is_linear, gram.dtype
+            n_variables,
+            n_fits,
+            gram.value_cost,
+            gram.most_rows_on_demand,
+            is_linear,
+            gram.dtype,
+            n_rows,
         )
 
     @property
     def matrix_bytes(self) -> int:
         """The memory that all of the program's kernel values would take."""
-        return self.dtype.itemsize * self.n_variables * padded(self.n_variables, self.dtype)
+        size = self.n_rows or self.n_variables
+        return self.dtype.itemsize * size * padded(size, self.dtype)
 
 
 def choose_route(shape: Shape, cache_bytes: float) -> Route:
@@ -68,7 +76,11 @@ def choose_route(shape: Shape, cache_bytes: float) -> Route:
     if shape.is_linear:
         return Route.INTERIOR_POINT_START
     pays = shape.n_fits >= _FITS_TO_HOLD and shape.n_fits * shape.value_cost >= _COST_TO_HOLD
-    if pays and shape.n_variables <= MAX_TILE and shape.matrix_bytes <= cache_bytes:
+    if (
+        pays
+        and (shape.n_rows or shape.n_variables) <= MAX_TILE
+        and shape.matrix_bytes <= cache_bytes
+    ):
         return Route.HELD_MATRIX
     return Route.CACHED_ROWS if _cache_size(shape, cache_bytes) else Route.RECOMPUTED_ROWS
 

@@ -46,6 +46,7 @@ def solve_paths(
     cache_bytes: float = DEFAULT_CACHE_BYTES,
     *,
     known: Sequence[Solution] = (),
+    guesses: Floats | None = None,
     sharers: int = 1,
     on_solved: Callable[[int], object] = lambda _: None,
 ) -> Paths:
@@ -57,6 +58,7 @@ def solve_paths(
     Parameters
     ----------
     known : each program's solution for the first C with nothing held out, if there is one.
+    guesses : the `betas` of similar programs, to start from in place of those for the C before.
     sharers : how many calls like this one share `cache_bytes`.
     on_solved : called with the number of programs just finished.
     """
@@ -79,7 +81,13 @@ def solve_paths(
         m = waiting[k]
         part = batch.part(m)
         own = Paths(betas[..., part], scores[..., part], levels[..., m])
-        path = _Path(batch.program(m), shares[:, part], costs, own)
+        path = _Path(
+            batch.program(m),
+            shares[:, part],
+            costs,
+            own,
+            None if guesses is None else guesses[..., part],
+        )
         reasons = path.walk(gram, stages_done[m], known[m : m + 1], stopping, cache_bytes)
         on_solved(1)
         return reasons
@@ -104,6 +112,7 @@ class _Path:
     shares: Floats
     Cs: Floats
     found: Paths
+    near: Floats | None
 
     def walk(
         self,
@@ -127,7 +136,11 @@ class _Path:
         for stage in range(first_stage, len(self.Cs)):
             guesses = list(found.betas[:, stage - 1]) if stage else [guess] * n_folds
             n_free, n_used = self._count_free(stage - 1) if stage else (0, 0)
-            if n_free < FREE_SHARE_TO_SCALE * n_used and self.Cs[stage] <= MOST_GROWTH * self.Cs[0]:
+            if self.near is not None:
+                guesses, solutions = list(self.near[:, stage]), []
+            elif (
+                n_free < FREE_SHARE_TO_SCALE * n_used and self.Cs[stage] <= MOST_GROWTH * self.Cs[0]
+            ):
                 guesses = [self._scaled(fold, stage) for fold in range(n_folds)]
                 solutions = [
                     self._at(last, scaled, stage)
