@@ -198,5 +198,16 @@ def test_a_fault_gets_one_line_and_status_1(run, program, line, cause):
     assert re.fullmatch(f"ERROR: .*{cause}.*\n", run(program, line, status=1).err)
 
 
+def test_a_new_process_trains_without_importing_what_it_does_not_need():
+    script = (
+        "import sys; from svm_libsvm_tools.commands import train; "
+        "print(train(['-q', 'train']), *sys.modules)"
+    )
+    result = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    status, *modules = result.stdout.split()
+    assert status == "0", result.stderr
+    assert not {"pandas", "sklearn.svm", "sklearn.preprocessing", "sklearn.metrics"} & set(modules)
+
+
 def test_no_arguments_print_the_usage(run):
     assert run("predict", "", status=1).out.startswith("Usage: widemargin-predict")

@@ -1,5 +1,6 @@
 """The two entry points. Each reads its arguments before it imports anything slow."""
 
+import gc
 import os
 import sys
 import warnings
@@ -35,7 +36,7 @@ def _main(
     try:
         try:
             arguments = parse(sys.argv[1:] if argv is None else argv)
-            program = import_module(f"svm_libsvm_tools.{module}")
+            program = _import_quickly(f"svm_libsvm_tools.{module}")
             with warnings.catch_warnings():
                 warnings.showwarning = _print_warning
                 program.run(arguments)
@@ -54,6 +55,26 @@ def _main(
     except (ValueError, MemoryError) as error:
         return _fail(str(error) or "out of memory.")
     return 0
+
+
+def _import_quickly(name: str) -> Any:
+    """Imports are most of a small job's time, and two things in them are of no use here.
+
+    scikit-learn imports the libraries for data frames wherever they are installed. And the garbage
+    collector scans the new modules again and again, and once more at exit.
+    """
+    if name in sys.modules:
+        return sys.modules[name]
+    hidden = [library for library in ("pandas", "pyarrow") if library not in sys.modules]
+    sys.modules.update(dict.fromkeys(hidden))  # type: ignore[arg-type]  # None fails the import.
+    gc.disable()
+    try:
+        return import_module(name)
+    finally:
+        gc.freeze()
+        gc.enable()
+        for library in hidden:
+            del sys.modules[library]
 
 
 def _print_warning(message: Warning | str, *_: Any, **__: Any) -> None:

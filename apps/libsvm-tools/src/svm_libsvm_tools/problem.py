@@ -79,7 +79,7 @@ def fit(X: Any, y: Floats, training: Training) -> Any:
     if not training.svm_type.has_classes:
         return model.fit(X, y)
     labels, codes = classes_of(y)
-    if training.svm_type == SvmType.C_SVC:
+    if training.svm_type == SvmType.C_SVC and training.weights:
         model.class_weight = {
             c: training.weights.get(k, 1.0) for c, k in enumerate(labels.tolist())
         }

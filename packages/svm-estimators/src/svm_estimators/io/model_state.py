@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from sklearn.preprocessing import StandardScaler
 from sklearn.utils.validation import check_is_fitted
 
 from svm_estimators._base import BOOLEAN, check_parameters, one_of
@@ -66,16 +65,24 @@ _KINDS = {
         *(_Kind(k, imported_state, read_imported_state) for k in _IMPORTED),
         *(_Kind(k, linear_state, read_linear_state) for k in (LinearSVC, LinearSVR, PegasosSVC)),
         *(_Kind(k, _search_state, _read_search_state) for k in (SVCCV, SVRCV)),
-        _Kind(StandardScaler, scaler_state, read_scaler_state),
     )
 }
-_SCALER = StandardScaler.__name__
+_SCALER = "StandardScaler"
 _SCALER_RULES = dict.fromkeys(("copy", "with_mean", "with_std"), BOOLEAN)
-_ESTIMATORS = tuple(name for name in _KINDS if name != _SCALER)
+_ESTIMATORS = tuple(_KINDS)
 _WAYS_OUT = {
     "kernel": 'Fit on its values with kernel="precomputed".',
     "scoring": "Save best_estimator_, or call set_params(scoring=None) first.",
 }
+
+
+def _kind(name: str) -> _Kind:
+    """The scaler is imported on first use, as `import svm_estimators` does not need it."""
+    if name != _SCALER:
+        return _KINDS[name]
+    from sklearn.preprocessing import StandardScaler
+
+    return _Kind(StandardScaler, scaler_state, read_scaler_state)
 
 
 def describe(model: Any) -> dict[str, Any]:
@@ -92,7 +99,7 @@ def describe(model: Any) -> dict[str, Any]:
 
 def _describe_step(model: Any, allowed: tuple[str, ...]) -> dict[str, Any]:
     name = type(model).__name__
-    if name not in allowed or type(model) is not _KINDS[name].estimator:
+    if name not in allowed or type(model) is not _kind(name).estimator:
         raise TypeError(
             f"A model file cannot hold {type(model).__module__}.{name}. It holds one of the "
             f"estimators of svm_estimators, alone or in a Pipeline after a {_SCALER}. For any "
@@ -113,7 +120,7 @@ def _describe_step(model: Any, allowed: tuple[str, ...]) -> dict[str, Any]:
             parameters[key] = value.item()
         elif isinstance(value, range) or hasattr(value, "to_numpy"):  # such as a grid of Cs
             parameters[key] = np.asarray(value)
-    state = attributes(model, "n_features_in_", "feature_names_in_") | _KINDS[name].state(model)
+    state = attributes(model, "n_features_in_", "feature_names_in_") | _kind(name).state(model)
     return {"type": name, "parameters": parameters, "state": state}
 
 
@@ -136,7 +143,7 @@ def restore(description: Record, allowed: tuple[str, ...] = _ESTIMATORS) -> Any:
 
 
 def _restore_step(description: Record, allowed: tuple[str, ...]) -> Any:
-    kind = _KINDS[description.value("type", one_of(*allowed))]
+    kind = _kind(description.value("type", one_of(*allowed)))
     model, parameters = kind.estimator(), description.record("parameters")
     for name in parameters.fields:
         parameters.require(name in vars(model), f"{name!s:.40}", "is not a known parameter")

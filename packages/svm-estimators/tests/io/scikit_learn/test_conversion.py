@@ -238,6 +238,12 @@ def test_what_is_no_fitted_machine_is_refused(convert):
         convert(LogisticRegression().fit(*data()))
 
 
+def test_a_model_that_scikit_learn_itself_misreads_is_refused():
+    X, y = data()
+    with pytest.raises(ValueError, match="a class had no weight"):
+        from_sklearn(theirs.SVC().fit(X, y, sample_weight=1.0 * (y != 7)))
+
+
 def test_a_change_in_scikit_learns_private_attributes_is_noticed(monkeypatch):
     original = theirs.SVC._decision_function
     fitted = theirs.SVC().fit(*data(2))

@@ -107,6 +107,10 @@ def _kernel_state(theirs: Any, fit: private.KernelFit) -> State:
         "n_iter_": np.zeros(len(fit.intercept), np.int32) if is_classifier else 0,
     }
     if is_classifier:
+        if len(fit.n_support) != len(theirs.classes_):
+            raise ValueError(
+                "a class had no weight, so scikit-learn's own labels for it are wrong."
+            )
         state["class_weight_"] = np.asarray(theirs.class_weight_, np.float64)
     return state if fit.platt is None else state | {"platt_": fit.platt}
 

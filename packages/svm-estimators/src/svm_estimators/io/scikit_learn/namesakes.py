@@ -21,8 +21,4 @@ def our_name(model: Any) -> str:
 
 def their_name(model: Any) -> str:
     """Return which of scikit-learn's seven a model is, or the empty string."""
-    if not hasattr(
-        model, "fit"
-    ):  # Most of what a pipeline holds, such as each word of a vocabulary.
-        return ""
     return next((name for name in NAMESAKES if isinstance(model, estimator_class(name))), "")

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from copy import copy, deepcopy
+from numbers import Number
 from typing import Any
 
 from sklearn.base import BaseEstimator
@@ -13,6 +14,8 @@ Replace = Callable[[Any, bool], Any]
 
 def replaced(model: Any, replace: Replace, is_outermost: bool = True) -> Any:
     """Return a copy of a model with its machines replaced. A search gives way to its best model."""
+    if isinstance(model, str | Number):  # A vocabulary holds a great many.
+        return model
     from sklearn.pipeline import Pipeline
 
     if "best_estimator_" in getattr(model, "__dict__", {}):
