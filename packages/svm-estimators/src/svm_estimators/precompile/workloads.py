@@ -47,6 +47,7 @@ _SAMPLES: dict[str, Callable[[int], Matrix]] = {
     "dense": lambda n: _uniform(n, 8),
     "wide": lambda n: _uniform(n, 200),
     "sparse": lambda n: sparse.csr_array(_thinned(n, 200, 0.05)),
+    "sparse with a centre": lambda n: sparse.csr_array(_thinned(n, 200, 0.05) + np.eye(1, 200)),
     "text": lambda n: sparse.csr_array(_thinned(n, 4000, 0.05)),
     "collinear": lambda n: _uniform(n, 400) + 10 * _uniform(n, 1),
     "mostly zero": lambda n: _thinned(n, 200, 0.05),
@@ -91,6 +92,7 @@ def workloads(kernels: tuple[str, ...] = tuple(KERNELS)) -> dict[str, Callable[[
     found[f"{lasso} on collinear rows"] = partial(_fit, lasso, "collinear", 3 * _FEW_ROWS)
     newton = LinearSVC(solver="newton", max_iter=3)  # Its matrix is too large to factorise.
     found[f"{newton} on text rows"] = partial(_fit, newton, "text", _FEW_ROWS)
+    found["a callable kernel on blocks"] = _fit_on_blocks
     for kind in _NUMBER_TYPES:
         found[f"fits on {kind}"] = partial(_fit_on_type, kind)
     for name in kernels:
@@ -118,6 +120,17 @@ def _fit_on_type(kind: np.dtype[Any]) -> None:
     X[:] = values
     LinearSVC(max_iter=1).fit(X, y).predict(X)
     SVC().fit(X[:_FEW_ROWS], y[:_FEW_ROWS]).predict(X[:_FEW_ROWS])
+    X, y = X[:_FLOAT32_ROWS], y[:_FLOAT32_ROWS]
+    SVC(kernel="linear", max_iter=100).fit(X, y)
+    K = np.add(np.eye(len(y)), np.equal.outer(y, y)).astype(kind)
+    SVC(kernel="precomputed").fit(K, y).predict(K)
+
+
+def _fit_on_blocks() -> None:
+    """The cache holds the matrix of each pair of classes, but not the whole one."""
+    X, y = _uniform(_MANY_ROWS // 2, 8), np.arange(_MANY_ROWS // 2) % 3
+    function = partial(kernel_matrix, Kernel(gamma=0.1))
+    SVC(kernel=function, cache_size=8, probability=True).fit(X, y).predict(X)
 
 
 def _use_kernel(name: str, sample: str) -> None:
