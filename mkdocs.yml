@@ -8,6 +8,7 @@ nav:
   - Overview: index.md
   - Using it:
       - migrating.md
+      - kernels.md
       - tuning.md
       - command.md
       - other-tools.md

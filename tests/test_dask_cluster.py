@@ -7,10 +7,10 @@ import time
 import joblib
 import numpy as np
 import pytest
-from distributed import Client, LocalCluster
+from distributed import Client, LocalCluster, get_task_stream
 from numpy.testing import assert_array_equal
 from svm_datasets import blobs
-from svm_estimators import SVCCV
+from svm_estimators import SVCCV, SVRCV
 
 pytestmark = pytest.mark.filterwarnings("ignore::svm_estimators.SearchWarning")
 GRID = {"Cs": [0.1, 1, 10], "gammas": [0.03, 0.3, 3], "standardize": True}
@@ -51,3 +51,12 @@ def test_the_cluster_gives_the_local_result(client, tmp_path, kill, n_jobs):
     assert str(os.getpid()) not in processes
     assert_array_equal(remote.cv_results_["mean_test_score"], local.cv_results_["mean_test_score"])
     assert remote.best_params_ == local.best_params_
+
+
+def test_a_regression_search_on_the_cluster_gives_the_local_result(client):
+    X, _ = blobs(200, 3)
+    search, y = SVRCV(Cs=[1, 10], gammas=[0.03, 0.3], max_time=1e3), np.sin(X[:, 0])
+    local = search.fit(X, y).cv_results_["mean_test_score"]
+    with joblib.parallel_config(backend="dask"), get_task_stream(client) as stream:
+        assert_array_equal(search.fit(X, y).cv_results_["mean_test_score"], local)
+    assert len(stream.data) == 2  # one piece for each γ

@@ -63,6 +63,19 @@ def test_precomputed_and_callable_kernels_equal_the_built_in_one(kind, scoring):
 
 
 @both
+def test_a_callable_kernel_too_large_for_the_cache_is_called_on_blocks(kind):
+    def counted(A, B):
+        sizes.append(len(A) * len(B))
+        return rbf(A, B)
+
+    (X, y), sizes, options = problem(900), [], {"Cs": [1], "cv": 2}
+    options |= {"epsilons": [0.3, 0.2]} if kind is SVRCV else {}
+    found = kind(kernel=counted, cache_size=4, **options).fit(X, y)
+    assert max(sizes) < 900**2
+    assert_allclose(scores(found), scores(kind(gammas=[0.2], **options).fit(X, y)), atol=2e-3)
+
+
+@both
 def test_a_precomputed_search_can_be_cross_validated_and_saved(kind, tmp_path):
     X, y = problem()
     search, matrix = kind(Cs=CS, kernel="precomputed", tol=1e-7), X @ X.T

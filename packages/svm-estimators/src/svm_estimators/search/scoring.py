@@ -14,8 +14,8 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn import config_context, get_config
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
-from sklearn.utils import _safe_indexing
 from svm_kernels.arrays import Floats, Indices
+from svm_kernels.gram import take_points
 from svm_selection import Classification, Regression
 from svm_selection.tasks import Fold, FoldMachines, FoldRegressor
 from svm_solvers import StopReason
@@ -71,7 +71,7 @@ class Judge:
         """Return these rows, as a model that was fitted on the fold takes them."""
         if self.parameters["kernel"] == "precomputed":
             return fold.X[np.ix_(rows, fold.split.train)]
-        return _safe_indexing(fold.X, rows)
+        return take_points(fold.X, rows)
 
     def unfitted(self, kind: Any, fold: Fold, **changes: Any) -> Any:
         """Return an estimator with the fold's γ and threads."""

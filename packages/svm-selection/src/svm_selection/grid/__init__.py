@@ -3,7 +3,6 @@
 from svm_selection.grid.policy import (
     DEFAULT_CS,
     EPSILONS,
-    NEARLY_ALL,
     REGRESSION_CS,
     default_gammas,
     has_too_many_support_vectors,
@@ -17,7 +16,6 @@ from svm_selection.grid.scores import PLATEAU_WIDTH, TIE, Grid, best_grid, joine
 __all__ = [
     "DEFAULT_CS",
     "EPSILONS",
-    "NEARLY_ALL",
     "PLATEAU_WIDTH",
     "REGRESSION_CS",
     "TIE",

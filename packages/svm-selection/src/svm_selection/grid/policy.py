@@ -13,7 +13,7 @@ from svm_selection.grid.scores import Grid, joined
 DEFAULT_CS = (0.1, 1.0, 10.0, 100.0, 1000.0)
 # For regression, in standard deviations of the target.
 REGRESSION_CS, EPSILONS = (0.1, 1.0, 10.0, 100.0), (0.03, 0.1, 0.3)
-NEARLY_ALL = 0.9
+_NEARLY_ALL = 0.9
 _STEP = 4.0
 _MOST_WIDENINGS = 3
 _WORTH_WIDENING = 0.001  # An edge must lead the rest of the grid by this share of its score.
@@ -49,7 +49,7 @@ def has_too_many_support_vectors(
     A plane can split about two rows per feature in any way (Cover 1965), and rests on most of them.
     So a high share is normal unless a pair of classes has more rows than that.
     """
-    return share > NEARLY_ALL and n_rows > n_classes * n_features
+    return share > _NEARLY_ALL and n_rows > n_classes * n_features
 
 
 class Edge(NamedTuple):

@@ -85,7 +85,7 @@ class Job:
         )
         scores = np.full((len(self.tasks), len(self.Cs), len(kernels), len(splits)), np.nan)
         stopping = Stopping(self.limits.tol, None, log.deadline, self._check_wanted)
-        X, shared = None, self.shared
+        X, shared, cache_bytes = None, self.shared, self.limits.cache_bytes
         for j, kernel in enumerate(kernels):
             if stopping.is_overdue:
                 log.stop_reasons.append(StopReason.MAX_TIME)
@@ -95,14 +95,14 @@ class Job:
                 shared = shared or SharedMatrix.of(X, kernels, n_threads)
                 gram = gram_of("precomputed", shared.values_for(kernel), n_threads)
             else:
-                gram = gram_of(self.given or kernel, X, n_threads)
+                gram = gram_of(self.given or kernel, X, n_threads, cache_bytes=cache_bytes)
             given = gram if self.is_wide or self.given else None
             folds = [Fold(X, s, kernel, self.Cs, n_threads, given=given, log=log) for s in splits]
             series = PathSeries(
                 gram,
                 self.Cs.tolist(),
                 stopping,
-                self.limits.cache_bytes,
+                cache_bytes,
                 length=len(self.tasks),
                 sharers=self.at_once,
             )

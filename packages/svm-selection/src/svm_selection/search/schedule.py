@@ -132,20 +132,21 @@ def _plan(job: Job) -> list[Piece]:
     # Large γ means many support vectors, so those pieces start first.
     order = sorted(range(len(kernels)), key=lambda j: -kernels[j].gamma)
     if limits.max_time < math.inf:  # The likeliest winners must be among those that finish.
-        order = [order[k] for k in np.argsort(np.abs(np.arange(len(order)) - len(order) / 2.1))]
+        middle = (len(order) - 1) / 2
+        order = [order[k] for k in sorted(range(len(order)), key=lambda k: abs(k - middle))]
     pieces = [Piece([j], group) for j in order for group in groups]
 
-    X, room = job.rows_for(job.splits[0]), math.inf
-    job.is_wide = not job.given and SharedMatrix.suits(X, kernels, limits.cache_bytes)
+    X = job.rows_for(job.splits[0])
+    room = 0 if job.given else SharedMatrix.room(X, kernels, limits.cache_bytes)
+    job.is_wide = room > 0
     if job.is_wide and job.preprocess:
-        pieces = [Piece(order, group) for group in groups]
+        pieces, room = [Piece(order, group) for group in groups], max(1, (room + 1) / 2)
     elif job.is_wide:
         job.shared = SharedMatrix.of(X, kernels, n_threads)
-    elif callable(job.given):
-        room = 1  # Each piece has a cache, and the function need not be safe for threads.
-    elif not job.given:
-        n_fits = len(groups[0]) * len(job.Cs) * len(job.tasks)
-        size = job.tasks[0].most_variables()
+    elif job.given:  # Each piece of a function would have a cache of its own.
+        room = 1 if callable(job.given) else math.inf
+    else:
+        n_fits, size = len(groups[0]) * len(job.Cs) * len(job.tasks), job.tasks[0].most_variables()
         shape = Shape.of(gram_of(kernels[0], X), size, n_fits, min(size, X.shape[0]))
         room = room_for(shape, limits.cache_bytes)
     job.at_once = int(min(n_threads, len(pieces), room))

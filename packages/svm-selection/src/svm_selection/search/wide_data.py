@@ -4,13 +4,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
+import numpy as np
 from scipy import sparse
 from svm_kernels import Kernel, kernel_matrix
 from svm_kernels.arrays import Floats, Matrix
 from svm_kernels.kernel import Basis
 
 _FEATURES_PER_ROW = 2
-_MATRICES_IN_USE = 3  # the shared one, and those of two values of γ
 _LARGEST_POWER = 1e6  # A power multiplies the rounding error, which must stay far below any tol.
 
 
@@ -26,20 +26,20 @@ class SharedMatrix:
     values: Floats
 
     @staticmethod
-    def suits(X: Matrix, kernels: Sequence[Kernel], cache_bytes: float) -> bool:
-        """Say whether X is that wide, the kernels are related, and the matrices fit in memory."""
+    def room(X: Matrix, kernels: Sequence[Kernel], cache_bytes: float) -> float:
+        """Count the kernels whose matrices fit beside the shared one, or 0 if none is shared."""
         (n_rows, n_features), gammas = X.shape, [kernel.gamma for kernel in kernels]
-        data_bytes = X.data.nbytes if sparse.issparse(X) else X.nbytes
-        return bool(
-            n_features >= _FEATURES_PER_ROW * n_rows
-            and _MATRICES_IN_USE * 8 * n_rows**2 <= max(cache_bytes, 2 * data_bytes)
-            and len({kernel.name for kernel in kernels}) == 1
-            and max(gammas) < _LARGEST_POWER * min(gammas)
-        )
+        are_related = len({kernel.name for kernel in kernels}) == 1
+        is_wide = n_features >= _FEATURES_PER_ROW * n_rows
+        if not (is_wide and are_related and max(gammas) < _LARGEST_POWER * min(gammas)):
+            return 0
+        # Without sharing, each piece would pack its own copy of the data.
+        allowed = max(cache_bytes, 2 * (X.data.nbytes if sparse.issparse(X) else X.nbytes))
+        return float(np.floor(max(allowed / (8 * n_rows**2) - 1, 0)))
 
     @classmethod
     def of(cls, X: Matrix, kernels: Sequence[Kernel], n_threads: int) -> Self:
-        """Compute the matrix for kernels that `suits` accepts."""
+        """Compute the matrix for kernels for which there is `room`."""
         kernel = min(kernels, key=lambda each: each.gamma)
         if kernel.definition.basis is Basis.DOT_PRODUCT and "gamma" in kernel.definition.parameters:
             kernel = Kernel("linear")
