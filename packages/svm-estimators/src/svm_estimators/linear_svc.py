@@ -53,7 +53,7 @@ class LinearSVC(LinearClassifier, ConvergentLinearMachine):
         Accepted for scikit-learn's sake. The optimum is the same, and `solver` chooses the method.
     tol : float, default=1e-4
         The fit has converged when the duality gap is at most this share of the objective. It goes
-        on towards tol² (the squared hinge) or tol / 100 while `max_iter` allows.
+        on towards tol² (the squared hinge) or tol / 100 for up to about 300 passes over the data.
     C : float, default=1.0
     multi_class : {"ovr", "crammer_singer"}, default="ovr"
         "crammer_singer" fits all classes in one problem, and ignores `penalty` and `loss`.
@@ -139,7 +139,7 @@ class LinearSVC(LinearClassifier, ConvergentLinearMachine):
         design, seed = self._design(X), seed_from(self.random_state)
         self._set_classes(labels.classes, design)
         is_smooth = (self.multi_class, self.penalty, self.loss) == ("ovr", "l2", "squared_hinge")
-        stopping = self._stopping(is_smooth)
+        stopping = self._stopping(is_smooth, (self.multi_class, self.penalty) == ("ovr", "l1"))
 
         solvers = self._solvers(design, labels, seed)
         solutions = self._solve_all(design, solvers, stopping, self.n_jobs, len(labels.classes))

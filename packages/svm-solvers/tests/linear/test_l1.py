@@ -4,11 +4,13 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 from scipy import sparse
+from scipy.optimize import linprog
 from svm_solvers import Stopping
 from svm_solvers.linear import (
     Design,
     l1_coordinate_descent,
     linear_classification,
+    linear_regression,
 )
 from svm_solvers.objectives import slacks
 
@@ -22,10 +24,10 @@ def test_l1_weights_meet_the_subgradient_conditions(data, shape, free_intercept)
     problem = linear_classification(Design(X), y, 0.15, squared=True, free_intercept=free_intercept)
     found = l1_coordinate_descent(problem, TIGHT)
     w, b = found.weights[:-1], found.weights[-1]
-    pulls = (0.3 * y * slacks(X, y, w, b)) @ X
+    slopes = (0.3 * y * slacks(X, y, w, b)) @ X
     assert 0 < np.count_nonzero(w) < len(w)
-    assert_allclose(pulls[w != 0], np.sign(w[w != 0]), atol=1e-6)
-    assert np.abs(pulls).max() <= 1 + 1e-6
+    assert_allclose(slopes[w != 0], np.sign(w[w != 0]), atol=1e-6)
+    assert np.abs(slopes).max() <= 1 + 1e-6
 
 
 def one_hot_data(n_rows):
@@ -45,8 +47,29 @@ def test_l1_converges_with_many_features_in_use(data, shape, least_used, free_in
     problem = linear_classification(Design(X), y, 3.0, squared=True, free_intercept=free_intercept)
     found = l1_coordinate_descent(problem, Stopping(1e-8, 1000))
     w, b = found.weights[:-1], found.weights[-1]
-    pulls = (6 * y * slacks(X, y, w, b)) @ X
+    slopes = (6 * y * slacks(X, y, w, b)) @ X
     assert found.stop_reason == "converged"
     assert np.count_nonzero(w) > least_used
-    assert_allclose(pulls[w != 0], np.sign(w[w != 0]), atol=1e-4)
-    assert np.abs(pulls).max() <= 1 + 1e-4
+    assert_allclose(slopes[w != 0], np.sign(w[w != 0]), atol=1e-4)
+    assert np.abs(slopes).max() <= 1 + 1e-4
+
+
+def test_l1_on_separable_data_at_large_c_is_nearly_the_linear_program(data):
+    X, y = data(200, 400, 0.05)
+    signed = sparse.diags_array(y) @ sparse.hstack([X, np.ones((200, 1))])
+    exact = linprog(np.ones(802), A_ub=sparse.hstack([-signed, signed]), b_ub=-np.ones(200))
+    problem = linear_classification(Design(X), y, 1e5, squared=True)
+    found = l1_coordinate_descent(problem, Stopping(1e-4, 1000))
+    assert found.stop_reason == "converged"
+    assert found.objective == pytest.approx(exact.fun, rel=2e-4)
+
+
+@pytest.mark.parametrize("shape", [(100, 5), (40, 1500)], ids=str)
+def test_l1_on_a_regression_problem_is_the_lasso(data, shape):
+    X, y = data(*shape)
+    found = l1_coordinate_descent(linear_regression(Design(X, 0.0), y, 0.05, squared=True), TIGHT)
+    w = found.weights[:-1]
+    slopes = 0.1 * (y - X @ w) @ X
+    assert w.any()
+    assert_allclose(slopes[w != 0], np.sign(w[w != 0]), atol=1e-6)
+    assert np.abs(slopes).max() <= 1 + 1e-6

@@ -12,6 +12,7 @@ from svm_solvers.linear import (
     pegasos,
     solve_linear,
 )
+from svm_solvers.linear.automatic import plan_for
 from svm_solvers.losses import hinge, squared_hinge
 from svm_solvers.objectives import duality_gap, primal_objective
 
@@ -72,17 +73,50 @@ def test_large_problems_have_the_same_bits_on_any_threads(data, shape, squared):
     assert one.weights.tolist() == two.weights.tolist()
 
 
+@pytest.mark.parametrize(
+    ("shape", "C", "squared", "plan"),
+    [
+        ((200, 10), 1e-3, False, "interior_point newton"),
+        ((20_000, 50), 1.0, True, "newton"),
+        ((20_000, 50), 1.0, False, "interior_point newton"),
+        ((20_000, 50), 1e-3, False, "dual_cd interior_point newton"),
+        ((300, 1000), 100.0, False, "dual_cd interior_point newton"),
+        ((300, 6000, 0.01), 100.0, False, "dual_cd newton"),
+        ((300, 6000, 0.01), 100.0, True, "dual_cd newton"),
+    ],
+)
+def test_the_plan_follows_the_shape_and_c(data, shape, C, squared, plan):
+    X, y = data(*shape)
+    problem = linear_classification(Design(X), y, C, squared=squared)
+    assert [attempt.solver for attempt in plan_for(problem)] == plan.split()
+
+
 @pytest.mark.parametrize("squared", [False, True])
 def test_auto_moves_on_when_coordinate_descent_stalls(data, squared):
-    X, y = data(1000, 700)
-    X = X[:, :3] @ X[:3] + 0.01 * X
-    problem, stopping = (
-        linear_classification(Design(X), y, 100.0, squared=squared),
-        Stopping(1e-6, 400),
-    )
-    assert solve_linear(problem, stopping, "dual_cd").stop_reason == "max_iter"
-    found = solve_linear(problem, stopping)
-    assert (found.stop_reason, found.n_iter > 150) == ("converged", True)
+    X, y = data(700, 600)
+    problem = linear_classification(Design(X[:, :3] @ X[:3] + 0.01 * X), y, 100.0, squared=squared)
+    found, first = solve_linear(problem, Stopping(1e-6, 1000)), plan_for(problem)[0]
+    assert (first.solver, found.stop_reason) == ("dual_cd", "converged")
+    assert found.n_iter > first.max_iter
+
+
+@pytest.mark.parametrize("free_intercept", [False, True])
+def test_momentum_saves_most_passes_when_nearly_all_rows_are_free(data, free_intercept):
+    """Without it, coordinate descent takes over a thousand."""
+    X, y = data(1500, 1000, 0.02)
+    problem = linear_regression(Design(X), y + X.sum(axis=1), 1.0, free_intercept=free_intercept)
+    assert solve_linear(problem, Stopping(1e-6, 400), "dual_cd").stop_reason == "converged"
+
+
+@pytest.mark.parametrize("squared", [False, True])
+@pytest.mark.parametrize("offset", [1e2, 1e4, 1e6])
+@pytest.mark.parametrize("shape", [(300, 10), (300, 200)], ids=str)
+def test_data_far_from_the_origin_reaches_the_centred_datas_optimum(data, shape, offset, squared):
+    X, y = data(*shape)
+    options = {"squared": squared, "free_intercept": True}
+    centred = solve_linear(linear_classification(Design(X), y, 1.0, **options), TIGHT)
+    problem = linear_classification(Design(X + offset), y, 1.0, **options)
+    assert solve_linear(problem, Stopping(1e-6, 1000)).objective < 1.01 * centred.objective
 
 
 def test_very_wide_sparse_data_stays_sparse():

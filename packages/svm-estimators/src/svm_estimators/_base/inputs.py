@@ -89,7 +89,9 @@ def weighted_labels(
 
 def class_codes(y: NDArray[Any]) -> tuple[NDArray[Any], Indices]:
     """Return the sorted labels and each row's position among them; refuse continuous targets."""
-    if y.dtype.kind not in "biU":  # These always are labels, and the check is slow for small fits.
+    # Whole numbers and text always are labels, and the check takes longer than a small fit.
+    is_whole = y.dtype.kind == "f" and ((y == y.round()) & (abs(y) < np.float64(2**53))).all()
+    if not (is_whole or y.dtype.kind in "biU"):
         check_classification_targets(y)
     classes = np.unique(y)
     return classes, np.searchsorted(classes, y)

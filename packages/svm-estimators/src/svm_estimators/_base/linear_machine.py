@@ -1,7 +1,7 @@
 """What the linear estimators share: weights, an intercept, and what their tolerance means."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any, get_args
 
 import numpy as np
@@ -19,10 +19,23 @@ from svm_estimators._base.reporting import progress_bar
 from svm_estimators._base.validation import features, require_fitted
 
 _FINEST_GAP = 1e-13  # Objectives are sums in float64, so a smaller relative gap cannot be seen.
+_AIMING_ITERATIONS, _AIMING_L1_ROUNDS = 300, 30
 _WORTH_THREADS = 30_000  # entries of X
 LINEAR_RULES = {"C": POSITIVE, "max_iter": integer_from(0), "solver": one_of(*get_args(SolverName))}
 
 Solver = Callable[[Stopping, LinearSolution | None], LinearSolution]
+
+
+@dataclass(frozen=True)
+class _Aim(Stopping):
+    """Aim at `tol`, but after `patience` iterations settle for `enough`."""
+
+    enough: float = 0.0
+    patience: int = 0
+
+    def limit_reached(self, done: int, gap: float) -> StopReason | None:
+        is_enough = done >= self.patience and gap <= self.enough
+        return super().limit_reached(done, gap) or (StopReason.CONVERGED if is_enough else None)
 
 
 def threads_for(design: Design, n_jobs: int | None) -> int:
@@ -70,13 +83,15 @@ class ConvergentLinearMachine(LinearMachine):
     def _has_free_intercept(self) -> bool:
         return bool(self.fit_intercept and not self.penalize_intercept)
 
-    def _stopping(self, is_smooth: bool) -> Stopping:
+    def _stopping(self, is_smooth: bool, is_l1: bool = False) -> Stopping:
         """Aim past `tol`, since w is only as close to the optimum as the root of the gap.
 
-        The last digits are nearly free on a smooth objective, and cheap on the others.
+        The last digits are nearly free on a smooth objective, and cheap on the others. Where
+        they are not, because the fit has already taken hundreds of passes, `tol` will do.
         """
         aim = min(self.tol, self.tol**2 if is_smooth else self.tol / 100)
-        return Stopping(max(aim, _FINEST_GAP), self.max_iter)
+        patience = _AIMING_L1_ROUNDS if is_l1 else _AIMING_ITERATIONS
+        return _Aim(max(aim, _FINEST_GAP), self.max_iter, enough=self.tol, patience=patience)
 
     def _solve_all(
         self,

@@ -1,7 +1,8 @@
-"""Choose a solver by the shape of the data, and change to another if it stalls."""
+"""Choose a solver by its expected cost, and change to another if it stalls."""
 
+import math
 from dataclasses import replace
-from typing import Literal, get_args
+from typing import Literal, NamedTuple, get_args
 
 from svm_solvers.linear.dual_descent import dual_coordinate_descent
 from svm_solvers.linear.interior_point import interior_point
@@ -10,10 +11,24 @@ from svm_solvers.linear.problem import LinearProblem, LinearSolution
 from svm_solvers.stopping import Stopping, StopReason
 
 SolverName = Literal["auto", "dual_cd", "interior_point", "newton"]
-# Up to this many passes for a factorisation, the interior-point method beats Newton's with CG.
-_FACTORISABLE = 300
-# Coordinate descent's passes before the change: many where Newton's method would be slow too.
-_DESCENT_PASSES, _DESCENT_PASSES_WIDE_HINGE = 150, 900
+
+# Costs are in passes over the data. These are typical counts of iterations, and what each costs
+# besides its factorisation.
+_NEWTON_STEPS, _NEWTON_PASSES = 7, 3
+_INTERIOR_STEPS, _INTERIOR_PASSES = 16, 8
+# Without factorisations, Newton's method takes about this many for a squared loss and the hinge.
+_CG_COST, _CG_HINGE_COST = 800, 5000
+# Coordinate descent takes about _FEWEST_EPOCHS × (1 + √(C‖x‖²)) passes, in an order that makes each
+# cost more, and its start costs about as much as a pass over _START_VALUES values.
+_FEWEST_EPOCHS, _EPOCH_COST, _START_VALUES = 10, 4, 3_000_000
+_MOST_EPOCHS = 900  # It leaves some of the usual 1,000 iterations to the next solver.
+
+
+class Attempt(NamedTuple):
+    """A solver, and the most iterations that it gets before the next one."""
+
+    solver: SolverName
+    max_iter: float = math.inf
 
 
 def solve_linear(
@@ -25,9 +40,8 @@ def solve_linear(
 ) -> LinearSolution:
     """Solve until the duality gap is at most `stopping.tol` × the objective, or say why not.
 
-    "auto" gives narrow data to a Newton-type method. Wide data gets coordinate descent first, and
-    a Newton-type method if that has not finished in time. The interior-point method has no use for
-    `start`, and only coordinate descent uses `seed`.
+    "auto" follows `plan_for`. The interior-point method has no use for `start`, and only coordinate
+    descent uses `seed`.
 
     >>> from svm_solvers.linear import Design, linear_classification
     >>> problem = linear_classification(Design([[1.0], [3.0]]), [-1, 1], 10.0, free_intercept=True)
@@ -36,31 +50,43 @@ def solve_linear(
     """
     if solver not in get_args(SolverName):
         raise ValueError(f"solver must be one of {get_args(SolverName)}, not {solver!r}.")
-    cost = problem.design.passes_per_factorisation
-    second_order = "newton" if problem.squared or cost > _FACTORISABLE else "interior_point"
-    if solver != "auto":
-        plan: list[str] = [solver]
-    elif not problem.design.is_narrow:
-        plan = ["dual_cd", second_order]
+    best, n_iter = None, 0
+    for attempt in plan_for(problem) if solver == "auto" else [Attempt(solver)]:
+        limits = stopping.after(n_iter)
+        if attempt.max_iter < limits.iterations_left(0):
+            limits = replace(limits, max_iter=int(attempt.max_iter))
+        found = _run(attempt.solver, problem, limits, best or start, seed)
+        n_iter += found.n_iter
+        if best is not None:
+            better = found if found.relative_gap <= best.relative_gap else best
+            found = replace(better, n_iter=n_iter, stop_reason=found.stop_reason)
+        is_over = found.stop_reason in (StopReason.CONVERGED, StopReason.MAX_TIME)
+        if is_over or stopping.iterations_left(n_iter) <= 0:
+            break
+        best = found
+    return found
+
+
+def plan_for(problem: LinearProblem) -> list[Attempt]:
+    """List the solvers to try in turn.
+
+    A Newton-type method costs the same at any C, and much with many features. Coordinate descent is
+    the opposite. If it looks cheaper, it gets as much work as the other would take.
+    """
+    design, factorisation = problem.design, problem.design.passes_per_factorisation
+    if problem.squared:
+        cost = min(_NEWTON_STEPS * (factorisation + _NEWTON_PASSES), _CG_COST)
+        second_order = [Attempt("newton")]
     else:
-        plan = [second_order, "dual_cd" if problem.squared else "newton"]
+        cost = min(_INTERIOR_STEPS * (factorisation + _INTERIOR_PASSES), _CG_HINGE_COST)
+        second_order = [Attempt("interior_point"), Attempt("newton")][cost == _CG_HINGE_COST :]
 
-    first = _run(plan[0], problem, _limited(stopping, plan, problem), start, seed)
-    out_of_time = first.stop_reason == StopReason.MAX_TIME
-    left = stopping.iterations_left(first.n_iter)
-    if len(plan) == 1 or first.stop_reason == StopReason.CONVERGED or out_of_time or left <= 0:
-        return first
-    second = _run(plan[1], problem, stopping.after(first.n_iter), first, seed)
-    better = second if second.relative_gap <= first.relative_gap else first
-    return replace(better, n_iter=first.n_iter + second.n_iter, stop_reason=second.stop_reason)
-
-
-def _limited(stopping: Stopping, plan: list[str], problem: LinearProblem) -> Stopping:
-    if plan[0] != "dual_cd" or len(plan) == 1:
-        return stopping
-    is_wide_hinge = plan[1] == "newton" and not problem.squared
-    passes = _DESCENT_PASSES_WIDE_HINGE if is_wide_hinge else _DESCENT_PASSES
-    return replace(stopping, max_iter=int(min(passes, stopping.iterations_left(0))))
+    affordable = (cost - _START_VALUES / design.work_per_pass) / _EPOCH_COST
+    if affordable > _FEWEST_EPOCHS and not design.is_far_from_origin:
+        stiffness = ((problem.up + problem.down) * design.squared_norms).mean()
+        if not design.is_narrow or affordable > _FEWEST_EPOCHS * (1 + math.sqrt(stiffness)):
+            return [Attempt("dual_cd", min(affordable, _MOST_EPOCHS)), *second_order]
+    return second_order
 
 
 def _run(

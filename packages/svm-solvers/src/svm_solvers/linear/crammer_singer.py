@@ -20,6 +20,7 @@ from svm_kernels.simd import SQUARE, add_into, aligned_empty, largest, load_shor
 from svm_solvers.labels import as_costs
 from svm_solvers.linear.design import Design, Row, Rows, fetch, prefetch_rows
 from svm_solvers.linear.epochs import Epochs
+from svm_solvers.linear.momentum import Momentum
 from svm_solvers.linear.problem import LinearSolution, Monitor
 from svm_solvers.stopping import Stopping
 
@@ -44,7 +45,7 @@ def crammer_singer(
         beta *= np.minimum(1.0, costs / np.maximum(-beta.sum(axis=1), 1e-300))[:, None]
         beta[own] = -beta.sum(axis=1)
     values_per_row = n_classes * design.n_values / design.n_rows
-    epochs, monitor = Epochs(np.flatnonzero(costs), values_per_row, seed), Monitor(stopping, 10)
+    monitor = Monitor(stopping, patience=100)
 
     data, used = design.compact
     weights = aligned_empty(len(used), n_classes + -n_classes % SQUARE, np.float64)
@@ -53,16 +54,23 @@ def crammer_singer(
     with np.errstate(all="ignore"):
         for k in range(n_classes if start else 0):
             weights[:, k] = design.combination(beta[:, k])[used]
+        momentum = Momentum(weights.ravel())
+        epochs = Epochs(np.flatnonzero(costs), values_per_row, momentum, seed)
+        centre = momentum.centre.reshape(weights.shape)
         visit = partial(_visit, data, design.squared_norms, classes, costs, beta, weights)
         while True:
-            half_norm = 0.5 * float(np.einsum("ij,ij", weights, weights))
-            primal = half_norm + _total_loss(data, classes, costs, weights, n_classes)
-            objectives = primal, float(beta[own].sum()) - half_norm
-            if solution := monitor.check(weights, beta, objectives, epochs.count):
+            loss = _total_loss(data, classes, costs, centre, n_classes)
+            dual = float(beta[own].sum()) - _half_norm(momentum.dual_weights)
+            objectives = _half_norm(momentum.centre) + loss, dual
+            if solution := monitor.check(centre, beta, objectives, epochs.count):
                 all_weights = np.zeros((n_classes, design.size))
                 all_weights[:, used] = solution.weights[:, :n_classes].T
                 return replace(solution, weights=all_weights)
             epochs.run_round(visit, stopping.iterations_left(epochs.count))
+
+
+def _half_norm(weights: Floats) -> float:
+    return 0.5 * float(np.einsum("i,i", weights, weights))
 
 
 @inlined
@@ -116,6 +124,7 @@ def _visit(
     weights: Floats,
     order: Indices,
     threshold: float,
+    damping: float,
 ) -> tuple[int, float]:
     kept, worst, n_classes, last = 0, 0.0, beta.shape[1], len(order) - 1
     scores, changes = np.empty(weights.shape[1]), np.zeros(weights.shape[1])
@@ -124,7 +133,11 @@ def _visit(
         prefetch_rows(data, order[min(position + 3, last)], order[min(position + 8, last)])
         x = fetch(data, row)
         _fill_scores(data, x, weights, scores)
-        own, cost, curvature = classes[row], costs[row], max(squared_norms[row], 1e-9 / costs[row])
+        own, cost, curvature = (
+            classes[row],
+            costs[row],
+            max(damping * squared_norms[row], 1e-9 / costs[row]),
+        )
         # Measured down from their bounds, the variables are shares of C: a point on a simplex.
         highest = runner_up = -np.inf
         lowest_in_use, n_in_use = np.inf, 0
@@ -159,6 +172,6 @@ def _visit(
             new = cost * (k == own) - (
                 max(excess[k] - level, 0.0) if count > 1 else cost * (excess[k] > level)
             )
-            changes[k], beta[row, k] = new - beta[row, k], new
+            changes[k], beta[row, k] = damping * (new - beta[row, k]), new
         _add_row(data, x, changes, weights)
     return kept, worst

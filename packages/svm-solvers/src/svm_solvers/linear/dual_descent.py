@@ -2,9 +2,6 @@
 
 Keeping w = Σ β x up to date makes the exact minimum over one β cost only that row's non-zeros.
 It is the method for wide, sparse data, and slow on narrow data at large C.
-
-A free intercept would tie the β together. So the intercept is penalised for its distance from its
-last value, which moves after every round until the penalty is nothing.
 """
 
 from dataclasses import replace
@@ -25,13 +22,12 @@ from svm_solvers.linear.design import (
     row_dot,
 )
 from svm_solvers.linear.epochs import Epochs
+from svm_solvers.linear.momentum import Momentum
 from svm_solvers.linear.problem import LinearProblem, LinearSolution, Monitor
 from svm_solvers.linear.terms import Terms, fill_residuals, objectives
 from svm_solvers.stopping import Stopping
 
-_BETA, _TARGET, _LOWER, _UPPER, _DIAGONAL, _CURVATURE = range(6)
-# Going past each minimum saves about a fifth of the passes. Any factor below 2 still descends.
-_OVER_RELAXATION = 1.35
+_BETA, _TARGET, _LOWER, _UPPER, _DIAGONAL, _NORM = range(6)
 
 
 def dual_coordinate_descent(
@@ -43,23 +39,23 @@ def dual_coordinate_descent(
     (data, used), dual_diagonal = design.compact, problem.terms.dual_diagonal
     terms = problem.terms._replace(penalty=problem.terms.penalty[used])
     # Rows are visited at random, so all of a row's numbers lie side by side.
-    curvatures = (design.squared_norms + dual_diagonal) / _OVER_RELAXATION
-    table = np.column_stack([beta, problem.targets, lower, upper, dual_diagonal, curvatures])
-    epochs = Epochs(np.flatnonzero(lower < upper), design.n_values / design.n_rows, seed)
-    monitor = Monitor(stopping, patience=200 if problem.free_intercept else 10)
+    table = np.column_stack(
+        [beta, problem.targets, lower, upper, dual_diagonal, design.squared_norms]
+    )
+    monitor = Monitor(stopping, patience=100)
 
     weights = np.zeros(len(used)) if start is None else design.combination(beta)[used]
+    momentum = Momentum(weights, problem.free_intercept)
+    epochs = Epochs(np.flatnonzero(lower < upper), design.n_values / design.n_rows, momentum, seed)
     products, residuals, dual_weights = design.products(data), np.empty(len(beta)), weights.copy()
     visit = partial(_visit, data, table, terms.epsilon, weights)
     while True:
         beta = table[:, _BETA].copy()
-        found = _evaluate(products, terms, weights, residuals, beta, dual_weights)
-        if solution := monitor.check(weights, beta, found, epochs.count):
+        found = _evaluate(products, terms, momentum.centre, residuals, beta, dual_weights)
+        if solution := monitor.check(momentum.centre, beta, found, epochs.count):
             all_weights = np.zeros(design.size)
             all_weights[used] = solution.weights
             return replace(solution, weights=all_weights)
-        if problem.free_intercept:
-            weights[-1] += design.bias * beta.sum()
         epochs.run_round(visit, stopping.iterations_left(epochs.count))
 
 
@@ -78,7 +74,13 @@ def _evaluate(
 
 @compiled_loop
 def _visit(
-    data: Rows, table: Floats, epsilon: float, weights: Floats, order: Indices, threshold: float
+    data: Rows,
+    table: Floats,
+    epsilon: float,
+    weights: Floats,
+    order: Indices,
+    threshold: float,
+    damping: float,
 ) -> tuple[int, float]:
     kept, worst = 0, 0.0
     for position in range(len(order)):
@@ -87,9 +89,9 @@ def _visit(
         prefetch_rows(data, soon, later)
         prefetch_weights(data, order[min(position + 1, last)], weights)
         prefetch(table, (later, _BETA))
-        prefetch(table, (later, _CURVATURE))
+        prefetch(table, (later, _NORM))
         beta, lower, upper = table[row, _BETA], table[row, _LOWER], table[row, _UPPER]
-        x, curvature = fetch(data, row), table[row, _CURVATURE]
+        x, curvature = fetch(data, row), damping * table[row, _NORM] + table[row, _DIAGONAL]
         score = table[row, _TARGET] - row_dot(data, x, weights) - table[row, _DIAGONAL] * beta
         # The dual's gain per unit of raising β, and of lowering it; ε|β| has a corner at 0.
         up = score - (epsilon if beta >= 0 else -epsilon) if beta < upper else -np.inf
@@ -106,5 +108,5 @@ def _visit(
             continue
         worst = max(worst, max(up, down))
         table[row, _BETA] = new
-        add_row(data, x, new - beta, weights)
+        add_row(data, x, damping * (new - beta), weights)
     return kept, worst

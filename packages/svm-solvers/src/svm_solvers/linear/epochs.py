@@ -1,5 +1,6 @@
 """The schedule that the coordinate methods share: shuffled passes, with shrinking."""
 
+import math
 from collections.abc import Callable
 
 import numpy as np
@@ -7,25 +8,30 @@ from numpy.typing import NDArray
 from svm_kernels.arrays import Indices
 from svm_kernels.runtime import checkpoint, compiled_loop
 
+from svm_solvers.linear.momentum import Momentum
+
 VALUES_PER_CALL = 10_000_000  # so that Python sees Ctrl-C in time
 _PASSES_PER_ROUND = 10  # Measuring the duality gap after a round costs about two more.
-_VISIT_WORK = 20  # the fixed cost of a row, in values
+_VISIT_WORK, _PASS_WORK = 20, 4000  # the fixed costs of a row and of a pass, in values
 # Knuth's linear congruential generator, whose upper bits are ample for an order of visits.
 _MULTIPLIER, _INCREMENT = np.uint64(6364136223846793005), np.uint64(1442695040888963407)
 
-# visit(order, threshold) updates the rows of `order` in turn, and moves to its front those that do
-# not lie further than `threshold` on the right side of a bound. It returns their number and the
-# largest violation of the optimality conditions that it met.
-Visit = Callable[[Indices, float], tuple[int, float]]
+# visit(order, threshold, damping) updates the rows of `order` in turn, and moves to its front those
+# that do not lie further than `threshold` on the right side of a bound. It returns their number and
+# the largest violation of the optimality conditions that it met.
+Visit = Callable[[Indices, float, float], tuple[int, float]]
 
 
 class Epochs:
     """Rounds of passes. Each round starts with all rows, and drops those that have settled."""
 
-    def __init__(self, rows: Indices, values_per_row: float, seed: int) -> None:
+    def __init__(self, rows: Indices, values_per_row: float, momentum: Momentum, seed: int) -> None:
         self._rows, self._random = rows, np.array([seed % 2**64], np.uint64)
         self._step = max(1, int(VALUES_PER_CALL / (values_per_row + _VISIT_WORK)))
-        self._visits, self._violation = 0, np.inf
+        self._visits, self._violation, self._momentum = 0, np.inf, momentum
+        # A pass over very few rows still takes Python's time, and moves every weight.
+        fixed = (_PASS_WORK + len(momentum.weights) / 4) / (values_per_row + _VISIT_WORK)
+        self._least_visits = min(math.ceil(fixed), 1 + len(rows) // 10)
 
     @property
     def count(self) -> int:
@@ -36,9 +42,8 @@ class Epochs:
         """Work until the violation is a tenth of the first pass's, or for about ten passes."""
         budget = self._visits + min(_PASSES_PER_ROUND, max_passes) * len(self._rows)
         active, threshold, goal = self._rows.copy(), self._violation, None
-        while len(active) and self._visits < budget:
-            # A pass over very few rows still takes Python's time.
-            self._visits += max(len(active), len(self._rows) // 100)
+        while self._visits < budget:
+            self._visits += max(len(active), self._least_visits)
             active, violation = self._run_pass(visit, active, threshold)
             if goal is None:
                 goal, self._violation = violation / 10, violation
@@ -48,12 +53,15 @@ class Epochs:
 
     def _run_pass(self, visit: Visit, active: Indices, threshold: float) -> tuple[Indices, float]:
         shuffle(active, self._random)
-        kept, violation = visit(active[: self._step], threshold)
+        kept, violation = visit(active[: self._step], threshold, self._momentum.damping)
         for first in range(self._step, len(active), self._step):
             checkpoint()
-            count, worst = visit(active[first : first + self._step], threshold)
+            count, worst = visit(
+                active[first : first + self._step], threshold, self._momentum.damping
+            )
             active[kept : kept + count] = active[first : first + count]
             kept, violation = kept + count, max(violation, worst)
+        self._momentum.end_pass(violation)
         return active[:kept], violation
 
 

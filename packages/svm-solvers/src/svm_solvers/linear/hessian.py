@@ -23,7 +23,8 @@ class Hessian:
 
     def solve(self, curvatures: Floats, descent: Floats, accuracy: float) -> Floats:
         """Return H⁻¹ descent. Once conjugate gradients cost more than a factorisation, use that."""
-        if self._design.passes_per_factorisation > self._cg_passes:
+        is_dearer = self._design.passes_per_factorisation > self._cg_passes
+        if is_dearer or self._design.is_far_from_origin:
             with single_threaded_blas():
                 return self._conjugate_gradients(curvatures, descent, accuracy)
         # Near the end only a few rows cross their margins, so only those are added or taken away.

@@ -9,13 +9,10 @@ from scipy import sparse
 from svm_kernels.arrays import Floats, Indices, Matrix, read_only
 from svm_kernels.runtime import cached_property, checkpoint, map_in_threads
 
+from svm_solvers.linear.design import dense_passes, sparse_passes
 from svm_solvers.linear.design.products import (
     Products,
     add_column_squares,
-    add_dense_products,
-    add_sparse_products,
-    fill_combination,
-    fill_product,
     fill_squared_norms,
     products_of,
 )
@@ -35,6 +32,7 @@ _PIECE_WORK, _MOST_PIECES, _LARGEST_SHARED_OUT = 250_000, 8, 1000
 _BETWEEN_INTERRUPTS = 100_000_000  # so that Python sees Ctrl-C in time
 _NARROW = 25  # Coordinate descent seldom beats ten factorisations of this many passes each.
 _CACHED_FEATURES = 2**15  # The weights of so few stay in the cache in any order.
+_FAR, _SAMPLE_ROWS = 1e-4, 8  # At this spread, XᵀX has lost half of its digits.
 _ROW_WORK, _CALL_WORK = 10, 20_000  # the fixed costs of a pass over the data
 
 
@@ -49,6 +47,7 @@ class Design:
         self.X, self.bias, self.n_threads = stored_form(X), float(bias), n_threads
         self.n_rows, self.size = int(self.X.shape[0]), int(self.X.shape[1]) + 1
         self.is_sparse = sparse.issparse(self.X)
+        self._passes = sparse_passes if self.is_sparse else dense_passes
         self._rows = rows_of(self.X, self.bias)
         self.n_values = int(self._rows.starts[-1])
         if not self.squared_norms.max() < 1e150:
@@ -70,13 +69,13 @@ class Design:
     def times(self, weights: Floats) -> Floats:
         """Return the decision value of every row."""
         values = np.empty(self.n_rows)
-        fill_product(self.rows, as_vector(weights, self.size), values)
+        self._passes.fill_product(self.rows, as_vector(weights, self.size), values)
         return values
 
     def combination(self, beta: Floats) -> Floats:
         """Return Σ βᵢ xᵢ."""
         weights = np.empty(self.size)
-        fill_combination(self.rows, as_vector(beta, self.n_rows), weights)
+        self._passes.fill_combination(self.rows, as_vector(beta, self.n_rows), weights)
         return weights
 
     def outer_products(self, factors: Floats) -> Floats:
@@ -87,14 +86,14 @@ class Design:
         # The pieces depend on the data alone, so that any number of threads gives the same bits.
         count = min(most, 2 ** int(math.log2(1 + work / (_PIECE_WORK + 4 * self.size**2))))
         step = math.ceil(self.n_rows / (1 + work // _BETWEEN_INTERRUPTS))
-        add_products = add_sparse_products if self.is_sparse else add_dense_products
 
         def add_up(piece: int) -> Floats:
             total = np.zeros((self.size, self.size))
             end = self.n_rows * (piece + 1) // count
             for first in range(self.n_rows * piece // count, end, step):
                 checkpoint()
-                add_products(self.rows, factors, first, min(first + step, end), total)
+                last = min(first + step, end)
+                self._passes.add_outer_products(self.rows, factors, first, last, total)
             return total
 
         return reduce(np.add, map_in_threads(add_up, range(count), self.n_threads))
@@ -111,7 +110,7 @@ class Design:
 
     @cached_property
     def _compact(self) -> tuple[Matrix, Rows, Indices]:
-        if self.is_sparse and self.size > _CACHED_FEATURES:
+        if self.is_sparse and self.size > min(_CACHED_FEATURES, self.n_values // 4):
             features, used = renumbered_features(self.X)
             data = self._rows._replace(features=read_only(features))
             return self.X, data, np.append(used, self.size - 1)
@@ -132,6 +131,11 @@ class Design:
     def _columns(self) -> list[tuple[Matrix, Rows]]:
         features = self.X.T.tocsr() if self.is_sparse else for_random_access(self.X.T)
         return [(X, rows_of(X, 0.0)) for X in (features, np.full((1, self.n_rows), self.bias))]
+
+    @cached_property
+    def column_lengths(self) -> Indices:
+        """The number of values in each of `columns`."""
+        return np.append(np.diff(self.columns.features.starts), self.n_rows)
 
     def column_squares(self, factors: Floats) -> Floats:
         """Return the diagonal of `outer_products`."""
@@ -163,7 +167,25 @@ class Design:
         if self.size > MAX_FACTORISED:
             return math.inf
         work = self._product_work + self.size**3 / (3 * _BLAS_SPEEDUP) + 10 * self.size**2
-        return work / (self.n_values + _ROW_WORK * self.n_rows + _CALL_WORK)
+        return work / self.work_per_pass
+
+    @property
+    def work_per_pass(self) -> int:
+        """The time of one pass over the data, in values."""
+        return self.n_values + _ROW_WORK * self.n_rows + _CALL_WORK
+
+    @cached_property
+    def is_far_from_origin(self) -> bool:
+        """Whether the rows' spread is tiny beside their mean, in several features at once.
+
+        Then steps in one row hardly move, and rounding swamps a factorisation.
+        """
+        if self.is_sparse:
+            return False
+        sample = self.X[:: -(-self.n_rows // _SAMPLE_ROWS)].astype(np.float64, order="C")
+        spreads = np.abs(sample - sample[0]).sum(axis=0) / len(sample)
+        is_far = (spreads > 0) & (spreads < _FAR * np.abs(sample[0]))
+        return bool(np.count_nonzero(is_far) > 1)
 
     @property
     def is_narrow(self) -> bool:

@@ -1,6 +1,7 @@
 """Solve the square system of the Newton-type methods, (Σ factor × x xᵀ + penalty) change = b."""
 
 import math
+from contextlib import AbstractContextManager, nullcontext
 
 import numpy as np
 from scipy.linalg import lapack
@@ -8,11 +9,12 @@ from svm_kernels.arrays import Floats
 from svm_kernels.runtime import REORDER, callback_with, inlined_sum, single_threaded_blas
 
 _SMALLEST_PIVOT = 1e-12  # as a share of the diagonal
+_TOO_SMALL_FOR_THREADS = 60  # LAPACK starts none, and setting the limit takes longer than the work.
 
 
 def solution_of(factor: Floats, values: Floats) -> Floats:
     """Solve the system that `factorise` has factorised."""
-    with single_threaded_blas():
+    with _on_one_thread(factor):
         return np.asarray(lapack.dpotrs(factor.T, values)[0])
 
 
@@ -27,10 +29,14 @@ def factorise(products: Floats, penalty: Floats) -> Floats:
     for damping in 0.0, 1e-14, 1e-11, 1e-7, 1e-3, float(len(penalty)):
         matrix = products.copy()
         np.fill_diagonal(matrix, diagonal * (1 + damping))
-        with single_threaded_blas():
+        with _on_one_thread(matrix):
             if not lapack.dpotrf(matrix.T, overwrite_a=True, clean=False)[1]:
                 break
     return matrix
+
+
+def _on_one_thread(matrix: Floats) -> AbstractContextManager[None]:
+    return single_threaded_blas() if len(matrix) > _TOO_SMALL_FOR_THREADS else nullcontext()
 
 
 @callback_with(fastmath=REORDER)

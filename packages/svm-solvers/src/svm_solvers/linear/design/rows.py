@@ -25,7 +25,7 @@ class Rows(NamedTuple):
     It is for one thread, and does not keep X alive.
     """
 
-    values: Floats  # all entries, or with a `converter` room for one row's
+    values: Floats  # all entries, or with a `converter` room for four rows'
     starts: Indices
     features: NDArray[np.uint32]  # the feature of each entry; empty for dense rows
     is_sparse: bool
@@ -63,7 +63,7 @@ def rows_of(X: Matrix, bias: float) -> Rows:
     if entries.dtype == np.float64 and entries.flags.c_contiguous:
         values, converter = entries.reshape(-1), 0
     else:
-        values, converter = np.empty(np.diff(starts).max()), converter_for(entries.dtype)
+        values, converter = np.empty(4 * np.diff(starts).max()), converter_for(entries.dtype)
     source, step = entries.ctypes.data, entries.strides[-1] // entries.itemsize
     values, stride = read_only(values), entries.strides[0]
     target = values.ctypes.data if converter else source
@@ -71,7 +71,7 @@ def rows_of(X: Matrix, bias: float) -> Rows:
 
 
 def for_this_thread(data: Rows) -> Rows:
-    """Return the same rows, with room of their own for a converted one."""
+    """Return the same rows, with room of their own for converted ones."""
     if not data.converter:
         return data
     values = read_only(np.empty(len(data.values)))
@@ -87,6 +87,19 @@ def fetch(data: Rows, row: int) -> Row:
         source = data.source + data.stride * (start if data.is_sparse else row)
         call_at(data.converter, (source, data.step, length, data.target))
     return Row(np.uint64(0 if data.converter else start), np.uint64(start), np.uint64(length))
+
+
+@inlined
+def fetch_four(data: Rows, row: int) -> tuple[np.uint64, np.uint64, np.uint64, np.uint64]:
+    """Do as `fetch` does, for dense rows from this one on; return where they start in `values`."""
+    length, left = data.starts[1], len(data.starts) - 1 - row
+    for k in range((4 if left > 4 else left) if data.converter else 0):
+        source, target = data.source + data.stride * (row + k), data.target + 8 * length * k
+        call_at(data.converter, (source, data.step, length, target))
+    a = 0 if data.converter else row * length
+    b = a + length * (left > 1)
+    c = b + length * (left > 2)
+    return np.uint64(a), np.uint64(b), np.uint64(c), np.uint64(c + length * (left > 3))
 
 
 @inlined

@@ -1,8 +1,10 @@
 """Primal coordinate descent (Yuan et al. 2010) inside the augmented Lagrangian method.
 
-At large C the loss is so steep that a weight can hardly move alone. So each pass sees the loss at a
-share `damping` of C, with every margin shifted by the row's multiplier, and the multipliers are
-updated after every pass. The optimum is the same, and the passes that it takes hardly grow with C.
+At large C the loss is so steep that a weight can hardly move alone. So each sweep sees the loss at
+a share `damping` of C, with every margin shifted by the row's multiplier, and the multipliers are
+updated after every sweep. The optimum is the same, and takes far fewer sweeps.
+
+Rows are scaled by y√C, which makes the loss Σ max(0, shortfall)².
 """
 
 from typing import NamedTuple
@@ -10,102 +12,118 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 from svm_kernels.arrays import Floats, Indices
-from svm_kernels.runtime import REORDER, checkpoint, compiled_with, inlined_sum
+from svm_kernels.runtime import checkpoint, compiled_loop, inlined, inlined_sum
 
 from svm_solvers.linear.design import Columns, Row, Rows, fetch_column
 from svm_solvers.linear.epochs import VALUES_PER_CALL, shuffle
-from svm_solvers.linear.l1.objective import FLATTEST, Point, curvatures_at, shrunk
+from svm_solvers.linear.l1.objective import FLATTEST, Point, shrunk
 from svm_solvers.linear.problem import LinearProblem
 
-_PASSES_PER_ROUND = 10  # The check after a round costs about two.
-_MOST_SWEEPS = 100  # in a round, over however few features
+# The check after a round costs two passes over the data, and Python's time of about 30,000 values.
+_ROUND_PASSES, _ROUND_VALUES, _FEWEST_SWEEPS = 10, 60_000, 10
+_ROUND_FALL = 1e-6  # A round ends early once a sweep gains this share of what the first did.
+_COLUMN_WORK = 20  # the fixed cost of a column, in values
 _NEAR = 0.9  # A weight of 0 is visited if its slope is this share of its penalty.
-# The passes are fewest when the shifts are about half as large as the targets.
-_SHIFT = 0.5
+_SHIFT = 0.5  # The sweeps are fewest when the shifts are about half as large as the margin.
 
 
 class _State(NamedTuple):
     weights: Floats
     penalty: Floats
-    residuals: Floats  # with their shifts
+    scales: Floats  # y√C
+    shortfalls: Floats  # with their shifts
     shifts: Floats
-    multipliers: Floats  # β / 2C, which at the optimum is the row's slack
-    up: Floats
-    down: Floats
-    shift: float  # the mean shift of the rows that have one
+    multipliers: Floats  # At the optimum they are max(0, shortfall).
+    mean_shift: float
+    random: NDArray[np.uint64]
 
 
 class CoordinateDescent:
-    """The weights and the multipliers, from round to round."""
+    """The weights and the multipliers of a classifier, from round to round."""
 
     def __init__(self, problem: LinearProblem, start: Point) -> None:
-        design, terms = problem.design, problem.terms
-        self._problem, self._random = problem, np.zeros(1, np.uint64)
-        self._columns = design.columns
-        self._lengths = np.append(np.diff(self._columns.features.starts), design.n_rows)
+        self._design, self._columns = problem.design, problem.design.columns
         self.weights, self.work = start.weights.copy(), 0
-        multipliers = start.residuals * (curvatures_at(problem, start.residuals) > 0)
+        scales = np.sqrt(problem.terms.up) - np.sqrt(problem.terms.down)
+        shortfalls, margins = scales * start.residuals, np.abs(scales * problem.targets)
         self._state = _State(
             weights=self.weights,
-            penalty=terms.penalty,
-            residuals=start.residuals.copy(),
-            shifts=np.zeros(design.n_rows),
-            multipliers=multipliers,
-            up=terms.up,
-            down=terms.down,
-            shift=_SHIFT * (float(np.abs(terms.targets).mean()) or 1.0),
+            penalty=problem.terms.penalty,
+            scales=scales,
+            shortfalls=shortfalls,
+            shifts=np.zeros(len(scales)),
+            multipliers=np.maximum(shortfalls, 0.0),
+            mean_shift=_SHIFT * float(margins.sum()) / max(np.count_nonzero(margins), 1),
+            random=np.zeros(1, np.uint64),
         )
 
     @property
     def beta(self) -> Floats:
         """The dual variables."""
-        return curvatures_at(self._problem, self._state.multipliers) * self._state.multipliers
+        return 2 * self._state.scales * self._state.multipliers
 
     def run_round(self, slopes: Floats) -> None:
         """Sweep over the features that are in use, or nearly so."""
         is_near = np.abs(slopes) >= _NEAR * self._state.penalty
         order = np.flatnonzero(is_near | (self.weights != 0))
-        work = int(self._lengths[order].sum()) + len(self._state.residuals)
-        n_sweeps = min(_MOST_SWEEPS, _PASSES_PER_ROUND * self._problem.design.n_values // work)
-        n_sweeps = max(_PASSES_PER_ROUND, min(n_sweeps, self.work // work))
-        step = 1 + VALUES_PER_CALL // work
+        work = int(self._design.column_lengths[order].sum())
+        work += _COLUMN_WORK * len(order) + self._design.n_rows
+        # Early rounds are short, since the features in use are still changing.
+        allowance = max(min(self.work, _ROUND_PASSES * self._design.n_values), _ROUND_VALUES)
+        n_sweeps, step = max(_FEWEST_SWEEPS, allowance // work), 1 + VALUES_PER_CALL // work
         for done in range(0, n_sweeps, step):
             checkpoint()
-            count = min(step, n_sweeps - done)
-            _sweep(self._columns, self._state, order, self._random, count)
-        self.work += n_sweeps * work
+            self.work += work * _sweep(
+                self._columns, self._state, order, min(step, n_sweeps - done)
+            )
 
 
-@compiled_with(_nrt=False, fastmath=REORDER)
-def _sweep(
-    columns: Columns, state: _State, order: Indices, random: NDArray[np.uint64], count: int
-) -> None:
-    weights, penalty, residuals, shifts, multipliers, up, down, shift = state
-    for _ in range(count):
-        total, n_active = 0.0, 0
-        for row in range(len(residuals)):
-            total, n_active = total + abs(multipliers[row]), n_active + (multipliers[row] != 0)
-        stretch = shift * n_active / total if total > 0 else 0.0
-        for row in range(len(residuals)):
-            residuals[row] += stretch * multipliers[row] - shifts[row]
-            shifts[row] = stretch * multipliers[row]
-
-        damping = 1 / (1 + stretch)
+@compiled_loop
+def _sweep(columns: Columns, state: _State, order: Indices, limit: int) -> int:
+    """Sweep up to `limit` times, and return how often."""
+    weights, penalty, scales, shortfalls, _, multipliers, _, random = state
+    first_gain = 0.0
+    for done in range(limit):
+        damping, gain = _shift_margins(state), 0.0
         shuffle(order, random)
         for j in order:
             (data, x), threshold = fetch_column(columns, j), penalty[j] / (2 * damping)
-            weights[j] = _minimise(data, x, weights[j], threshold, residuals, up, down)
+            if data.is_sparse:
+                new = _sparse_step(data, x, weights[j], threshold, scales, shortfalls)
+            else:
+                new = _dense_step(data, x, weights[j], threshold, scales, shortfalls)
+            weights[j], gain = new, gain + (new - weights[j]) * (new - weights[j])
+        for row in range(len(multipliers)):
+            multipliers[row] = damping * _positive(shortfalls[row])
+        first_gain = first_gain if done else gain
+        if gain < _ROUND_FALL * first_gain:
+            return done + 1
+    return limit
 
-        for row in range(len(residuals)):
-            residual, above, below = residuals[row], up[row], down[row]
-            multipliers[row] = damping * residual if (above if residual > 0 else below) else 0.0
+
+@inlined
+def _positive(value: float) -> float:
+    return value if value > 0 else 0.0
 
 
 @inlined_sum
-def _minimise(
-    data: Rows, x: Row, weight: float, threshold: float, residuals: Floats, up: Floats, down: Floats
+def _shift_margins(state: _State) -> float:
+    """Shift them in proportion to the multipliers, and return the damping that goes with that."""
+    _, _, _, shortfalls, shifts, multipliers, mean_shift, _ = state
+    total, count = 0.0, 0
+    for row in range(len(multipliers)):
+        total, count = total + multipliers[row], count + (multipliers[row] > 0)
+    stretch = mean_shift * count / total if count else 0.0
+    for row in range(len(multipliers)):
+        shortfalls[row] += stretch * multipliers[row] - shifts[row]
+        shifts[row] = stretch * multipliers[row]
+    return 1 / (1 + stretch)
+
+
+def _step(
+    data: Rows, x: Row, weight: float, threshold: float, scales: Floats, shortfalls: Floats
 ) -> float:
-    """Take Newton's step in one weight, for ½ Σ cost × residual² + threshold × |weight|.
+    """Take Newton's step in one weight, for ½ Σ max(0, shortfall)² + threshold × |weight|.
 
     If rows that enter the margin spoil it, count their curvature too, which ensures descent.
     """
@@ -113,9 +131,9 @@ def _minimise(
     slope = curvature = 0.0
     for k in range(length):
         row = np.uint64(features[start + k]) if data.is_sparse else k
-        value, residual, above, below = values[first + k], residuals[row], up[row], down[row]
-        weighted = value * (above if residual > 0 else below)
-        slope, curvature = slope + weighted * residual, curvature + weighted * value
+        value = values[first + k] * scales[row]
+        active = value if shortfalls[row] > 0 else 0.0
+        slope, curvature = slope + active * shortfalls[row], curvature + active * value
 
     now, curvature = weight, curvature + FLATTEST * threshold
     for _ in range(2):
@@ -125,13 +143,17 @@ def _minimise(
         surprise = entering = 0.0
         for k in range(length):
             row = np.uint64(features[start + k]) if data.is_sparse else k
-            value, before, above, below = values[first + k], residuals[row], up[row], down[row]
-            after = residuals[row] = before - (new - now) * value
-            rise = (above if after > 0 else below) - (above if before > 0 else below)
-            surprise += rise * after * after
-            entering += (rise if rise > 0 else 0.0) * value * value
+            value, before = values[first + k] * scales[row], shortfalls[row]
+            after = shortfalls[row] = before - (new - now) * value
+            outside = 0.0 if before > 0 else after
+            surprise += _positive(outside) * outside
+            entering += value * value if outside > 0 else 0.0
         now = new
         if surprise <= 0.5 * curvature * (new - weight) * (new - weight):
             break
         curvature += entering
     return now
+
+
+# Sums in a fixed order keep LLVM from using vector gathers, which many CPUs do slowly.
+_sparse_step, _dense_step = inlined(_step), inlined_sum(_step)

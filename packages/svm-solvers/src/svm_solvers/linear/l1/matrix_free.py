@@ -13,7 +13,7 @@ from svm_kernels.arrays import Floats, Indices
 from svm_kernels.runtime import checkpoint, compiled_loop, single_threaded_blas
 
 from svm_solvers.linear.design import Columns, add_row, fetch_column, row_dot
-from svm_solvers.linear.l1.objective import FLATTEST, Point, curvatures_at, shrunk
+from svm_solvers.linear.l1.objective import FLATTEST, Point, shrunk
 from svm_solvers.linear.problem import LinearProblem
 
 _ROUNDS, _SWEEPS, _CG_STEPS = 20, 3, 100  # limits, since an inexact minimum still descends
@@ -33,7 +33,7 @@ class MatrixFreeModel:
     """The model at a point."""
 
     def __init__(self, problem: LinearProblem, point: Point) -> None:
-        design, curvatures = problem.design, curvatures_at(problem, point.residuals)
+        design, curvatures = problem.design, point.curvatures
         diagonal = np.maximum(design.column_squares(curvatures), FLATTEST)
         self._columns = design.columns
         weights, image = point.weights.copy(), np.zeros(design.n_rows)

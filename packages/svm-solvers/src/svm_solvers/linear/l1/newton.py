@@ -11,11 +11,12 @@ from svm_kernels.runtime import compiled_loop
 
 from svm_solvers.linear.design import factorise, solution_of
 from svm_solvers.linear.l1.matrix_free import MatrixFreeModel
-from svm_solvers.linear.l1.objective import FLATTEST, Point, curvatures_at, primal_at, shrunk
+from svm_solvers.linear.l1.objective import FLATTEST, Point, primal_objective, shrunk
 from svm_solvers.linear.problem import LinearProblem
 
 _FIRST_FEATURES = 128  # so that narrow data has all its features from the start
-_SWEEP_WORK = 5_000_000  # multiplications; after these, a factorisation does better
+_SWEEP_WORK = 500_000  # multiplications; after these, a factorisation does better
+_FACTORISING_WORK = 50_000_000  # Then the model had better be brought up to date.
 _SHORTEST_STEP = 1e-12
 
 
@@ -24,21 +25,20 @@ def newton_step(problem: LinearProblem, point: Point, gap: float) -> Floats:
     design, penalty, weights = problem.design, problem.terms.penalty, point.weights
     chosen = _choose_features(weights, point.slopes, penalty)
     if design.is_narrow:
-        half = design.outer_products(curvatures_at(problem, point.residuals))[
-            np.ix_(chosen, chosen)
-        ]
+        half = design.outer_products(point.curvatures)[np.ix_(chosen, chosen)]
         hessian, new = half + np.tril(half, -1).T, weights.copy()
         new[chosen] = _minimum(hessian, point.slopes[chosen], penalty[chosen], weights[chosen])
     else:
         new = MatrixFreeModel(problem, point).minimum(chosen, accuracy=min(0.1, gap**0.5))
 
     direction, length = new - weights, 1.0
-    moves, limit = design.times(direction), point.primal * (1 + 1e-15)
-    while length > _SHORTEST_STEP and not (
-        primal_at(problem, weights + length * direction, point.residuals - length * moves) <= limit
-    ):
-        length /= 2
-    return weights + length * direction
+    moves, spare = design.times(direction), np.empty(design.n_rows)
+    while True:
+        new, residuals = weights + length * direction, point.residuals - length * moves
+        if primal_objective(problem.terms, new, residuals, spare) <= point.primal * (1 + 1e-15):
+            return new
+        if (length := length / 2) < _SHORTEST_STEP:
+            return weights
 
 
 def _choose_features(weights: Floats, slopes: Floats, penalty: Floats) -> Indices:
@@ -57,7 +57,7 @@ def _minimum(hessian: Floats, slopes: Floats, penalty: Floats, weights: Floats) 
     np.fill_diagonal(hessian, diagonal + FLATTEST * (diagonal + (diagonal == 0)))
     _sweep(hessian, slopes, penalty, weights, max(10, _SWEEP_WORK // hessian.size))
     # With the signs settled the model is a plain quadratic: solve it, up to the first sign change.
-    for _ in range(max(1, min(len(weights), 10 * _SWEEP_WORK // len(weights) ** 3))):
+    for _ in range(max(1, min(len(weights), _FACTORISING_WORK // len(weights) ** 3))):
         used = np.flatnonzero(weights)
         if not len(used):
             break

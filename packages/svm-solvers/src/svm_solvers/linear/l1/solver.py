@@ -1,4 +1,4 @@
-"""Run coordinate descent, Newton's method, or the two in turns."""
+"""Run coordinate descent, Newton's method, or one after the other."""
 
 import numpy as np
 from svm_kernels.arrays import Floats
@@ -10,11 +10,11 @@ from svm_solvers.linear.l1.objective import Point, point_at
 from svm_solvers.linear.problem import LinearProblem, LinearSolution, Monitor
 from svm_solvers.stopping import Stopping, StopReason
 
-# Work is counted in steps of a scalar loop, as in `Design`.
-_PYTHON_WORK = 200_000  # in a Newton step
-_FIRST_PASSES = 100  # of coordinate descent, which settle most problems
-_GOOD_FALL = 0.05
-_NEWTON_PATIENCE = 5
+_TINY = 20_000  # values, up to which a Newton step's time is mostly Python's
+# Coordinate descent is first reviewed after this work, which settles most problems. It is slow if
+# the gap has not fallen to this share since the last review.
+_FIRST_PASSES, _FIRST_VALUES, _GOOD_FALL = 100, 400_000, 0.05
+_NEWTON_PATIENCE = 5  # steps without progress
 
 
 def l1_coordinate_descent(
@@ -33,7 +33,8 @@ def l1_coordinate_descent(
     weights = as_vector(start.weights, design.size).copy() if start else np.zeros(design.size)
     with np.errstate(all="ignore"):
         point = run.visit(weights)
-        if not design.is_narrow or _FIRST_PASSES * design.n_values < 10 * _PYTHON_WORK:
+        is_classifier = not (problem.up * problem.down).any()
+        if is_classifier and (design.n_values < _TINY or not design.is_narrow):
             point = run.descend(point)
         run.take_newton_steps(point)
     return run.solution or run.monitor.solution(run.n_iter, StopReason.PRECISION)
@@ -55,17 +56,21 @@ class _Run:
         return point
 
     def descend(self, point: Point) -> Point:
-        """Run rounds for as long as each doubling of their work shrinks the gap enough."""
+        """Run rounds, with a review each time that their work has doubled.
+
+        Where the penalty outweighs the loss the problem is nearly a linear program, on which
+        Newton's method crawls, so there the rounds go on however slowly.
+        """
         descent, gap = CoordinateDescent(self.problem, point), self.monitor.relative_gap
-        review = max(_FIRST_PASSES * self.problem.design.n_values, 2 * _PYTHON_WORK)
+        review = max(_FIRST_PASSES * self.problem.design.n_values, _FIRST_VALUES)
         while not self.solution:
             descent.run_round(point.slopes)
             point = self.visit(descent.weights, descent.beta)
             if descent.work > review:
                 review, last_gap, gap = 2 * review, gap, self.monitor.relative_gap
-                is_loss = 2 * np.abs(point.weights).sum() < point.primal
-                is_easy_for_newton = is_loss or self.problem.design.is_narrow
-                if gap > (_GOOD_FALL if is_easy_for_newton else 1.0) * last_gap:
+                is_mostly_loss = 2 * np.abs(point.weights).sum() < point.primal
+                suits_newton = is_mostly_loss or self.problem.design.is_narrow
+                if suits_newton and gap > _GOOD_FALL * last_gap:
                     return point_at(self.problem, point.weights)
         return point
 
