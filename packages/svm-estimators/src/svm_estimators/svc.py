@@ -32,7 +32,8 @@ class SVC(KernelClassifier):
     C : float, default=1.0
         The cost of a margin error. `numpy.inf` asks for a hard margin.
     kernel : str or callable, default="rbf"
-        The name of a `svm_kernels.Kernel`, "precomputed", or a function of two sets of rows.
+        The name of a `svm_kernels.Kernel`, "precomputed", or a function of two sets of rows. The
+        function is called on blocks if its whole matrix does not fit in `cache_size`.
     degree : int, default=3
         Of the polynomial kernel.
     gamma : {"scale", "auto"} or float, default="scale"

@@ -14,6 +14,8 @@ from svm_kernels.gram import (
     take_points,
 )
 
+_BATCH_BYTES = 2**25  # A larger batch is no faster.
+
 
 class TrainingPoints(NamedTuple):
     """What a model was fitted on. Without `support`, the function is given all of it.
@@ -31,10 +33,11 @@ def function_values(
 ) -> Iterator[Floats]:
     """Yield the values of X against the support vectors, or against all the training points."""
     n_columns = training.n_points if training.support is None else len(training.support)
-    n_rows, step = count_points(X), max(1, min(most_rows, int(cache_bytes / (8 * n_columns + 1))))
-    if training.support is None and n_rows <= step:
+    n_rows, row_bytes = count_points(X), 8 * max(n_columns, 1)
+    if training.support is None and n_rows <= min(most_rows, cache_bytes / row_bytes):
         yield _against_all(function, X, training)
         return
+    step = max(1, min(most_rows, int(min(cache_bytes, _BATCH_BYTES) / row_bytes)))
     X = X.tocsr() if hasattr(X, "tocsr") else X
     for rows in np.split(np.arange(n_rows), range(step, n_rows, step)):
         if training.support is None:

@@ -22,6 +22,7 @@ from svm_estimators._base.linear_values import linear_values
 
 # Sparse weights are multiplied ten times as fast in an array, which may take this much more room.
 _ROOM_FOR_DENSE, _ALWAYS_DENSE = 4, 2**20
+_FEW_WEIGHTS = 2**16  # So few are kept for all features, which saves looking the features up.
 _VALUES_AT_ONCE = 2**17
 
 
@@ -90,7 +91,7 @@ class _DenseLinearPredictor(Predictor):
 
 
 class _SparseLinearPredictor(Predictor):
-    """Has each machine's w by feature, for only the features that the support vectors use.
+    """Has each machine's w by feature; if there are many, for only those that are in use.
 
     Neither time nor memory then depends on the number of features, which hashing makes huge.
     """
@@ -99,6 +100,8 @@ class _SparseLinearPredictor(Predictor):
         super().__init__(machines)
         vectors = sparse.csr_array(vectors, dtype=np.float64)
         used, columns = np.unique(vectors.indices, return_inverse=True)
+        if vectors.shape[1] * machines.scheme.n_machines <= _FEW_WEIGHTS:
+            used, columns = np.arange(vectors.shape[1]), vectors.indices
         self._features = np.append(used, vectors.shape[1])  # The last stands for all the others.
         shape = vectors.shape[0], len(self._features)
         narrow = sparse.csr_array((vectors.data, columns, vectors.indptr), shape)
@@ -118,6 +121,8 @@ class _SparseLinearPredictor(Predictor):
         return linear_values(X.take(self._features, 1, mode="clip"), self._by_feature.T, 1)
 
     def _sparse_sums(self, X: Matrix) -> Floats:
+        if isinstance(self._by_feature, np.ndarray) and len(self._by_feature) == X.shape[1] + 1:
+            return np.asarray(X @ self._by_feature[:-1])  # Every feature has its row.
         columns = self._features.searchsorted(X.indices)
         columns[self._features[columns] != X.indices] = len(self._features) - 1
         shape = X.shape[0], len(self._features)
