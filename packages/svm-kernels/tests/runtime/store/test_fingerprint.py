@@ -26,8 +26,13 @@ from numba.extending import overload
 from numbers_ import IN_FORMULA
 from stubs import apply
 
+_addresses = {"float32": 1234}
+
 class Formula(NamedTuple):
     gamma: float
+
+    def address(self):
+        return _addresses["float32"]
 
 @overload(apply)
 def _(formula, x):
@@ -88,3 +93,10 @@ def test_an_edit_that_changes_the_code_changes_the_digest(install, old, new):
 )
 def test_the_path_and_other_edits_do_not(install, old, new):
     assert digest(install) == digest(install, old, new)
+
+
+def test_a_cache_that_a_method_keeps_does_not_count(install):
+    formulas = install(**SOURCES).formulas
+    before = fingerprint(formulas.Formula, overloads_in)
+    formulas._addresses["float64"] = 5678
+    assert fingerprint(formulas.Formula, overloads_in) == before

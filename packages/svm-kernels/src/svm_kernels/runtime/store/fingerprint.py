@@ -115,6 +115,8 @@ def _function_parts(function: FunctionType) -> Iterator[object]:
     for name in names:
         if name in function.__globals__:
             value = function.__globals__[name]
+            if isinstance(value, dict | list | set) and not name.isupper():
+                continue  # It is no table, but a cache, which differs from process to process.
             yield value
             if isinstance(value, ModuleType) and _is_ours(value.__name__):  # as in `module.name`
                 yield from (vars(value).get(attribute) for attribute in names)
