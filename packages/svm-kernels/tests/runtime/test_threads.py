@@ -49,7 +49,7 @@ def test_unwanted_work_stops_on_every_thread():
     assert map_in_threads(abs, [-1, -2], 2) == [1, 2]
 
 
-@pytest.mark.parametrize(("length", "n_ranges"), [(0, 1), (5000, 1), (10**6 + 1, 8), (10**9, 64)])
+@pytest.mark.parametrize(("length", "n_ranges"), [(0, 1), (5000, 1), (10**6 + 1, 10), (10**9, 64)])
 def test_ranges_cover_the_items_and_are_no_more_than_pay(length, n_ranges):
     firsts, lasts = zip(*map_ranges(lambda first, last: (first, last), length, 3, 64), strict=True)
     assert len(firsts) == n_ranges

@@ -1,15 +1,84 @@
-"""Solve many programs over one kernel matrix, side by side."""
+"""Solve many programs over one kernel matrix, side by side on threads or on a cluster."""
 
 import math
+import time
 from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
 from typing import TypeVar
 
 from svm_kernels import Gram
+from svm_kernels.cluster import is_worth_a_cluster
+from svm_kernels.gram import on_current_cluster
 from svm_kernels.runtime import map_in_threads
 
+from svm_solvers.stopping import GapProgress, Stopping
+
 _WORTH_A_THREAD = 150  # rows; smaller problems are mostly Python, and only queue for the GIL
+# From this many problems for each worker, whole ones keep a cluster busier than shared products.
+_WHOLE_PER_WORKER = 2
 
 Result = TypeVar("Result")
+# It must hold only its own problem, and change nothing else: it may run on another machine.
+Solver = Callable[[Gram, Stopping], Result]
+
+
+def solve_each(
+    solver_of: Callable[[int], Solver[Result]],
+    gram: Gram,
+    sizes: Sequence[int],
+    stopping: Stopping,
+    *,
+    most_at_once: float = math.inf,
+    advance: Callable[[float], object] | None = None,
+    follows_gap: bool = False,
+) -> list[Result]:
+    """Return `solver_of(i)(gram, stopping)` for each problem i, which has `sizes[i]` variables.
+
+    On a cluster, a few large problems are solved here, and only their products go to the workers.
+    Many problems, or smaller ones, go there whole.
+
+    Parameters
+    ----------
+    most_at_once : how many problems this process has memory for.
+    advance : called with the progress just made, counted in problems.
+    follows_gap : whether the fall of a problem's gap shows its progress.
+    """
+
+    def solve_here(gram: Gram, index: int) -> Result:
+        progress = GapProgress(advance, stopping.tol) if advance else None
+        limits = replace(stopping, on_progress=progress) if progress and follows_gap else stopping
+        result = solver_of(index)(gram, limits)
+        if progress:
+            progress(0.0)
+        return result
+
+    with on_current_cluster(gram) as gram:
+        workers = gram.workers() if len(sizes) > 1 else {}
+        are_few = len(sizes) < _WHOLE_PER_WORKER * len(workers)
+        if not workers or (are_few and is_worth_a_cluster(max(sizes) ** 2 * gram.value_cost)):
+            return map_over_gram(solve_here, gram, sizes, most_at_once)
+
+        # Machines share no monotonic clock, and a task may wait for its turn.
+        limits = stopping.tol, stopping.max_iter, time.time() + stopping.seconds_left
+        share = max(1, sum(workers.values()) // len(sizes))
+        order = sorted(range(len(sizes)), key=lambda index: -sizes[index])
+        tasks = (partial(_solve_on_worker, solver_of(index), limits, share) for index in order)
+        results = gram.map_on_workers(tasks, lambda: advance and advance(1.0))
+        by_index = dict(zip(order, results, strict=True))
+        return [by_index[index] for index in range(len(sizes))]
+
+
+def _solve_on_worker(
+    solver: Solver[Result],
+    limits: tuple[float, int | None, float],
+    most_threads: int,
+    gram: Gram,
+    n_threads: int,
+) -> Result:
+    tol, max_iter, ends_at = limits
+    stopping = Stopping(tol, max_iter, time.monotonic() + ends_at - time.time())
+    return solver(gram.with_threads(min(most_threads, n_threads)), stopping)
 
 
 def map_over_gram(

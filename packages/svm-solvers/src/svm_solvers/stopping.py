@@ -95,6 +95,6 @@ class GapProgress:
             return
         self._largest = max(self._largest, gap)
         left = math.log(max(gap / self._tol, 1.0)) / math.log(self._largest / self._tol)
-        if 1.0 - left > self._done:
-            self._advance(1.0 - left - self._done)
-            self._done = 1.0 - left
+        # A large fit's gap stays level for long. A step of 0 still moves the bar's clock.
+        self._advance(max(1.0 - left - self._done, 0.0))
+        self._done = max(1.0 - left, self._done)

@@ -42,11 +42,13 @@ from svm_estimators._base.probabilities import offers_probabilities, wants_proba
 from svm_estimators._base.reporting import progress_bar, warn
 from svm_estimators._base.single_machine import SingleMachine
 from svm_estimators._base.validation import features, require_fitted, training_data
+from svm_estimators._base.warm_start import LIMITS
 
 __all__ = [
     "BOOLEAN",
     "CALLABLE",
     "FINITE",
+    "LIMITS",
     "LINEAR_RULES",
     "NONE",
     "NOT_NEGATIVE",

@@ -10,6 +10,7 @@ from sklearn.base import ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 from svm_kernels import Gram
 from svm_kernels.arrays import Floats, Indices, Matrix
+from svm_kernels.gram import on_current_cluster
 from svm_kernels.runtime import require_memory
 from svm_multiclass import Machines, OneVsOne, OneVsRest, Problems, Scheme
 from svm_selection.held_out import batch_out_of_fold_values
@@ -17,7 +18,7 @@ from svm_solvers import Solution, Stopping
 from svm_solvers.smo import ProgramBatch
 
 from svm_estimators._base.estimator import all_or_nothing
-from svm_estimators._base.inputs import weighted_labels
+from svm_estimators._base.inputs import Labels, weighted_labels
 from svm_estimators._base.kernel_machine import KernelMachine
 from svm_estimators._base.parameters import SchemeName
 from svm_estimators._base.prediction import weights_by_machine
@@ -96,19 +97,24 @@ class KernelClassifier(ClassifierMixin, ProbabilityMixin, KernelMachine):
         gram = self._gram(X, labels.weights)
         problems = scheme.problems(labels.codes)
         batch = self._programs(problems, labels.costs)
-        solutions = self._solve_all(gram, batch, stopping)
+        with on_current_cluster(gram) as gram:  # The folds use the rows that the fit has sent.
+            solutions = self._solve_all(gram, batch, stopping)
+            self._keep_solutions(X, labels, scheme, problems, solutions)
+            if wants_probabilities(self):
+                fold_of = self._calibration_folds(labels, calibration_folds)
+                values = self._held_out_values(gram, fold_of, batch, solutions, stopping)
+                self._fit_sigmoids(problems, values, labels, calibration_folds is not None)
+        return self
 
+    def _keep_solutions(
+        self, X: Any, labels: Labels, scheme: Scheme, problems: Problems, solutions: list[Solution]
+    ) -> None:
         table = problems.pack(np.concatenate([solution.beta for solution in solutions]))
         intercepts = np.array([solution.levels for solution in solutions]).mean(axis=1)
         self._adopt(X, labels.classes, Machines.from_table(scheme, labels.codes, table, intercepts))
         self.class_weight_ = labels.class_weights
         self.n_iter_ = np.array([min(s.n_steps, _MOST_STEPS) for s in solutions], np.int32)
         self._forget_sigmoids()
-        if wants_probabilities(self):
-            fold_of = self._calibration_folds(labels, calibration_folds)
-            values = self._held_out_values(gram, fold_of, batch, solutions, stopping)
-            self._fit_sigmoids(problems, values, labels, calibration_folds is not None)
-        return self
 
     def _held_out_values(
         self,

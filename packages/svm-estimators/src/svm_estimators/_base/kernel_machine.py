@@ -11,11 +11,13 @@ from sklearn import get_config
 from sklearn.utils import assert_all_finite, check_consistent_length, column_or_1d
 from svm_kernels import Gram, Kernel, gram_of, scale_gamma
 from svm_kernels.arrays import Floats, Indices, Matrix, take_rows
+from svm_kernels.cluster import cluster_for
+from svm_kernels.gram import count_points
 from svm_kernels.kernel import KERNELS, NegativeValueError
 from svm_kernels.runtime import thread_count
 from svm_multiclass import Machines
-from svm_solvers import Program, Solution, Stopping, StopReason, starting_near
-from svm_solvers.smo import ProgramBatch, Settings, solve_batch
+from svm_solvers import Solution, Stopping, StopReason
+from svm_solvers.smo import KnownScores, ProgramBatch, Settings, solve_batch
 
 from svm_estimators._base.estimator import Estimator
 from svm_estimators._base.parameters import GammaOption
@@ -27,9 +29,11 @@ from svm_estimators._base.prediction import (
     built_in_predictor,
     function_values,
     prepared,
+    values_on_cluster,
 )
 from svm_estimators._base.reporting import progress_bar
 from svm_estimators._base.validation import features, require_fitted, training_data
+from svm_estimators._base.warm_start import SavedSums, SparseBeta, sparse_beta, warmed
 
 # A model is prepared for prediction again when one of these changes. Its other attributes, such as
 # `intercept_`, are read on each call.
@@ -54,6 +58,8 @@ class KernelMachine(Estimator):
     n_jobs: int | None
     max_time: float | None
     warm_start: bool
+    _warm_starts: Indices
+    _warm_beta: SparseBeta
     support_vectors_, dual_coef_ = PreparedFrom(), PreparedFrom()
     _finds_margin = False
     _is_fitted_on_blocks = False  # rather than by one call of a callable kernel
@@ -101,20 +107,27 @@ class KernelMachine(Estimator):
 
     def _solve_all(self, gram: Gram, batch: ProgramBatch, stopping: Stopping) -> list[Solution]:
         """Solve each machine's program, and record how that went."""
+        starting, saved = batch, self.__dict__.pop("_warm_sums", None)
+        known: list[KnownScores] = []
         if self.warm_start and len(getattr(self, "_warm_starts", ())) == len(batch.starts):
-            starting = ProgramBatch.of([self._warmed(m, each) for m, each in enumerate(batch)])
-        else:
-            starting = batch
+            starting = warmed(batch, self._warm_starts, self._warm_beta)
+            if saved:
+                known = SavedSums(**saved).known(gram, batch, self.tol, self._warm_beta)
 
-        settings = Settings(self._cache_bytes, self.shrinking)
         with progress_bar(type(self).__name__, len(batch), self.verbose) as advance:
             solutions = solve_batch(
-                gram, starting, stopping, settings, finds_margin=self._finds_margin, advance=advance
+                gram,
+                starting,
+                stopping,
+                Settings(self._cache_bytes, self.shrinking),
+                finds_margin=self._finds_margin,
+                known=known,
+                advance=advance,
             )
 
-        beta = np.concatenate([solution.beta for solution in solutions])
-        used = np.flatnonzero(beta != 0)
-        self._warm_starts, self._warm_beta = batch.starts, (used, beta[used])
+        self._warm_starts, self._warm_beta = batch.starts, sparse_beta(solutions)
+        if sums := SavedSums.of(gram, batch, self.tol, solutions):
+            self._warm_sums = vars(sums)  # Plain data needs no class to be trusted on loading.
         solutions = self._in_final_scale(batch, solutions)
         self.kkt_gap_ = max(solution.kkt_gap for solution in solutions)
         self.duality_gap_ = sum(solution.duality_gap for solution in solutions)
@@ -125,14 +138,6 @@ class KernelMachine(Estimator):
     def _record_stop(self, reason: StopReason, detail: str) -> None:
         self.fit_status_ = int(reason != StopReason.CONVERGED)
         super()._record_stop(reason, detail)
-
-    def _warmed(self, machine: int, program: Program) -> Program:
-        """Start near the last fit's β. The problem may have gained or lost rows at its end."""
-        (used, values), (first, last) = self._warm_beta, self._warm_starts[machine : machine + 2]
-        low, high = np.searchsorted(used, [first, min(last, first + len(program.rows))])
-        guess = np.zeros(len(program.rows))
-        guess[used[low:high] - first] = values[low:high]
-        return starting_near(program, guess)
 
     def _in_final_scale(self, batch: ProgramBatch, solutions: list[Solution]) -> list[Solution]:
         return solutions
@@ -186,9 +191,15 @@ class KernelMachine(Estimator):
         predictor = prepared(self, (name, *map(vars(self).get, _PREPARED_FROM)), self._prepare)
         values = predictor.values_for_labels if for_labels else predictor.values
         intercepts, n_threads = self._intercepts(), thread_count(self.n_jobs)
-        batches = self._batches(X, predictor.rows_per_batch)
         try:
-            results = [function(values(batch, intercepts, n_threads)) for batch in batches]
+            if cluster := cluster_for(predictor.cost_per_row * count_points(X)):
+                with cluster:
+                    X = features(self, X, as_given=True)
+                    found = values_on_cluster(cluster, predictor, X, intercepts, for_labels)
+                    results = list(map(function, found))
+            else:
+                batches = self._batches(X, predictor.rows_per_batch)
+                results = [function(values(batch, intercepts, n_threads)) for batch in batches]
         except ValueError as error:
             self._name_the_column(error)
             raise

@@ -50,7 +50,8 @@ def progress_bar(name: str, total: int, verbose: int) -> Iterator[Callable[[floa
         from tqdm import tqdm
 
         _print_wheel_notice()
-        bar = tqdm(total=total, desc=name, bar_format="{l_bar}{bar}| {elapsed}<{remaining}")
+        layout = "{l_bar}{bar}| {elapsed}<{remaining}"
+        bar = tqdm(total=total, desc=name, bar_format=layout, miniters=0)
 
     def advance(amount: float) -> None:
         with no_fork:

@@ -14,6 +14,7 @@ from svm_multiclass import OneVsRest, Scheme
 from svm_estimators._base import (
     BOOLEAN,
     FINITE,
+    LIMITS,
     NONE,
     NOT_NEGATIVE,
     POSITIVE,
@@ -86,12 +87,35 @@ def kernel_state(model: Any) -> State:
     state = attributes(model, "classes_", "class_weight_", "support_", "n_support_", "intercept_")
     state |= attributes(model, "platt_", "n_iter_", "kkt_gap_", "duality_gap_")
     state |= attributes(model, "stop_reason_", "fit_status_")
+    if model.stop_reason_ in LIMITS and hasattr(model, "_warm_beta"):
+        state["unfinished"] = _unfinished_state(model)
     return state | {
         "gamma": float(model._gamma),
         "n_rows": int(model.shape_fit_[0]),
         "support_vectors_": model.support_vectors_,
         "dual_coef_": model._dense_dual_coef(),
     }
+
+
+def _unfinished_state(model: Any) -> State:
+    """Return what `warm_start` needs to continue a fit that a limit stopped."""
+    used, beta = model._warm_beta
+    sums: State = getattr(model, "_warm_sums", {})
+    return {"starts": model._warm_starts, "used": used, "beta": beta} | sums
+
+
+def _read_unfinished_state(state: Record, n_machines: int) -> State:
+    starts = state.integers("starts", (n_machines + 1,), below=2**62)
+    state.require(starts[0] == 0 and (np.diff(starts) > 0).all(), "starts", "should ascend from 0")
+    used = state.integers("used", (None,), below=int(starts[-1]))
+    state.require((np.diff(used) > 0).all(), "used", "should ascend")
+    found = {"_warm_starts": starts, "_warm_beta": (used, state.floats("beta", used.shape))}
+    if "digest" not in state:
+        return found
+    sums, drifts = state.floats("sums", (int(starts[-1]),)), state.floats("drifts", (n_machines,))
+    state.require((drifts >= 0).all(), "drifts", "should not be negative")
+    digest = state.value("digest", TEXT)
+    return found | {"_warm_sums": {"digest": digest, "sums": sums, "drifts": drifts}}
 
 
 def read_kernel_state(model: Any, state: Record) -> State:
@@ -109,6 +133,9 @@ def read_kernel_state(model: Any, state: Record) -> State:
     else:
         n_groups = per_row = n_machines = 1
         found["n_iter_"] = state.value("n_iter_", COUNT)
+
+    if "unfinished" in state:
+        found |= _read_unfinished_state(state.record("unfinished"), n_machines)
 
     n_rows, n_features = state.value("n_rows", integer(0, INT32_END)), model.n_features_in_
     support = state.integers("support_", (None,), below=n_rows)

@@ -2,7 +2,7 @@
 
 from svm_kernels.engine.binary_packing import BinaryPacking, NotBinaryError, binary_packing_for
 from svm_kernels.engine.bounded_float32 import bounded_products, bounded_products_pay
-from svm_kernels.engine.kernel_engine import KernelEngine, formula_for
+from svm_kernels.engine.kernel_engine import FUNCTION_COST, KernelEngine, formula_for
 from svm_kernels.engine.on_demand import (
     COMPLETE_TILE,
     RowSource,
@@ -24,6 +24,7 @@ from svm_kernels.engine.stored_rows import (
 
 __all__ = [
     "COMPLETE_TILE",
+    "FUNCTION_COST",
     "BinaryPacking",
     "KernelEngine",
     "KernelExpansion",

@@ -9,13 +9,12 @@ from svm_kernels.arrays import Floats, Indices
 from svm_kernels.engine.layouts import DensePoints, Points, Scratch
 from svm_kernels.engine.panels import Task, sweep
 from svm_kernels.kernel import Formula, Kernel
-from svm_kernels.runtime import checkpoint, run_together
+from svm_kernels.runtime import checkpoint, run_together, worthwhile_threads
 from svm_kernels.simd import aligned_empty, lane_count, padded
 
 # Work is counted in vector operations, which take about a nanosecond each.
-_FUNCTION_COST = 20  # of turning one vector of dot products into kernel values
+FUNCTION_COST = 20  # of turning one vector of dot products into kernel values
 _WORTH_MIRRORING = 50
-_WORTH_A_THREAD = 100_000
 _BETWEEN_INTERRUPTS = 30_000_000
 
 # Past this norm, a distance taken from a float64 dot product is wrong in the eleventh digit.
@@ -42,9 +41,12 @@ class KernelEngine:
         self.row_points, self.column_points = row_points, column_points
         self.formula = formula or formula_for(kernel, column_points)
         self.dtype = row_points.half_norms.dtype
-        self.cost = column_points.cost * self.formula.term_cost + _FUNCTION_COST
+        self.cost = column_points.cost * self.formula.term_cost + FUNCTION_COST
         self._spare_memory: list[Scratch] = []
         self._nothing = np.empty((0, 0), self.dtype)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return self.__dict__ | {"_spare_memory": []}  # A copy would not be aligned.
 
     def empty_block(self, n_rows: int, n_columns: int) -> NDArray[Any]:
         """Allocate a kernel row for each column, padded to whole vectors."""
@@ -78,7 +80,6 @@ class KernelEngine:
         length = padded(len(rows), self.dtype)
         # Aligned, or threads on neighbouring panels would fight over a cache line at every chunk.
         sums = aligned_empty(len(weights), length, np.float64)
-        sums.fill(0.0)
         weights = np.array(weights, self.dtype, order="C")
         block = self._nothing if keep is None else keep
         task = Task(rows, columns, weights, sums, block, is_symmetric, np.zeros(1, np.int64))
@@ -91,8 +92,8 @@ class KernelEngine:
                 checkpoint()
             self._spare_memory.append(memory)
 
-        worthwhile = 1 + panel_cost * (length // lane_count(self.dtype)) // _WORTH_A_THREAD
-        run_together(work, min(n_threads, worthwhile))
+        operations = panel_cost * (length // lane_count(self.dtype))
+        run_together(work, worthwhile_threads(operations, n_threads))
         return sums[:, : len(rows)]
 
     def _take_memory(self) -> Scratch:

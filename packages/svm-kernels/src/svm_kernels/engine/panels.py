@@ -22,7 +22,7 @@ from svm_kernels.simd import SQUARE, add_into, claim, filled, load, store, trans
 
 
 class Task(NamedTuple):
-    """Compute K[columns, rows], add `weights @ K` to `sums`, and copy K into `block`.
+    """Compute K[columns, rows], put `weights @ K` in `sums`, and copy K into `block`.
 
     `weights` and `block` may be empty. `sums` and `block` are padded to whole vectors. If
     `is_symmetric`, rows and columns are the same, `block` is square, and half of K is computed.
@@ -56,6 +56,8 @@ def sweep(
         fill_panel(row_points, formula, rows, scratch)
         for lane in range(width(chunk)):
             scratch.norms[0, lane] = row_points.half_norms[rows[min(lane, len(rows) - 1)]]
+            for output in range(len(weights)):
+                task.sums[output, first_row + lane] = 0.0
         n_columns = first_row + len(rows) if task.is_symmetric else len(task.columns)
         for first in range(0, n_columns, CHUNK):
             columns = task.columns[first : min(first + CHUNK, n_columns)]

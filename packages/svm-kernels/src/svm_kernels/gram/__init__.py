@@ -9,6 +9,7 @@ from svm_kernels.gram.function import (
     take_points,
 )
 from svm_kernels.gram.interface import WORTH_CACHING
+from svm_kernels.gram.sharded import on_current_cluster
 
 __all__ = [
     "SMALL_GRAM",
@@ -17,5 +18,6 @@ __all__ = [
     "call_function",
     "count_points",
     "function_blocks",
+    "on_current_cluster",
     "take_points",
 ]

@@ -1,10 +1,14 @@
 """Kernel matrices whose values are computed from the data each time that they are needed."""
 
+import hashlib
+from abc import abstractmethod
 from contextlib import suppress
+from dataclasses import astuple
 from typing import Any
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
+from scipy import sparse
 
 from svm_kernels.arrays import Floats, Indices, Matrix, as_rows, row_slices
 from svm_kernels.engine import (
@@ -19,6 +23,7 @@ from svm_kernels.engine import (
     packing_for,
     tile_on_demand,
 )
+from svm_kernels.engine.layouts import Points
 from svm_kernels.gram.cached import BlockGram
 from svm_kernels.gram.interface import Gram
 from svm_kernels.kernel import Formula, Kernel
@@ -54,7 +59,7 @@ def _in_best_precision(packing: Packing | BinaryPacking, X: Matrix, n_threads: i
     return _in_float64(packing, X, n_threads)
 
 
-def _in_float64(packing: Packing | BinaryPacking, X: Matrix, n_threads: int) -> "_OfKernel":
+def _in_float64(packing: Packing | BinaryPacking, X: Matrix, n_threads: int) -> "KernelGram":
     is_small = X.size <= _MOST_IN_FLOAT64 or isinstance(packing, BinaryPacking)
     gram = (
         PackedGram(packing, X, np.float64, n_threads)
@@ -71,12 +76,34 @@ def _in_float64(packing: Packing | BinaryPacking, X: Matrix, n_threads: int) -> 
     return gram
 
 
-class _OfKernel(BlockGram):
+class KernelGram(BlockGram):
     """The matrix of a built-in kernel on the rows of X."""
 
     packing: Packing | BinaryPacking
     X: Matrix
     formula: Formula
+
+    @abstractmethod
+    def packed(self, rows: Indices) -> Points:
+        """Return a copy of some rows, as the products read them."""
+
+    def column_parts(self, n_columns: int) -> list[slice]:
+        """Return the parts of a product's columns whose sums it adds up, one after another."""
+        return [slice(0, n_columns)]
+
+    def in_float64(self) -> "KernelGram":
+        return self
+
+    def digest(self) -> str:
+        name, *numbers = astuple(self.packing.kernel)
+        # The last digits of gamma="scale" can differ between kinds of CPU.
+        described = [name, *(f"{number:.11e}" for number in numbers), self.X.shape]
+        digest = hashlib.sha256(repr(described).encode())
+        for rows in row_slices(self.X, len(self), _CHEAP_IN_FLOAT64):
+            X = self.X[rows]
+            for part in (X.indptr, X.indices, X.data) if sparse.issparse(X) else (X,):
+                digest.update(np.ascontiguousarray(part, "<f8"))
+        return digest.hexdigest()
 
     def _set_bounds(self, half_norms: NDArray[Any], n_terms: float) -> None:
         self.dtype, self.largest_half_norm = half_norms.dtype, float(half_norms.max())
@@ -102,7 +129,7 @@ class _OfKernel(BlockGram):
         return sums
 
 
-class PackedGram(_OfKernel):
+class PackedGram(KernelGram):
     """Packs all rows once."""
 
     def __init__(
@@ -114,7 +141,10 @@ class PackedGram(_OfKernel):
         self.formula, self.value_cost = self.engine.formula, self.engine.cost
         self.most_rows_on_demand = most_rows_on_demand(points) if X.size <= _MOST_IN_FLOAT64 else 0
         self._set_bounds(points.half_norms, float(points.n_terms.mean()))
-        self._float64: list[Gram] = []  # made once, for all views
+        self._float64: list[KernelGram] = []  # made once, for all views
+
+    def packed(self, rows: Indices) -> Points:
+        return self.engine.row_points.take(rows)
 
     def fits_float32(self) -> bool:
         """Whether the norms and the kernel values are in the range that float32 serves."""
@@ -148,7 +178,7 @@ class PackedGram(_OfKernel):
             return self.in_float64().apply(rows, columns, weights)
         return self._repacked_product(rows, columns, weights)
 
-    def in_float64(self) -> Gram:
+    def in_float64(self) -> KernelGram:
         if self.dtype == np.float64:
             return self
         if not self._float64:
@@ -158,7 +188,7 @@ class PackedGram(_OfKernel):
         return twin
 
 
-class RepackedGram(_OfKernel):
+class RepackedGram(KernelGram):
     """Large data in float64. Packing the rows of each call again costs little beside its values."""
 
     def __init__(self, packing: Packing | BinaryPacking, X: Matrix, n_threads: int) -> None:
@@ -172,8 +202,14 @@ class RepackedGram(_OfKernel):
         self.value_cost = int(np.mean(costs))
         self._set_bounds(half_norms, n_terms / len(half_norms))
 
+    def packed(self, rows: Indices) -> Points:
+        return self.packing.points(self.X[rows], np.float64, self.n_threads)
+
+    def column_parts(self, n_columns: int) -> list[slice]:
+        return list(row_slices(self.X, n_columns, _CHEAP_IN_FLOAT64))
+
     def tile(self, rows: Indices) -> NDArray[Any]:
-        points = self.packing.points(self.X[rows], np.float64, self.n_threads)
+        points = self.packed(rows)
         engine = KernelEngine(self.packing.kernel, points, points, self.formula)
         return engine.tile(np.arange(len(rows)), self.n_threads)
 

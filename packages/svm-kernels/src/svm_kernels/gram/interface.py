@@ -1,8 +1,9 @@
 """What a solver can ask of a kernel matrix. A new kind of matrix needs only `tile` and `apply`."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable
 from copy import copy
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,6 +11,8 @@ from numpy.typing import NDArray
 from svm_kernels.arrays import Floats, Indices, Matrix
 from svm_kernels.engine import RowSource
 from svm_kernels.runtime import cached_property
+
+Result = TypeVar("Result")
 
 # Below this many vector operations, computing a value again is as fast as reading it from memory.
 WORTH_CACHING = 150
@@ -75,6 +78,20 @@ class Gram(ABC):
 
     def tile_on_demand(self, size: int) -> tuple[Floats, RowSource]:
         """Return an empty float64 tile, and the source from which compiled code fills its rows."""
+        raise NotImplementedError
+
+    def digest(self) -> str | None:
+        """Return a hash of what the values are made from, if sums of them are worth saving."""
+        return None
+
+    def workers(self) -> dict[str, int]:
+        """Return the number of threads of each worker, if this matrix is on a cluster."""
+        return {}
+
+    def map_on_workers(
+        self, tasks: Iterable[Callable[..., Result]], on_done: Callable[[], object]
+    ) -> list[Result]:
+        """Run each `task(gram, n_threads=...)` on a worker, with its threads and a whole matrix."""
         raise NotImplementedError
 
     def with_threads(self, n_threads: int) -> Self:

@@ -10,7 +10,7 @@ Result = TypeVar("Result")
 
 # Waking a thread and leading it into a compiled loop takes as long as this many vector operations.
 # It needs the GIL, so threads start one after another.
-_THREAD_COST = 40_000
+_THREAD_COST = 25_000
 
 
 def worthwhile_threads(operations: float, n_threads: int) -> int:
@@ -18,8 +18,8 @@ def worthwhile_threads(operations: float, n_threads: int) -> int:
 
     It takes about `operations / t` plus t starts.
 
-    >>> [worthwhile_threads(operations, 64) for operations in (1e5, 1e6, 1e7, 1e9)]
-    [1, 5, 15, 64]
+    >>> [worthwhile_threads(operations, 64) for operations in (1e4, 1e6, 1e7, 1e9)]
+    [1, 6, 20, 64]
     """
     return max(1, min(n_threads, int(math.sqrt(operations / _THREAD_COST))))
 

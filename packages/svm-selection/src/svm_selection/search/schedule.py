@@ -18,6 +18,7 @@ from joblib import Parallel, delayed
 from joblib.parallel import get_active_backend
 from svm_kernels import Kernel, gram_of
 from svm_kernels.arrays import as_matrix
+from svm_kernels.cluster import current_cluster
 from svm_kernels.runtime import thread_count
 from svm_solvers import StopReason
 from svm_solvers.smo import DEFAULT_CACHE_BYTES, Shape, room_for
@@ -154,6 +155,8 @@ def _plan(job: Job) -> list[Piece]:
 
 
 def _run(job: Job) -> Iterable[PieceResult]:
+    if cluster := current_cluster():
+        cluster.workers()  # This refuses workers with other code.
     # An incomplete last wave of pieces has the idle threads too.
     n_threads, pieces, last_wave = job.n_threads, job.pieces, len(job.pieces) % job.at_once
     threads = [n_threads // job.at_once] * (len(pieces) - last_wave) + [n_threads] * last_wave

@@ -2,6 +2,7 @@
 
 from svm_solvers.batch import ProgramBatch
 from svm_solvers.formulations import largest_nus
+from svm_solvers.smo.active_set import KnownScores
 from svm_solvers.smo.decomposition import Settings
 from svm_solvers.smo.nu_margin import widened_to, with_costs, with_unit_margin
 from svm_solvers.smo.route import DEFAULT_CACHE_BYTES, Shape, room_for
@@ -11,6 +12,7 @@ from svm_solvers.stopping import GapProgress
 __all__ = [
     "DEFAULT_CACHE_BYTES",
     "GapProgress",
+    "KnownScores",
     "ProgramBatch",
     "Settings",
     "Shape",

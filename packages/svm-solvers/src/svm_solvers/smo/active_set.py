@@ -42,6 +42,17 @@ _MOST_COLUMNS = 8192
 _NO_PRODUCT, _NO_PLACES = np.empty((0, 0)), np.empty(0, np.int64)
 
 
+class KnownScores(NamedTuple):
+    """A point whose scores are known, as in a `Solution`. It need not be within the bounds."""
+
+    beta: Floats
+    scores: Floats
+    drift: float
+
+
+Known = Solution | KnownScores
+
+
 class _Targets(NamedTuple):
     """Variables whose scores are updated together, and their rows, each of those only once."""
 
@@ -79,7 +90,7 @@ class ActiveSet:
     _set_aside: SetAside
     _n_settled: int
 
-    def __init__(self, gram: Gram, programs: Sequence[Program], known: Sequence[Solution]) -> None:
+    def __init__(self, gram: Gram, programs: Sequence[Program], known: Sequence[Known]) -> None:
         self.gram, self.programs = gram, programs
         self.rows, self.groups = programs[0].rows, programs[0].groups
         self.lower = _stacked([program.lower for program in programs])

@@ -14,13 +14,18 @@ from svm_kernels.arrays import Indices
 from svm_kernels.runtime import map_in_threads
 
 from svm_solvers.program import Program, Solution
-from svm_solvers.smo.active_set import ActiveSet
+from svm_solvers.smo.active_set import ActiveSet, Known
 from svm_solvers.smo.interior_point_start import interior_point_start
 from svm_solvers.smo.pairs import is_paired, one_of_each_pair
 from svm_solvers.smo.rounding import RoundingCheck
 from svm_solvers.smo.route import DEFAULT_CACHE_BYTES, Route, Shape, choose_route, memory_for
 from svm_solvers.smo.tile import Goal, solve_subproblem
-from svm_solvers.smo.working_set import LARGEST_WORKING_SET, choose_working_set, usual_size
+from svm_solvers.smo.working_set import (
+    LARGEST_WORKING_SET,
+    choose_working_set,
+    grown_size,
+    usual_size,
+)
 from svm_solvers.stopping import Stopping, StopReason
 
 # Other tiles will disturb this one, so it is solved only to this share of the current gap.
@@ -66,7 +71,7 @@ class Decomposition:
         programs: Sequence[Program],
         stopping: Stopping,
         settings: Settings,
-        known: Sequence[Solution] = (),
+        known: Sequence[Known] = (),
     ) -> None:
         self._gram, self._stopping, self._settings = gram, stopping, settings
         self._n_variables = len(programs[0].rows)
@@ -122,7 +127,10 @@ class Decomposition:
     @property
     def _size(self) -> int:
         """A matrix that is in memory is one tile."""
-        return self._n_variables if self.state.gram.is_held else self._usual_size
+        if self.state.gram.is_held:
+            return self._n_variables
+        asked_for = self._settings.working_set_size
+        return asked_for or grown_size(self._usual_size, len(self.state.active))
 
     @property
     def _noise(self) -> float:

@@ -1,6 +1,6 @@
 """The entry to the fast solver: small programs on one tile each, and the rest by decomposition."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -9,12 +9,13 @@ from svm_kernels import Gram
 
 from svm_solvers.batch import ProgramBatch
 from svm_solvers.program import Program, Solution
-from svm_solvers.scheduling import map_over_gram
+from svm_solvers.scheduling import Solver, solve_each
+from svm_solvers.smo.active_set import KnownScores
 from svm_solvers.smo.decomposition import Decomposition, Settings
 from svm_solvers.smo.nu_margin import USUAL_MARGIN, meets_tolerance, solve_for_margin
 from svm_solvers.smo.route import DEFAULT_CACHE_BYTES, Shape, room_for
 from svm_solvers.smo.tile import solve_small
-from svm_solvers.stopping import GapProgress, Stopping
+from svm_solvers.stopping import Stopping
 
 
 def solve(
@@ -48,6 +49,7 @@ def solve_batch(
     settings: Settings,
     *,
     finds_margin: bool = False,
+    known: Sequence[KnownScores] = (),
     advance: Callable[[float], object] | None = None,
 ) -> list[Solution]:
     """Solve each program of a batch, side by side where the cache has room.
@@ -55,6 +57,7 @@ def solve_batch(
     Parameters
     ----------
     finds_margin : whether this is ν-classification, whose tolerance is in units of its margin.
+    known : for each program, a point near its start whose scores need not be computed again.
     advance : called with the progress just made, counted in programs.
     """
     batch.require_rows(len(gram))
@@ -68,29 +71,47 @@ def solve_batch(
             advance(len(found))
     waiting = [m for m in range(len(batch)) if m not in found]
 
-    def solve_waiting(gram: Gram, k: int) -> Solution:
-        program, run = batch.program(waiting[k]), partial(_solve_alone, gram, settings)
-        progress = GapProgress(advance, stopping.tol) if advance else None
-        limits = replace(stopping, on_progress=progress) if progress else stopping
-        solution = solve_for_margin(run, program, limits) if finds_margin else run(program, limits)
-        if progress:
-            progress(0.0)
-        return solution
+    def solver_of(k: int) -> Solver[Solution]:
+        m = waiting[k]
+        run = partial(_solve_alone, settings, known[m : m + 1])
+        return partial(_solve_machine, run, batch.program(m), finds_margin)
 
     sizes = batch.sizes[waiting].tolist()
     at_once = room_for(Shape.of(gram, max(sizes, default=0)), settings.cache_bytes)
-    found |= zip(waiting, map_over_gram(solve_waiting, gram, sizes, at_once), strict=True)
+    solved = solve_each(
+        solver_of, gram, sizes, stopping, most_at_once=at_once, advance=advance, follows_gap=True
+    )
+    found |= zip(waiting, solved, strict=True)
     return [found[m] for m in range(len(batch))]
 
 
-def _solve_alone(gram: Gram, settings: Settings, program: Program, stopping: Stopping) -> Solution:
+def _solve_machine(
+    run: Callable[[Gram, Program, Stopping], Solution],
+    program: Program,
+    finds_margin: bool,
+    gram: Gram,
+    stopping: Stopping,
+) -> Solution:
+    if finds_margin:
+        return solve_for_margin(partial(run, gram), program, stopping)
+    return run(gram, program, stopping)
+
+
+def _solve_alone(
+    settings: Settings,
+    known: Sequence[KnownScores],
+    gram: Gram,
+    program: Program,
+    stopping: Stopping,
+) -> Solution:
     n_steps = 0
     if settings.first_route(gram, program).is_one_tile:
+        known = ()  # Their rounding is that of another precision.
         attempt = solve_small(gram, ProgramBatch.of([program]), stopping)
         if attempt.solutions:
             return attempt.solutions[0]
         beta, n_steps = attempt.beta, int(attempt.n_steps[0])
         if n_steps and np.isfinite(beta).all() and program.is_bounded:
             program = replace(program, start=beta)
-    (solution,) = Decomposition(gram, [program], stopping.after(n_steps), settings).solve()
+    (solution,) = Decomposition(gram, [program], stopping.after(n_steps), settings, known).solve()
     return replace(solution, n_steps=n_steps + solution.n_steps)

@@ -17,7 +17,8 @@ _DISPLACED = 1.2  # Each kept variable takes the place of this many random ones.
 # From this many active variables for each place, a sample first rules out most of them. About
 # `_SHORTLISTED` for each place remain on each side, and `_SAMPLED` of those were in the sample.
 _WORTH_A_SHORTLIST, _SHORTLISTED, _SAMPLED = 24, 3, 32
-LARGEST_WORKING_SET = 1440
+LARGEST_WORKING_SET = 1440  # that a caller may ask for
+_ACTIVE_PER_PLACE, _LARGEST_GROWN = 512, 4096  # The float32 tile then takes 64 MB.
 
 
 class _Ranking(NamedTuple):
@@ -44,6 +45,17 @@ def usual_size(n_variables: int, n_programs: int) -> int:
     """Larger tiles need fewer rounds, but their own values must stay a small part of the work."""
     size = min(1024, max(512, n_variables // 256 * 64))
     return size if n_programs == 1 else size * LARGEST_WORKING_SET // 1024
+
+
+def grown_size(usual: int, n_active: int) -> int:
+    """Let the tile grow with millions of variables, where it is still a small part of the work.
+
+    Fewer rounds mean fewer passes over the scores, and fewer round trips to a cluster.
+
+    >>> [grown_size(1024, n_active) for n_active in (300_000, 10**6, 10**7)]
+    [1024, 1920, 4096]
+    """
+    return max(usual, min(_LARGEST_GROWN, n_active // _ACTIVE_PER_PLACE // 64 * 64))
 
 
 def choose_working_set(state: ActiveSet, previous: Indices, size: int, seed: int) -> Indices:

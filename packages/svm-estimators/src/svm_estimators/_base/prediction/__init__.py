@@ -1,6 +1,7 @@
 """What a fitted kernel model prepares for prediction, and where that is kept."""
 
 from svm_estimators._base.prediction.function_values import TrainingPoints, function_values
+from svm_estimators._base.prediction.on_cluster import values_on_cluster
 from svm_estimators._base.prediction.predictors import (
     Predictor,
     StoredPredictor,
@@ -18,5 +19,6 @@ __all__ = [
     "forget",
     "function_values",
     "prepared",
+    "values_on_cluster",
     "weights_by_machine",
 ]

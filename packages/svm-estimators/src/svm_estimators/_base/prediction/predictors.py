@@ -10,6 +10,7 @@ from scipy import sparse
 from svm_kernels import Kernel
 from svm_kernels.arrays import Floats, Indices, Matrix, for_row_slices
 from svm_kernels.engine import (
+    FUNCTION_COST,
     KernelExpansion,
     bounded_products,
     bounded_products_pay,
@@ -28,6 +29,8 @@ _VALUES_AT_ONCE = 2**17
 
 class Predictor(ABC):
     """A model's machines in the form that is fastest to evaluate. Nothing changes it afterwards."""
+
+    cost_per_row = 0  # the sum of its kernel values' costs, if another machine could compute them
 
     def __init__(self, machines: Machines) -> None:
         self.scheme, self.rows_per_batch = machines.scheme, machines.rows_per_batch
@@ -51,6 +54,12 @@ class ExpansionPredictor(Predictor):
     def __init__(self, machines: Machines, kernel: Kernel, vectors: Matrix) -> None:
         super().__init__(machines)
         self._expansion = KernelExpansion(kernel, vectors, machines.weights, machines.bounds)
+        self._arguments = machines, kernel, vectors
+        self.cost_per_row = vectors.size + FUNCTION_COST * vectors.shape[0]
+
+    def __reduce__(self) -> tuple[type, tuple[Machines, Kernel, Matrix]]:
+        """A worker packs the support vectors for itself."""
+        return ExpansionPredictor, self._arguments
 
     def sums(self, X: Matrix, n_threads: int) -> Floats:
         return self.scheme.combine(self._expansion.products(X, n_threads)).T

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import chain
 
 import numpy as np
@@ -11,7 +12,7 @@ from svm_kernels.arrays import Floats
 from svm_solvers.batch import ProgramBatch
 from svm_solvers.feasible import starting_near
 from svm_solvers.program import Program, Solution
-from svm_solvers.scheduling import map_over_gram
+from svm_solvers.scheduling import Solver, solve_each
 from svm_solvers.smo.decomposition import Decomposition, Settings
 from svm_solvers.smo.path.fold_seeding import seed_folds
 from svm_solvers.smo.route import DEFAULT_CACHE_BYTES, Route, Shape, choose_route, room_for
@@ -77,25 +78,26 @@ def solve_paths(
     waiting = np.flatnonzero(stages_done < len(costs))
     on_solved(len(batch) - len(waiting))
 
-    def walk(gram: Gram, k: int) -> list[StopReason]:
+    def own_paths(m: int) -> Paths:
+        return Paths(betas[..., batch.part(m)], scores[..., batch.part(m)], levels[..., m])
+
+    def solver_of(k: int) -> Solver[tuple[Paths, list[StopReason]]]:
         m = waiting[k]
-        part = batch.part(m)
-        own = Paths(betas[..., part], scores[..., part], levels[..., m])
-        path = _Path(
-            batch.program(m),
-            shares[:, part],
-            costs,
-            own,
-            None if guesses is None else guesses[..., part],
-        )
-        reasons = path.walk(gram, stages_done[m], known[m : m + 1], stopping, cache_bytes)
-        on_solved(1)
-        return reasons
+        near = None if guesses is None else guesses[..., batch.part(m)]
+        path = _Path(batch.program(m), shares[:, batch.part(m)], costs, own_paths(m), near)
+        return partial(path.walk, stages_done[m], known[m : m + 1], cache_bytes)
 
     sizes = batch.sizes[waiting].tolist()
     shapes = (Shape.of(gram, size, len(found.betas)) for size in set(sizes))
     at_once = min((room_for(shape, cache_bytes, sharers) for shape in shapes), default=1)
-    walks = map_over_gram(walk, gram, sizes, at_once)
+    walked = solve_each(
+        solver_of, gram, sizes, stopping, most_at_once=at_once, advance=lambda _: on_solved(1)
+    )
+    for m, (filled, _) in zip(waiting, walked, strict=True):  # A worker fills a copy.
+        own = own_paths(m)
+        own.betas[:], own.scores[:] = filled.betas, filled.scores
+        own.intercepts[:] = filled.intercepts
+    walks = [reasons for _, reasons in walked]
     late = StopReason.MAX_TIME
     cuts = [
         stages_done[m] + len(own) - 1 for m, own in zip(waiting, walks, strict=True) if late in own
@@ -116,12 +118,12 @@ class _Path:
 
     def walk(
         self,
-        gram: Gram,
         first_stage: int,
         known: Sequence[Solution],
-        stopping: Stopping,
         cache_bytes: float,
-    ) -> list[StopReason]:
+        gram: Gram,
+        stopping: Stopping,
+    ) -> tuple[Paths, list[StopReason]]:
         """Solve the stages from this one on, until time runs out; say how each ended."""
         found, rows, n_folds = self.found, self.program.rows, len(self.shares)
         guess = known[0].beta if known else self.program.start
@@ -160,9 +162,9 @@ class _Path:
                 found.intercepts[fold, stage] = solution.levels[0]
             ends = [solution.stop_reason for solution in solutions]
             if StopReason.MAX_TIME in ends:
-                return [*reasons, StopReason.MAX_TIME]
+                return found, [*reasons, StopReason.MAX_TIME]
             reasons.append(StopReason.overall(ends))
-        return reasons
+        return found, reasons
 
     def _bounds(self, fold: int, stage: int) -> tuple[Floats, Floats]:
         """Here an infinite bound times 0 is 0."""
@@ -204,9 +206,15 @@ def _solve_apart(
     together = Decomposition(gram, programs, stopping, Settings(cache_bytes=0), known)
     starts = together.state.solutions(0, StopReason.MAX_ITER)
 
-    def solve_fold(gram: Gram, fold: int) -> Solution:
-        return Decomposition(gram, [programs[fold]], stopping, settings, [starts[fold]]).solve()[0]
+    def solver_of(fold: int) -> Solver[Solution]:
+        return partial(_solve_from, starts[fold], programs[fold], settings)
 
     size = len(programs[0].rows)
     at_once = room_for(Shape.of(gram, size), settings.cache_bytes)
-    return map_over_gram(solve_fold, gram, [size] * len(programs), at_once)
+    return solve_each(solver_of, gram, [size] * len(programs), stopping, most_at_once=at_once)
+
+
+def _solve_from(
+    start: Solution, program: Program, settings: Settings, gram: Gram, stopping: Stopping
+) -> Solution:
+    return Decomposition(gram, [program], stopping, settings, [start]).solve()[0]
