@@ -7,8 +7,9 @@ import pytest
 from svm_benchmark import command, timing
 from svm_benchmark.cases import CASES, GROUPS, cases_named
 from svm_benchmark.command import main
-from svm_benchmark.contenders import OURS, SCIKIT_LEARN
+from svm_benchmark.contenders import OURS, SCIKIT_LEARN, new_model
 from svm_benchmark.data import SOURCES, load
+from svm_benchmark.large.phases import fit_by_phase
 from svm_benchmark.results import Measurement, Result, Run, load_run
 from svm_benchmark.targets import TARGETS, Verdict, judge
 
@@ -60,6 +61,20 @@ def test_memory_is_measured_in_a_fresh_process_on_files_from_the_folder(tmp_path
     assert result.shape == [200, 2]
     assert figures["kkt_gap"] <= 1.5e-3
     assert figures.get("peak_mb", 0) < figures["allowed_mb"] == pytest.approx(300, abs=0.1)
+
+
+def test_a_fit_is_divided_into_shared_work_and_serial_phases():
+    data = load("overlap", None)
+    shares = fit_by_phase(new_model(OURS, "SVC", {}), data.X, data.y)[1]
+    phases = {name: share for name, share in shares.items() if name.startswith("serial_")}
+    assert len(phases) == 6
+    assert 0 < shares["serial"] == pytest.approx(sum(phases.values()))
+    assert shares["serial"] < 1
+
+
+def test_the_large_cases_run_only_when_named():
+    assert "million" not in [case.name for case in command._chosen_cases([], [], None)]
+    assert [case.name for case in command._chosen_cases(["million"], [], None)] == ["million"]
 
 
 def test_a_folder_gathers_results_but_never_under_other_conditions(tmp_path, capsys):

@@ -16,6 +16,7 @@ _GRID = {"Cs": [0.1, 1, 10, 100, 1000], "gammas": [0.001, 0.003, 0.01, 0.03, 0.1
 class Group:
     title: str
     cases: Sequence[Case]
+    is_on_request: bool = False  # It takes too long to run without being named.
 
 
 def _fit(name: str, data: str | None = None, estimator: str = "SVC", **settings: Any) -> Case:
@@ -173,9 +174,19 @@ GROUPS = {
         "Time and memory as the rows grow",
         [_scale("cod-rna-33k", SCIKIT_LEARN, ONEDAL), _scale("cod-rna-all", ONEDAL)],
     ),
+    "large": Group(
+        "One large fit, on many cores and on a cluster",
+        [
+            Case("million", measures.scale, "clusters-1m", "SVC", {}, ()),
+            Case("million-serial", measures.serial_share, "clusters-1m", "SVC", {}, ()),
+            Case("cluster", measures.cluster, "clusters-300k", "SVC", {}, ()),
+        ],
+        is_on_request=True,
+    ),
 }
 
 CASES = {case.name: case for group in GROUPS.values() for case in group.cases}
+USUAL_GROUPS = [name for name, group in GROUPS.items() if not group.is_on_request]
 
 
 def cases_named(names: Sequence[str]) -> list[Case]:

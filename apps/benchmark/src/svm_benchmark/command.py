@@ -10,7 +10,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from svm_benchmark.bench import Bench, Case
-from svm_benchmark.cases import CASES, GROUPS, cases_named
+from svm_benchmark.cases import GROUPS, USUAL_GROUPS, cases_named
 from svm_benchmark.chart import draw_chart
 from svm_benchmark.contenders import PEERS, is_installed
 from svm_benchmark.data import missing_files
@@ -29,7 +29,12 @@ def _parser() -> argparse.ArgumentParser:
         description="Time Wide Margin beside its peers, with a proof of each answer.",
     )
     add = parser.add_argument
-    add("names", nargs="*", metavar="NAME", help="cases or groups (default: all that have data)")
+    add(
+        "names",
+        nargs="*",
+        metavar="NAME",
+        help="cases or groups (default: the usual ones)",
+    )
     add("--data", type=Path, metavar="DIR", help="the folder of real data sets")
     add(
         "--skip",
@@ -93,7 +98,7 @@ def _chosen_cases(names: list[str], skipped: list[str], data: Path | None) -> li
     if data is not None and not data.is_dir():
         raise ValueError(f"--data: {data} is not a folder.")
     left_out = cases_named([name for name in skipped if name not in (*PEERS, "peers")])
-    cases = [case for case in cases_named(names or list(CASES)) if case not in left_out]
+    cases = [case for case in cases_named(names or USUAL_GROUPS) if case not in left_out]
     lacking = {case.name: files for case in cases if (files := missing_files(case.data, data))}
     files_lacking = ", ".join(sorted({file for files in lacking.values() for file in files}))
     if lacking and (len(lacking) == len(cases) or lacking.keys() & names):

@@ -8,6 +8,7 @@ OURS, SCIKIT_LEARN, ONEDAL = "Wide Margin", "scikit-learn", "oneDAL"
 PEERS = (SCIKIT_LEARN, ONEDAL)
 # Wide Margin at other settings, against which some cases are measured.
 ONE_THREAD, PLAIN_FIT, EMPTY_CACHE = "one thread", "plain fit", "empty cache"
+TWO_THREADS = "two threads"
 
 _MODULES = {OURS: "svm_estimators", SCIKIT_LEARN: "sklearn.svm", ONEDAL: "sklearnex.svm"}
 

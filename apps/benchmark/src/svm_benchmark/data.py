@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
+from sklearn.datasets import make_classification
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.preprocessing import StandardScaler, normalize
 from svm_datasets import digits, read_libsvm, tumours
@@ -154,6 +155,11 @@ def _wave() -> Data:
     return _held_back(X, np.sin(2 * X[:, 0]) + X[:, 1] * X[:, 2] + random.normal(0, 0.1, len(X)))
 
 
+def _clusters(n_rows: int, n_features: int) -> Data:
+    X, y = make_classification(n_rows, n_features, n_informative=10, flip_y=0.01, random_state=0)
+    return _data(X, y)
+
+
 def _held_back(X: Any, y: NDArray[Any]) -> Data:
     return _data(X[_N_COMPARED_ROWS:], y[_N_COMPARED_ROWS:], X[:_N_COMPARED_ROWS])
 
@@ -200,6 +206,8 @@ SOURCES = {
     "wide": Source(partial(_gaussians, 1500, 1500, 4.0)),
     "words": Source(_words),
     "wave": Source(_wave),
+    "clusters-1m": Source(partial(_clusters, 1_000_000, 20)),
+    "clusters-300k": Source(partial(_clusters, 300_000, 50)),
 }
 
 

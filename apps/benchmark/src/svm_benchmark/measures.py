@@ -17,11 +17,14 @@ from svm_benchmark.contenders import (
     OURS,
     PLAIN_FIT,
     SCIKIT_LEARN,
+    TWO_THREADS,
     new_model,
 )
 from svm_benchmark.fresh_process import fit_in_fresh_process
 from svm_benchmark.hardware import floor_seconds
 from svm_benchmark.kernel_proof import prove_kernel_fits
+from svm_benchmark.large.loopback import N_WORKERS, fit_on_loopback
+from svm_benchmark.large.phases import fit_by_phase
 from svm_benchmark.linear_proof import prove_linear_fits
 from svm_benchmark.results import Figures, Measurement
 from svm_benchmark.timing import Timed
@@ -29,7 +32,8 @@ from svm_benchmark.timing import Timed
 Measurements = dict[str, Measurement]
 ByContender = dict[str, Figures]
 
-_SPARE_MEGABYTES = 100
+_SPARE_MEGABYTES, _SPARE_BYTES_PER_ROW = 100, 100
+_ROWS_FOR_ALL_CODE = 60_000  # A fit of this size runs every compiled loop that a larger one does.
 
 
 def kernel_fit(bench: Bench, case: Case) -> Measurements:
@@ -84,10 +88,30 @@ def scale(bench: Bench, case: Case) -> Measurements:
         fresh = fit_in_fresh_process(case.model(who), data.X, data.y, warm_up=warm_up)
         fits[who] = fresh.fit
         memory[who] = {} if fresh.megabytes is None else {"peak_mb": fresh.megabytes}
-    allowed = 2 * data.X.nbytes / 2**20 + fits[OURS].value.cache_size + _SPARE_MEGABYTES
+    packed_and_spare = 4 * data.X.size + _SPARE_BYTES_PER_ROW * len(data.y)
+    allowed = packed_and_spare / 2**20 + fits[OURS].value.cache_size + _SPARE_MEGABYTES
     memory[OURS]["allowed_mb"] = allowed
     predictions = {who: fit.value.predict(data.X_test) for who, fit in fits.items()}
     return _gathered(fits, _kernel_figures(bench, case, fits), _compared(case, predictions), memory)
+
+
+def serial_share(bench: Bench, case: Case) -> Measurements:
+    """The answer has the bits of any other fit of the same case, which carries the proof."""
+    data, few = bench.data(case), bench.data(case).sample(_ROWS_FOR_ALL_CODE)
+    case.model(OURS).fit(few.X, few.y)
+    fit, shares = fit_by_phase(case.model(OURS), data.X, data.y)
+    return _gathered({OURS: fit}, {OURS: shares})
+
+
+def cluster(bench: Bench, case: Case) -> Measurements:
+    data, local = bench.data(case), case.having(n_jobs=N_WORKERS)
+    fit, figures = fit_on_loopback(local.model(OURS), data.X, data.y)
+    fits = {OURS: fit, TWO_THREADS: bench.fit(local, OURS)}
+    figures["same_bits"] = all(
+        np.array_equal(getattr(fit.value, name), getattr(fits[TWO_THREADS].value, name))
+        for name in ("support_", "dual_coef_", "intercept_")
+    )
+    return _gathered(fits, _proofs(bench, case, fits), {OURS: figures})
 
 
 def first_fit(bench: Bench, case: Case) -> Measurements:

@@ -20,6 +20,20 @@ _COLUMNS = {
     "difference": ("Largest difference", "{:.1e}"),
     "peak_mb": ("Peak MB", "{:.0f}"),
     "allowed_mb": ("Allowed MB", "{:.0f}"),
+    "cpu_seconds": ("Processor seconds", "{:.1f}"),
+    "serial": ("Serial", "{:.2%}"),
+    "serial_packing": ("Of which packing", "{:.2%}"),
+    "serial_scores": ("Scores", "{:.2%}"),
+    "serial_selection": ("Selection", "{:.2%}"),
+    "serial_smo": ("SMO", "{:.2%}"),
+    "serial_rounding": ("Rounding", "{:.2%}"),
+    "serial_other": ("Checks and the rest", "{:.2%}"),
+    "client_share": ("Client and scheduler", "{:.1%}"),
+    "same_bits": ("Same bits", "{:.0%}"),
+    "tasks": ("Tasks", "{:,.0f}"),
+    "held_mb": ("MB held", "{:.0f}"),
+    "returned_mb": ("MB returned", "{:.0f}"),
+    "trip_ms": ("Round trip, ms", "{:.1f}"),
 }
 
 
@@ -51,7 +65,7 @@ def summary_line(name: str, result: Result) -> str:
     ]
     parts += [
         f"{_COLUMNS[key][0]} {_COLUMNS[key][1].format(ours.figures[key])}"
-        for key in ("floors", "kkt_gap", "above_optimum", "peak_mb")
+        for key in ("floors", "kkt_gap", "above_optimum", "peak_mb", "serial", "client_share")
         if key in ours.figures
     ]
     return "   ".join([*parts, *ours.warnings])

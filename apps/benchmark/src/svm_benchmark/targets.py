@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from statistics import geometric_mean
 
 from svm_benchmark import measures
-from svm_benchmark.cases import CASES, GROUPS
+from svm_benchmark.cases import CASES, GROUPS, USUAL_GROUPS, cases_named
 from svm_benchmark.contenders import (
     EMPTY_CACHE,
     ONE_THREAD,
@@ -14,6 +14,7 @@ from svm_benchmark.contenders import (
     PEERS,
     PLAIN_FIT,
     SCIKIT_LEARN,
+    TWO_THREADS,
 )
 from svm_benchmark.data import SOURCES
 from svm_benchmark.results import Result, Run
@@ -76,6 +77,10 @@ def _plain_fits(result: Result) -> float:
     return result.measurements[OURS].seconds / result.measurements[PLAIN_FIT].seconds
 
 
+def _in_local_fits(result: Result) -> float:
+    return result.measurements[OURS].seconds / result.measurements[TWO_THREADS].seconds
+
+
 def _objective_excess(result: Result) -> float | None:
     objectives = {who: m.figures["objective"] for who, m in result.measurements.items()}
     return objectives[OURS] / objectives[SCIKIT_LEARN] - 1 if SCIKIT_LEARN in objectives else None
@@ -107,9 +112,10 @@ def _real(group: str) -> list[str]:
 
 
 def _measured_by(*kinds: object) -> list[str]:
-    return [name for name, case in CASES.items() if case.measure in kinds]
+    return [name for name in _USUAL if CASES[name].measure in kinds]
 
 
+_USUAL = [case.name for case in cases_named(USUAL_GROUPS)]
 _SEVEN, _EIGHT = _real("kernel"), _real("hinge")[:8]
 _TEN = [*_real("squared"), "hinge-news20-1"]
 _LARGE_FORMULATIONS = ["nusvc-letter", "cadata", "nusvr-cadata", "oneclass-magic"]
@@ -164,9 +170,13 @@ TARGETS = [
             ("warm", lambda result: result.measurements[OURS].seconds, 1),
         )
     ),
+    _at_most("A million rows: share of the memory allowance", ["million"], _memory_share, 1),
+    _at_most("A million rows: KKT gap", ["million"], _figure("kkt_gap"), 1.5 * _TOL),
+    _at_most("A million rows: serial share", ["million-serial"], _figure("serial"), 0.03),
+    _at_most("Two Dask workers: time over two threads'", ["cluster"], _in_local_fits, 1.3),
+    _at_most("The same: the client's share of work", ["cluster"], _figure("client_share"), 0.25),
+    _each("The same: has the local bits", ["cluster"], _figure("same_bits"), 1),
     _at_most("Kernel fits: KKT gap, largest", _KERNEL_FITS, _figure("kkt_gap"), 1.5 * _TOL),
     _at_most("Kernel fits: infeasibility, largest", _KERNEL_FITS, _figure("infeasibility"), 1e-8),
-    replace(
-        _at_most("Cases with a convergence warning", list(CASES), _unconverged, 0), combine=sum
-    ),
+    replace(_at_most("Cases with a convergence warning", _USUAL, _unconverged, 0), combine=sum),
 ]

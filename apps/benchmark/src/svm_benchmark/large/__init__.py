@@ -1,0 +1,1 @@
+"""How the work of one large fit divides among cores, and among the processes of a cluster."""
