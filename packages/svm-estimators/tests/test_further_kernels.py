@@ -1,6 +1,7 @@
 """The kernels that scikit-learn's SVMs lack, against its fits on their precomputed matrices."""
 
 import numpy as np
+import pandas as pd
 import pytest
 import svm_estimators as ours
 from numpy.testing import assert_allclose, assert_array_equal
@@ -79,3 +80,14 @@ def test_probabilities_survive_a_model_file_and_libsvm_is_refused(kernel, tmp_pa
     assert np.mean(probabilities.argmax(axis=1) == y[200:]) > 0.75
     with pytest.raises((TypeError, ValueError), match=kernel):
         ours.to_libsvm(model, tmp_path / "model.txt")
+
+
+@pytest.mark.parametrize("gamma", ["scale", 1.0])
+@pytest.mark.parametrize("kernel", ["chi2", "intersection"])
+def test_a_negative_value_is_refused_by_the_name_of_its_column(kernel, gamma):
+    good = pd.DataFrame({"red": [1.0, 2, 3, 4], "blue": [4.0, 3, 2, 1]})
+    bad, y = good.assign(blue=[4, 3, -0.5, 1]), [0, 0, 1, 1]
+    model = ours.SVC(kernel=kernel, gamma=gamma).fit(good, y)
+    for call in model.predict, lambda X: model.fit(X, y):
+        with pytest.raises(ValueError, match=r"column 'blue' holds -0\.5"):
+            call(bad)

@@ -5,9 +5,10 @@ from typing import Any
 import numpy as np
 from svm_kernels.arrays import Floats
 from svm_multiclass import Problems
-from svm_solvers import Solution, classification, nu_classification
+from svm_solvers import classification, nu_classification
 from svm_solvers.smo import (
     ProgramBatch,
+    Solutions,
     largest_nus,
     widened_to,
     with_costs,
@@ -193,12 +194,10 @@ class NuSVC(KernelClassifier):
         joined = nu_classification(signs, nus, costs, starts=starts)
         return ProgramBatch(joined, problems.rows, starts)
 
-    def _in_final_scale(self, batch: ProgramBatch, solutions: list[Solution]) -> list[Solution]:
-        return [with_unit_margin(solution) for solution in widened_to(self.nu, batch, solutions)]
+    def _in_final_scale(self, batch: ProgramBatch, solutions: Solutions) -> Solutions:
+        return with_unit_margin(widened_to(self.nu, batch, solutions))
 
     def _with_costs(
-        self, batch: ProgramBatch, solutions: list[Solution]
-    ) -> tuple[ProgramBatch, list[Solution]]:
-        restated = list(map(with_costs, batch, solutions))
-        programs = [program for program, _ in restated]
-        return ProgramBatch.of(programs), [solution for _, solution in restated]
+        self, batch: ProgramBatch, solutions: Solutions
+    ) -> tuple[ProgramBatch, Solutions]:
+        return with_costs(batch, solutions)

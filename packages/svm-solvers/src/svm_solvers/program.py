@@ -96,21 +96,14 @@ class Solution:
     drift: float = 0.0
 
 
-def solutions_at(
-    program: Program, beta: Floats, scores: Floats, parts: Indices, n_steps: Indices
-) -> list[Solution]:
-    """Work out the levels and the gaps of each part, from variable `parts[k, 0]` to `parts[k, 1]`.
-
-    The solutions say that they have converged; a caller who knows better replaces that.
-    """
-    levels, measures = np.empty((len(parts), program.n_groups)), np.empty((len(parts), 3))
-    terms, reason = (program.linear, program.lower, program.upper), StopReason.CONVERGED
-    _measure(terms, program.groups, beta, scores, parts, levels, measures)
-    each = zip(parts.tolist(), levels, measures.tolist(), n_steps.tolist(), strict=True)
-    return [
-        Solution(beta[a:b], scores[a:b], level, kkt_gap, duality_gap, objective, steps, reason)
-        for (a, b), level, (kkt_gap, duality_gap, objective), steps in each
-    ]
+def measure(
+    program: Program, starts: Indices, beta: Floats, scores: Floats
+) -> tuple[Floats, Floats]:
+    """Return the levels of each part; and the KKT gaps, duality gaps and objectives."""
+    levels, measures = np.empty((len(starts) - 1, program.n_groups)), np.empty((3, len(starts) - 1))
+    terms = program.linear, program.lower, program.upper
+    _measure(terms, program.groups, beta, scores, starts, levels, measures)
+    return levels, measures
 
 
 @inlined_short
@@ -160,13 +153,12 @@ def _measure(
     all_groups: Indices,
     all_beta: Floats,
     all_scores: Floats,
-    parts: Indices,
+    starts: Indices,
     levels: Floats,
     measures: Floats,
 ) -> None:
-    """Fill in each part's levels, and its KKT gap, duality gap and objective."""
-    for m in range(len(parts)):
-        a, b = parts[m, 0], parts[m, 1]
+    for m in range(len(levels)):
+        a, b = starts[m], starts[m + 1]
         linear, lower, upper = terms[0][a:b], terms[1][a:b], terms[2][a:b]
         groups, beta, scores = all_groups[a:b], all_beta[a:b], all_scores[a:b]
         kkt_gap, largest = 0.0, _largest_size(beta)
@@ -184,4 +176,4 @@ def _measure(
                 bound = largest if bound > 0 else -largest
             duality_gap += (bound - beta[k]) * pull
             objective -= 0.5 * beta[k] * (linear[k] + scores[k])
-        measures[m, 0], measures[m, 1], measures[m, 2] = kkt_gap, duality_gap, objective
+        measures[0, m], measures[1, m], measures[2, m] = kkt_gap, duality_gap, objective

@@ -40,12 +40,11 @@ def decisions(X, program, beta, level):
 )
 def test_small_programs_of_any_sizes_match_lone_solves_on_any_threads(formulate, form, solved):
     X, programs = uneven(formulate, form)
-    one, two = (
-        solve_small(gram_of(KERNEL, X, n), ProgramBatch.of(programs), TIGHT).solutions
-        for n in (1, 2)
-    )
-    assert sorted(one) == solved
-    for index, solution in one.items():
+    batch = ProgramBatch.of(programs)
+    (one, is_solved), (two, _) = (solve_small(gram_of(KERNEL, X, n), batch, TIGHT) for n in (1, 2))
+    assert np.flatnonzero(is_solved).tolist() == solved
+    for index in solved:
+        solution = one[index]
         alone = solve(gram_of(KERNEL, X), programs[index], TIGHT, working_set_size=64)
         exact = programs[index].linear - decisions(X, programs[index], alone.beta, 0.0)
         assert_allclose(solution.scores, exact, atol=1e-6)
@@ -80,9 +79,8 @@ def test_paths_mix_small_and_large_programs(is_known):
 @pytest.mark.parametrize("stopping", [Stopping(max_iter=3), Stopping(deadline=0.0)])
 def test_unfinished_programs_are_left_out(stopping):
     X, programs = uneven(with_costs)
-    assert set(solve_small(gram_of(KERNEL, X), ProgramBatch.of(programs), stopping).solutions) <= {
-        1
-    }
+    _, is_solved = solve_small(gram_of(KERNEL, X), ProgramBatch.of(programs), stopping)
+    assert set(np.flatnonzero(is_solved)) <= {1}
 
 
 def test_shares_and_solutions_of_other_programs_are_refused():

@@ -53,3 +53,14 @@ def test_programs_side_by_side_stay_within_the_budget():
     assert room_for(wide, MB, sharers=2) == 1
     assert memory_for(narrow, 200 * MB) == 0
     assert room_for(narrow, MB) == math.inf
+
+
+@pytest.mark.parametrize(
+    ("n_variables", "n_classes", "is_held"),
+    [(1000, 2, False), (1700, 3, True), (1800, 3, False), (2400, 20, True), (2500, 20, False)],
+)
+def test_pairs_of_many_classes_are_held_while_that_takes_few_values(
+    n_variables, n_classes, is_held
+):
+    shape = Shape(n_variables, value_cost=400, n_classes=n_classes)
+    assert choose_route(shape, 200 * MB) is (Route.HELD_MATRIX if is_held else Route.CACHED_ROWS)

@@ -14,8 +14,8 @@ from svm_kernels.gram import on_current_cluster
 from svm_kernels.runtime import require_memory
 from svm_multiclass import Machines, OneVsOne, OneVsRest, Problems, Scheme
 from svm_selection.held_out import batch_out_of_fold_values
-from svm_solvers import Solution, Stopping
-from svm_solvers.smo import ProgramBatch
+from svm_solvers import Stopping
+from svm_solvers.smo import ProgramBatch, Solutions
 
 from svm_estimators._base.estimator import all_or_nothing
 from svm_estimators._base.inputs import Labels, weighted_labels
@@ -64,8 +64,8 @@ class KernelClassifier(ClassifierMixin, ProbabilityMixin, KernelMachine):
         raise NotImplementedError
 
     def _with_costs(
-        self, batch: ProgramBatch, solutions: list[Solution]
-    ) -> tuple[ProgramBatch, list[Solution]]:
+        self, batch: ProgramBatch, solutions: Solutions
+    ) -> tuple[ProgramBatch, Solutions]:
         """Return the C-SVC programs that give the same machines, and their solutions."""
         return batch, solutions
 
@@ -97,8 +97,11 @@ class KernelClassifier(ClassifierMixin, ProbabilityMixin, KernelMachine):
         gram = self._gram(X, labels.weights)
         problems = scheme.problems(labels.codes)
         batch = self._programs(problems, labels.costs)
+        n_classes = scheme.n_classes if isinstance(scheme, OneVsOne) else 2
+        if n_classes > 2:
+            gram = gram.with_classes(labels.codes, self._cache_bytes / 2)
         with on_current_cluster(gram) as gram:  # The folds use the rows that the fit has sent.
-            solutions = self._solve_all(gram, batch, stopping)
+            solutions = self._solve_all(gram, batch, stopping, n_classes)
             self._keep_solutions(X, labels, scheme, problems, solutions)
             if wants_probabilities(self):
                 fold_of = self._calibration_folds(labels, calibration_folds)
@@ -107,13 +110,13 @@ class KernelClassifier(ClassifierMixin, ProbabilityMixin, KernelMachine):
         return self
 
     def _keep_solutions(
-        self, X: Any, labels: Labels, scheme: Scheme, problems: Problems, solutions: list[Solution]
+        self, X: Any, labels: Labels, scheme: Scheme, problems: Problems, solutions: Solutions
     ) -> None:
-        table = problems.pack(np.concatenate([solution.beta for solution in solutions]))
-        intercepts = np.array([solution.levels for solution in solutions]).mean(axis=1)
+        table = problems.pack(solutions.beta)
+        intercepts = solutions.levels.mean(axis=1)
         self._adopt(X, labels.classes, Machines.from_table(scheme, labels.codes, table, intercepts))
         self.class_weight_ = labels.class_weights
-        self.n_iter_ = np.array([min(s.n_steps, _MOST_STEPS) for s in solutions], np.int32)
+        self.n_iter_ = np.minimum(solutions.n_steps, _MOST_STEPS).astype(np.int32)
         self._forget_sigmoids()
 
     def _held_out_values(
@@ -121,7 +124,7 @@ class KernelClassifier(ClassifierMixin, ProbabilityMixin, KernelMachine):
         gram: Gram,
         fold_of: Indices,
         batch: ProgramBatch,
-        found: list[Solution],
+        found: Solutions,
         stopping: Stopping,
     ) -> Floats:
         n_folds = max(N_FOLDS, fold_of.max() + 1)
@@ -130,7 +133,7 @@ class KernelClassifier(ClassifierMixin, ProbabilityMixin, KernelMachine):
         batch, found = self._with_costs(batch, found)
         with progress_bar("Calibration", len(batch), self.verbose) as advance:
             values, reason = batch_out_of_fold_values(
-                gram, batch, folds, found, stopping, self._cache_bytes, advance
+                gram, batch, folds, list(found), stopping, self._cache_bytes, advance
             )
         self._record_calibration_stop(reason)
         return values

@@ -16,8 +16,8 @@ from svm_kernels.gram import count_points
 from svm_kernels.kernel import KERNELS, NegativeValueError
 from svm_kernels.runtime import thread_count
 from svm_multiclass import Machines
-from svm_solvers import Solution, Stopping, StopReason
-from svm_solvers.smo import KnownScores, ProgramBatch, Settings, solve_batch
+from svm_solvers import Stopping, StopReason
+from svm_solvers.smo import KnownScores, ProgramBatch, Settings, Solutions, solve_batch
 
 from svm_estimators._base.estimator import Estimator
 from svm_estimators._base.parameters import GammaOption
@@ -105,7 +105,9 @@ class KernelMachine(Estimator):
             self._is_fitted_on_blocks = True
         return gram
 
-    def _solve_all(self, gram: Gram, batch: ProgramBatch, stopping: Stopping) -> list[Solution]:
+    def _solve_all(
+        self, gram: Gram, batch: ProgramBatch, stopping: Stopping, n_classes: int = 2
+    ) -> Solutions:
         """Solve each machine's program, and record how that went."""
         starting, saved = batch, self.__dict__.pop("_warm_sums", None)
         known: list[KnownScores] = []
@@ -119,19 +121,19 @@ class KernelMachine(Estimator):
                 gram,
                 starting,
                 stopping,
-                Settings(self._cache_bytes, self.shrinking),
+                Settings(self._cache_bytes, self.shrinking, n_classes=n_classes),
                 finds_margin=self._finds_margin,
                 known=known,
                 advance=advance,
             )
 
-        self._warm_starts, self._warm_beta = batch.starts, sparse_beta(solutions)
+        self._warm_starts, self._warm_beta = batch.starts, sparse_beta(solutions.beta)
         if sums := SavedSums.of(gram, batch, self.tol, solutions):
             self._warm_sums = vars(sums)  # Plain data needs no class to be trusted on loading.
         solutions = self._in_final_scale(batch, solutions)
-        self.kkt_gap_ = max(solution.kkt_gap for solution in solutions)
-        self.duality_gap_ = sum(solution.duality_gap for solution in solutions)
-        reason = StopReason.overall(solution.stop_reason for solution in solutions)
+        self.kkt_gap_ = float(solutions.kkt_gaps.max())
+        self.duality_gap_ = float(solutions.duality_gaps.sum())
+        reason = StopReason.overall(solutions.reasons.values())
         self._record_stop(reason, f"The remaining gap is {self.kkt_gap_:.3g}.")
         return solutions
 
@@ -139,7 +141,7 @@ class KernelMachine(Estimator):
         self.fit_status_ = int(reason != StopReason.CONVERGED)
         super()._record_stop(reason, detail)
 
-    def _in_final_scale(self, batch: ProgramBatch, solutions: list[Solution]) -> list[Solution]:
+    def _in_final_scale(self, batch: ProgramBatch, solutions: Solutions) -> Solutions:
         return solutions
 
     def _keep_support(

@@ -5,14 +5,13 @@ fit that is continued in short runs would never end.
 """
 
 import hashlib
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from svm_kernels import Gram
 from svm_kernels.arrays import Floats, Indices
-from svm_solvers import Program, Solution, StopReason, starting_near
-from svm_solvers.smo import KnownScores, ProgramBatch
+from svm_solvers import Program, StopReason, starting_near
+from svm_solvers.smo import KnownScores, ProgramBatch, Solutions
 
 # The variables that are not 0, among those of all machines end to end, and their values.
 SparseBeta = tuple[Indices, Floats]
@@ -34,14 +33,13 @@ class SavedSums:
 
     @classmethod
     def of(
-        cls, gram: Gram, batch: ProgramBatch, tol: float, solutions: Sequence[Solution]
+        cls, gram: Gram, batch: ProgramBatch, tol: float, solutions: Solutions
     ) -> "SavedSums | None":
         """Return them if a limit stopped a machine, and they are worth keeping."""
-        is_unfinished = any(solution.stop_reason in LIMITS for solution in solutions)
+        is_unfinished = any(reason in LIMITS for reason in solutions.reasons.values())
         if not (is_unfinished and (digest := _digest(gram, batch, tol))):
             return None
-        sums = batch.joined.linear - np.concatenate([solution.scores for solution in solutions])
-        drifts = np.array([solution.drift for solution in solutions])
+        sums, drifts = batch.joined.linear - solutions.scores, solutions.drifts
         return cls(digest, sums, drifts) if np.isfinite([sums.sum(), drifts.sum()]).all() else None
 
     def known(
@@ -67,9 +65,8 @@ def _digest(gram: Gram, batch: ProgramBatch, tol: float) -> str | None:
     return digest.hexdigest()
 
 
-def sparse_beta(solutions: Sequence[Solution]) -> SparseBeta:
-    """Join the machines' β."""
-    beta = np.concatenate([solution.beta for solution in solutions])
+def sparse_beta(beta: Floats) -> SparseBeta:
+    """Leave out the zeros."""
     used = np.flatnonzero(beta != 0)
     return used, beta[used]
 

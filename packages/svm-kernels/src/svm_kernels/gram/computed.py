@@ -3,6 +3,7 @@
 import hashlib
 from abc import abstractmethod
 from contextlib import suppress
+from copy import copy
 from dataclasses import astuple
 from typing import Any
 
@@ -25,6 +26,7 @@ from svm_kernels.engine import (
 )
 from svm_kernels.engine.layouts import Points
 from svm_kernels.gram.cached import BlockGram
+from svm_kernels.gram.class_blocks import ClassBlocks
 from svm_kernels.gram.interface import Gram
 from svm_kernels.kernel import Formula, Kernel
 from svm_kernels.simd import aligned_empty, padded
@@ -142,6 +144,7 @@ class PackedGram(KernelGram):
         self.most_rows_on_demand = most_rows_on_demand(points) if X.size <= _MOST_IN_FLOAT64 else 0
         self._set_bounds(points.half_norms, float(points.n_terms.mean()))
         self._float64: list[KernelGram] = []  # made once, for all views
+        self._class_blocks: ClassBlocks | None = None
 
     def packed(self, rows: Indices) -> Points:
         return self.engine.row_points.take(rows)
@@ -158,7 +161,13 @@ class PackedGram(KernelGram):
         )
 
     def tile(self, rows: Indices) -> NDArray[Any]:
-        return self.engine.tile(rows, self.n_threads)
+        tile = self._class_blocks.tile(rows, self.n_threads) if self._class_blocks else None
+        return self.engine.tile(rows, self.n_threads) if tile is None else tile
+
+    def with_classes(self, codes: Indices, n_bytes: float) -> Gram:
+        view = copy(self)
+        view._class_blocks = ClassBlocks.of(self.engine, codes, n_bytes, self.n_threads)
+        return view
 
     def block(self, rows: Indices, columns: Indices) -> NDArray[Any]:
         return self.engine.block(rows, columns, self.n_threads)

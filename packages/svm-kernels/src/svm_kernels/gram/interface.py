@@ -76,6 +76,10 @@ class Gram(ABC):
         """Return the same matrix on these ascending rows, with all their values in memory."""
         return self
 
+    def with_classes(self, codes: Indices, n_bytes: float) -> "Gram":
+        """Return the same matrix, which may keep `n_bytes` for the tiles of pairs of classes."""
+        return self
+
     def tile_on_demand(self, size: int) -> tuple[Floats, RowSource]:
         """Return an empty float64 tile, and the source from which compiled code fills its rows."""
         raise NotImplementedError

@@ -7,6 +7,7 @@ from svm_solvers.smo.decomposition import Settings
 from svm_solvers.smo.nu_margin import widened_to, with_costs, with_unit_margin
 from svm_solvers.smo.route import DEFAULT_CACHE_BYTES, Shape, room_for
 from svm_solvers.smo.solver import solve_batch
+from svm_solvers.solutions import Solutions
 from svm_solvers.stopping import GapProgress
 
 __all__ = [
@@ -16,6 +17,7 @@ __all__ = [
     "ProgramBatch",
     "Settings",
     "Shape",
+    "Solutions",
     "largest_nus",
     "room_for",
     "solve_batch",

@@ -20,7 +20,7 @@ from svm_kernels import Gram
 from svm_kernels.arrays import Floats, Indices
 from svm_kernels.runtime import compiled_brief, map_ranges
 
-from svm_solvers.program import Program, Solution, middle_of, solutions_at
+from svm_solvers.program import Program, Solution, middle_of
 from svm_solvers.smo.score_passes import (
     CAN_FALL,
     CAN_RISE,
@@ -32,6 +32,7 @@ from svm_solvers.smo.score_passes import (
     subtract_and_find_ends,
 )
 from svm_solvers.smo.set_aside import SetAside
+from svm_solvers.solutions import Solutions
 from svm_solvers.stopping import StopReason
 
 _WORTH_SHRINKING = 1 / 6  # of the active variables
@@ -198,9 +199,9 @@ class ActiveSet:
 
     def solutions(self, n_steps: int, reason: StopReason) -> list[Solution]:
         """Describe where each program stands."""
-        whole, steps = np.array([[0, len(self.rows)]]), np.array([n_steps])
+        whole, steps = np.array([0, len(self.rows)]), np.array([n_steps])
         points = zip(self.programs, self.beta, self.scores, strict=True)
-        found = [solutions_at(each, beta, scores, whole, steps)[0] for each, beta, scores in points]
+        found = [Solutions.at(each, whole, beta, scores, steps)[0] for each, beta, scores in points]
         return [replace(solution, stop_reason=reason, drift=self.drift) for solution in found]
 
     def _activate_all(self) -> None:

@@ -45,6 +45,7 @@ class Settings:
     cache_bytes: float = DEFAULT_CACHE_BYTES
     shrinking: bool = True
     working_set_size: int | None = None
+    n_classes: int = 2  # if the programs are pairs of more classes
 
     def __post_init__(self) -> None:
         size = self.working_set_size
@@ -55,7 +56,8 @@ class Settings:
         """Choose a program's route. Asking for a size of working set rules out a single tile."""
         if self.working_set_size:
             return Route.RECOMPUTED_ROWS
-        return choose_route(Shape.of(gram, len(program.rows)), self.cache_bytes)
+        shape = Shape.of(gram, len(program.rows), n_classes=self.n_classes)
+        return choose_route(shape, self.cache_bytes)
 
 
 class Decomposition:

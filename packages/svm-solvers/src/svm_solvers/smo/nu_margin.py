@@ -4,10 +4,13 @@ from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
+from numpy.typing import NDArray
+from svm_kernels.arrays import Floats
 
 from svm_solvers.batch import ProgramBatch
 from svm_solvers.formulations import classification
 from svm_solvers.program import Program, Solution
+from svm_solvers.solutions import Solutions
 from svm_solvers.stopping import Stopping, StopReason
 
 USUAL_MARGIN = 0.02  # Most ρ are larger, so this × tol usually makes one solve enough.
@@ -15,35 +18,35 @@ _NARROWEST = 1e-9
 _PATIENCE = 100  # times the first solve's steps
 
 
-def _margin(solution: Solution) -> float:
-    """ρ, kept above 0: on overlapping classes a small ν has w = 0 and no margin at all."""
-    scale = float(np.abs(solution.beta).max())
-    return max(float(solution.levels[0] - solution.levels[1]) / 2, solution.kkt_gap, 1e-12 * scale)
+def _margins(found: Solutions) -> tuple[Floats, NDArray[np.bool_]]:
+    """Return each ρ, kept above 0, and whether it is larger than the gap and than rounding.
+
+    On overlapping classes a small ν has w = 0, and no margin at all.
+    """
+    rounding = 1e-12 * np.maximum.reduceat(np.abs(found.beta), found.starts[:-1])
+    margins = (found.levels[:, 0] - found.levels[:, 1]) / 2
+    floors = np.maximum(found.kkt_gaps, rounding)
+    return np.maximum(margins, floors), margins >= floors
 
 
-def _stands_clear(margin: float, solution: Solution) -> bool:
-    """Whether ρ is larger than the gap and than rounding."""
-    return bool(solution.levels[0] - solution.levels[1] >= 2 * margin)
-
-
-def meets_tolerance(solution: Solution, tol: float) -> bool:
-    """Whether the gap is within the tolerance even after dividing by ρ."""
-    margin = _margin(solution)
-    return solution.kkt_gap <= tol * margin and _stands_clear(margin, solution)
+def meet_tolerance(found: Solutions, tol: float) -> NDArray[np.bool_]:
+    """Say which gaps are within the tolerance even after dividing by ρ."""
+    margins, stand_clear = _margins(found)
+    return (found.kkt_gaps <= tol * margins) & stand_clear
 
 
 def solve_for_margin(
     solve: Callable[[Program, Stopping], Solution], program: Program, stopping: Stopping
 ) -> Solution:
-    """Solve, more and more closely, until the solution `meets_tolerance`."""
+    """Solve, more and more closely, until the solution would `meet_tolerance`."""
     solution = solve(program, stopping)
     patience = _PATIENCE * (solution.n_steps + len(program.rows))
     while solution.stop_reason == StopReason.CONVERGED:
-        if meets_tolerance(solution, stopping.tol):
+        (margin,), (stands_clear,) = _margins(Solutions.of(solution))
+        if stands_clear and solution.kkt_gap <= stopping.tol * margin:
             break
-        margin = _margin(solution)
         tighter = replace(stopping.after(solution.n_steps), tol=stopping.tol * margin / 2)
-        if not _stands_clear(margin, solution):
+        if not stands_clear:
             # Look closer, but not for ever: there may be nothing to see.
             if margin < _NARROWEST or solution.n_steps >= patience:
                 return replace(solution, stop_reason=StopReason.NO_MARGIN)
@@ -57,40 +60,38 @@ def solve_for_margin(
     return solution
 
 
-def widened_to(nu: float, batch: ProgramBatch, solutions: list[Solution]) -> list[Solution]:
+def widened_to(nu: float, batch: ProgramBatch, found: Solutions) -> Solutions:
     """Extend the solutions for the largest feasible ν to a larger one, as a falling C would.
 
     The lighter class is wholly at its bound, so its level can move outwards and stay optimal.
     """
-    joined, widened = batch.joined, list(solutions)
+    joined = batch.joined
     sums = np.add.reduceat([-joined.lower, joined.upper, abs(joined.start)], batch.starts[:-1], 1)
-    stretches = nu * (sums[0] + sums[1]) / sums[2]
-    for m in np.flatnonzero(stretches >= 1 + 1e-9):
-        levels = solutions[m].levels
-        fixed = levels[sums[:2, m].argmax()]
-        widened[m] = replace(solutions[m], levels=fixed + stretches[m] * (levels - fixed))
-    return widened
+    stretches = (nu * (sums[0] + sums[1]) / sums[2])[:, None]
+    fixed = np.take_along_axis(found.levels, sums[:2].argmax(axis=0)[:, None], axis=1)
+    widened = fixed + stretches * (found.levels - fixed)
+    return replace(found, levels=np.where(stretches >= 1 + 1e-9, widened, found.levels))
 
 
-def with_unit_margin(solution: Solution) -> Solution:
-    """Divide a ν solution by ρ, so that its margins are at ±1."""
-    margin = _margin(solution)
+def with_unit_margin(found: Solutions) -> Solutions:
+    """Divide ν solutions by ρ, so that their margins are at ±1."""
+    margins, _ = _margins(found)
     return replace(
-        solution,
-        beta=solution.beta / margin,
-        scores=solution.scores / margin,
-        levels=solution.levels / margin,
-        drift=solution.drift / margin,
-        kkt_gap=solution.kkt_gap / margin,
-        duality_gap=solution.duality_gap / margin / margin,
-        objective=solution.objective / margin / margin,
+        found,
+        beta=found.beta / found.spread(margins),
+        scores=found.scores / found.spread(margins),
+        levels=found.levels / margins[:, None],
+        drifts=found.drifts / margins,
+        kkt_gaps=found.kkt_gaps / margins,
+        duality_gaps=found.duality_gaps / margins / margins,
+        objectives=found.objectives / margins / margins,
     )
 
 
-def with_costs(program: Program, unit_solution: Solution) -> tuple[Program, Solution]:
-    """Restate a ν program, and its solution from `with_unit_margin`, as C-classification."""
-    beta, signs = unit_solution.beta, 2 * program.groups - 1
-    costs = (program.upper - program.lower) * (np.abs(beta).sum() / np.abs(program.start).sum())
-    restated = classification(signs, costs, program.rows)
-    scores = signs + unit_solution.scores
-    return restated, replace(unit_solution, scores=scores, levels=unit_solution.levels.mean()[None])
+def with_costs(batch: ProgramBatch, unit: Solutions) -> tuple[ProgramBatch, Solutions]:
+    """Restate ν programs, and their solutions from `with_unit_margin`, as C-classification."""
+    joined, signs = batch.joined, 2 * batch.joined.groups - 1
+    Cs = unit.sum_each(np.abs(unit.beta)) / unit.sum_each(np.abs(joined.start))
+    restated = classification(signs, (joined.upper - joined.lower) * unit.spread(Cs))
+    levels = unit.levels.mean(axis=1, keepdims=True)
+    return replace(batch, joined=restated), replace(unit, scores=signs + unit.scores, levels=levels)

@@ -17,6 +17,8 @@ DEFAULT_CACHE_BYTES = 200 * 2**20
 MAX_TILE = 8192  # SMO keeps a variable's position in thirteen bits.
 # Computing the whole matrix pays from this many fits on, and this many fits × a value's cost.
 _FITS_TO_HOLD, _COST_TO_HOLD = 4, 350
+# Even on an easy program the decomposition computes this many: a first tile and its product.
+_VALUES_PER_VARIABLE = 640
 
 
 class Route(Enum):
@@ -25,7 +27,7 @@ class Route(Enum):
     TILE_ON_DEMAND = auto()  # one float64 tile, whose rows are computed when SMO first reads them
     WHOLE_TILE = auto()  # one float64 tile, computed beforehand
     INTERIOR_POINT_START = auto()  # from the rounded solution of a linear solver
-    HELD_MATRIX = auto()  # the whole matrix is computed once, for all folds and values of C
+    HELD_MATRIX = auto()  # the whole matrix is computed once, for all folds and costs, or in blocks
     CACHED_ROWS = auto()  # the latest kernel rows are kept
     RECOMPUTED_ROWS = auto()  # nothing is kept
 
@@ -45,9 +47,12 @@ class Shape(NamedTuple):
     is_linear: bool = False
     dtype: np.dtype[np.floating] = np.dtype(np.float32)
     n_rows: int = 0  # if a held matrix needs fewer rows than there are variables
+    n_classes: int = 2  # of which the program is one pair
 
     @classmethod
-    def of(cls, gram: Gram, n_variables: int, n_fits: int = 1, n_rows: int = 0) -> "Shape":
+    def of(
+        cls, gram: Gram, n_variables: int, n_fits: int = 1, n_rows: int = 0, n_classes: int = 2
+    ) -> "Shape":
         """Describe a program over this matrix."""
         is_linear = gram.linear_features is not None
         return cls(
@@ -58,6 +63,7 @@ class Shape(NamedTuple):
             is_linear,
             gram.dtype,
             n_rows,
+            n_classes,
         )
 
     @property
@@ -75,14 +81,17 @@ def choose_route(shape: Shape, cache_bytes: float) -> Route:
         return Route.WHOLE_TILE
     if shape.is_linear:
         return Route.INTERIOR_POINT_START
-    pays = shape.n_fits >= _FITS_TO_HOLD and shape.n_fits * shape.value_cost >= _COST_TO_HOLD
-    if (
-        pays
-        and (shape.n_rows or shape.n_variables) <= MAX_TILE
-        and shape.matrix_bytes <= cache_bytes
-    ):
+    fits = (shape.n_rows or shape.n_variables) <= MAX_TILE and shape.matrix_bytes <= cache_bytes
+    if fits and _is_worth_holding(shape):
         return Route.HELD_MATRIX
     return Route.CACHED_ROWS if _cache_size(shape, cache_bytes) else Route.RECOMPUTED_ROWS
+
+
+def _is_worth_holding(shape: Shape) -> bool:
+    if shape.n_classes > 2 and shape.value_cost:
+        # The block between the classes is a quarter of the matrix; their own blocks are shared.
+        return shape.n_variables / 4 * (1 + 1 / (shape.n_classes - 1)) <= _VALUES_PER_VARIABLE
+    return shape.n_fits >= _FITS_TO_HOLD and shape.n_fits * shape.value_cost >= _COST_TO_HOLD
 
 
 def memory_for(shape: Shape, cache_bytes: float) -> int:

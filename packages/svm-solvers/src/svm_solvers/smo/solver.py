@@ -12,9 +12,10 @@ from svm_solvers.program import Program, Solution
 from svm_solvers.scheduling import Solver, solve_each
 from svm_solvers.smo.active_set import KnownScores
 from svm_solvers.smo.decomposition import Decomposition, Settings
-from svm_solvers.smo.nu_margin import USUAL_MARGIN, meets_tolerance, solve_for_margin
-from svm_solvers.smo.route import DEFAULT_CACHE_BYTES, Shape, room_for
+from svm_solvers.smo.nu_margin import USUAL_MARGIN, meet_tolerance, solve_for_margin
+from svm_solvers.smo.route import DEFAULT_CACHE_BYTES, Route, Shape, room_for
 from svm_solvers.smo.tile import solve_small
+from svm_solvers.solutions import Solutions
 from svm_solvers.stopping import Stopping
 
 
@@ -51,7 +52,7 @@ def solve_batch(
     finds_margin: bool = False,
     known: Sequence[KnownScores] = (),
     advance: Callable[[float], object] | None = None,
-) -> list[Solution]:
+) -> Solutions:
     """Solve each program of a batch, side by side where the cache has room.
 
     Parameters
@@ -61,15 +62,15 @@ def solve_batch(
     advance : called with the progress just made, counted in programs.
     """
     batch.require_rows(len(gram))
-    found: dict[int, Solution] = {}
+    found, waiting = None, [0]
     if len(batch) > 1:
         tol = stopping.tol * USUAL_MARGIN if finds_margin else stopping.tol
-        found = solve_small(gram, batch, replace(stopping, tol=tol)).solutions
+        found, is_solved = solve_small(gram, batch, replace(stopping, tol=tol))
         if finds_margin:
-            found = {m: each for m, each in found.items() if meets_tolerance(each, stopping.tol)}
+            is_solved &= meet_tolerance(found, stopping.tol)
+        waiting = np.flatnonzero(~is_solved).tolist()
         if advance:
-            advance(len(found))
-    waiting = [m for m in range(len(batch)) if m not in found]
+            advance(len(batch) - len(waiting))
 
     def solver_of(k: int) -> Solver[Solution]:
         m = waiting[k]
@@ -77,12 +78,16 @@ def solve_batch(
         return partial(_solve_machine, run, batch.program(m), finds_margin)
 
     sizes = batch.sizes[waiting].tolist()
-    at_once = room_for(Shape.of(gram, max(sizes, default=0)), settings.cache_bytes)
+    shapes = (Shape.of(gram, size, n_classes=settings.n_classes) for size in set(sizes))
+    at_once = min((room_for(shape, settings.cache_bytes) for shape in shapes), default=1)
     solved = solve_each(
         solver_of, gram, sizes, stopping, most_at_once=at_once, advance=advance, follows_gap=True
     )
-    found |= zip(waiting, solved, strict=True)
-    return [found[m] for m in range(len(batch))]
+    if found is None:
+        return Solutions.of(solved[0])
+    for m, solution in zip(waiting, solved, strict=True):
+        found[m] = solution
+    return found
 
 
 def _solve_machine(
@@ -104,13 +109,15 @@ def _solve_alone(
     program: Program,
     stopping: Stopping,
 ) -> Solution:
-    n_steps = 0
-    if settings.first_route(gram, program).is_one_tile:
+    n_steps, route = 0, settings.first_route(gram, program)
+    if route is Route.HELD_MATRIX:
+        gram, settings = gram.holding(program.rows), replace(settings, cache_bytes=0)
+    elif route.is_one_tile:
         known = ()  # Their rounding is that of another precision.
-        attempt = solve_small(gram, ProgramBatch.of([program]), stopping)
-        if attempt.solutions:
-            return attempt.solutions[0]
-        beta, n_steps = attempt.beta, int(attempt.n_steps[0])
+        found, is_solved = solve_small(gram, ProgramBatch.of([program]), stopping)
+        if is_solved[0]:
+            return found[0]
+        beta, n_steps = found.beta, int(found.n_steps[0])
         if n_steps and np.isfinite(beta).all() and program.is_bounded:
             program = replace(program, start=beta)
     (solution,) = Decomposition(gram, [program], stopping.after(n_steps), settings, known).solve()

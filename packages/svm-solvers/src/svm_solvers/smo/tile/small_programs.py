@@ -5,8 +5,6 @@ problems that spend their time in a few compiled calls can run side by side. The
 so SMO's own scores can be trusted, and there is nothing else to update.
 """
 
-from typing import NamedTuple
-
 import numpy as np
 from numpy.typing import NDArray
 from svm_kernels import Gram
@@ -15,7 +13,6 @@ from svm_kernels.engine import COMPLETE_TILE
 from svm_kernels.runtime import run_together
 
 from svm_solvers.batch import ProgramBatch
-from svm_solvers.program import Solution, solutions_at
 from svm_solvers.scheduling import map_over_gram
 from svm_solvers.smo.route import Route, Shape, choose_route
 from svm_solvers.smo.tile.batch_loop import Queue, Tables
@@ -23,6 +20,7 @@ from svm_solvers.smo.tile.inner_shrinking import GAP, STEPS, Goal, table_of
 from svm_solvers.smo.tile.pair_steps import BETA, SCORE
 from svm_solvers.smo.tile.path_loop import MOST_GROWTH, Outcomes, Variants
 from svm_solvers.smo.tile.subproblem import step_allowance
+from svm_solvers.solutions import Solutions
 from svm_solvers.stopping import Stopping
 
 _VARIABLES_PER_THREAD = 1500  # With fewer, waking a thread takes longer than the work.
@@ -30,16 +28,10 @@ _STEP_ROUNDING = 1e-15  # of a score, as a share of the largest
 _SMALLEST_TARGET = 1e-20  # Scores are counted in units of the target, and must not overflow.
 
 
-class Attempt(NamedTuple):
-    """The solutions found, by their places in the batch; and where SMO left every program."""
-
-    solutions: dict[int, Solution]
-    beta: Floats
-    n_steps: Indices
-
-
-def solve_small(gram: Gram, batch: ProgramBatch, stopping: Stopping) -> Attempt:
-    """Solve the programs that suit one tile, while that goes quickly."""
+def solve_small(
+    gram: Gram, batch: ProgramBatch, stopping: Stopping
+) -> tuple[Solutions, NDArray[np.bool_]]:
+    """Run SMO on the programs that suit one tile while that goes quickly; say which it solved."""
     joined, zeros = batch.joined, np.zeros(len(batch.rows))
     table = table_of(
         joined.linear, zeros, joined.start, (joined.lower, joined.upper), joined.groups
@@ -48,11 +40,9 @@ def solve_small(gram: Gram, batch: ProgramBatch, stopping: Stopping) -> Attempt:
     budget, rounding = _run(gram, batch, tables, 1, stopping)
     beta, n_steps = table[BETA], tables.outcomes[STEPS].astype(np.int64)
     errors = rounding * np.add.reduceat(np.abs(beta), batch.starts[:-1]) + _drift(batch, n_steps)
-    places = np.flatnonzero(_is_solved(tables.outcomes[GAP], errors, stopping) & (n_steps < budget))
-    parts = batch.starts[places[:, None] + (0, 1)]
-    solutions = solutions_at(joined, beta, table[SCORE], parts, n_steps[places])
-    each = zip(places.tolist(), solutions, strict=True)
-    return Attempt({m: found for m, found in each if found.kkt_gap <= stopping.tol}, beta, n_steps)
+    found = Solutions.at(joined, batch.starts, beta, table[SCORE], n_steps)
+    gaps = np.maximum(tables.outcomes[GAP], found.kkt_gaps)
+    return found, _is_solved(gaps, errors, stopping) & (n_steps < budget)
 
 
 def solve_in_tiles(
@@ -81,9 +71,11 @@ def _run(
     """Give each small program a tile. Return the steps allowed, and the error of a kernel value."""
     sizes = batch.sizes
     order = np.argsort(-sizes, kind="stable")
-    route_of = {size: choose_route(Shape.of(gram, size), 0) for size in set(sizes.tolist())}
-    routes = [route_of[size] for size in sizes[order].tolist()]
-    order, n_tiled = order[[route.is_one_tile for route in routes]], routes.count(Route.WHOLE_TILE)
+    distinct = sorted(set(sizes.tolist()))
+    largest = {choose_route(Shape.of(gram, size), 0): size for size in distinct}
+    most_on_demand = largest.get(Route.TILE_ON_DEMAND, 0)
+    order = order[sizes[order] <= largest.get(Route.WHOLE_TILE, most_on_demand)]
+    n_tiled = np.count_nonzero(sizes[order] > most_on_demand)
     if stopping.is_overdue or not len(order):
         return 0, 0.0
 
