@@ -93,6 +93,7 @@ def workloads(kernels: tuple[str, ...] = tuple(KERNELS)) -> dict[str, Callable[[
     newton = LinearSVC(solver="newton", max_iter=3)  # Its matrix is too large to factorise.
     found[f"{newton} on text rows"] = partial(_fit, newton, "text", _FEW_ROWS)
     found["a callable kernel on blocks"] = _fit_on_blocks
+    found["three classes on wide rows"] = _fit_pairs_of_classes
     for kind in _NUMBER_TYPES:
         found[f"fits on {kind}"] = partial(_fit_on_type, kind)
     for name in kernels:
@@ -111,6 +112,11 @@ def _fit(model: Any, sample: str, n_rows: int) -> None:
     model = clone(model).fit(X, y)
     for rows in X[:1], X:
         model.predict(rows)
+
+
+def _fit_pairs_of_classes() -> None:
+    """Pairs that are too large for a float64 tile are assembled from blocks."""
+    SVC(max_iter=10).fit(_uniform(2 * SMALL_GRAM, 200), np.arange(2 * SMALL_GRAM) % 3)
 
 
 def _fit_on_type(kind: np.dtype[Any]) -> None:

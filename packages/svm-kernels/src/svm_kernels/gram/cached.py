@@ -1,4 +1,7 @@
-"""A cache of kernel columns that keeps working while a solver shrinks its set of rows."""
+"""Kernel values in memory: a whole matrix, or a cache that survives a solver's shrinking.
+
+The matrix is symmetric, so the cache's columns are what the solver calls kernel rows.
+"""
 
 from abc import abstractmethod
 from collections.abc import Iterator

@@ -165,6 +165,8 @@ class PackedGram(KernelGram):
         return self.engine.tile(rows, self.n_threads) if tile is None else tile
 
     def with_classes(self, codes: Indices, n_bytes: float) -> Gram:
+        if self.dtype == np.float64:  # The data is small, or this is rare.
+            return self
         view = copy(self)
         view._class_blocks = ClassBlocks.of(self.engine, codes, n_bytes, self.n_threads)
         return view

@@ -1,4 +1,4 @@
-"""What a solver can ask of a kernel matrix. A new kind of matrix needs only `tile` and `apply`."""
+"""What a solver can ask of a kernel matrix. Most methods have a default."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable

@@ -23,7 +23,7 @@ KernelName = Literal[
 class Basis(Enum):
     """What a kernel is a function of."""
 
-    DOT_PRODUCT = auto()  # x·z, and perhaps the norms
+    DOT_PRODUCT = auto()  # x·z; and the norms, if it has no γ
     DISTANCE = auto()  # ‖x − z‖², which also comes from x·z and the norms
     FEATURE_SUM = auto()  # a sum of some other term over the features
 
@@ -41,6 +41,7 @@ class Definition:
     ignores_shifts : whether centring the data keeps its values.
     compares_amounts : whether 0 means "none", so that centring the data would ruin it.
     forbids_negatives : whether it is a kernel only on data that is not negative.
+    is_exponential : whether it is exp(−γ × a distance), so that another γ is a power of it.
     is_linear : whether a machine is just a weight for each feature.
     libsvm_name : its `kernel_type` in LIBSVM's model files, if it has one.
     """
@@ -53,6 +54,7 @@ class Definition:
     ignores_shifts: bool = False
     compares_amounts: bool = False
     forbids_negatives: bool = False
+    is_exponential: bool = False
     is_linear: bool = False
     libsvm_name: str | None = None
 
@@ -79,6 +81,7 @@ KERNELS: dict[str, Definition] = {
         scale=lambda kernel: math.sqrt(2.0 * LOG2_E * kernel.gamma),
         far_formula=formulas.RbfByDifferences(),
         ignores_shifts=True,
+        is_exponential=True,
         libsvm_name="rbf",
     ),
     "sigmoid": Definition(
@@ -100,6 +103,7 @@ KERNELS: dict[str, Definition] = {
         formula=lambda _: formulas.Laplacian(),
         scale=lambda kernel: LOG2_E * kernel.gamma,
         ignores_shifts=True,
+        is_exponential=True,
     ),
     "chi2": Definition(
         parameters=("gamma",),
@@ -108,6 +112,7 @@ KERNELS: dict[str, Definition] = {
         scale=lambda kernel: LOG2_E * kernel.gamma,
         compares_amounts=True,
         forbids_negatives=True,
+        is_exponential=True,
     ),
     "intersection": Definition(
         parameters=(),

@@ -18,8 +18,8 @@ _LARGEST_POWER = 1e6  # A power multiplies the rounding error, which must stay f
 class SharedMatrix:
     """The values of one kernel, from which those of its relatives follow.
 
-    For kernels of a dot product these are the dot products. Any other kernel with a γ is
-    exp(−γ × a distance), so its values for a larger γ are powers of those for the smallest.
+    For kernels of a dot product these are the dot products. For a kernel that is
+    exp(−γ × a distance), the values for a larger γ are powers of those for the smallest.
     """
 
     kernel: Kernel
@@ -29,7 +29,9 @@ class SharedMatrix:
     def room(X: Matrix, kernels: Sequence[Kernel], cache_bytes: float) -> float:
         """Count the kernels whose matrices fit beside the shared one, or 0 if none is shared."""
         (n_rows, n_features), gammas = X.shape, [kernel.gamma for kernel in kernels]
-        are_related = len({kernel.name for kernel in kernels}) == 1
+        row, is_one_kind = kernels[0].definition, len({kernel.name for kernel in kernels}) == 1
+        follows = row.is_exponential or row.basis is Basis.DOT_PRODUCT or len(set(gammas)) == 1
+        are_related = is_one_kind and follows
         is_wide = n_features >= _FEATURES_PER_ROW * n_rows
         if not (is_wide and are_related and max(gammas) < _LARGEST_POWER * min(gammas)):
             return 0
