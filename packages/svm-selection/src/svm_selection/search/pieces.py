@@ -79,10 +79,8 @@ class Job:
     def run(self, piece: Piece, n_threads: int) -> PieceResult:
         """Fit and score a piece. What is not finished in time scores NaN."""
         began, log = time.perf_counter(), FitLog(time.monotonic() + self.deadline - time.time())
-        splits, kernels = (
-            [self.splits[k] for k in piece.splits],
-            [self.kernels[j] for j in piece.kernels],
-        )
+        splits = [self.splits[k] for k in piece.splits]
+        kernels = [self.kernels[j] for j in piece.kernels]
         scores = np.full((len(self.tasks), len(self.Cs), len(kernels), len(splits)), np.nan)
         stopping = Stopping(self.limits.tol, None, log.deadline, self._check_wanted)
         X, shared, cache_bytes = None, self.shared, self.limits.cache_bytes
