@@ -1,5 +1,7 @@
 """On wide data, one matrix serves every fold and γ, and changes no score."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
@@ -18,7 +20,9 @@ def relatives(name):
 
 
 @pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
-@pytest.mark.parametrize("name", KERNELS)
+@pytest.mark.parametrize(
+    "name", [name for name in KERNELS if wide_data.SharedMatrix.room(X, relatives(name), 1e9)]
+)
 def test_each_kernels_values_follow_from_the_shared_ones(name, form):
     shared = wide_data.SharedMatrix.of(form(X), relatives(name), 1)
     for kernel in relatives(name):
@@ -47,3 +51,9 @@ def test_the_features_are_read_once_for_each_scaling(task, preprocess, n_passes,
     monkeypatch.setattr(wide_data, "_FEATURES_PER_ROW", np.inf)
     assert_allclose(found, search(), atol=1e-5)
     assert len(passes) == n_passes
+
+
+def test_a_distance_kernel_that_is_no_exponential_shares_nothing(monkeypatch):
+    assert wide_data.SharedMatrix.room(X, relatives("rbf"), 1e9)
+    monkeypatch.setitem(KERNELS, "rbf", replace(KERNELS["rbf"], is_exponential=False))
+    assert not wide_data.SharedMatrix.room(X, relatives("rbf"), 1e9)

@@ -104,7 +104,7 @@ class KernelGram(BlockGram):
         for rows in row_slices(self.X, len(self), _CHEAP_IN_FLOAT64):
             X = self.X[rows]
             for part in (X.indptr, X.indices, X.data) if sparse.issparse(X) else (X,):
-                digest.update(np.ascontiguousarray(part, "<f8"))
+                digest.update(np.ascontiguousarray(part, "<f8").data)
         return digest.hexdigest()
 
     def _set_bounds(self, half_norms: NDArray[Any], n_terms: float) -> None:

@@ -75,7 +75,7 @@ def solve_paths(
         part.reshape(shape) for part in (found.betas, found.scores, found.levels)
     )
     stages_done = np.cumprod(is_solved.reshape(shape).all(axis=0), axis=0).sum(axis=0)
-    waiting = np.flatnonzero(stages_done < len(costs))
+    waiting = np.flatnonzero(stages_done < len(costs)).tolist()
     on_solved(len(batch) - len(waiting))
 
     def own_paths(m: int) -> Paths:
