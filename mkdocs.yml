@@ -12,6 +12,7 @@ nav:
       - tuning.md
       - command.md
       - other-tools.md
+      - deployment.md
       - formats.md
       - performance.md
   - Learning:
