@@ -36,12 +36,25 @@ def with_callees(functions):
     return found
 
 
+def fingerprints():
+    """Of every compiled function, and of every named tuple that might be passed to one."""
+    from svm_kernels.runtime.compilation import COMPILED_FUNCTIONS
+    from svm_kernels.runtime.store.fingerprint import fingerprint
+    from svm_kernels.runtime.store.numba_internals import overloads_in
+
+    classes = [kind for kind in tuple.__subclasses__() if kind.__module__.startswith("svm_")]
+    return {
+        each: fingerprint(each, overloads_in) for each in [*COMPILED_FUNCTIONS.values(), *classes]
+    }
+
+
 def print_gaps():
     from svm_estimators.precompile.workloads import workloads
     from svm_kernels.runtime import specialisations_in_use
     from svm_kernels.runtime.compilation import COMPILED_FUNCTIONS
     from user_routes import routes
 
+    at_first = fingerprints()
     for workload in workloads(KERNELS).values():
         workload()
     reached = with_callees(each for each in COMPILED_FUNCTIONS.values() if each.signatures)
@@ -53,6 +66,10 @@ def print_gaps():
     for name, function in COMPILED_FUNCTIONS.items():
         if function not in reached:
             print(f"No workload calls {name}")
+    at_last = fingerprints()
+    for each in at_first:
+        if at_last[each] != at_first[each]:
+            print(f"{each} reaches a global that changes, so its stored code is never found again")
     print("checked")
 
 
