@@ -6,8 +6,8 @@ from scipy import sparse
 from sklearn import svm
 from sklearn.datasets import make_classification
 from sklearn.metrics.pairwise import rbf_kernel
-from svm_benchmark.kernel_proof import prove_kernel_fits
-from svm_benchmark.linear_proof import prove_linear_fits
+from svm_benchmark.proofs.kernel import prove_kernel_fits
+from svm_benchmark.proofs.linear import prove_linear_fits
 from svm_datasets import worked_example
 
 

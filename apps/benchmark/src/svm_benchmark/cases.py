@@ -60,6 +60,7 @@ _SEVEN = [
 _VARIED = [
     _fit("letter26", C=10, gamma=1 / 16),
     _fit("fashion10", C=10, gamma=0.01),
+    _fit("embeddings", C=10, gamma="scale"),
     _fit("cadata", estimator="SVR", C=1, gamma=1 / 8, epsilon=0.1),
     _fit("news-rbf", "news", C=1, gamma="scale"),
     _fit("tumours", C=1, gamma="scale"),
@@ -80,6 +81,19 @@ def _scale(data: str, *peers: str) -> Case:
 GROUPS = {
     "kernel": Group("Seven RBF fits", _SEVEN),
     "varied": Group("Many classes, regression, text and small data", _VARIED),
+    "binary": Group(
+        "Data of zeros and ones",
+        [_fit("bits", C=10), _fit("hiv", "hiv-10k", C=10, class_weight="balanced")],
+    ),
+    "further": Group(
+        "Kernels that scikit-learn fits from a whole matrix",
+        _without_onedal(
+            _fit("tanimoto", "hiv", kernel="tanimoto", C=10, class_weight="balanced"),
+            _fit("chi2", "histograms", kernel="chi2", C=10, gamma=3),
+            _fit("intersection", "histograms", kernel="intersection", C=10),
+            _fit("laplacian", "histograms", kernel="laplacian", C=10, gamma=1.5),
+        ),
+    ),
     "predict": Group(
         "Prediction",
         _same_fits(

@@ -82,6 +82,23 @@ def _fashion10(path: Path) -> Data:
     return Data(data.X / 255, data.y, data.X_test / 255)
 
 
+def _histograms(path: Path) -> Data:
+    """Pool each picture to 7 × 7, and divide it by its sum."""
+    data = _fashion10(path)
+    X, X_test = (
+        normalize(rows.reshape(-1, 7, 4, 7, 4).sum(axis=(2, 4)).reshape(-1, 49), "l1")
+        for rows in (data.X, data.X_test)
+    )
+    return Data(X, data.y, X_test)
+
+
+def _bits() -> Data:
+    """Three classes of 180 zeros and ones, of which the first 30 decide."""
+    random = np.random.default_rng(0)
+    X = random.random((4000, 180)) < 0.25
+    return _held_back(X, (X[:, :30] @ random.standard_normal((30, 3))).argmax(axis=1))
+
+
 def _dense_libsvm(path: Path, test_path: Path | None = None) -> Data:
     X, y = read_libsvm(path)
     if test_path is None:
@@ -193,6 +210,10 @@ SOURCES = {
     "cod-rna-all": Source(_cod_rna, _COD),
     "fashion": Source(lambda path: _fashion10(path).relabelled(lambda y: y % 2), _FASHION),
     "fashion10": Source(_fashion10, _FASHION),
+    "histograms": Source(_histograms, _FASHION),
+    "hiv": Source(_arrays, ("hiv.npz",)),
+    "hiv-10k": Source(lambda path: _arrays(path).rows(slice(10_000)), ("hiv.npz",)),
+    "embeddings": Source(_arrays, ("news_embeddings.npz",)),
     "news": Source(_news, _NEWS),
     "news20": Source(_news20, _NEWS),
     "abalone": Source(_regression, ("abalone.npz",)),
@@ -205,6 +226,7 @@ SOURCES = {
     "overlap": Source(partial(_gaussians, 6000, 50, 1.0)),
     "wide": Source(partial(_gaussians, 1500, 1500, 4.0)),
     "words": Source(_words),
+    "bits": Source(_bits),
     "wave": Source(_wave),
     "clusters-1m": Source(partial(_clusters, 1_000_000, 20)),
     "clusters-300k": Source(partial(_clusters, 300_000, 50)),

@@ -22,10 +22,10 @@ from svm_benchmark.contenders import (
 )
 from svm_benchmark.fresh_process import fit_in_fresh_process
 from svm_benchmark.hardware import floor_seconds
-from svm_benchmark.kernel_proof import prove_kernel_fits
 from svm_benchmark.large.loopback import N_WORKERS, fit_on_loopback
 from svm_benchmark.large.phases import fit_by_phase
-from svm_benchmark.linear_proof import prove_linear_fits
+from svm_benchmark.proofs.kernel import prove_kernel_fits
+from svm_benchmark.proofs.linear import prove_linear_fits
 from svm_benchmark.results import Figures, Measurement
 from svm_benchmark.timing import Timed
 

@@ -122,19 +122,29 @@ _LARGE_FORMULATIONS = ["nusvc-letter", "cadata", "nusvr-cadata", "oneclass-magic
 _REGRESSIONS = ["cadata", *(name for name in _real("formulations") if "svr-" in name)]
 _KERNEL_FITS = _measured_by(measures.kernel_fit, measures.scale)
 _BY_SCIKIT_LEARN = _over(SCIKIT_LEARN)
+_OVER_FASTER_PEER = {
+    "letter26": 3,
+    "cadata": 3,
+    "fashion10": 6,
+    "embeddings": 6,
+    "news-rbf": 6,
+    "bits": 6,
+    "hiv": 15,
+}
 
 TARGETS = [
-    _mean("Seven kernel fits", _SEVEN, SCIKIT_LEARN, 25),
-    _mean("Seven kernel fits", _SEVEN, ONEDAL, 7),
+    _mean("Seven kernel fits", _SEVEN, SCIKIT_LEARN, 50),
+    _mean("Seven kernel fits", _SEVEN, ONEDAL, 20),
     _each("Seven kernel fits: × oneDAL, least", _SEVEN, _over(ONEDAL), 3),
     *(
-        _each(f"{name}: × the faster peer", [name], _over_faster_peer, 3)
-        for name in _real("varied")
+        _each(f"{name}: × the faster peer", [name], _over_faster_peer, goal)
+        for name, goal in _OVER_FASTER_PEER.items()
     ),
+    _each("Four further kernels: × scikit-learn, least", _real("further"), _BY_SCIKIT_LEARN, 5),
     _each("tumours: × scikit-learn", ["tumours"], _BY_SCIKIT_LEARN, 1),
     _mean("Prediction", _real("predict"), SCIKIT_LEARN, 30),
     _mean("Prediction", _real("predict"), ONEDAL, 2.5),
-    _each("Search on spam: × GridSearchCV", ["search-spam"], _BY_SCIKIT_LEARN, 15),
+    _each("Search on spam: × GridSearchCV", ["search-spam"], _BY_SCIKIT_LEARN, 20),
     _each("Search on 26 letters: × GridSearchCV", ["search-letter26"], _BY_SCIKIT_LEARN, 10),
     _at_most(
         "Searches: largest cell difference", _real("search"), _figure("cell_difference"), 0.002
@@ -143,7 +153,7 @@ TARGETS = [
         "Probabilities on letter and magic: cost in plain fits, most",
         ["probability-letter", "probability-magic"],
         _plain_fits,
-        3,
+        2.5,
     ),
     _at_most("The same on 26 letters", ["probability-letter26"], _plain_fits, 3),
     _mean("Linear-kernel SVC", _real("linear"), SCIKIT_LEARN, 40),

@@ -16,9 +16,12 @@ from numpy.typing import NDArray
 from scipy import sparse
 from threadpoolctl import threadpool_limits
 
+from svm_benchmark.proofs.matrices import MATRICES
+
 Floats = NDArray[np.float64]
 
 _ROWS, _COLUMNS = 256, 512
+_WHOLE_ROWS = 2000  # against all support vectors
 _WIDEST_DENSE_COPY = 1000
 _AT_BOUND = 1e-9
 
@@ -79,9 +82,14 @@ def _multipliers(model: Any, y: NDArray[Any], n_machines: int) -> Floats:
 
 
 def _kernel_sums(settings: dict[str, Any], X: Any, beta: Floats, n_threads: int) -> Floats:
-    """Return Kβ for the linear or the RBF kernel, a small block of K at a time."""
+    """Return Kβ, a small block of K at a time."""
     if settings["kernel"] == "linear":
         return np.asarray(X @ (X.T @ beta))
+    if matrix := MATRICES.get(settings["kernel"]):
+        used = beta.any(axis=1)
+        blocks = np.array_split(X, -(-len(X) // _WHOLE_ROWS))
+        Z, weights = X[used], beta[used]
+        return np.vstack([matrix(rows, Z, gamma=settings["gamma"]) @ weights for rows in blocks])
     if settings["kernel"] != "rbf":
         raise ValueError(f"There is no proof for the kernel {settings['kernel']!r}.")
     if sparse.issparse(X) and X.shape[1] <= _WIDEST_DENSE_COPY:
@@ -125,7 +133,12 @@ def _judge(
     excess = np.abs(beta).max() - C
     match estimator:
         case "SVC":
-            gap, dual = _gap(y - sums, beta, -C * (y < 0), C * (y > 0)), y @ beta - energy
+            if settings["class_weight"] == "balanced":  # Each of two classes weighs half.
+                costs = C / 2 / np.where(y > 0, np.mean(y > 0), np.mean(y < 0))
+                excess = (np.abs(beta) - costs).max()
+            else:
+                costs = C
+            gap, dual = _gap(y - sums, beta, -costs * (y < 0), costs * (y > 0)), y @ beta - energy
             excess = max(excess, (-y * beta).max())
         case "NuSVC":  # The published β is divided by the margin, which makes it a C-SVC's.
             C = np.abs(beta).sum() / budget

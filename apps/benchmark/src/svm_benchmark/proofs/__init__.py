@@ -1,0 +1,1 @@
+"""Checks of fitted models in plain NumPy, which share nothing with the solvers."""
