@@ -51,6 +51,16 @@ def test_the_searches_agree_cell_by_cell(tmp_path, monkeypatch):
     assert ours.figures["best_score"] == pytest.approx(theirs.figures["best_score"])
 
 
+def test_the_regression_searches_agree_cell_by_cell(tmp_path, monkeypatch):
+    monkeypatch.setenv("JOBLIB_MULTIPROCESSING", "0")
+    X = np.random.default_rng(0).normal(size=(100, 2))
+    np.savez(tmp_path / "cadata.npz", X=X, y=np.sin(X[:, 0]) + X[:, 1] ** 2)
+    small = CASES["search-cadata"].having(Cs=[1], gammas=[0.3])
+    monkeypatch.setitem(CASES, small.name, small)
+    ours, _ = run(tmp_path, small.name, "--data", str(tmp_path))[small.name].measurements.values()
+    assert ours.figures["cell_difference"] < 0.002
+
+
 def test_memory_is_measured_in_a_fresh_process_on_files_from_the_folder(tmp_path):
     rows = np.random.default_rng(0).normal(size=(150, 2))
     text = "".join(f"{np.sign(a * b):.0f} 1:{a} 2:{b}\n" for a, b in rows)

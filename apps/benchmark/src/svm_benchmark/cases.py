@@ -10,6 +10,11 @@ from svm_benchmark.contenders import ONEDAL, SCIKIT_LEARN
 
 _ONE_PEER = (SCIKIT_LEARN,)
 _GRID = {"Cs": [0.1, 1, 10, 100, 1000], "gammas": [0.001, 0.003, 0.01, 0.03, 0.1]}
+_REGRESSION_GRID = {
+    "Cs": [0.1, 1, 10, 100],
+    "gammas": [0.03, 0.1, 0.3],
+    "epsilons": [0.05, 0.1, 0.2],
+}
 
 
 @dataclass(frozen=True)
@@ -108,11 +113,14 @@ GROUPS = {
         ),
     ),
     "search": Group(
-        "Search over 25 settings and five folds",
+        "Search over five folds",
         [
             _search("search-spam", "spam"),
             _search("search-letter26", "letter26-5k"),
             _search("search-tumours", "tumours"),
+            Case(
+                "search-cadata", measures.search, "cadata-5k", "SVRCV", _REGRESSION_GRID, _ONE_PEER
+            ),
         ],
     ),
     "probability": Group(

@@ -219,6 +219,7 @@ SOURCES = {
     "abalone": Source(_regression, ("abalone.npz",)),
     "cpusmall": Source(_regression, ("cpusmall.npz",)),
     "cadata": Source(_regression, ("cadata.npz",)),
+    "cadata-5k": Source(lambda path: _regression(path).sample(5000), ("cadata.npz",)),
     "tumours": Source(lambda: _data(*tumours()).standardised()),
     "digits": Source(lambda: _data(*digits()).standardised()),
     "digits-150": Source(lambda: _data(*digits()).standardised().rows(slice(150))),

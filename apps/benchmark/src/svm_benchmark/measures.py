@@ -54,18 +54,19 @@ def prediction(bench: Bench, case: Case) -> Measurements:
 
 
 def search(bench: Bench, case: Case) -> Measurements:
-    """Both sides use the same five stratified folds and refit; the refitted models are proved."""
+    """Both sides use the same five folds and refit; the refitted models are proved."""
     runs = {OURS: bench.fit(case, OURS)}
     figures: ByContender = {}
+    tuned = case.estimator.removesuffix("CV")
     if SCIKIT_LEARN in bench.contenders(case):
-        grid = {"C": case.settings["Cs"], "gamma": case.settings["gammas"]}
-        peer = GridSearchCV(new_model(SCIKIT_LEARN, "SVC", {}), grid, n_jobs=usable_cores())
+        grid = {name.removesuffix("s"): values for name, values in case.settings.items()}
+        peer = GridSearchCV(new_model(SCIKIT_LEARN, tuned, {}), grid, n_jobs=usable_cores())
         runs[SCIKIT_LEARN] = bench.time_fit(case, SCIKIT_LEARN, peer)
         ours, theirs = _cells(runs[OURS].value), _cells(peer)
         figures[OURS] = {"cell_difference": max(abs(ours[c] - theirs[c]) for c in theirs)}
     data = bench.data(case)
     for who, found in _values(runs).items():
-        proof = prove_kernel_fits("SVC", {who: found.best_estimator_}, data.X, data.y)[who]
+        proof = prove_kernel_fits(tuned, {who: found.best_estimator_}, data.X, data.y)[who]
         figures[who] = {"best_score": found.best_score_, **figures.get(who, {}), **asdict(proof)}
     return _gathered(runs, figures)
 
@@ -183,6 +184,6 @@ def _compared(case: Case, predictions: dict[str, Any]) -> ByContender:
     return {who: {"agreement": np.mean(p == reference)} for who, p in predictions.items()}
 
 
-def _cells(found: Any) -> dict[tuple[float, float], float]:
+def _cells(found: Any) -> dict[frozenset[Any], float]:
     settings, scores = found.cv_results_["params"], found.cv_results_["mean_test_score"]
-    return {(s["C"], s["gamma"]): score for s, score in zip(settings, scores, strict=True)}
+    return {frozenset(s.items()): score for s, score in zip(settings, scores, strict=True)}

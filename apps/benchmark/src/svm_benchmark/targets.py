@@ -146,6 +146,7 @@ TARGETS = [
     _mean("Prediction", _real("predict"), ONEDAL, 2.5),
     _each("Search on spam: × GridSearchCV", ["search-spam"], _BY_SCIKIT_LEARN, 20),
     _each("Search on 26 letters: × GridSearchCV", ["search-letter26"], _BY_SCIKIT_LEARN, 10),
+    _each("Regression search: × GridSearchCV", ["search-cadata"], _BY_SCIKIT_LEARN, 20),
     _at_most(
         "Searches: largest cell difference", _real("search"), _figure("cell_difference"), 0.002
     ),
