@@ -11,6 +11,7 @@ from svm_benchmark.contenders import OURS, SCIKIT_LEARN, new_model
 from svm_benchmark.data import SOURCES, load
 from svm_benchmark.large.phases import fit_by_phase
 from svm_benchmark.results import Measurement, Result, Run, load_run
+from svm_benchmark.serving import calls
 from svm_benchmark.targets import TARGETS, Verdict, judge
 
 
@@ -40,6 +41,17 @@ def test_each_kind_of_case_comes_with_its_proof(tmp_path):
     assert "| tumours | Wide Margin |" in (tmp_path / "results.md").read_text(encoding="utf-8")
     assert (tmp_path / "chart.png").read_bytes().startswith(b"\x89PNG")
     assert "numba" in json.loads((tmp_path / "results.json").read_text())["versions"]
+
+
+def test_serving_is_timed_beside_its_difference_from_scikit_learn(tmp_path, monkeypatch):
+    monkeypatch.setattr(calls, "_TURNS", 1)
+    case = replace(CASES["values-letter"], data="tumours")
+    monkeypatch.setitem(CASES, case.name, case)
+    results = run(tmp_path, "one-row-tumours", case.name, "--data", str(tmp_path))
+    ours, theirs = results["one-row-tumours"].measurements.values()
+    assert ours.figures["difference"] < 1e-9
+    assert theirs.figures["p99_us"] >= 1e6 * theirs.seconds
+    assert 0 < results[case.name].measurements[OURS].figures["difference"] < 0.01
 
 
 def test_the_searches_agree_cell_by_cell(tmp_path, monkeypatch):

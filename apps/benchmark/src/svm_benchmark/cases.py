@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from svm_benchmark import measures
+from svm_benchmark import measures, serving
 from svm_benchmark.bench import Case
 from svm_benchmark.contenders import ONEDAL, SCIKIT_LEARN
 
@@ -73,10 +73,20 @@ _VARIED = [
 ]
 
 
+_SERVED = "tumours", "digits", "a9a", "letter26", "fashion10", "news-rbf", "cadata"
+
+
 def _same_fits(prefix: str, measure: Any, *names: str) -> list[Case]:
     """Measure something else about the fits of these cases."""
     fits = {case.name: case for case in _SEVEN + _VARIED}
     return [replace(fits[name], name=f"{prefix}-{name}", measure=measure) for name in names]
+
+
+def _one_row(*cases: Case) -> list[Case]:
+    return [
+        replace(case, name=f"one-row-{case.name}", measure=serving.one_row, peers=_ONE_PEER)
+        for case in cases
+    ]
 
 
 def _scale(data: str, *peers: str) -> Case:
@@ -110,6 +120,29 @@ GROUPS = {
             "letter26",
             "fashion10",
             "digits",
+        ),
+    ),
+    "values": Group(
+        "Decision values and regression",
+        _same_fits(
+            "values",
+            serving.batch_values,
+            "letter",
+            "a9a",
+            "fashion",
+            "letter26",
+            "fashion10",
+            "cadata",
+        ),
+    ),
+    "one-row": Group(
+        "One row at a time",
+        _one_row(
+            *(case for case in _SEVEN + _VARIED if case.name in _SERVED),
+            _fit("w8a", C=10, gamma=0.05),
+            _fit("svr-abalone", "abalone", "SVR", gamma=1 / 10),
+            _fit("linear-news", "news", kernel="linear"),
+            _linear("squared_hinge", "news20", 1),
         ),
     ),
     "search": Group(

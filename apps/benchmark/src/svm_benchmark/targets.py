@@ -81,6 +81,11 @@ def _in_local_fits(result: Result) -> float:
     return result.measurements[OURS].seconds / result.measurements[TWO_THREADS].seconds
 
 
+def _values_speedup(result: Result) -> float | None:
+    times = {who: m.figures["values_us"] for who, m in result.measurements.items()}
+    return times[SCIKIT_LEARN] / times[OURS] if SCIKIT_LEARN in times else None
+
+
 def _objective_excess(result: Result) -> float | None:
     objectives = {who: m.figures["objective"] for who, m in result.measurements.items()}
     return objectives[OURS] / objectives[SCIKIT_LEARN] - 1 if SCIKIT_LEARN in objectives else None
@@ -121,6 +126,7 @@ _TEN = [*_real("squared"), "hinge-news20-1"]
 _LARGE_FORMULATIONS = ["nusvc-letter", "cadata", "nusvr-cadata", "oneclass-magic"]
 _REGRESSIONS = ["cadata", *(name for name in _real("formulations") if "svr-" in name)]
 _KERNEL_FITS = _measured_by(measures.kernel_fit, measures.scale)
+_ONE_ROW = [case.name for case in GROUPS["one-row"].cases]
 _BY_SCIKIT_LEARN = _over(SCIKIT_LEARN)
 _OVER_FASTER_PEER = {
     "letter26": 3,
@@ -144,6 +150,9 @@ TARGETS = [
     _each("tumours: × scikit-learn", ["tumours"], _BY_SCIKIT_LEARN, 1),
     _mean("Prediction", _real("predict"), SCIKIT_LEARN, 30),
     _mean("Prediction", _real("predict"), ONEDAL, 2.5),
+    _mean("Decision values and regression", _real("values"), ONEDAL, 2.5),
+    _each("One row: × scikit-learn, least", _ONE_ROW, _BY_SCIKIT_LEARN, 2),
+    _each("The same for its decision values", _ONE_ROW, _values_speedup, 2),
     _each("Search on spam: × GridSearchCV", ["search-spam"], _BY_SCIKIT_LEARN, 20),
     _each("Search on 26 letters: × GridSearchCV", ["search-letter26"], _BY_SCIKIT_LEARN, 10),
     _each("Regression search: × GridSearchCV", ["search-cadata"], _BY_SCIKIT_LEARN, 20),
