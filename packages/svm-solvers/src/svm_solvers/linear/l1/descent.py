@@ -62,6 +62,11 @@ class CoordinateDescent:
         """The dual variables."""
         return 2 * self._state.scales * self._state.multipliers
 
+    @property
+    def loss(self) -> float:
+        """An estimate of the optimum's loss. At large C, that of the weights is far above it."""
+        return float(np.square(self._state.multipliers).sum())
+
     def run_round(self, slopes: Floats) -> None:
         """Sweep over the features that are in use, or nearly so."""
         is_near = np.abs(slopes) >= _NEAR * self._state.penalty

@@ -68,7 +68,7 @@ class _Run:
             point = self.visit(descent.weights, descent.beta)
             if descent.work > review:
                 review, last_gap, gap = 2 * review, gap, self.monitor.relative_gap
-                is_mostly_loss = 2 * np.abs(point.weights).sum() < point.primal
+                is_mostly_loss = np.abs(point.weights).sum() < descent.loss
                 suits_newton = is_mostly_loss or self.problem.design.is_narrow
                 if suits_newton and gap > _GOOD_FALL * last_gap:
                     return point_at(self.problem, point.weights)
