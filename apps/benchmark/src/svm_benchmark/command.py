@@ -17,6 +17,7 @@ from svm_benchmark.data import missing_files
 from svm_benchmark.hardware import describe_hardware, installed_versions, measure_gflops
 from svm_benchmark.report import conditions, markdown, summary_line, targets_table
 from svm_benchmark.results import Result, Run, load_run, save_run
+from svm_benchmark.sweep import N_TRIALS, run_sweep
 
 _FEWEST_ROWS = 200
 _INTERRUPTED = 130
@@ -50,6 +51,13 @@ def _parser() -> argparse.ArgumentParser:
         metavar="DIR",
         help="where to write or add results (default: a new folder in output/benchmark)",
     )
+    add(
+        "--sweep",
+        nargs="*",
+        type=int,
+        metavar="SEED",
+        help=f"instead of the cases, time {N_TRIALS} random fits, or those with these seeds",
+    )
     add("--list", action="store_true", help="list the groups and cases")
     return parser
 
@@ -74,8 +82,12 @@ def _run(argv: Sequence[str] | None) -> int:
         return 0
     folder = options.out or Path("output", "benchmark", f"{datetime.now():%Y%m%d-%H%M%S}")
     try:
+        if options.sweep is not None:
+            return _sweep(options, folder)
         cases = _chosen_cases(options.names, options.skip, options.data)
         run = _open_run(folder, options.rows)
+    except BrokenPipeError:
+        raise
     except (ValueError, OSError) as error:
         parser.error(str(error))
     peers = [p for p in PEERS if is_installed(p) and not {p, "peers"} & set(options.skip)]
@@ -84,6 +96,18 @@ def _run(argv: Sequence[str] | None) -> int:
     draw_chart(run, folder / "chart.png")
     print(f"\n{targets_table(run)}\n\nThe results are in {folder}.")
     return status
+
+
+def _sweep(options: argparse.Namespace, folder: Path) -> int:
+    if options.names or options.skip or options.data or options.rows:
+        raise ValueError("--sweep makes its own data, and goes only with --out.")
+    if min(options.sweep, default=0) < 0:
+        raise ValueError("--sweep takes seeds from 0 up.")
+    try:
+        run_sweep(options.sweep or range(N_TRIALS), folder)
+    except KeyboardInterrupt:
+        return _INTERRUPTED
+    return 0
 
 
 def _print_cases() -> None:

@@ -32,7 +32,7 @@ def timed_once(call: Callable[[], Any]) -> Timed:
     return Timed(value, seconds, tuple(sorted({warning.category.__name__ for warning in caught})))
 
 
-def timed(call: Callable[[], Any]) -> Timed:
+def timed(call: Callable[[], Any], repeat_for: float = _REPEAT_FOR) -> Timed:
     """Time a warm call. A first run that had to compile or load Numba code is thrown away."""
     gc.collect()
     compiling: list[float] = []
@@ -41,7 +41,7 @@ def timed(call: Callable[[], Any]) -> Timed:
     if sum(compiling) > _COMPILING_SHARE * best.seconds:
         best = timed_once(call)
     spent, n_runs = best.seconds, 1
-    while best.seconds < QUICK_SECONDS and spent < _REPEAT_FOR and n_runs < _MOST_RUNS:
+    while best.seconds < QUICK_SECONDS and spent < repeat_for and n_runs < _MOST_RUNS:
         again = timed_once(call)
         best = min(best, again, key=lambda run: run.seconds)
         spent, n_runs = spent + again.seconds, n_runs + 1

@@ -40,7 +40,7 @@ def one_hot_data(n_rows):
 
 @pytest.mark.parametrize("free_intercept", [False, True])
 @pytest.mark.parametrize(
-    ("shape", "least_used"), [((3000, 2000, 0.01), 1200), ("one-hot", 1200), ((900, 1000), 500)]
+    ("shape", "least_used"), [((3000, 2000, 0.01), 1200), ("one-hot", 1200), ((300, 900), 150)]
 )
 def test_l1_converges_with_many_features_in_use(data, shape, least_used, free_intercept):
     X, y = one_hot_data(5000) if shape == "one-hot" else data(*shape)

@@ -53,7 +53,7 @@ class CoordinateDescent:
             shortfalls=shortfalls,
             shifts=np.zeros(len(scales)),
             multipliers=np.maximum(shortfalls, 0.0),
-            mean_shift=_SHIFT * float(margins.sum()) / max(np.count_nonzero(margins), 1),
+            mean_shift=_SHIFT * float(margins.sum()) / (int(np.count_nonzero(margins)) or 1),
             random=np.zeros(1, np.uint64),
         )
 

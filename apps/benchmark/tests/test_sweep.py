@@ -1,0 +1,42 @@
+"""The sweep covers every estimator, and judges a trial by sound figures."""
+
+from dataclasses import replace
+
+import pytest
+import svm_estimators
+from svm_benchmark.command import main
+from svm_benchmark.sweep import N_TRIALS
+from svm_benchmark.sweep.comparison import Outcome, objective
+from svm_benchmark.sweep.trials import draw_trial
+
+
+def test_the_trials_are_seeded_and_cover_seven_estimators():
+    assert N_TRIALS >= 200
+    assert len({draw_trial(seed).estimator for seed in range(9)}) == 7
+    assert draw_trial(5).y.tolist() == draw_trial(5).y.tolist() != draw_trial(14).y.tolist()
+
+
+@pytest.mark.parametrize("seed", [149, 96, 43, 80])  # regression, hinge, L1 and joint, all small
+def test_the_objective_is_the_one_that_the_solver_proves(seed):
+    trial = draw_trial(seed)
+    model = getattr(svm_estimators, trial.estimator)(**trial.settings, warm_start=True)
+    _, solutions = model.fit(trial.X, trial.y)._warm_solutions
+    assert objective(model, trial) == pytest.approx(sum(each.objective for each in solutions))
+
+
+def test_only_a_converged_peer_can_win_and_one_that_stops_short_must_be_matched():
+    slow = Outcome(0, "", ours=3.0, peer=1.0, we_converged=True, peer_converged=True)
+    assert slow.is_loss
+    assert not replace(slow, ours=1.9).is_loss
+    stopped = replace(slow, peer_converged=False, to_match=0.9)
+    assert not stopped.is_loss
+    assert not stopped.is_behind
+    assert replace(stopped, to_match=1.1).is_behind
+
+
+def test_the_command_writes_a_row_for_each_seed(tmp_path, capsys):
+    assert main(["--sweep", "43", "149", "--out", str(tmp_path)]) == 0
+    assert "2 trials" in capsys.readouterr().out
+    report = (tmp_path / "sweep.md").read_text(encoding="utf-8")
+    assert "| 149 | LinearSVR(" in report
+    assert "| 43 | LinearSVC(" in report
