@@ -52,6 +52,13 @@ def test_a_category_that_training_lacks_counts_for_nothing():
     assert scaled.tolist() == [[-1, 1, 0, 0], [1, 0, 1, 0], [0, 0, 0, 0]]
 
 
+def test_only_a_wide_block_of_rare_flags_stays_as_it_is():
+    flags = 1.0 * (np.random.default_rng(0).random((50, 100)) < 0.1)
+    for X, stays in ((flags, True), (flags[:, :20], False), (2 * flags, False)):
+        features = Features(X, sparse.csr_array((50, 0)))
+        assert np.array_equal(Scaling.fit(features).apply(features), X) == stays
+
+
 def test_the_grid_grows_while_its_edge_is_best():
     x = np.linspace(0, 1, 300)
     (grid,) = tuned(x[:, None], (x * 20).astype(int) % 2, TrainingOptions(kernel="rbf", C=4)).grids

@@ -13,6 +13,7 @@ from svm_cli.options import TrainingOptions
 from svm_cli.reading import Features
 
 _MOST_DENSIFIED = 64  # A sparse block this narrow is quicker to use as a dense one.
+_RARE = 0.25  # The same share keeps LIBSVM data sparse.
 _LEAST_SPREAD = 1e-150  # The square of a smaller one underflows.
 
 
@@ -38,25 +39,13 @@ class Scaling:
 
         Unless it is to be `centred`, the dense block is scaled as the sparse one is.
         """
-        is_gap = np.isnan(features.dense)
-        fill = np.nanmedian(np.where(is_gap.all(axis=0), 0.0, features.dense), axis=0)
-        filled = np.where(is_gap, fill, features.dense)
-        spread = np.where(np.ptp(filled, axis=0) > 0, filled.std(axis=0), 0.0)
-        centre = filled.mean(axis=0)
         largest = np.zeros(features.sparse.shape[1])
         np.maximum.at(largest, features.sparse.indices, np.abs(features.sparse.data))
-        if not standardize:
-            centre, spread, largest = np.zeros_like(centre), np.ones_like(spread), np.sign(largest)
-        elif not centred:
-            centre, spread = np.zeros_like(centre), _unless_within_1(np.abs(filled).max(axis=0))
-        largest = _unless_within_1(largest)
+        largest = _unless_within_1(largest) if standardize else np.sign(largest)
+        fill, centre, spread = _measure(features.dense, standardize, centred)
         sizes = np.concatenate([spread, largest])
-        return cls(
-            fill,
-            centre,
-            1 / np.where(sizes > _LEAST_SPREAD, sizes, np.inf),
-            tuple(map(_idf, features.word_counts)),
-        )
+        factor = 1 / np.where(sizes > _LEAST_SPREAD, sizes, np.inf)
+        return cls(fill, centre, factor, tuple(map(_idf, features.word_counts)))
 
     def apply(self, features: Features) -> Matrix:
         """Return the scaled rows: a dense matrix, unless the sparse block is wide."""
@@ -72,6 +61,29 @@ class Scaling:
         if rest.shape[1] <= max(_MOST_DENSIFIED, n_dense):
             return np.hstack([dense, rest.toarray()]) if rest.shape[1] else dense
         return sparse.hstack([sparse.csr_array(dense), rest], format="csr") if n_dense else rest
+
+
+def _measure(dense: Floats, standardize: bool, centred: bool) -> tuple[Floats, Floats, Floats]:
+    """Return each column's median, the value to subtract, and the size to divide by."""
+    zeros, ones = np.zeros(dense.shape[1]), np.ones(dense.shape[1])
+    if _are_rare_flags(dense):  # Standardised, the rarest of them would drown the rest.
+        return (2 * dense.sum(axis=0) > len(dense)) * 1.0, zeros, ones
+    is_gap = np.isnan(dense)
+    fill = np.nanmedian(np.where(is_gap.all(axis=0), 0.0, dense), axis=0)
+    if not standardize:
+        return fill, zeros, ones
+    filled = np.where(is_gap, fill, dense)
+    if not centred:
+        return fill, zeros, _unless_within_1(np.abs(filled).max(axis=0))
+    return fill, filled.mean(axis=0), np.where(np.ptp(filled, axis=0) > 0, filled.std(axis=0), 0.0)
+
+
+def _are_rare_flags(dense: Floats) -> bool:
+    """Whether there are many columns, all of 0 and 1 and mostly of 0, as in a fingerprint."""
+    if dense.shape[1] <= _MOST_DENSIFIED:
+        return False
+    n_ones = np.count_nonzero(dense == 1)
+    return bool(n_ones == np.count_nonzero(dense) and n_ones < _RARE * dense.size)
 
 
 def _unless_within_1(largest: Floats) -> Floats:
