@@ -1,9 +1,11 @@
 """The entry point: run one subcommand, and turn every expected failure into one line."""
 
+import gc
 import io
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from importlib import import_module
 
 from svm_cli.arguments import parse
@@ -36,9 +38,11 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 def _run(argv: Sequence[str] | None) -> int:
     try:
-        args = parse(argv)
+        with _starting(is_own_process=argv is None):
+            args = parse(argv)
+            verb = import_module(f"svm_cli.verbs.{args.verb}")
         with printing_messages():
-            import_module(f"svm_cli.verbs.{args.verb}").run(args)
+            verb.run(args)
         sys.stdout.flush()
     except KeyboardInterrupt:
         print("svm: interrupted.", file=sys.stderr)
@@ -50,6 +54,19 @@ def _run(argv: Sequence[str] | None) -> int:
     except (ValueError, MemoryError) as error:
         return _fail(str(error) or "out of memory. Try fewer rows or columns.")
     return 0
+
+
+@contextmanager
+def _starting(is_own_process: bool) -> Iterator[None]:
+    """Keep the garbage collector off the imported modules, on which it would spend two seconds."""
+    if is_own_process:
+        gc.disable()
+    try:
+        yield
+    finally:
+        if is_own_process:
+            gc.freeze()
+            gc.enable()
 
 
 def _fail(message: str) -> int:

@@ -14,6 +14,8 @@ MISSING = frozenset({"", "na", "n/a", "#n/a", "<na>", "nan", "null", "?"})
 # These are categories in their own right, such as the class "-", but among numbers they are gaps.
 MISSING_AMONG_NUMBERS = MISSING | {"-", "--", "–", "—", ".", "none"}
 
+_ENOUGH_VOTES = 1000  # So many cells that agree settle the decimal mark.
+
 _PLAIN = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d{1,3})?", re.ASCII)
 _DECORATED = re.compile(
     r"(?P<sign>[-+(]?)[$€£¥₹]? ?(?P<late_sign>-?)"
@@ -92,6 +94,8 @@ def decimal_mark(cells: Iterable[str], separator: str) -> DecimalMark:
             marks = [mark for mark in ".," if number_in(cell, mark) is not None]
             if len(marks) == 1:
                 votes.update(marks)
+                if votes.total() >= _ENOUGH_VOTES and len(votes) == 1:
+                    break
             elif marks and ("," in cell or separator == ";") and any(map(str.isdigit, cell)):
                 doubtful = doubtful or cell
     if doubtful and not votes:
