@@ -168,7 +168,7 @@ def _add_training(parser: ArgumentParser) -> None:
         help="search on a sample of this size; default: %(default)s",
     )
     add("--threads", type=_number(int, 1, 4096), metavar="N", help="default: every core")
-    add("--scheduler", metavar="ADDRESS", help="search on this Dask cluster")
+    add("--scheduler", metavar="ADDRESS", help="search and fit on this Dask cluster")
 
 
 def _settle_training(parser: ArgumentParser, args: Namespace) -> None:

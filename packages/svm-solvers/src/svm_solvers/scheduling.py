@@ -54,9 +54,10 @@ def solve_each(
         return result
 
     with on_current_cluster(gram) as gram:
-        workers = gram.workers() if len(sizes) > 1 else {}
+        workers = gram.workers()  # A cluster that cannot be used says so before any work is done.
         are_few = len(sizes) < _WHOLE_PER_WORKER * len(workers)
-        if not workers or (are_few and is_worth_a_cluster(max(sizes) ** 2 * gram.value_cost)):
+        are_large = is_worth_a_cluster(max(sizes, default=0) ** 2 * gram.value_cost)
+        if not workers or len(sizes) <= 1 or (are_few and are_large):
             return map_over_gram(solve_here, gram, sizes, most_at_once)
 
         # Machines share no monotonic clock, and a task may wait for its turn.

@@ -115,7 +115,7 @@ def _history(training: Training, warnings: list[str]) -> History:
 
 @contextmanager
 def _cluster(address: str) -> Iterator[None]:
-    """Run the searches on a Dask cluster."""
+    """Run the searches, and large fits and predictions, on a Dask cluster."""
     from joblib import parallel_config
 
     try:
