@@ -1,6 +1,7 @@
 """Run the tests on several processes, without compiling the same code in each."""
 
 import os
+import signal
 
 import pytest
 from filelock import FileLock
@@ -33,3 +34,8 @@ def one_worker_compiles_each_function(worker_id, tmp_path_factory):
         if worker_id != "master":
             patch.setattr(Dispatcher, "compile", compile_in_turn)
         yield
+
+
+def pytest_configure():
+    """A shell starts background jobs with Ctrl-C ignored, and some tests need it to end a fit."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)

@@ -15,7 +15,7 @@ from unittest import mock
 import joblib
 import numpy as np
 import pytest
-from distributed import Client, LocalCluster, SchedulerPlugin, get_task_stream
+from distributed import Client, LocalCluster, SchedulerPlugin
 from numpy.testing import assert_array_equal
 from scipy import sparse
 from sklearn.base import clone
@@ -36,10 +36,11 @@ class Ledger(SchedulerPlugin):
     """Counts the tasks that each worker has finished, and the bytes that it was given to hold."""
 
     def __init__(self):
-        self.tasks, self.bytes = Counter(), Counter()
+        self.tasks, self.bytes, self.n_finished = Counter(), Counter(), 0
 
     def transition(self, key, start, finish, *_, worker=None, nbytes=0, **__):
         if (start, finish) == ("processing", "memory"):
+            self.n_finished += 1
             if key.startswith("svm-task"):
                 self.tasks[worker] += 1
             elif key.startswith("svm-data"):
@@ -59,8 +60,7 @@ def client():
 def ledger(client, monkeypatch):
     """Also checks that a test leaves nothing on the cluster, whether held or running."""
     monkeypatch.setattr(connection, "_WORTH_A_CLUSTER", 2e8)
-    monkeypatch.setattr(sharded, "_TRIP_COST", 1e6)
-    monkeypatch.setattr(sharded, "_BYTE_COST", 0)
+    monkeypatch.setattr(sharded.ShardedGram, "_pays", lambda _, n_values, __: n_values > 5e5)
     scheduler, ledger = client.cluster.scheduler, Ledger()
     client.wait_for_workers(2, timeout=60)
     scheduler.add_plugin(ledger, name="ledger")
@@ -211,7 +211,7 @@ def test_fits_that_fill_every_worker_do_not_wait_for_the_cluster(client, ledger)
     def fit_in_a_task(X, y):
         with (
             mock.patch.object(connection, "_WORTH_A_CLUSTER", 0),
-            mock.patch.object(sharded, "_TRIP_COST", 0),
+            mock.patch.object(sharded.ShardedGram, "_pays", return_value=True),
             joblib.parallel_config(backend="dask"),
         ):
             return SVC().fit(X, y)
@@ -221,7 +221,10 @@ def test_fits_that_fill_every_worker_do_not_wait_for_the_cluster(client, ledger)
         assert_same_bits(task.result(timeout=120), SVC().fit(X, y))
 
 
-def test_another_version_on_a_worker_is_named(client, ledger, tmp_path):
+def test_another_version_on_a_worker_is_named(client, ledger, tmp_path, monkeypatch):
+    """It is, even before a product pays."""
+    monkeypatch.setattr(sharded.ShardedGram, "_pays", lambda *_: False)
+
     def search_first(folder, is_wanted):
         import sys
 
@@ -277,10 +280,10 @@ def test_the_cluster_gives_the_local_result(client, tmp_path, kill, n_jobs):
     assert remote.best_params_ == local.best_params_
 
 
-def test_a_regression_search_on_the_cluster_gives_the_local_result(client):
+def test_a_regression_search_on_the_cluster_gives_the_local_result(ledger):
     X, _ = blobs(200, 3)
     search, y = SVRCV(Cs=[1, 10], gammas=[0.03, 0.3], max_time=1e3), np.sin(X[:, 0])
     local = search.fit(X, y).cv_results_["mean_test_score"]
-    with joblib.parallel_config(backend="dask"), get_task_stream(client) as stream:
+    with joblib.parallel_config(backend="dask"):
         assert_array_equal(search.fit(X, y).cv_results_["mean_test_score"], local)
-    assert len(stream.data) == 2  # one piece for each γ
+    assert ledger.n_finished == 2  # one piece for each γ

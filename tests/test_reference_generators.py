@@ -50,7 +50,7 @@ def test_kernels_on_moons(kernel, support, test):
     ],
 )
 def test_gamma_on_moons(gamma, expected):
-    report = samples.many_moons().report(SVC(C=1000, gamma=gamma))
+    report = samples.many_moons().report(SVC(C=1000, gamma=gamma, tol=1e-6))
     assert list(report.values()) == to_three_places(expected)
 
 

@@ -171,7 +171,7 @@ def test_a_target_is_judged_only_on_all_of_its_cases_at_full_size():
         return Run({}, {}, None, 1.0, dict(zip(seven.cases, results, strict=False)))
 
     seven = TARGETS[0]
-    assert judge(seven, run_with(3, 300, 30, 30, 30, 30, 30)) == Verdict(pytest.approx(30), "met")
+    assert judge(seven, run_with(6, 600, 60, 60, 60, 60, 60)) == Verdict(pytest.approx(60), "met")
     assert judge(seven, run_with(100, *[10] * 6)).outcome == "missed"
     assert judge(seven, run_with(100, 100)).outcome == "2 of 7 cases"
     assert judge(seven, replace(run_with(*[30] * 7), max_rows=500)).outcome == "subsampled"

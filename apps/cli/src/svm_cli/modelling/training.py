@@ -138,10 +138,7 @@ def _answers(
         table[:, predictor.labels] = predictor.probabilities(unseen)
     if len(dataset.schema.classes) == 2:
         scores = predictor.scores(unseen)
-    if table is not None and predictor.threshold is None and scores is not None and scores.all():
-        predicted = (scores > 0).astype(np.int64)  # With no ties, this saves a pass.
-    else:
-        predicted = predictor.predict(unseen)
+    predicted = predictor.predict(unseen)
     if options.is_classification:
         predicted = predictor.labels[predicted]
     return Predictions(dataset.y[rows], predicted, table, scores, options.positive)
