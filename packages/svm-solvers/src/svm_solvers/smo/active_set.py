@@ -104,12 +104,14 @@ class ActiveSet:
 
         self._mean_reach = float(gram.reach[self.rows].mean())
         self._rounding, self._drift_rate = float(gram.rounding[self.rows].mean()), 1.0
+        self._weights = np.zeros((len(programs), len(gram)))  # β, summed over each row's variables
+        self._squares = np.zeros(len(programs))  # Σ (reach × weight)²
         if known:
             self.beta = np.array([solution.beta for solution in known])
             self.scores = np.array([solution.scores for solution in known])
-            self._squares = ((gram.reach[self.rows] * self.beta) ** 2).sum(axis=1)
+            self._add_weights(*self._by_row(self.active, self.beta))
         else:
-            self.beta, self._squares = np.zeros(self.lower.shape), np.zeros(len(programs))
+            self.beta = np.zeros(self.lower.shape)
             self.scores = np.array([program.linear for program in programs])
         self.drift = max((solution.drift for solution in known), default=0.0)
         self._point = _Point(self.beta, self.lower, self.upper, np.empty(self.beta.shape, np.uint8))
@@ -156,13 +158,12 @@ class ActiveSet:
     def move(self, variables: Indices, values: Floats) -> bool:
         """Set some active variables; return whether any changed."""
         moved, before = _assign(self._point, self.groups, variables, values)
-        values = self.beta.take(moved, 1)
+        rows, change = self._by_row(moved, self.beta.take(moved, 1) - before)
         self._set_aside.note_move(moved, before)
-        self._measure(self._update_scores(self._active, moved, values - before, keep=True))
-        reach = self.gram.reach[self.rows[moved]]
-        values, before = values * reach, before * reach
-        self._squares += (values**2 - before**2).sum(axis=1)
-        self.drift += self._drift_rate * float(np.abs(values - before).sum(axis=1).max())
+        self._measure(self._update_scores(self._active, rows, change, keep=True))
+        self._add_weights(rows, change)
+        sizes = np.abs(change) * self.gram.reach[rows]
+        self.drift += self._drift_rate * float(sizes.sum(axis=1).max())
         return len(moved) > 0
 
     def switch_to_float64(self, gram: Gram) -> None:
@@ -184,16 +185,15 @@ class ActiveSet:
         """Make every variable active again, with its score up to date."""
         if not self.is_whole:
             for variables, moved, change in self._set_aside.missed_changes(self.beta):
-                self._update_scores(self._targets(variables), moved, change)
+                self._update_scores(self._targets(variables), *self._by_row(moved, change))
             self._activate_all()
             self._measure(self._subtract(self._active, _NO_PRODUCT))
 
     def recompute(self, variables: Indices) -> None:
         """Compute these scores from scratch, in float64."""
         support = np.flatnonzero(self.beta.any(axis=0))
-        exact = self.gram.apply_exactly(
-            self.rows[variables], self.rows[support], self.beta[:, support]
-        )
+        columns, weights = self._by_row(support, self.beta[:, support])
+        exact = self.gram.apply_exactly(self.rows[variables], columns, weights)
         self.scores[:, variables] = self.programs[0].linear[variables] - exact
         self._measure(self._subtract(self._active, _NO_PRODUCT))
 
@@ -216,17 +216,35 @@ class ActiveSet:
         is_new = np.concatenate(([True], rows[1:] != rows[:-1]))
         return _Targets(variables, rows[is_new], np.cumsum(is_new) - 1)
 
+    def _by_row(self, variables: Indices, values: Floats) -> tuple[Indices, Floats]:
+        """Add up the values of variables that share a row.
+
+        ν-regression has pulls of ±C that cancel, and their rounding errors would not.
+        """
+        if not self._shares_rows:
+            return self.rows[variables], values
+        rows, places = np.unique(self.rows[variables], return_inverse=True)
+        sums = np.array([np.bincount(places, each, len(rows)) for each in values], np.float64)
+        is_left = sums.any(axis=0)
+        return rows[is_left], sums[:, is_left]
+
+    def _add_weights(self, rows: Indices, change: Floats) -> None:
+        before = self._weights.take(rows, 1)
+        self._weights[:, rows] = after = before + change
+        reach = self.gram.reach[rows]
+        self._squares += ((after * reach) ** 2 - (before * reach) ** 2).sum(axis=1)
+
     def _update_scores(
-        self, targets: _Targets, moved: Indices, change: Floats, keep: bool = False
+        self, targets: _Targets, columns: Indices, change: Floats, keep: bool = False
     ) -> Floats:
-        """Bring some scores up to date with a change of `moved`; return the ends of their gap."""
+        """Bring some scores up to date with a change of weights; return the ends of their gap."""
         product, began = _NO_PRODUCT, time.perf_counter()
-        for first in range(0, len(moved), _MOST_COLUMNS):
+        for first in range(0, len(columns), _MOST_COLUMNS):
             own = slice(first, first + _MOST_COLUMNS)
-            part = self.gram.apply(targets.rows, self.rows[moved[own]], change[:, own], keep)
+            part = self.gram.apply(targets.rows, columns[own], change[:, own], keep)
             product = part if first == 0 else np.add(product, part, out=product)
-        if len(moved):
-            pace = (time.perf_counter() - began) / (len(targets.variables) * len(moved))
+        if len(columns):
+            pace = (time.perf_counter() - began) / (len(targets.variables) * len(columns))
             self._seconds_per_value = min(self._seconds_per_value, pace)
         return self._subtract(targets, np.ascontiguousarray(product))
 

@@ -15,7 +15,7 @@ from svm_solvers.stopping import Stopping, StopReason
 
 USUAL_MARGIN = 0.02  # Most ρ are larger, so this × tol usually makes one solve enough.
 _NARROWEST = 1e-9
-_PATIENCE = 100  # times the first solve's steps
+_PATIENCE = 10  # times the first solve's steps
 
 
 def _margins(found: Solutions) -> tuple[Floats, NDArray[np.bool_]]:
