@@ -12,11 +12,16 @@ LOG2_E = 1.0 / math.log(2.0)
 
 class _Format(NamedTuple):
     mantissa_bits: int
-    degree: int  # of the Taylor polynomial whose remainder on [−½, ½] is about one ulp
+    coefficients: tuple[float, ...]  # of a polynomial within about one ulp of 2ᶠ on [−½, ½]
     lowest: float  # Results under 2^lowest become 0, so that no product with them is subnormal.
 
 
-_FORMATS = {32: _Format(23, 6, -64.0), 64: _Format(52, 12, -900.0)}
+# These minimise the largest relative error, given that 2⁰ is 1. Taylor's need one more term.
+_MINIMAX = 1.0, 0.693147, 0.24022242, 0.055507336, 0.009671513, 0.001326473
+_TAYLOR = tuple(math.log(2.0) ** k / math.factorial(k) for k in range(13))
+_FORMATS = {32: _Format(23, _MINIMAX, -64.0), 64: _Format(52, _TAYLOR, -900.0)}
+# A longer chain of multiply-adds keeps the CPU waiting, so its odd and even terms go apart.
+_LONGEST_CHAIN = 6
 
 
 @operation
@@ -45,11 +50,11 @@ def exp2(_: Any, exponents: Any) -> Any:
                 total = builder.fadd(product, term, flags=["contract"])
             return total
 
-        # Odd and even terms apart: two short chains of multiply-adds overlap, one long one waits.
-        terms = [floats(math.log(2.0) ** k / math.factorial(k)) for k in range(form.degree + 1)]
-        square = builder.fmul(fraction, fraction)
-        odd, even = horner(terms[1::2], square), horner(terms[2::2], square)
-        power = horner([terms[0], odd, even], fraction)
+        terms = [floats(coefficient) for coefficient in form.coefficients]
+        if len(terms) > _LONGEST_CHAIN:
+            square = builder.fmul(fraction, fraction)
+            terms = [terms[0], horner(terms[1::2], square), horner(terms[2::2], square)]
+        power = horner(terms, fraction)
 
         shift = builder.shl(builder.bitcast(rounded, integers), integers(form.mantissa_bits))
         result = builder.bitcast(builder.add(builder.bitcast(power, integers), shift), floats)
