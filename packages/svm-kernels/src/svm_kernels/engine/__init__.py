@@ -9,6 +9,7 @@ from svm_kernels.engine.on_demand import (
     begin_tile,
     most_rows_on_demand,
     place_of,
+    tile_from_matrix,
     tile_on_demand,
 )
 from svm_kernels.engine.packing import Packing, packing_for
@@ -45,6 +46,7 @@ __all__ = [
     "place_of",
     "require_finite",
     "stored_products",
+    "tile_from_matrix",
     "tile_on_demand",
     "weighted_sum",
     "whole_row_sums",

@@ -3,7 +3,7 @@
 A tile *on demand* has its rows computed only when a compiled solver first asks for them. SMO reads
 the kernel rows of the variables that it moves, which may be a tenth of all. One alone costs more
 per value than a block does, so this pays only while the panels stay in the second-level cache, and
-on wide data only for tiny tiles.
+on wide data only for tiny tiles. Many tiles of a small matrix copy their rows from it instead.
 
 The solver calls the formula by its address, so it is compiled once for all kernels.
 """
@@ -31,7 +31,7 @@ class RowSource(NamedTuple):
     address: int
     parameters: Formula  # as the base class, whatever the formula
     points: DensePoints
-    panels: Floats
+    panels: Floats  # or the whole matrix
     diagonal: Floats
     rows: Indices  # the tile's rows among the points
     places: Indices  # where in the tile each kernel row is, or −1; and last, their count
@@ -48,16 +48,25 @@ def most_rows_on_demand(points: Points) -> int:
 def tile_on_demand(formula: Formula, points: Points, size: int) -> tuple[Floats, RowSource]:
     """Return an empty tile for up to `size` rows of dense float64 points, and what fills it."""
     assert isinstance(points, DensePoints)
-    lanes, length = lane_count(np.float64), padded(size, np.float64)
-    source = RowSource(
-        _address(type(formula)()),
-        Formula(formula.degree, formula.offset),
-        points,
-        aligned_empty(length // lanes * (points.n_features + 1), lanes, np.float64),
-        np.empty(length),
-        np.empty(size, np.int64),
-        np.empty(size + 1, np.int64),
+    lanes = lane_count(np.float64)
+    n_panels = padded(size, np.float64) // lanes
+    source = COMPLETE_TILE._replace(
+        address=_address(type(formula)()),
+        parameters=Formula(formula.degree, formula.offset),
+        points=points,
+        panels=aligned_empty(n_panels * (points.n_features + 1), lanes, np.float64),
     )
+    return _empty_tile(source, size)
+
+
+def tile_from_matrix(matrix: Floats, size: int) -> tuple[Floats, RowSource]:
+    """Do the same for a tile whose values are copied from the whole matrix."""
+    return _empty_tile(COMPLETE_TILE._replace(address=_copying_address(), panels=matrix), size)
+
+
+def _empty_tile(source: RowSource, size: int) -> tuple[Floats, RowSource]:
+    length, rows = padded(size, np.float64), np.empty(size, np.int64)
+    source = source._replace(diagonal=np.empty(length), rows=rows, places=np.empty(size + 1, int))
     return aligned_empty(size, length, np.float64), source
 
 
@@ -70,6 +79,11 @@ COMPLETE_TILE = RowSource(
 @lru_cache(typed=True)
 def _address(example: Formula) -> int:
     return _serve.address(example, COMPLETE_TILE, _BEGIN, 0, _NONE)
+
+
+@lru_cache
+def _copying_address() -> int:
+    return _copy.address(Formula(), COMPLETE_TILE, _BEGIN, 0, _NONE)
 
 
 @inlined_short
@@ -118,6 +132,17 @@ def _serve(formula: Formula, source: RowSource, k: int, n_rows: int, out: Floats
         for index in range(at, at + n_features):
             sums += term(formula, load(panels, (index, 0)), load(panels, (index, 0)))
         store(out, first, value(formula, sums, load(panels, (at + n_features, 0)) * 2.0))
+
+
+@callback_with(_nrt=False)
+def _copy(formula: Formula, source: RowSource, k: int, n_rows: int, out: Floats) -> None:
+    """Like `_serve`, from the whole matrix."""
+    matrix, rows = source.panels, source.rows
+    for at in range(np.uint64(n_rows)):
+        column = np.uint64(rows[at])
+        out[at] = matrix[column if k == _BEGIN else np.uint64(rows[k]), column]
+    for spare in range(n_rows, n_rows + -n_rows % width(matrix)):
+        out[spare] = 0.0
 
 
 @inlined

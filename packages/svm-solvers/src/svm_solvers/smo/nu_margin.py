@@ -15,7 +15,9 @@ from svm_solvers.stopping import Stopping, StopReason
 
 USUAL_MARGIN = 0.02  # Most ρ are larger, so this × tol usually makes one solve enough.
 _NARROWEST = 1e-9
-_PATIENCE = 10  # times the first solve's steps
+# The search for a margin may take from 6 to 100 times the first solve's steps. Most searches fail,
+# so only a small program, whose steps are cheap, gets more than the least.
+_LEAST_PATIENCE, _MOST_PATIENCE, _CHEAP_WORK = 6, 100, 1e8  # The last is steps × variables.
 
 
 def _margins(found: Solutions) -> tuple[Floats, NDArray[np.bool_]]:
@@ -40,7 +42,9 @@ def solve_for_margin(
 ) -> Solution:
     """Solve, more and more closely, until the solution would `meet_tolerance`."""
     solution = solve(program, stopping)
-    patience = _PATIENCE * (solution.n_steps + len(program.rows))
+    size = len(program.rows)
+    first = solution.n_steps + size
+    patience = min(_MOST_PATIENCE * first, max(_LEAST_PATIENCE * first, _CHEAP_WORK / size))
     while solution.stop_reason == StopReason.CONVERGED:
         (margin,), (stands_clear,) = _margins(Solutions.of(solution))
         if stands_clear and solution.kkt_gap <= stopping.tol * margin:

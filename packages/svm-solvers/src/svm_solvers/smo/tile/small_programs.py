@@ -5,11 +5,14 @@ problems that spend their time in a few compiled calls can run side by side. The
 so SMO's own scores can be trusted, and there is nothing else to update.
 """
 
+from collections.abc import Callable
+from functools import partial
+
 import numpy as np
 from numpy.typing import NDArray
 from svm_kernels import Gram
 from svm_kernels.arrays import Floats, Indices
-from svm_kernels.engine import COMPLETE_TILE
+from svm_kernels.engine import COMPLETE_TILE, RowSource, tile_from_matrix
 from svm_kernels.runtime import run_together
 
 from svm_solvers.batch import ProgramBatch
@@ -24,6 +27,7 @@ from svm_solvers.solutions import Solutions
 from svm_solvers.stopping import Stopping
 
 _VARIABLES_PER_THREAD = 1500  # With fewer, waking a thread takes longer than the work.
+_MOST_SHARED_ROWS = 2896  # Their whole matrix takes 64 MB.
 _STEP_ROUNDING = 1e-15  # of a score, as a share of the largest
 _SMALLEST_TARGET = 1e-20  # Scores are counted in units of the target, and must not overflow.
 
@@ -88,14 +92,18 @@ def _run(
             tile = gram.tile(batch.rows[batch.part(order[k])])
             job.solve(Queue.of(order[k : k + 1]), tile, COMPLETE_TILE, goal, stopping)
 
-    def on_demand() -> None:
-        tile, source = gram.tile_on_demand(int(sizes[queue.programs[0]]))
-        job.solve(queue, tile, source, goal, stopping)
+    def on_demand(programs: Indices, new_tile: Callable[[int], tuple[Floats, RowSource]]) -> None:
+        queue, size = Queue.of(programs), int(sizes[programs[0]])
+        worthwhile = 1 + n_fits * int(sizes[programs[1:]].sum()) // _VARIABLES_PER_THREAD
+        n_threads = min(gram.n_threads, len(programs), worthwhile)
+        run_together(lambda: job.solve(queue, *new_tile(size), goal, stopping), n_threads)
 
-    if n_tiled:
-        map_over_gram(on_own_tile, gram, sizes[order[:n_tiled]].tolist())
+    tiled = sizes[order[:n_tiled]]
+    # The tiles of pairs of classes overlap, and together hold more values than the whole matrix.
+    if n_tiled > 1 and len(gram) <= _MOST_SHARED_ROWS and tiled @ tiled >= len(gram) ** 2:
+        on_demand(order[:n_tiled], partial(tile_from_matrix, gram.tile(np.arange(len(gram)))))
+    elif n_tiled:
+        map_over_gram(on_own_tile, gram, tiled.tolist())
     if n_tiled < len(order):
-        queue = Queue.of(order[n_tiled:])
-        worthwhile = 1 + n_fits * int(sizes[queue.programs[1:]].sum()) // _VARIABLES_PER_THREAD
-        run_together(on_demand, min(gram.n_threads, len(queue.programs), worthwhile))
+        on_demand(order[n_tiled:], gram.tile_on_demand)
     return budget, gram.largest_rounding
