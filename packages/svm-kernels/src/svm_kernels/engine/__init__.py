@@ -2,6 +2,7 @@
 
 from svm_kernels.engine.binary_packing import BinaryPacking, NotBinaryError, binary_packing_for
 from svm_kernels.engine.bounded_float32 import bounded_products, bounded_products_pay
+from svm_kernels.engine.fit_packing import points_for_fit
 from svm_kernels.engine.kernel_engine import FUNCTION_COST, KernelEngine, formula_for
 from svm_kernels.engine.on_demand import (
     COMPLETE_TILE,
@@ -44,6 +45,7 @@ __all__ = [
     "most_rows_on_demand",
     "packing_for",
     "place_of",
+    "points_for_fit",
     "require_finite",
     "stored_products",
     "tile_from_matrix",

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from svm_kernels.arrays import Floats, Indices
-from svm_kernels.engine.layouts import DensePoints, Points, Scratch
+from svm_kernels.engine.layouts import DensePoints, InvertedPoints, Points, Scratch
 from svm_kernels.engine.panels import Task, sweep
 from svm_kernels.kernel import Formula, Kernel
 from svm_kernels.runtime import checkpoint, run_together, worthwhile_threads
@@ -86,18 +86,21 @@ class KernelEngine:
         panel_cost = 1 + len(columns) * (self.cost + len(weights))
         quota = max(1, _BETWEEN_INTERRUPTS // panel_cost)
 
+        row_points, column_points, spare = self.row_points, self.column_points, self._spare_memory
+        if isinstance(row_points, InvertedPoints) and isinstance(column_points, InvertedPoints):
+            index, spare = column_points.indexing(columns), []  # It decides the memory's size.
+            row_points = row_points._replace(inverted=index)
+            column_points = column_points._replace(inverted=index)
+
         def work() -> None:
-            memory = self._take_memory()
-            while sweep(self.formula, self.row_points, self.column_points, task, memory, quota):
+            try:
+                memory = spare.pop()
+            except IndexError:
+                memory = row_points.new_scratch()
+            while sweep(self.formula, row_points, column_points, task, memory, quota):
                 checkpoint()
-            self._spare_memory.append(memory)
+            spare.append(memory)
 
         operations = panel_cost * (length // lane_count(self.dtype))
         run_together(work, worthwhile_threads(operations, n_threads))
         return sums[:, : len(rows)]
-
-    def _take_memory(self) -> Scratch:
-        try:
-            return self._spare_memory.pop()
-        except IndexError:
-            return self.row_points.new_scratch()

@@ -22,6 +22,7 @@ from svm_kernels.engine import (
     formula_for,
     most_rows_on_demand,
     packing_for,
+    points_for_fit,
     tile_on_demand,
 )
 from svm_kernels.engine.layouts import Points
@@ -138,7 +139,10 @@ class PackedGram(KernelGram):
         self, packing: Packing | BinaryPacking, X: Matrix, dtype: DTypeLike, n_threads: int
     ) -> None:
         self.packing, self.X, self.n_threads = packing, X, n_threads
-        points = packing.points(X, dtype, n_threads)
+        if isinstance(packing, Packing) and dtype is np.float32:
+            points = points_for_fit(packing, X, n_threads)
+        else:
+            points = packing.points(X, dtype, n_threads)
         self.engine = KernelEngine(packing.kernel, points, points)
         self.formula, self.value_cost = self.engine.formula, self.engine.cost
         self.most_rows_on_demand = most_rows_on_demand(points) if X.size <= _MOST_IN_FLOAT64 else 0

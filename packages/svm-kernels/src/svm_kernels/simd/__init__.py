@@ -1,7 +1,13 @@
 """Explicit vector operations for compiled loops."""
 
 from svm_kernels.simd.exponential import LOG2_E, exp2
-from svm_kernels.simd.integers import as_floats, count_ones, load_like
+from svm_kernels.simd.integers import (
+    HAS_PAIR_PRODUCTS,
+    as_floats,
+    count_ones,
+    load_like,
+    pair_products,
+)
 from svm_kernels.simd.vectors import (
     CACHE_LINE_BYTES,
     SQUARE,
@@ -31,6 +37,7 @@ from svm_kernels.simd.vectors import (
 
 __all__ = [
     "CACHE_LINE_BYTES",
+    "HAS_PAIR_PRODUCTS",
     "LOG2_E",
     "SQUARE",
     "VECTOR_BYTES",
@@ -52,6 +59,7 @@ __all__ = [
     "minimum",
     "operation",
     "padded",
+    "pair_products",
     "positions",
     "prefetch",
     "store",

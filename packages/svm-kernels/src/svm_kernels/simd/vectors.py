@@ -19,16 +19,11 @@ from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 from numpy.typing import DTypeLike, NDArray
 
-
-def _vector_bytes() -> int:
-    """Size a vector so that six of them, and one to multiply by, fill the CPU's registers."""
-    features = config.CPU_FEATURES
-    if features is None:
-        features = binding.get_host_cpu_features().flatten()
-    return 256 if "+avx512f" in features else 64
-
-
-VECTOR_BYTES = _vector_bytes()
+CPU_FEATURES = config.CPU_FEATURES
+if CPU_FEATURES is None:
+    CPU_FEATURES = binding.get_host_cpu_features().flatten()
+# Six vectors, and one to multiply by, fill the CPU's registers.
+VECTOR_BYTES = 256 if "+avx512f" in CPU_FEATURES else 64
 CACHE_LINE_BYTES = 64
 SQUARE = 8  # It divides every lane count.
 

@@ -3,6 +3,7 @@
 from svm_kernels.engine.layouts.bits import WORD_COST, BitPoints
 from svm_kernels.engine.layouts.dense import DensePoints
 from svm_kernels.engine.layouts.indicators import MOST_INDICATORS, MOST_ONES, IndicatorPoints
+from svm_kernels.engine.layouts.integers import IntegerPoints
 from svm_kernels.engine.layouts.interface import (
     CHUNK,
     Points,
@@ -11,6 +12,7 @@ from svm_kernels.engine.layouts.interface import (
     fill_panel,
     fill_sums,
 )
+from svm_kernels.engine.layouts.inverted import InvertedPoints
 from svm_kernels.engine.layouts.sparse import SparsePoints
 
 __all__ = [
@@ -21,6 +23,8 @@ __all__ = [
     "BitPoints",
     "DensePoints",
     "IndicatorPoints",
+    "IntegerPoints",
+    "InvertedPoints",
     "Points",
     "Scratch",
     "SparsePoints",

@@ -39,13 +39,13 @@ class DensePoints(NamedTuple):
 
     def fill_sums(self, formula: Formula, columns: Indices, scratch: Scratch) -> None:
         """Six columns at a time, so that one load from the panel feeds six terms."""
-        values, panel, chunk = self.values, scratch.panel, scratch.chunk
+        values, length, panel, chunk = self.values, self.n_features, scratch.panel, scratch.chunk
         for c in range(0, len(columns), 6):
-            at0, at1 = _start(self, columns, c), _start(self, columns, c + 1)
-            at2, at3 = _start(self, columns, c + 2), _start(self, columns, c + 3)
-            at4, at5 = _start(self, columns, c + 4), _start(self, columns, c + 5)
+            at0, at1 = start_of(columns, c, length), start_of(columns, c + 1, length)
+            at2, at3 = start_of(columns, c + 2, length), start_of(columns, c + 3, length)
+            at4, at5 = start_of(columns, c + 4, length), start_of(columns, c + 5, length)
             sum0 = sum1 = sum2 = sum3 = sum4 = sum5 = filled(panel, 0.0)
-            for feature in range(np.uint64(self.n_features)):
+            for feature in range(np.uint64(length)):
                 x = load(panel, (feature, 0))
                 sum0 += term(formula, x, values[at0 + feature])
                 sum1 += term(formula, x, values[at1 + feature])
@@ -65,9 +65,9 @@ class DensePoints(NamedTuple):
 
 
 @inlined
-def _start(points: DensePoints, columns: Indices, c: int) -> Any:
-    """Unsigned, because Numba tests every signed index for being negative."""
-    return np.uint64(columns[np.uint64(min(c, len(columns) - 1))] * points.n_features)
+def start_of(columns: Indices, c: int, length: int) -> Any:
+    """Where column c, or else the last one, starts. Unsigned, as Numba tests a signed index."""
+    return np.uint64(columns[np.uint64(min(c, len(columns) - 1))] * length)
 
 
 @inlined

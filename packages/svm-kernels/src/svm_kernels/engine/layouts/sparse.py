@@ -51,7 +51,7 @@ class SparsePoints(NamedTuple):
         store(panel, (0, 0), 0.0)
         for lane in range(len(rows)):
             with_zeros = filled(panel, 0.0)
-            for at in _stored(self.starts, rows[lane]):
+            for at in stored(self.starts, rows[lane]):
                 feature = self.features[at]
                 if slots[feature] == 0:
                     used += 1
@@ -66,7 +66,7 @@ class SparsePoints(NamedTuple):
         """Start from the sum with a row of zeros, and correct it where the column has a value."""
         for c in range(len(columns)):
             total = filled(scratch.chunk, 0.0)
-            for at in _stored(self.starts, columns[c]):
+            for at in stored(self.starts, columns[c]):
                 x = load(
                     scratch.panel, (0, scratch.slots[self.features[at]] * width(scratch.panel))
                 )
@@ -80,7 +80,7 @@ class SparsePoints(NamedTuple):
 
     def clear_panel(self, rows: Indices, scratch: Scratch) -> None:
         for lane in range(len(rows)):
-            for at in _stored(self.starts, rows[lane]):
+            for at in stored(self.starts, rows[lane]):
                 scratch.slots[self.features[at]] = 0
 
 
@@ -92,6 +92,6 @@ def entries_of(starts: Indices, rows: Indices) -> tuple[Indices, Indices]:
 
 
 @inlined
-def _stored(starts: Indices, row: int) -> range:
-    """Unsigned, because Numba tests every signed index for being negative."""
+def stored(starts: NDArray[Any], row: int) -> range:
+    """The places of a row's entries. Unsigned, as Numba tests a signed index for being negative."""
     return range(np.uint64(starts[np.uint64(row)]), np.uint64(starts[np.uint64(row + 1)]))

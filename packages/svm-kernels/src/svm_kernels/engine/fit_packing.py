@@ -1,0 +1,93 @@
+"""Two layouts that only a float32 fit uses, since they depend on all the rows at once."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from svm_kernels.arrays import Matrix, for_row_slices
+from svm_kernels.engine.layouts import IntegerPoints, InvertedPoints, Points, SparsePoints
+from svm_kernels.engine.packing import Packing
+from svm_kernels.kernel import Basis
+from svm_kernels.runtime import compiled_sum
+from svm_kernels.simd import HAS_PAIR_PRODUCTS
+
+_WORTH_INTEGERS = 128  # features
+_SAMPLE_ROWS = 32
+_LARGEST_INTEGER, _LARGEST_SUM = 2**15 - 1, 2**31 - 1
+_OFF_THE_GRID = 2.0**-22  # of the largest value: the few roundings that float32 data has had
+# In a larger share of the rows, a feature is cheaper in the panel than in the index.
+_FREQUENT = 1 / 24
+_WORTH_AN_INDEX = 24  # rare features in the average row
+_MOST_IDLE_FEATURES = 2**22  # Counting takes memory for every feature, in use or not.
+
+
+def points_for_fit(packing: Packing, X: Matrix, n_threads: int) -> Points:
+    """Pack all the rows of X in float32, in the layout that is quickest for them."""
+    sums_products = packing.kernel.definition.basis is not Basis.FEATURE_SUM
+    if sums_products and (integers := _as_integers(packing, X, n_threads)):
+        return integers
+    points = packing.points(X, np.float32, n_threads)
+    return _with_index(points) if sums_products and isinstance(points, SparsePoints) else points
+
+
+def _with_index(points: SparsePoints) -> Points:
+    n_rows, n_entries = len(points.half_norms), len(points.features)
+    if n_entries < _WORTH_AN_INDEX * n_rows or points.n_features > n_entries + _MOST_IDLE_FEATURES:
+        return points
+    counts = np.zeros(points.n_features, np.int64)
+    np.add.at(counts, points.features, 1)
+    is_frequent = counts > _FREQUENT * n_rows
+    rare = np.flatnonzero((counts > 0) & ~is_frequent)
+    if not _WORTH_AN_INDEX * n_rows <= counts[rare].sum() < 2**32:
+        return points
+    return InvertedPoints.of(points, np.flatnonzero(is_frequent), rare)
+
+
+@np.errstate(all="ignore")
+def _as_integers(packing: Packing, X: Matrix, n_threads: int) -> IntegerPoints | None:
+    """Guess the unit from a few rows, and return None unless all rows bear that out."""
+    n_rows, n_features = X.shape
+    if packing.is_sparse or n_features < _WORTH_INTEGERS or not HAS_PAIR_PRODUCTS:
+        return None
+    sample = packing.points(X[:: 1 + n_rows // _SAMPLE_ROWS], np.float64).values
+    sizes = np.abs(sample[sample != 0])
+    if not (len(sizes) and sizes.max() / sizes.min() < _LARGEST_INTEGER):
+        return None
+    unit, slack = sizes.max() / np.rint(sizes.max() / sizes.min()), _OFF_THE_GRID * sizes.max()
+    if np.abs(sizes - unit * np.rint(sizes / unit)).max() > slack:
+        return None
+    integers, squares = np.zeros((n_rows, n_features + n_features % 2), np.int16), np.empty(n_rows)
+
+    def pack(rows: slice) -> bool:
+        values = packing.points(X[rows], np.float32).values.reshape(-1, n_features)
+        grid = np.float32(unit), np.float32(slack)
+        return _round_to_grid(values, *grid, integers[rows], squares[rows])
+
+    if not all(for_row_slices(pack, X, n_threads, as_dense=True)) or squares.max() > _LARGEST_SUM:
+        return None
+    # This is rounded as the loop rounds a dot product, so equal rows are at distance 0.
+    half_norms = squares.astype(np.float32) * np.float32(unit**2 / 2)
+    words = integers.view(np.int32)
+    return IntegerPoints(words.ravel(), half_norms, words.shape[1], float(unit**2))
+
+
+@compiled_sum
+def _round_to_grid(
+    values: NDArray[np.float32],
+    unit: np.float32,
+    slack: np.float32,
+    integers: NDArray[np.int16],
+    squares: NDArray[np.float64],
+) -> bool:
+    """Fill in the integers and each row's sum of their squares; return whether all values fit."""
+    n_fitting, inverse = 0, np.float32(1.0) / unit
+    for row in range(np.uint64(values.shape[0])):
+        total = np.int64(0)
+        for feature in range(np.uint64(values.shape[1])):
+            x = values[row, feature]
+            rounded = np.rint(x * inverse)
+            fits = (abs(x - rounded * unit) <= slack) & (abs(rounded) <= _LARGEST_INTEGER)
+            whole = np.int32(rounded if fits else np.float32(0.0))
+            integers[row, feature] = whole
+            total, n_fitting = total + whole * whole, n_fitting + fits
+        squares[row] = total
+    return n_fitting == values.size
