@@ -4,9 +4,10 @@ from dataclasses import replace
 
 import pytest
 import svm_estimators
+from sklearn import svm
 from svm_benchmark.command import main
 from svm_benchmark.sweep import N_TRIALS
-from svm_benchmark.sweep.comparison import Outcome, objective
+from svm_benchmark.sweep.comparison import Outcome, _kkt_gap, objective
 from svm_benchmark.sweep.trials import draw_trial
 
 
@@ -22,6 +23,14 @@ def test_the_objective_is_the_one_that_the_solver_proves(seed):
     model = getattr(svm_estimators, trial.estimator)(**trial.settings, warm_start=True)
     _, solutions = model.fit(trial.X, trial.y)._warm_solutions
     assert objective(model, trial) == pytest.approx(sum(each.objective for each in solutions))
+
+
+def test_the_gap_shows_where_scikit_learn_stops_before_it_has_found_the_margin():
+    trial = draw_trial(433)  # NuSVC with the polynomial kernel
+    ours, peer = (
+        each.NuSVC(**trial.settings).fit(trial.X, trial.y) for each in (svm_estimators, svm)
+    )
+    assert _kkt_gap(ours, trial) < 0.0015 < 0.01 < _kkt_gap(peer, trial)
 
 
 def test_only_a_converged_peer_can_win_and_one_that_stops_short_must_be_matched():

@@ -1,4 +1,4 @@
-"""Judge fitted kernel machines in float64, with NumPy alone and only their public attributes.
+"""Judge fitted kernel machines in float64, without our solvers, by their public attributes.
 
 Every machine maximises pᵀβ − ½ βᵀKβ within bounds, with some sums of β fixed. With the scores
 g = p − Kβ, its KKT gap is the highest score of a variable that can rise, less the lowest of one
@@ -14,6 +14,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
+from sklearn.metrics import pairwise_kernels
 from threadpoolctl import threadpool_limits
 
 from svm_benchmark.proofs.matrices import MATRICES
@@ -90,7 +91,7 @@ def _kernel_sums(settings: dict[str, Any], X: Any, beta: Floats, n_threads: int)
         blocks = np.array_split(X, -(-len(X) // _WHOLE_ROWS))
         Z, weights = X[used], beta[used]
         return np.vstack([matrix(rows, Z, gamma=settings["gamma"]) @ weights for rows in blocks])
-    if settings["kernel"] != "rbf":
+    if settings["kernel"] not in ("rbf", "poly", "sigmoid"):
         raise ValueError(f"There is no proof for the kernel {settings['kernel']!r}.")
     if sparse.issparse(X) and X.shape[1] <= _WIDEST_DENSE_COPY:
         X = X.toarray()
@@ -99,6 +100,10 @@ def _kernel_sums(settings: dict[str, Any], X: Any, beta: Floats, n_threads: int)
     gamma = settings["gamma"]
     if gamma == "scale":
         gamma = 1 / (norms.mean() - X.shape[1] * X.mean() ** 2)
+    if settings["kernel"] != "rbf":  # Only the sweep's small trials have these.
+        used, options = beta.any(axis=1), settings | {"gamma": gamma, "n_jobs": None}
+        matrix = pairwise_kernels(X, X[used], settings["kernel"], filter_params=True, **options)
+        return np.asarray(matrix @ beta[used])
 
     # Two more columns make one product give −γ‖a − b‖² = 2γ a·b − γ‖a‖² − γ‖b‖².
     def joined(*parts: Any) -> Any:

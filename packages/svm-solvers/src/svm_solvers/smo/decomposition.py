@@ -132,7 +132,8 @@ class Decomposition:
         if self.state.gram.is_held:
             return self._n_variables
         asked_for = self._settings.working_set_size
-        return asked_for or grown_size(self._usual_size, len(self.state.active))
+        n_free = int(np.count_nonzero(self.state.are_free(self._chosen)))
+        return asked_for or grown_size(self._usual_size, len(self.state.active), n_free)
 
     @property
     def _noise(self) -> float:
