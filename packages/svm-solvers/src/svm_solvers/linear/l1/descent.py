@@ -21,7 +21,7 @@ from svm_solvers.linear.problem import LinearProblem
 
 # The check after a round costs two passes over the data, and Python's time of about 30,000 values.
 _ROUND_PASSES, _ROUND_VALUES, _FEWEST_SWEEPS = 10, 60_000, 10
-_ROUND_FALL = 1e-6  # A round ends early once a sweep gains this share of what the first did.
+_ROUND_FALL = 1e-14  # A round ends early once a sweep gains this share of what the first did.
 _COLUMN_WORK = 20  # the fixed cost of a column, in values
 _NEAR = 0.9  # A weight of 0 is visited if its slope is this share of its penalty.
 _SHIFT = 0.5  # The sweeps are fewest when the shifts are about half as large as the margin.
