@@ -32,17 +32,21 @@ class RoundingCheck:
     def run(self, tol: float) -> float:
         """Correct every score whose error could matter; return the largest error found."""
         state = self._state
+        if not len(self._doubtful(self._worst_case(), tol)):
+            return 0.0
         near = np.flatnonzero(state.violations > -tol)
         near = near[self._worst_case()[near] > _NEGLIGIBLE * tol]
         largest = self._correct(near[:: 1 + len(near) // _SAMPLE])
         while True:
-            worst_case = self._worst_case()
-            doubt = np.minimum(worst_case, self._rounding * self._scale)
-            matters = (doubt > _NEGLIGIBLE * tol) & (state.violations + doubt > _ALLOWED * tol)
-            matters |= self._is_held_out & (doubt > _HELD_OUT * tol)
-            if not matters.any():
+            doubt = np.minimum(self._worst_case(), self._rounding * self._scale)
+            if not len(doubtful := self._doubtful(doubt, tol)):
                 return largest
-            largest = max(largest, self._correct(np.flatnonzero(matters)))
+            largest = max(largest, self._correct(doubtful))
+
+    def _doubtful(self, doubt: Floats, tol: float) -> Indices:
+        """Return the variables for which errors of this size would matter."""
+        matters = (doubt > _NEGLIGIBLE * tol) & (self._state.violations + doubt > _ALLOWED * tol)
+        return np.flatnonzero(matters | (self._is_held_out & (doubt > _HELD_OUT * tol)))
 
     def _worst_case(self) -> Floats:
         """Each score's error if all the roundings since it was last exact had the same sign."""
