@@ -126,7 +126,12 @@ def _add_training(parser: ArgumentParser) -> None:
     add("--kernel", choices=[*KERNELS, PRECOMPUTED], help="default: the better of linear and rbf")
     add("--C", "-C", type=_number(float, 1e-30, 1e30), help="default: searched")
     add("--gamma", type=_number(float, 1e-30, 1e30), help="default: searched")
-    add("--degree", type=_number(int, 1, MAX_DEGREE), default=3, help="of poly; default: 3")
+    add(
+        "--degree",
+        type=_number(int, 1, MAX_DEGREE),
+        default=TrainingOptions.degree,
+        help="of poly; default: %(default)s",
+    )
     add("--balanced", action="store_true", help="give every class the same weight")
     add(
         "--metric",
@@ -136,7 +141,12 @@ def _add_training(parser: ArgumentParser) -> None:
         help=f"what the search aims for: {', '.join(CLASSIFICATION_METRICS)}; "
         f"or with --regression {', '.join(REGRESSION_METRICS)}",
     )
-    add("--seed", type=_number(int, 0, 2**32 - 1), default=0, help="default: 0")
+    add(
+        "--seed",
+        type=_number(int, 0, 2**32 - 1),
+        default=TrainingOptions.seed,
+        help="default: %(default)s",
+    )
 
     events = parser.add_argument_group("rare events and novelty")
     events.add_argument(

@@ -52,6 +52,15 @@ def test_an_unscaled_export_stands_alone(svm, rings, write_libsvm):
     assert svm("predict", "out", path).out == svm("predict", "m.svm", path).out
 
 
+def test_the_scaling_of_an_earlier_export_is_named_and_kept(svm, rings, write_libsvm):
+    svm.quick(write_libsvm(*rings()), "--no-scale")
+    Path("out.range").write_text("x\n", encoding="utf-8")
+    warning = svm("export", "m.svm", "--libsvm", "out").err
+    assert "out.range belongs to an earlier model" in warning
+    assert "svm-scale" not in warning
+    assert Path("out.range").exists()
+
+
 def test_a_table_is_exported_with_a_description_that_rebuilds_its_features(svm, parcels, write):
     svm.quick(path := write(parcels), "--ignore", "sent")
     svm("export", "m.svm", "--libsvm", "out")

@@ -39,6 +39,7 @@ class SVC(KernelClassifier):
         Of the polynomial kernel.
     gamma : {"scale", "auto"} or float, default="scale"
         "scale" is 1 / (n_features × X.var()), with rows weighted; "auto" is 1 / n_features.
+        For "laplacian" and "chi2", "scale" is 1 / the rows' mean distance from their mean.
     coef0 : float, default=0.0
         The constant of the polynomial and sigmoid kernels.
     shrinking : bool, default=True
@@ -90,7 +91,8 @@ class SVC(KernelClassifier):
     duality_gap_ : float
         The primal objective minus the dual, summed over the machines.
     stop_reason_ : str
-        "converged", "max_iter", "max_time", "precision", "stalled", "unbounded" or "no_margin".
+        "converged", "max_iter", "max_time", "precision", "stalled", "unbounded" or "no_margin";
+        "imported" for a model that another library fitted.
     fit_status_ : int
         0 if the fit converged, else 1.
 

@@ -82,8 +82,8 @@ def print_facts(facts: Facts) -> None:
         print(f"{title:{width}}  {printable(text)}")
 
 
-def _joined(texts: Iterable[str], most: int = 20) -> str:
-    texts = list(texts)
+def _joined(texts: Iterable[str]) -> str:
+    texts, most = list(texts), 20
     return ", ".join(texts[:most]) + (f" and {len(texts) - most:,} more" * (len(texts) > most))
 
 

@@ -4,6 +4,7 @@ import copy
 import json
 import re
 from argparse import Namespace
+from collections.abc import Container
 from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
@@ -35,8 +36,6 @@ def run(args: Namespace) -> None:
             stack.enter_context(atomic_writer(args.onnx)).write(graph)
         facts = _write_libsvm(model, args) if args.libsvm else []
     print_facts(facts + ([("ONNX model", str(args.onnx))] if args.onnx else []))
-    if args.libsvm:
-        mention_preprocessing(args.libsvm)
 
 
 def _write_libsvm(model: Model, args: Namespace) -> list[tuple[str, str]]:
@@ -71,15 +70,20 @@ def _write_libsvm(model: Model, args: Namespace) -> list[tuple[str, str]]:
         for path, text in paths.items():
             stack.enter_context(atomic_writer(path, text=True)).write(text)
         to_libsvm(estimator, args.libsvm, zero_based=zero_based)
+    mention_preprocessing(args.libsvm, written=beside)
     return [("LIBSVM model", str(args.libsvm)), *(("Preprocessing", str(p)) for p in paths)]
 
 
-def mention_preprocessing(path: Path) -> None:
-    """Warn if files beside a LIBSVM model say that it does not take raw data."""
-    if (ranges := _beside(path, _RANGE)).exists():
-        log.warning(f"{path} takes data that has been scaled by `svm-scale -r {ranges}`.")
-    if (description := _beside(path, _JSON)).exists():
-        log.warning(f"{path} takes the features that {description} describes, not the table.")
+def mention_preprocessing(path: Path, written: Container[str] = (_RANGE, _JSON)) -> None:
+    """Warn if files beside a LIBSVM model say that it does not take raw data, rightly or not."""
+    needs = {
+        _RANGE: f"data that has been scaled by `svm-scale -r {_beside(path, _RANGE)}`",
+        _JSON: f"the features that {_beside(path, _JSON)} describes, not the table",
+    }
+    for suffix, need in needs.items():
+        if (file := _beside(path, suffix)).exists():
+            stale = f"{file} belongs to an earlier model. Delete it: {path} does not use it."
+            log.warning(f"{path} takes {need}." if suffix in written else stale)
 
 
 def _beside(path: Path, suffix: str) -> Path:

@@ -41,7 +41,7 @@ from svm_estimators._base.parameters import (
 from svm_estimators._base.probabilities import offers_probabilities, wants_probabilities
 from svm_estimators._base.reporting import progress_bar, warn
 from svm_estimators._base.single_machine import SingleMachine
-from svm_estimators._base.validation import features, require_fitted, training_data
+from svm_estimators._base.validation import features, training_data
 from svm_estimators._base.warm_start import LIMITS
 
 __all__ = [
@@ -83,7 +83,6 @@ __all__ = [
     "offers_probabilities",
     "one_of",
     "progress_bar",
-    "require_fitted",
     "row_count",
     "row_weights",
     "seed_from",

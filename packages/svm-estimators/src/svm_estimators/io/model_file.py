@@ -31,10 +31,11 @@ def save_model(model: Any, path: str | PathLike[str]) -> None:
 
     Examples
     --------
+    >>> from tempfile import TemporaryDirectory
     >>> from svm_estimators import SVC
-    >>> path = getfixture("tmp_path") / "model.svm"
-    >>> save_model(SVC().fit([[0], [1]], ["no", "yes"]), path)
-    >>> load_model(path).predict([[0.9]])
+    >>> with TemporaryDirectory() as folder:
+    ...     save_model(SVC().fit([[0], [1]], ["no", "yes"]), f"{folder}/model.svm")
+    ...     load_model(f"{folder}/model.svm").predict([[0.9]])
     array(['yes'], dtype='<U3')
     """
     write_model_file(path, model, {})
@@ -45,7 +46,7 @@ def load_model(path: str | PathLike[str]) -> Any:
 
     Raises
     ------
-    ValueError : with the file and the cause, if it is damaged, inconsistent or of a newer version.
+    ModelFileError : with the file and the cause, if it is damaged, inconsistent or too new.
     """
     stored = read_model_file(path)
     with blaming(path):

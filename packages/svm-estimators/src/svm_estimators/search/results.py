@@ -71,7 +71,8 @@ def choose(grids: Sequence[Grid], epsilons: Floats | None) -> Choice:
     if not scored:
         if grids[0].stop_reason != "max_time":
             raise grids[0].failure or ValueError("Every setting scored NaN. Use fewer folds.")
-        axes = grids[0].Cs, widest_first, [kernel.gamma for kernel in grids[0].kernels]
+        widths = [0.0] if epsilons is None else -epsilons
+        axes = grids[0].Cs, widths, [kernel.gamma for kernel in grids[0].kernels]
         i, t, j = (int(np.argsort(values)[(len(values) - 1) // 2]) for values in axes)
         return Choice((i, t, j), 0)
 

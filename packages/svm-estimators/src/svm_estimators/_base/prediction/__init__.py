@@ -8,7 +8,7 @@ from svm_estimators._base.prediction.predictors import (
     built_in_predictor,
     weights_by_machine,
 )
-from svm_estimators._base.prediction.prepared import PreparedFrom, forget, prepared
+from svm_estimators._base.prediction.prepared import PreparedFrom, prepared
 
 __all__ = [
     "Predictor",
@@ -16,7 +16,6 @@ __all__ = [
     "StoredPredictor",
     "TrainingPoints",
     "built_in_predictor",
-    "forget",
     "function_values",
     "prepared",
     "values_on_cluster",

@@ -52,13 +52,17 @@ def to_libsvm(model: Any, path: str | PathLike[str], *, zero_based: bool | None 
 
     Examples
     --------
+    >>> from pathlib import Path
+    >>> from tempfile import TemporaryDirectory
     >>> from svm_estimators import from_libsvm
-    >>> path = getfixture("tmp_path") / "model.txt"
+    >>> folder = TemporaryDirectory()
+    >>> path = Path(folder.name, "model.txt")
     >>> to_libsvm(SVC(kernel="linear", C=10).fit([[1, 1], [3, 3]], [-1, 1]), path)
     >>> path.read_text().splitlines()[-6:]
     ['rho -2.0', 'label -1 1', 'nr_sv 1 1', 'SV', '0.25 1:1.0 2:1.0', '-0.25 1:3.0 2:3.0']
     >>> from_libsvm(path).predict([[0, 0], [9, 9]])
     array([-1,  1])
+    >>> folder.cleanup()
     """
     model = getattr(model, "best_estimator_", model)
     if hasattr(model, "steps"):

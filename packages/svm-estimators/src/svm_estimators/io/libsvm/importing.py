@@ -52,7 +52,7 @@ def from_libsvm(path: str | PathLike[str], *, zero_based: bool | None = None) ->
 
     Raises
     ------
-    ValueError : with the file, the line and the cause.
+    ModelFileError : with the file, the line and the cause.
     """
     with lines_of(path) as lines:
         if lines.peek() == "solver_type":
