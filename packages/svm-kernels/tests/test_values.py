@@ -10,6 +10,7 @@ from svm_kernels.engine import grouped_products
 from svm_kernels.engine.layouts import BitPoints, IndicatorPoints
 from svm_kernels.gram import computed
 from svm_kernels.gram.cached import CachedGram, HeldGram
+from svm_kernels.kernel import Formula, table
 from svm_kernels.runtime import compiled
 from svm_kernels.simd import exp2, load, store, width
 
@@ -284,3 +285,10 @@ def test_bad_input_names_its_cause(call, cause):
 def test_a_matrix_beyond_memory_is_refused():
     with pytest.raises(MemoryError, match="kernel_product"):
         kernel_matrix(Kernel(), np.zeros((2_000_000, 1)))
+
+
+@pytest.mark.parametrize("name", table.KERNELS)
+def test_the_table_says_which_formulas_sum_something_other_than_products(name):
+    row = table.KERNELS[name]
+    has_own_term = type(row.formula(Kernel(name))).term is not Formula.term
+    assert has_own_term == (row.basis is table.Basis.FEATURE_SUM)

@@ -7,6 +7,7 @@ from svm_kernels.arrays.matrices import (
     Matrix,
     as_matrix,
     as_rows,
+    is_mapped,
     read_only,
 )
 from svm_kernels.arrays.slices import dense_rows, for_row_slices, row_slices, sample_rows, take_rows
@@ -20,6 +21,7 @@ __all__ = [
     "as_rows",
     "dense_rows",
     "for_row_slices",
+    "is_mapped",
     "read_only",
     "row_slices",
     "sample_rows",

@@ -1,5 +1,6 @@
 """Names for the kinds of array that cross package boundaries, and the forms of a data matrix."""
 
+from mmap import mmap
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -42,3 +43,10 @@ def read_only(array: NDArray[Any]) -> NDArray[Any]:
     view = array.view()
     view.flags.writeable = False
     return view
+
+
+def is_mapped(array: Any) -> bool:
+    """Say whether an array is a view of a memory map, which may be too large to copy."""
+    while not isinstance(array, mmap | None):
+        array = getattr(array, "base", None)
+    return array is not None

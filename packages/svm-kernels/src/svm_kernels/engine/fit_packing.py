@@ -44,7 +44,7 @@ def _with_index(points: SparsePoints) -> Points:
 
 @np.errstate(all="ignore")
 def _as_integers(packing: Packing, X: Matrix, n_threads: int) -> IntegerPoints | None:
-    """Guess the unit from a few rows, and return None unless all rows bear that out."""
+    """Guess the step from a few rows, and return None unless all rows bear that out."""
     n_rows, n_features = X.shape
     if packing.is_sparse or n_features < _WORTH_INTEGERS or not HAS_PAIR_PRODUCTS:
         return None
@@ -52,40 +52,40 @@ def _as_integers(packing: Packing, X: Matrix, n_threads: int) -> IntegerPoints |
     sizes = np.abs(sample[sample != 0])
     if not (len(sizes) and sizes.max() / sizes.min() < _LARGEST_INTEGER):
         return None
-    unit, slack = sizes.max() / np.rint(sizes.max() / sizes.min()), _OFF_THE_GRID * sizes.max()
-    if np.abs(sizes - unit * np.rint(sizes / unit)).max() > slack:
+    step, slack = sizes.max() / np.rint(sizes.max() / sizes.min()), _OFF_THE_GRID * sizes.max()
+    if np.abs(sizes - step * np.rint(sizes / step)).max() > slack:
         return None
     integers, squares = np.zeros((n_rows, n_features + n_features % 2), np.int16), np.empty(n_rows)
 
     def pack(rows: slice) -> bool:
         values = packing.points(X[rows], np.float32).values.reshape(-1, n_features)
-        grid = np.float32(unit), np.float32(slack)
+        grid = np.float32(step), np.float32(slack)
         return _round_to_grid(values, *grid, integers[rows], squares[rows])
 
     if not all(for_row_slices(pack, X, n_threads, as_dense=True)) or squares.max() > _LARGEST_SUM:
         return None
     # This is rounded as the loop rounds a dot product, so equal rows are at distance 0.
-    half_norms = squares.astype(np.float32) * np.float32(unit**2 / 2)
+    half_norms = squares.astype(np.float32) * np.float32(step**2 / 2)
     words = integers.view(np.int32)
-    return IntegerPoints(words.ravel(), half_norms, words.shape[1], float(unit**2))
+    return IntegerPoints(words.ravel(), half_norms, words.shape[1], float(step**2))
 
 
 @compiled_sum
 def _round_to_grid(
     values: NDArray[np.float32],
-    unit: np.float32,
+    step: np.float32,
     slack: np.float32,
     integers: NDArray[np.int16],
     squares: NDArray[np.float64],
 ) -> bool:
     """Fill in the integers and each row's sum of their squares; return whether all values fit."""
-    n_fitting, inverse = 0, np.float32(1.0) / unit
+    n_fitting, inverse = 0, np.float32(1.0) / step
     for row in range(np.uint64(values.shape[0])):
         total = np.int64(0)
         for feature in range(np.uint64(values.shape[1])):
             x = values[row, feature]
             rounded = np.rint(x * inverse)
-            fits = (abs(x - rounded * unit) <= slack) & (abs(rounded) <= _LARGEST_INTEGER)
+            fits = (abs(x - rounded * step) <= slack) & (abs(rounded) <= _LARGEST_INTEGER)
             whole = np.int32(rounded if fits else np.float32(0.0))
             integers[row, feature] = whole
             total, n_fitting = total + whole * whole, n_fitting + fits

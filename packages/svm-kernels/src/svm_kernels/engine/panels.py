@@ -1,4 +1,4 @@
-"""The loop that computes every kernel value.
+"""The loop that computes every block and product of kernel values.
 
 One vector's worth of rows is transposed into a *panel*. Other points, the *columns*, stream past it
 in chunks, and each chunk goes through three steps while it is in the first-level cache: sums over

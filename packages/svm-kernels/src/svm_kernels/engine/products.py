@@ -10,7 +10,7 @@ from scipy import sparse
 
 from svm_kernels.arrays import Floats, Matrix, as_matrix, as_rows, row_slices
 from svm_kernels.engine.binary_packing import BinaryPacking, NotBinaryError, binary_packing_for
-from svm_kernels.engine.kernel_engine import KernelEngine, formula_for
+from svm_kernels.engine.kernel_engine import FUNCTION_COST, KernelEngine, formula_for
 from svm_kernels.engine.layouts import DensePoints, Points
 from svm_kernels.engine.packing import Packing, packing_for
 from svm_kernels.engine.single_rows import (
@@ -122,7 +122,7 @@ class KernelExpansion:
             return 0
         if self._packing.is_sparse and self.kernel.definition.basis is Basis.FEATURE_SUM:
             return 0  # Features that only one point has count too, so no index can skip them.
-        row_cost: int = self.Z.size + self.weights.size + 20 * self.Z.shape[0]
+        row_cost: int = self.Z.size + self.weights.size + FUNCTION_COST * self.Z.shape[0]
         return lane_count(np.float64) // 4 + _COST_OF_A_CALL * len(self.bounds) // row_cost
 
     @cached_property

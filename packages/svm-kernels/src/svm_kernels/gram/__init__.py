@@ -8,10 +8,11 @@ from svm_kernels.gram.function import (
     function_blocks,
     take_points,
 )
-from svm_kernels.gram.interface import WORTH_CACHING
+from svm_kernels.gram.interface import DEFAULT_CACHE_BYTES, WORTH_CACHING
 from svm_kernels.gram.sharded import on_current_cluster
 
 __all__ = [
+    "DEFAULT_CACHE_BYTES",
     "SMALL_GRAM",
     "WORTH_CACHING",
     "KernelFunction",

@@ -21,9 +21,11 @@ _USEFUL_COVERAGE = 0.5
 class BlockGram(Gram):
     """A matrix that can compute any block of itself, and so can have a cache."""
 
-    @abstractmethod
     def block(self, rows: Indices, columns: Indices) -> NDArray[Any]:
         """Return K[columns, rows], padded like a tile."""
+        block = aligned_empty(len(columns), padded(len(rows), self.dtype), self.dtype)
+        self.apply_and_store(rows, columns, np.empty((0, len(columns))), block)
+        return block
 
     @abstractmethod
     def apply_and_store(

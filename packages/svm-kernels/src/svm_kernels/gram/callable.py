@@ -17,7 +17,6 @@ from svm_kernels.gram.function import (
 )
 from svm_kernels.gram.interface import WORTH_CACHING
 from svm_kernels.runtime import single_threaded_blas
-from svm_kernels.simd import aligned_empty, padded
 
 _NEIGHBOURS = 128  # A row's reach is taken from its values against this many points.
 _TRIAL_POINTS = 48
@@ -41,11 +40,6 @@ class CallableGram(BlockGram):
 
     def tile(self, rows: Indices) -> NDArray[Any]:
         return self.block(rows, rows)
-
-    def block(self, rows: Indices, columns: Indices) -> NDArray[Any]:
-        block = aligned_empty(len(columns), padded(len(rows), self.dtype), self.dtype)
-        self.apply_and_store(rows, columns, np.empty((0, len(columns))), block)
-        return block
 
     def apply_and_store(
         self, rows: Indices, columns: Indices, weights: Floats, block: NDArray[Any] | None

@@ -6,7 +6,7 @@ from svm_kernels.arrays import Matrix
 from svm_kernels.gram.callable import CallableGram, obstacle_to_blocks
 from svm_kernels.gram.computed import SMALL_GRAM, computed_gram
 from svm_kernels.gram.function import KernelFunction, call_function, count_points
-from svm_kernels.gram.interface import Gram
+from svm_kernels.gram.interface import DEFAULT_CACHE_BYTES, Gram
 from svm_kernels.gram.linear import LinearGram
 from svm_kernels.gram.stored import StoredGram
 from svm_kernels.kernel import Kernel
@@ -18,7 +18,7 @@ def gram_of(
     X: Matrix,
     n_threads: int = 1,
     *,
-    cache_bytes: float = 200 * 2**20,
+    cache_bytes: float = DEFAULT_CACHE_BYTES,
 ) -> Gram:
     """Return the kernel matrix of X for a `Kernel`, for "precomputed", or for a function.
 

@@ -30,7 +30,6 @@ from svm_kernels.gram.cached import BlockGram
 from svm_kernels.gram.class_blocks import ClassBlocks
 from svm_kernels.gram.interface import Gram
 from svm_kernels.kernel import Formula, Kernel
-from svm_kernels.simd import aligned_empty, padded
 
 # Up to this many rows, float32 saves less than checking its rounding costs.
 SMALL_GRAM = 600
@@ -175,9 +174,6 @@ class PackedGram(KernelGram):
         view._class_blocks = ClassBlocks.of(self.engine, codes, n_bytes, self.n_threads)
         return view
 
-    def block(self, rows: Indices, columns: Indices) -> NDArray[Any]:
-        return self.engine.block(rows, columns, self.n_threads)
-
     def apply_and_store(
         self, rows: Indices, columns: Indices, weights: Floats, block: NDArray[Any] | None
     ) -> Floats:
@@ -227,11 +223,6 @@ class RepackedGram(KernelGram):
         points = self.packed(rows)
         engine = KernelEngine(self.packing.kernel, points, points, self.formula)
         return engine.tile(np.arange(len(rows)), self.n_threads)
-
-    def block(self, rows: Indices, columns: Indices) -> NDArray[Any]:
-        block = aligned_empty(len(columns), padded(len(rows), self.dtype), self.dtype)
-        self.apply_and_store(rows, columns, np.empty((0, len(columns))), block)
-        return block
 
     def apply_and_store(
         self, rows: Indices, columns: Indices, weights: Floats, block: NDArray[Any] | None

@@ -16,6 +16,7 @@ Result = TypeVar("Result")
 
 # Below this many vector operations, computing a value again is as fast as reading it from memory.
 WORTH_CACHING = 150
+DEFAULT_CACHE_BYTES = 200 * 2**20
 
 
 class Gram(ABC):

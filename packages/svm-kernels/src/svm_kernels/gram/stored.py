@@ -1,13 +1,12 @@
 """A precomputed kernel matrix."""
 
-from mmap import mmap
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from svm_kernels.arrays import Floats, Indices, Matrix, as_rows
+from svm_kernels.arrays import Floats, Indices, Matrix, as_rows, is_mapped
 from svm_kernels.engine import copy_rows, empty_tile, weighted_sum
 from svm_kernels.gram.interface import Gram
 from svm_kernels.runtime import for_slices
@@ -31,7 +30,7 @@ class StoredGram(Gram):
         is_float = matrix.dtype in (np.float32, np.float64)
         # A data frame's values are in Fortran order, in which rows are slow to read.
         self._matrix = (
-            np.ascontiguousarray(matrix) if is_float and not _is_mapped(matrix) else matrix
+            np.ascontiguousarray(matrix) if is_float and not is_mapped(matrix) else matrix
         )
         # The compiled loops take these. Any other is read by NumPy, several times slower.
         self._is_plain = is_float and self._matrix.flags.c_contiguous
@@ -60,7 +59,3 @@ class StoredGram(Gram):
 
         for_slices(add_up, len(rows), 16 + _VALUES_PER_BLOCK // (1 + len(columns)), self.n_threads)
         return sums
-
-
-def _is_mapped(array: Any) -> bool:
-    return isinstance(array, mmap) or (isinstance(array, np.ndarray) and _is_mapped(array.base))

@@ -72,7 +72,10 @@ def rising_edges(grid: Grid) -> list[Edge]:
 
 
 def widened(grid: Grid, search: Callable[[Sequence[float], Sequence[Kernel]], Grid]) -> Grid:
-    """Add a step beyond an edge, by `search(Cs, kernels)`, while the score rises towards it."""
+    """Add a step beyond an edge, by `search(Cs, kernels)`, while the score rises towards it.
+
+    Kernels of dot products are left as they are: larger settings only make their fits slow.
+    """
     for _ in range(_MOST_WIDENINGS):
         edges = rising_edges(grid)
         if not edges or grid.kernels[0].definition.basis is Basis.DOT_PRODUCT:

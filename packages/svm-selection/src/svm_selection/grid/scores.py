@@ -75,4 +75,5 @@ def joined(grids: Sequence[Grid], axis: int) -> Grid:
         np.concatenate([grid.seconds for grid in grids], axis),
         all(grid.converged for grid in grids),
         StopReason.overall(grid.stop_reason for grid in grids),
+        next((grid.failure for grid in grids if grid.failure), None),
     )

@@ -9,8 +9,9 @@ from collections.abc import Callable, Sequence
 import numpy as np
 from svm_kernels import Gram
 from svm_kernels.arrays import Floats, Indices
+from svm_kernels.gram import DEFAULT_CACHE_BYTES
 from svm_solvers import Program, Solution, Stopping, StopReason, solve
-from svm_solvers.smo import DEFAULT_CACHE_BYTES, ProgramBatch
+from svm_solvers.smo import ProgramBatch
 from svm_solvers.smo.path import FOLDS_AT_ONCE, solve_paths
 
 

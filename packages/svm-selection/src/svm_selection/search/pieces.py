@@ -11,8 +11,9 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 from svm_kernels import Kernel, gram_of
 from svm_kernels.arrays import Floats, Indices, Matrix, as_matrix
+from svm_kernels.gram import DEFAULT_CACHE_BYTES
 from svm_solvers import Stopping, StopReason
-from svm_solvers.smo import DEFAULT_CACHE_BYTES, ProgramBatch
+from svm_solvers.smo import ProgramBatch
 from svm_solvers.smo.path import Paths, PathSeries
 
 from svm_selection.search.wide_data import SharedMatrix

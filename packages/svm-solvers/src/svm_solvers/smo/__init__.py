@@ -5,13 +5,12 @@ from svm_solvers.formulations import largest_nus
 from svm_solvers.smo.active_set import KnownScores
 from svm_solvers.smo.decomposition import Settings
 from svm_solvers.smo.nu_margin import widened_to, with_costs, with_unit_margin
-from svm_solvers.smo.route import DEFAULT_CACHE_BYTES, Shape, room_for
+from svm_solvers.smo.route import Shape, room_for
 from svm_solvers.smo.solver import solve_batch
 from svm_solvers.solutions import Solutions
 from svm_solvers.stopping import GapProgress
 
 __all__ = [
-    "DEFAULT_CACHE_BYTES",
     "GapProgress",
     "KnownScores",
     "ProgramBatch",

@@ -11,6 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 from svm_kernels import Gram
 from svm_kernels.arrays import Indices
+from svm_kernels.gram import DEFAULT_CACHE_BYTES
 from svm_kernels.runtime import map_in_threads
 
 from svm_solvers.program import Program, Solution
@@ -18,7 +19,7 @@ from svm_solvers.smo.active_set import ActiveSet, Known
 from svm_solvers.smo.interior_point_start import interior_point_start
 from svm_solvers.smo.pairs import is_paired, one_of_each_pair
 from svm_solvers.smo.rounding import RoundingCheck
-from svm_solvers.smo.route import DEFAULT_CACHE_BYTES, Route, Shape, choose_route, memory_for
+from svm_solvers.smo.route import Route, Shape, choose_route, memory_for
 from svm_solvers.smo.tile import Goal, solve_subproblem
 from svm_solvers.smo.working_set import (
     LARGEST_WORKING_SET,

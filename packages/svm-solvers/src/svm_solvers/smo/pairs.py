@@ -21,11 +21,6 @@ def is_paired(program: Program) -> bool:
     )
 
 
-def distinct_rows(program: Program) -> Indices:
-    """Return the rows of the tile that the whole program needs."""
-    return np.ascontiguousarray(program.rows[::2]) if is_paired(program) else program.rows
-
-
 def one_of_each_pair(beta: Floats, scores: Floats) -> Indices:
     """Choose the variable that is not 0, or else the one that is closer to leaving 0.
 

@@ -13,7 +13,6 @@ from svm_kernels import Gram
 from svm_kernels.gram import SMALL_GRAM, WORTH_CACHING
 from svm_kernels.simd import padded
 
-DEFAULT_CACHE_BYTES = 200 * 2**20
 MAX_TILE = 8192  # SMO keeps a variable's position in thirteen bits.
 # Computing the whole matrix pays from this many fits on, and this many fits × a value's cost.
 _FITS_TO_HOLD, _COST_TO_HOLD = 4, 350

@@ -6,6 +6,7 @@ from functools import partial
 
 import numpy as np
 from svm_kernels import Gram
+from svm_kernels.gram import DEFAULT_CACHE_BYTES
 
 from svm_solvers.batch import ProgramBatch
 from svm_solvers.program import Program, Solution
@@ -13,7 +14,7 @@ from svm_solvers.scheduling import Solver, solve_each
 from svm_solvers.smo.active_set import KnownScores
 from svm_solvers.smo.decomposition import Decomposition, Settings
 from svm_solvers.smo.nu_margin import USUAL_MARGIN, meet_tolerance, solve_for_margin
-from svm_solvers.smo.route import DEFAULT_CACHE_BYTES, Route, Shape, room_for
+from svm_solvers.smo.route import Route, Shape, room_for
 from svm_solvers.smo.tile import solve_small
 from svm_solvers.solutions import Solutions
 from svm_solvers.stopping import Stopping
@@ -65,7 +66,9 @@ def solve_batch(
     found, waiting = None, [0]
     if len(batch) > 1:
         tol = stopping.tol * USUAL_MARGIN if finds_margin else stopping.tol
-        found, is_solved = solve_small(gram, batch, replace(stopping, tol=tol))
+        found, is_solved = solve_small(
+            gram, batch, replace(stopping, tol=tol), settings.cache_bytes
+        )
         if finds_margin:
             is_solved &= meet_tolerance(found, stopping.tol)
         waiting = np.flatnonzero(~is_solved).tolist()

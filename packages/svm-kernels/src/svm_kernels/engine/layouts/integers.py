@@ -1,4 +1,4 @@
-"""Rows of small whole numbers times one unit, such as pixels and counts.
+"""Rows of small whole numbers times one step, such as pixels and counts.
 
 One instruction multiplies twice as many 16-bit integers as floats, and their sums are exact.
 """
@@ -18,7 +18,7 @@ from svm_kernels.simd import as_floats, filled, load, pair_products, store
 class IntegerPoints(NamedTuple):
     """Point i is `words[i * n_words : (i + 1) * n_words]`, with two features in each word.
 
-    A dot product is `unit` times that of the integers.
+    A dot product is `unit`, the step's square, times that of the integers.
     """
 
     words: NDArray[np.int32]

@@ -5,13 +5,12 @@ that every type gives the bits of its float64 copy.
 """
 
 import math
-import mmap
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
-from svm_kernels.arrays import Indices, Matrix, as_rows
+from svm_kernels.arrays import Indices, Matrix, as_rows, is_mapped
 
 from svm_solvers.linear.design.conversion import READABLE_TYPES
 
@@ -33,7 +32,7 @@ def stored_form(X: Matrix) -> Matrix:
         if n_values > _FEW_VALUES and _is_mostly_zero(X):
             return _as_csr(X)
         # Rows that lie apart are slow to read, and float64 is no larger in another order.
-        return np.ascontiguousarray(X) if X.dtype == np.float64 and not _is_mapped(X) else X
+        return np.ascontiguousarray(X) if X.dtype == np.float64 and not is_mapped(X) else X
     X = _with_values(X, _readable(X.data))
     if X.nnz >= _SPARSE_BELOW * n_values and n_values <= _MOST_MADE_DENSE:
         return _readable(_with_values(X, _narrowed(X.data)).toarray())
@@ -45,7 +44,7 @@ def for_random_access(X: Matrix) -> Matrix:
     if sparse.issparse(X) or X.strides[1] == X.itemsize:
         return X
     kind = _narrowest_type(X)
-    return X if kind.itemsize == 8 and _is_mapped(X) else np.ascontiguousarray(X, kind)
+    return X if kind.itemsize == 8 and is_mapped(X) else np.ascontiguousarray(X, kind)
 
 
 def renumbered_features(X: Matrix) -> tuple[NDArray[np.uint32], Indices]:
@@ -93,12 +92,6 @@ def _sorted(X: Matrix) -> Matrix:
     """`as_rows` would sort a float64 copy, in case repeated entries overflow X's own type."""
     X = sparse.csr_array(X)
     return X if X.has_canonical_format else sparse.csr_array(X.sorted_indices())
-
-
-def _is_mapped(X: Any) -> bool:
-    while not isinstance(X, mmap.mmap | None):
-        X = getattr(X, "base", None)
-    return X is not None
 
 
 def _row_blocks(X: NDArray[Any]) -> list[slice]:

@@ -8,6 +8,7 @@ from itertools import chain
 import numpy as np
 from svm_kernels import Gram
 from svm_kernels.arrays import Floats
+from svm_kernels.gram import DEFAULT_CACHE_BYTES
 
 from svm_solvers.batch import ProgramBatch
 from svm_solvers.feasible import starting_near
@@ -15,7 +16,7 @@ from svm_solvers.program import Program, Solution
 from svm_solvers.scheduling import Solver, solve_each
 from svm_solvers.smo.decomposition import Decomposition, Settings
 from svm_solvers.smo.path.fold_seeding import seed_folds
-from svm_solvers.smo.route import DEFAULT_CACHE_BYTES, Route, Shape, choose_route, room_for
+from svm_solvers.smo.route import Route, Shape, choose_route, room_for
 from svm_solvers.smo.tile import FREE_SHARE_TO_SCALE, MOST_GROWTH, ONTO_THE_BOUND, solve_in_tiles
 from svm_solvers.stopping import Stopping, StopReason
 
@@ -70,7 +71,7 @@ def solve_paths(
         raise ValueError(f"`shares` has shape {shares.shape}, for {len(batch.rows)} variables.")
     costs, shape = np.asarray(Cs, dtype=np.float64), (len(shares), len(Cs), -1)
     guess = np.concatenate([np.empty(0), *(solution.beta for solution in known)])
-    found, is_solved = solve_in_tiles(gram, batch, guess, shares, costs, stopping)
+    found, is_solved = solve_in_tiles(gram, batch, guess, shares, costs, stopping, cache_bytes)
     betas, scores, levels = (
         part.reshape(shape) for part in (found.betas, found.scores, found.levels)
     )

@@ -8,7 +8,7 @@ from svm_kernels import Gram
 from svm_kernels.arrays import Floats
 
 from svm_solvers.batch import ProgramBatch
-from svm_solvers.smo.pairs import distinct_rows, is_paired
+from svm_solvers.smo.pairs import is_paired
 from svm_solvers.smo.path.paths import Paths, solve_paths
 from svm_solvers.smo.route import Route, Shape, choose_route
 from svm_solvers.stopping import Stopping
@@ -67,6 +67,6 @@ class PathSeries:
         return paths
 
     def _hold(self, gram: Gram, batch: ProgramBatch, n_folds: int) -> Gram | None:
-        rows, n_fits = distinct_rows(batch.program(0)), n_folds * len(self._Cs) * self._length
+        rows, n_fits = batch.rows[::2].copy(), n_folds * len(self._Cs) * self._length
         route = choose_route(Shape.of(gram, len(batch.rows), n_fits, len(rows)), self._cache_bytes)
         return gram.holding(rows) if route is Route.HELD_MATRIX else None

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from svm_kernels import Gram
 from svm_kernels.arrays import Floats, Indices
 from svm_kernels.engine import COMPLETE_TILE, RowSource, tile_from_matrix
+from svm_kernels.gram import DEFAULT_CACHE_BYTES
 from svm_kernels.runtime import run_together
 
 from svm_solvers.batch import ProgramBatch
@@ -27,13 +28,13 @@ from svm_solvers.solutions import Solutions
 from svm_solvers.stopping import Stopping
 
 _VARIABLES_PER_THREAD = 1500  # With fewer, waking a thread takes longer than the work.
-_MOST_SHARED_ROWS = 2896  # Their whole matrix takes 64 MB.
+_MOST_SHARED_BYTES = 2**26  # for the whole matrix
 _STEP_ROUNDING = 1e-15  # of a score, as a share of the largest
 _SMALLEST_TARGET = 1e-20  # Scores are counted in units of the target, and must not overflow.
 
 
 def solve_small(
-    gram: Gram, batch: ProgramBatch, stopping: Stopping
+    gram: Gram, batch: ProgramBatch, stopping: Stopping, cache_bytes: float = DEFAULT_CACHE_BYTES
 ) -> tuple[Solutions, NDArray[np.bool_]]:
     """Run SMO on the programs that suit one tile while that goes quickly; say which it solved."""
     joined, zeros = batch.joined, np.zeros(len(batch.rows))
@@ -41,7 +42,7 @@ def solve_small(
         joined.linear, zeros, joined.start, (joined.lower, joined.upper), joined.groups
     )
     tables = Tables.of(table, batch.rows, batch.starts, joined.n_groups)
-    budget, rounding = _run(gram, batch, tables, 1, stopping)
+    budget, rounding = _run(gram, batch, tables, 1, stopping, cache_bytes)
     beta, n_steps = table[BETA], tables.outcomes[STEPS].astype(np.int64)
     errors = rounding * np.add.reduceat(np.abs(beta), batch.starts[:-1]) + _drift(batch, n_steps)
     found = Solutions.at(joined, batch.starts, beta, table[SCORE], n_steps)
@@ -50,12 +51,18 @@ def solve_small(
 
 
 def solve_in_tiles(
-    gram: Gram, batch: ProgramBatch, guess: Floats, shares: Floats, Cs: Floats, stopping: Stopping
+    gram: Gram,
+    batch: ProgramBatch,
+    guess: Floats,
+    shares: Floats,
+    Cs: Floats,
+    stopping: Stopping,
+    cache_bytes: float,
 ) -> tuple[Outcomes, NDArray[np.bool_]]:
     """Do the same for the small programs' `Variants`, and say which of those it solved."""
     variants = Variants.of(batch, guess, shares, Cs)
     found, growth = variants.found, min(Cs[-1] / Cs[0], MOST_GROWTH)
-    budget, rounding = _run(gram, batch, variants, len(found.betas), stopping)
+    budget, rounding = _run(gram, batch, variants, len(found.betas), stopping, cache_bytes)
     errors = rounding * found.sizes + growth * _drift(batch, found.n_steps.cumsum(0))
     return found, _is_solved(found.gaps, errors, stopping) & (found.n_steps < budget)
 
@@ -70,7 +77,12 @@ def _is_solved(gaps: Floats, errors: Floats, stopping: Stopping) -> NDArray[np.b
 
 
 def _run(
-    gram: Gram, batch: ProgramBatch, job: Tables | Variants, n_fits: int, stopping: Stopping
+    gram: Gram,
+    batch: ProgramBatch,
+    job: Tables | Variants,
+    n_fits: int,
+    stopping: Stopping,
+    cache_bytes: float,
 ) -> tuple[int, float]:
     """Give each small program a tile. Return the steps allowed, and the error of a kernel value."""
     sizes = batch.sizes
@@ -98,9 +110,10 @@ def _run(
         n_threads = min(gram.n_threads, len(programs), worthwhile)
         run_together(lambda: job.solve(queue, *new_tile(size), goal, stopping), n_threads)
 
-    tiled = sizes[order[:n_tiled]]
+    tiled, n_values = sizes[order[:n_tiled]], len(gram) ** 2
+    has_room = 8 * n_values <= min(cache_bytes, _MOST_SHARED_BYTES)
     # The tiles of pairs of classes overlap, and together hold more values than the whole matrix.
-    if n_tiled > 1 and len(gram) <= _MOST_SHARED_ROWS and tiled @ tiled >= len(gram) ** 2:
+    if n_tiled > 1 and has_room and tiled @ tiled >= n_values:
         on_demand(order[:n_tiled], partial(tile_from_matrix, gram.tile(np.arange(len(gram)))))
     elif n_tiled:
         map_over_gram(on_own_tile, gram, tiled.tolist())
