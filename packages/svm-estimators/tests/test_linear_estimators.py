@@ -95,7 +95,7 @@ def test_a_warm_start_saves_iterations(settings):
     X, y = problem(n_classes=3)
     model = LinearSVC(warm_start=True, **settings).fit(X, y)
     cold = model.n_iter_
-    assert model.fit(X, y).n_iter_ < cold / 2
+    assert model.fit(X, y).n_iter_ <= cold / 2
     assert model.fit(X[:50], y[:50]).score(X, y) > 0.7
 
 

@@ -15,9 +15,9 @@ from svm_solvers.stopping import Stopping, StopReason
 
 USUAL_MARGIN = 0.02  # Most ρ are larger, so this × tol usually makes one solve enough.
 _NARROWEST = 1e-9
-# The search for a margin ends after 6 to 100 times the first solve's steps. Most searches fail,
+# The search for a margin ends after 4 to 100 times the first solve's steps. Most searches fail,
 # so only a small program, whose steps are cheap, gets more than the least.
-_LEAST_PATIENCE, _MOST_PATIENCE, _CHEAP_WORK = 6, 100, 1e8  # The last is steps × variables.
+_LEAST_PATIENCE, _MOST_PATIENCE, _CHEAP_WORK = 4, 100, 1e8  # The last is steps × variables.
 
 
 def _margins(found: Solutions) -> tuple[Floats, NDArray[np.bool_]]:
