@@ -1,5 +1,6 @@
 """Choose the variables for the next tile."""
 
+import math
 from functools import partial
 from typing import NamedTuple
 
@@ -19,7 +20,7 @@ _DISPLACED = 1.2  # Each kept variable takes the place of this many random ones.
 _WORTH_A_SHORTLIST, _SHORTLISTED, _SAMPLED = 24, 3, 32
 _CROWDED, _LARGEST_WHOLE = 0.4, 2304
 LARGEST_WORKING_SET = 1440  # that a caller may ask for
-_ACTIVE_PER_PLACE, _LARGEST_GROWN = 512, 4096  # The float32 tile then takes 64 MB.
+_VALUES_PER_ACTIVE, _LARGEST_GROWN = 16, 4096  # The float32 tile then takes 64 MB.
 
 
 class _Ranking(NamedTuple):
@@ -52,17 +53,17 @@ def grown_size(usual: int, n_active: int, n_free: int = 0) -> int:
     """Let the tile grow, given how many variables of the last one are free.
 
     Free variables that do not fit in one tile take tens of rounds to settle, so one larger tile of
-    all active variables is then cheaper. And among millions, a larger tile is still a small part of
+    all active variables is then cheaper. And among very many, a larger tile is still a small part of
     the work, and saves passes over the scores and round trips to a cluster.
 
     >>> [grown_size(1024, 2000, n_free) for n_free in (300, 600)]
     [1024, 2000]
-    >>> [grown_size(1024, n_active) for n_active in (300_000, 10**6, 10**7)]
-    [1024, 1920, 4096]
+    >>> [grown_size(1024, n_active) for n_active in (50_000, 300_000, 10**7)]
+    [1024, 2176, 4096]
     """
     if n_free >= _CROWDED * usual and n_active <= _LARGEST_WHOLE:
         return n_active
-    return max(usual, min(_LARGEST_GROWN, n_active // _ACTIVE_PER_PLACE // 64 * 64))
+    return max(usual, min(_LARGEST_GROWN, math.isqrt(_VALUES_PER_ACTIVE * n_active) // 64 * 64))
 
 
 def choose_working_set(state: ActiveSet, previous: Indices, size: int, seed: int) -> Indices:
