@@ -20,7 +20,9 @@ _DISPLACED = 1.2  # Each kept variable takes the place of this many random ones.
 _WORTH_A_SHORTLIST, _SHORTLISTED, _SAMPLED = 24, 3, 32
 _CROWDED, _LARGEST_WHOLE = 0.4, 2304
 LARGEST_WORKING_SET = 1440  # that a caller may ask for
-_VALUES_PER_ACTIVE, _LARGEST_GROWN = 16, 4096  # The float32 tile then takes 64 MB.
+# A tile grows with the root of the active variables, until its columns would crowd the CPU's cache.
+_VALUES_PER_ACTIVE, _LARGEST_BY_ROOT = 16, 2048
+_ACTIVE_PER_PLACE, _LARGEST_GROWN = 512, 4096  # Among millions it grows again, to 64 MB in float32.
 
 
 class _Ranking(NamedTuple):
@@ -59,11 +61,13 @@ def grown_size(usual: int, n_active: int, n_free: int = 0) -> int:
     >>> [grown_size(1024, 2000, n_free) for n_free in (300, 600)]
     [1024, 2000]
     >>> [grown_size(1024, n_active) for n_active in (50_000, 300_000, 10**7)]
-    [1024, 2176, 4096]
+    [1024, 2048, 4096]
     """
     if n_free >= _CROWDED * usual and n_active <= _LARGEST_WHOLE:
         return n_active
-    return max(usual, min(_LARGEST_GROWN, math.isqrt(_VALUES_PER_ACTIVE * n_active) // 64 * 64))
+    by_root = min(_LARGEST_BY_ROOT, math.isqrt(_VALUES_PER_ACTIVE * n_active))
+    grown = max(by_root, min(_LARGEST_GROWN, n_active // _ACTIVE_PER_PLACE))
+    return max(usual, grown // 64 * 64)
 
 
 def choose_working_set(state: ActiveSet, previous: Indices, size: int, seed: int) -> Indices:
