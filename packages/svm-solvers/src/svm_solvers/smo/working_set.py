@@ -55,7 +55,7 @@ def grown_size(usual: int, n_active: int, n_free: int = 0) -> int:
     """Let the tile grow, given how many variables of the last one are free.
 
     Free variables that do not fit in one tile take tens of rounds to settle, so one larger tile of
-    all active variables is then cheaper. And among very many, a larger tile is still a small part of
+    all active variables is then cheaper. Among very many, a larger tile is still a small part of
     the work, and saves passes over the scores and round trips to a cluster.
 
     >>> [grown_size(1024, 2000, n_free) for n_free in (300, 600)]
