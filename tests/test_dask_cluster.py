@@ -180,6 +180,8 @@ def test_a_worker_that_dies_or_joins_changes_only_the_time(client, ledger, monke
     """The dead worker's nanny starts a new one, which joins later in the same fit."""
     (X, y), model = noisy(12000), SVC(n_jobs=1)
     pids = client.run(os.getpid)
+    # So short a fit could otherwise end before it next asks who the workers are.
+    monkeypatch.setattr(connection, "_SECONDS_BETWEEN_COUNTS", 0)
     before_product(monkeypatch, 3, partial(os.kill, min(pids.values()), signal.SIGKILL))
     before_product(monkeypatch, 6, partial(client.wait_for_workers, 2, timeout=60))
     assert_same_bits(fit_on_cluster(model, X, y), clone(model).fit(X, y))
