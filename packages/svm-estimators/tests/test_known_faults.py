@@ -265,3 +265,12 @@ def test_a_nu_too_small_for_any_margin_is_reported(kernel):
     X, y = blobs(500, 2, radius=0.5)
     with pytest.warns(ConvergenceWarning, match="Raise nu"):
         assert NuSVC(nu=0.1, kernel=kernel).fit(X, y).stop_reason_ == "no_margin"
+
+
+def test_once_nu_regression_interpolates_a_larger_c_costs_no_more_steps():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(1100, 30))
+    y = X[:, 0] + 0.3 * rng.normal(size=len(X))
+    small, large = (NuSVR(C=C).fit(X, y) for C in (1e2, 1e5))
+    assert large.n_iter_ < 2 * small.n_iter_
+    assert large.predict(X) == pytest.approx(y, abs=2e-3)

@@ -90,12 +90,14 @@ def test_too_few_iterations_warn():
         assert LinearSVC(loss="hinge", max_iter=2).fit(*problem()).n_iter_ == 2
 
 
-@pytest.mark.parametrize("settings", [{}, {"solver": "dual_cd"}, {"penalty": "l1"}], ids=str)
+@pytest.mark.parametrize(
+    "settings", [{}, {"solver": "dual_cd"}, {"penalty": "l1", "C": 100}], ids=str
+)
 def test_a_warm_start_saves_iterations(settings):
     X, y = problem(n_classes=3)
     model = LinearSVC(warm_start=True, **settings).fit(X, y)
     cold = model.n_iter_
-    assert model.fit(X, y).n_iter_ <= cold / 2
+    assert model.fit(X, y).n_iter_ < cold / 2
     assert model.fit(X[:50], y[:50]).score(X, y) > 0.7
 
 

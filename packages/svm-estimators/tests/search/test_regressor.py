@@ -95,3 +95,10 @@ def test_an_epsilon_that_clearly_wins_at_the_edge_is_reported():
 def test_a_negative_epsilon_is_named():
     with pytest.raises(ValueError, match="'epsilons' parameter"):
         SVRCV(epsilons=[-1]).fit(*problem())
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+def test_with_no_time_the_middle_epsilon_is_chosen_whatever_their_order():
+    X = np.random.default_rng(0).normal(size=(60, 3))
+    search = SVRCV(epsilons=[0.03, 0.3, 0.1], max_time=1e-9).fit(X, X[:, 0])
+    assert search.best_params_["epsilon"] == 0.1

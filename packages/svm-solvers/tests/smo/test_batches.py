@@ -105,3 +105,15 @@ def test_joined_nu_problems_each_start_with_their_own_sums(seed):
         assert_allclose(np.bincount(program.groups, program.start), [-half, half], rtol=1e-12)
     with pytest.raises(ValueError, match=r"infeasible: nu=1,"):
         nu_classification(signs, [0.1, 1, 0.1], weights, starts=starts)
+
+
+def test_overlapping_tiles_have_the_same_bits_from_a_shared_matrix_or_on_their_own():
+    X = sparse.random_array((90, 400), density=0.05, format="csr", rng=0)
+    pairs = [np.flatnonzero(np.arange(90) % 3 != left_out) for left_out in range(3)]
+    programs = [classification(np.resize([1, -1], 60), 5.0, rows) for rows in pairs]
+    (shared, is_solved), (own, _) = (
+        solve_small(gram_of(KERNEL, X), ProgramBatch.of(programs), TIGHT, cache_bytes)
+        for cache_bytes in (2**20, 0)
+    )
+    assert is_solved.all()
+    assert_array_equal(shared.beta, own.beta)
