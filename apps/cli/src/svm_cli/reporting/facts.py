@@ -10,6 +10,7 @@ from svm_cli.modelling import Model, class_details, score_lines
 
 Facts = list[tuple[str, str]]
 KIND_TITLES = {"number": "Numbers", "date": "Dates", "category": "Categories", "text": "Text"}
+_MOST_LISTED = 20
 
 
 def model_facts(model: Model) -> Facts:
@@ -83,8 +84,9 @@ def print_facts(facts: Facts) -> None:
 
 
 def _joined(texts: Iterable[str]) -> str:
-    texts, most = list(texts), 20
-    return ", ".join(texts[:most]) + (f" and {len(texts) - most:,} more" * (len(texts) > most))
+    texts = list(texts)
+    n_more = len(texts) - _MOST_LISTED
+    return ", ".join(texts[:_MOST_LISTED]) + (f" and {n_more:,} more" if n_more > 0 else "")
 
 
 def _settings(model: Model) -> dict[str, Any]:

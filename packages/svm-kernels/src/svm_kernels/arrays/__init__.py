@@ -10,7 +10,14 @@ from svm_kernels.arrays.matrices import (
     is_mapped,
     read_only,
 )
-from svm_kernels.arrays.slices import dense_rows, for_row_slices, row_slices, sample_rows, take_rows
+from svm_kernels.arrays.slices import (
+    dense_rows,
+    for_row_slices,
+    row_slices,
+    sample_rows,
+    scattered_rows,
+    take_rows,
+)
 
 __all__ = [
     "MAX_FEATURES",
@@ -25,5 +32,6 @@ __all__ = [
     "read_only",
     "row_slices",
     "sample_rows",
+    "scattered_rows",
     "take_rows",
 ]

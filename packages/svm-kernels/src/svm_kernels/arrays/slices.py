@@ -51,10 +51,16 @@ def take_rows(X: Matrix, rows: Indices, n_threads: int) -> Matrix:
     return taken
 
 
+def scattered_rows(n_rows: int) -> Indices:
+    """Return the numbers of the few rows that stand for all of them."""
+    if n_rows <= _SAMPLE_ROWS:
+        return np.arange(n_rows)
+    return (_SAMPLE_PLACES * n_rows).astype(np.int64)
+
+
 def sample_rows(X: Matrix) -> tuple[Floats, Indices]:
     """Return a few scattered rows, and their features: of a sparse matrix, only those in use."""
-    rows = (_SAMPLE_PLACES * X.shape[0]).astype(np.int64)
-    rows = rows if X.shape[0] > _SAMPLE_ROWS else np.arange(X.shape[0])
+    rows = scattered_rows(X.shape[0])
     if not sparse.issparse(X):
         return dense_rows(X, rows), np.arange(X.shape[1])
     stored = X[rows]

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from svm_kernels.arrays import Matrix, for_row_slices
+from svm_kernels.arrays import Matrix, for_row_slices, scattered_rows
 from svm_kernels.engine.layouts import IntegerPoints, InvertedPoints, Points, SparsePoints
 from svm_kernels.engine.packing import Packing
 from svm_kernels.kernel import Basis
@@ -11,7 +11,6 @@ from svm_kernels.runtime import compiled_sum
 from svm_kernels.simd import HAS_PAIR_PRODUCTS
 
 _WORTH_INTEGERS = 128  # features
-_SAMPLE_ROWS = 32
 _LARGEST_INTEGER, _LARGEST_SUM = 2**15 - 1, 2**31 - 1
 _OFF_THE_GRID = 2.0**-22  # of the largest value: the few roundings that float32 data has had
 # In a larger share of the rows, a feature is cheaper in the panel than in the index.
@@ -48,7 +47,7 @@ def _as_integers(packing: Packing, X: Matrix, n_threads: int) -> IntegerPoints |
     n_rows, n_features = X.shape
     if packing.is_sparse or n_features < _WORTH_INTEGERS or not HAS_PAIR_PRODUCTS:
         return None
-    sample = packing.points(X[:: 1 + n_rows // _SAMPLE_ROWS], np.float64).values
+    sample = packing.points(X[scattered_rows(n_rows)], np.float64).values
     sizes = np.abs(sample[sample != 0])
     if not (len(sizes) and sizes.max() / sizes.min() < _LARGEST_INTEGER):
         return None

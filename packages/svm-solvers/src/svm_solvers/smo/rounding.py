@@ -2,7 +2,7 @@
 
 Scores are sums of float32 kernel values, and their errors grow with C. The size of those errors is
 measured, by computing a sample of the scores again in float64. Then every score whose error could
-hide a violation is computed again too.
+hide a violation is computed again too. If even the worst case could hide none, nothing is computed.
 """
 
 import numpy as np
@@ -31,11 +31,10 @@ class RoundingCheck:
 
     def run(self, tol: float) -> float:
         """Correct every score whose error could matter; return the largest error found."""
-        state = self._state
-        if not len(self._doubtful(self._worst_case(), tol)):
+        worst_case = self._worst_case()
+        if not len(self._doubtful(worst_case, tol)):
             return 0.0
-        near = np.flatnonzero(state.violations > -tol)
-        near = near[self._worst_case()[near] > _NEGLIGIBLE * tol]
+        near = np.flatnonzero((self._state.violations > -tol) & (worst_case > _NEGLIGIBLE * tol))
         largest = self._correct(near[:: 1 + len(near) // _SAMPLE])
         while True:
             doubt = np.minimum(self._worst_case(), self._rounding * self._scale)

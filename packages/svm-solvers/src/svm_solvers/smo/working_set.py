@@ -18,6 +18,7 @@ _DISPLACED = 1.2  # Each kept variable takes the place of this many random ones.
 # From this many active variables for each place, a sample first rules out most of them. About
 # `_SHORTLISTED` for each place remain on each side, and `_SAMPLED` of those were in the sample.
 _WORTH_A_SHORTLIST, _SHORTLISTED, _SAMPLED = 24, 3, 32
+# Once this share of a usual tile is free, up to so many active variables all go into one.
 _CROWDED, _LARGEST_WHOLE = 0.4, 2304
 LARGEST_WORKING_SET = 1440  # that a caller may ask for
 # A tile grows with the root of the active variables, until its columns would crowd the CPU's cache.
@@ -51,7 +52,7 @@ def usual_size(n_variables: int, n_programs: int) -> int:
     return size if n_programs == 1 else size * LARGEST_WORKING_SET // 1024
 
 
-def grown_size(usual: int, n_active: int, n_free: int = 0) -> int:
+def grown_size(usual: int, n_active: int, n_free: int) -> int:
     """Let the tile grow, given how many variables of the last one are free.
 
     Free variables that do not fit in one tile take tens of rounds to settle, so one larger tile of
@@ -60,7 +61,7 @@ def grown_size(usual: int, n_active: int, n_free: int = 0) -> int:
 
     >>> [grown_size(1024, 2000, n_free) for n_free in (300, 600)]
     [1024, 2000]
-    >>> [grown_size(1024, n_active) for n_active in (50_000, 300_000, 10**7)]
+    >>> [grown_size(1024, n_active, 0) for n_active in (50_000, 300_000, 10**7)]
     [1024, 2048, 4096]
     """
     if n_free >= _CROWDED * usual and n_active <= _LARGEST_WHOLE:
