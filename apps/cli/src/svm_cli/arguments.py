@@ -169,7 +169,13 @@ def _add_training(parser: ArgumentParser) -> None:
         "--max-time", type=_number(float, 0.001, 10**9), metavar="SECONDS", help="for the whole run"
     )
     add("--approximate", action="store_true", help="a linear machine on Nyström features")
-    add("--components", type=_number(int, 2, MAX_COMPONENTS), metavar="N", help="of those features")
+    add(
+        "--components",
+        type=_number(int, 2, MAX_COMPONENTS),
+        default=0,
+        metavar="N",
+        help="of those features",
+    )
     add(
         "--search-rows",
         type=_number(int, 50, 10**9),

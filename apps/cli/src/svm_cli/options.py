@@ -43,7 +43,7 @@ class TrainingOptions:
     balanced: bool = False
     standardize: bool = True
     approximate: bool = False
-    components: int | None = None
+    components: int = 0  # Training replaces 0 by a number that suits the rows.
     search_rows: int = 5000
     seed: int = 0
     threads: int | None = None

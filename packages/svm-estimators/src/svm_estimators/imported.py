@@ -25,6 +25,7 @@ from svm_estimators._base import (
     LinearMachine,
     SingleMachine,
     features,
+    is_given,
 )
 from svm_estimators.linear_svc import LinearSVC
 from svm_estimators.linear_svr import LinearSVR
@@ -99,7 +100,7 @@ class _AnyWidth(_Imported, KernelMachine):
         width = rows.shape[1]
         if width == self.n_features_in_:
             return self, X
-        if self._is_stored:  # Later columns are training rows that are not support vectors.
+        if is_given(self.kernel):  # Later columns are training rows that are not support vectors.
             return self, rows[:, : self.n_features_in_]
         if width < self.n_features_in_:
             return self, _widened(rows, self.n_features_in_)
@@ -195,10 +196,12 @@ class ImportedNuSVR(_ImportedMachine, NuSVR):
     """A `NuSVR` from a LIBSVM model."""
 
 
-IMPORTED: dict[str, Any] = {
-    "c_svc": ImportedSVC,
-    "nu_svc": ImportedNuSVC,
-    "one_class": ImportedOneClassSVM,
-    "epsilon_svr": ImportedSVR,
-    "nu_svr": ImportedNuSVR,
+# By LIBSVM's `svm_type`: the estimator that fits such a model, and the one that holds it when read.
+SVM_TYPES: dict[str, tuple[Any, Any]] = {
+    "c_svc": (SVC, ImportedSVC),
+    "nu_svc": (NuSVC, ImportedNuSVC),
+    "one_class": (OneClassSVM, ImportedOneClassSVM),
+    "epsilon_svr": (SVR, ImportedSVR),
+    "nu_svr": (NuSVR, ImportedNuSVR),
 }
+IMPORTED = {name: imported for name, (_, imported) in SVM_TYPES.items()}

@@ -10,8 +10,6 @@ from svm_cli.modelling.scores import (
     TITLES,
     Predictions,
     all_scores,
-    auc,
-    average_precision,
     class_details,
     class_scores,
     confusion_matrix,
@@ -20,6 +18,7 @@ from svm_cli.modelling.scores import (
     novelty_scores,
     regression_scores,
     score_lines,
+    search_score,
 )
 from svm_cli.modelling.splits import Splitter
 from svm_cli.modelling.training import Training, train_and_test
@@ -36,8 +35,6 @@ __all__ = [
     "Splitter",
     "Training",
     "all_scores",
-    "auc",
-    "average_precision",
     "class_details",
     "class_scores",
     "confusion_matrix",
@@ -48,5 +45,6 @@ __all__ = [
     "regression_scores",
     "save_model_file",
     "score_lines",
+    "search_score",
     "train_and_test",
 ]

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
+from svm_estimators.io import step_at
 from svm_kernels.arrays import Floats, Indices
 
 from svm_cli.modelling.predictor import Predictor
@@ -40,10 +41,7 @@ class Model:
     @property
     def machine(self) -> Any:
         """The estimator, or the one inside it if it is a pipeline or a search."""
-        machine = self.predictor.estimator
-        while hasattr(machine, "steps") or hasattr(machine, "best_estimator_"):
-            machine = machine[-1] if hasattr(machine, "steps") else machine.best_estimator_
-        return machine
+        return step_at(self.predictor.estimator, -1)
 
     @property
     def kernel_name(self) -> str:

@@ -7,7 +7,7 @@ from svm_kernels import Kernel, kernel_matrix
 from svm_kernels.arrays import Floats, Matrix
 from svm_kernels.runtime import single_threaded_blas
 
-DEFAULT_COMPONENTS, _LEAST_COMPONENTS = 500, 100
+_USUAL_COMPONENTS, _LEAST_COMPONENTS = 500, 100
 _MOST_FEATURE_BYTES = 4e9
 _ONLY_ROUNDING = 1e-13  # An eigenvalue below this share of the largest says nothing.
 
@@ -18,7 +18,7 @@ def component_count(n_rows: int) -> int:
     >>> component_count(100_000), component_count(2_000_000)
     (500, 250)
     """
-    return max(_LEAST_COMPONENTS, min(DEFAULT_COMPONENTS, int(_MOST_FEATURE_BYTES / (8 * n_rows))))
+    return max(_LEAST_COMPONENTS, min(_USUAL_COMPONENTS, int(_MOST_FEATURE_BYTES / (8 * n_rows))))
 
 
 @dataclass(frozen=True)

@@ -17,7 +17,7 @@ from svm_solvers import StopReason
 from svm_cli.messages import progress
 from svm_cli.modelling.budget import Budget
 from svm_cli.modelling.estimators import Hyperparameters, make_estimator
-from svm_cli.modelling.nystroem import DEFAULT_COMPONENTS, NystroemMap
+from svm_cli.modelling.nystroem import NystroemMap
 from svm_cli.modelling.scaling import KernelColumns, Scaling, fit_scaling
 from svm_cli.modelling.scores import Predictions
 from svm_cli.modelling.splits import N_FOLDS, Splitter
@@ -107,8 +107,7 @@ def fit_predictor(
     scaling, landmarks = fit_scaling(features, options), None
     X = scaling.apply(features)
     if options.approximate and not setting.kernel.definition.is_linear:
-        n_components = options.components or DEFAULT_COMPONENTS
-        landmarks = NystroemMap.fit(X, setting.kernel, n_components, options.seed)
+        landmarks = NystroemMap.fit(X, setting.kernel, options.components, options.seed)
         X = _mapped(X, landmarks, options.threads)
     sigmoid = None if held_out is None else _sigmoid_from(held_out, options)
     estimator = make_estimator(setting, options, calibrated=sigmoid is None)

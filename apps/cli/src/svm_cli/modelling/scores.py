@@ -12,6 +12,7 @@ from svm_calibration import brier_score, log_loss
 from svm_kernels.arrays import Floats, Indices
 
 from svm_cli.messages import counted
+from svm_cli.options import TrainingOptions
 
 TITLES = {
     "accuracy": "Accuracy",
@@ -124,6 +125,22 @@ def regression_scores(truth: Floats, predicted: Floats) -> dict[str, float]:
         "rmse": math.sqrt(squared),
         "mae": float(np.mean(np.abs(truth - predicted))),
     }
+
+
+def search_score(truth: NDArray[Any], answers: NDArray[Any], options: TrainingOptions) -> float:
+    """Return the chosen metric, with the sign that makes higher better.
+
+    `answers` are predictions; or for the `RANKINGS`, a column of scores for each class.
+    """
+    metric = options.metric
+    if options.is_regression:
+        return regression_scores(truth, answers)[metric] * (-1 if metric in ERRORS else 1)
+    if metric == "average_precision":
+        return average_precision(truth == options.positive, answers[:, options.positive]) or 0.0
+    if metric == "auc":
+        area = auc(truth, answers)
+        return 0.5 if area is None else area
+    return label_scores(truth, answers)[metric]
 
 
 def all_scores(answers: Predictions, is_regression: bool) -> dict[str, float]:

@@ -27,16 +27,9 @@ from svm_cli.modelling.estimators import (
     make_estimator,
     uses_linear_solver,
 )
-from svm_cli.modelling.nystroem import DEFAULT_COMPONENTS, NystroemMap
+from svm_cli.modelling.nystroem import NystroemMap
 from svm_cli.modelling.scaling import fit_scaling
-from svm_cli.modelling.scores import (
-    ERRORS,
-    RANKINGS,
-    auc,
-    average_precision,
-    label_scores,
-    regression_scores,
-)
+from svm_cli.modelling.scores import RANKINGS, search_score
 from svm_cli.options import TrainingOptions
 from svm_cli.reading import Features
 
@@ -98,7 +91,7 @@ class Search:
 
     def _task(self) -> Classification | Regression:
         if self.options.is_regression:
-            metric = partial(_regression_score, self.options.metric)
+            metric = partial(search_score, options=self.options)
             return Regression(self.y, EPSILON * self.y_scale, metric)
         class_weights: Any = "balanced" if self.options.balanced else None
         return _Scored(self.y, np.ones(len(self.y)), class_weights, options=self.options)
@@ -131,8 +124,7 @@ class Search:
             return _Path(scores, 0.0, [StopReason.MAX_TIME])
         X = _fold_matrix(self.features, split.train, options)
         if options.approximate and not kernel.definition.is_linear:
-            n_components = options.components or DEFAULT_COMPONENTS
-            X = NystroemMap.fit(X[split.train], kernel, n_components, options.seed).apply(X)
+            X = NystroemMap.fit(X[split.train], kernel, options.components, options.seed).apply(X)
         X_train, X_test, estimator = X[split.train], X[split.test], None
         for i, C in enumerate(Cs):
             if i and time.time() >= deadline:
@@ -149,29 +141,20 @@ def _fold_matrix(features: Features, train: Indices, options: TrainingOptions) -
     return fit_scaling(features[train], options).apply(features)
 
 
-def _regression_score(metric: str, truth: Floats, predicted: Floats) -> float:
-    return regression_scores(truth, predicted)[metric] * (-1 if metric in ERRORS else 1)
-
-
 def _ranking_score(
     truth: Indices, present: Indices, values: Floats, options: TrainingOptions
 ) -> float:
     """Score a column of decision values for each of the classes that are `present`."""
-    if options.metric == "average_precision":
-        return average_precision(truth == options.positive, values[:, options.positive]) or 0.0
     table = np.zeros((len(truth), present.max() + 1))
     table[:, present] = values
-    area = auc(truth, table)
-    return 0.5 if area is None else area
+    return search_score(truth, table, options)
 
 
 def _estimator_score(
     estimator: Any, X: Matrix, truth: NDArray[Any], options: TrainingOptions
 ) -> float:
-    if options.is_regression:
-        return _regression_score(options.metric, truth, estimator.predict(X))
     if options.metric not in RANKINGS:
-        return label_scores(truth, estimator.predict(X))[options.metric]
+        return search_score(truth, estimator.predict(X), options)
     values = estimator.decision_function(X)
     values = np.column_stack([-values, values]) if values.ndim == 1 else values
     return _ranking_score(truth, estimator.classes_, values, options)
@@ -187,4 +170,4 @@ class _Scored(Classification):
         answers: NDArray[Any] = np.concatenate([read(d) for d in machines.decisions_in(fold, test)])
         if is_ranking:
             return _ranking_score(self.codes[test], present, answers, self.options)
-        return label_scores(self.codes[test], present[answers])[self.options.metric]
+        return search_score(self.codes[test], present[answers], self.options)

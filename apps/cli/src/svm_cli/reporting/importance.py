@@ -10,17 +10,7 @@ import numpy as np
 from scipy import sparse
 from svm_kernels.arrays import Floats, Indices
 
-from svm_cli.modelling import (
-    ERRORS,
-    RANKINGS,
-    Budget,
-    Splitter,
-    Training,
-    auc,
-    average_precision,
-    label_scores,
-    regression_scores,
-)
+from svm_cli.modelling import RANKINGS, Budget, Splitter, Training, search_score
 from svm_cli.reading import Dataset, Features, measurement_names
 
 MOST_SECONDS = 10.0
@@ -151,14 +141,7 @@ class _Scorer:
         answers = np.concatenate([self._answers(features, k) for k in np.unique(self._round_of)])
         if options.is_one_class:
             return -float(np.abs(answers - self._unshuffled).mean())
-        if options.is_regression:
-            sign = -1 if options.metric in ERRORS else 1
-            return sign * regression_scores(truth, answers)[options.metric]
-        if options.metric == "average_precision":
-            return average_precision(truth == options.positive, answers[:, options.positive]) or 0.0
-        if options.metric == "auc":
-            return auc(truth, answers) or 0.0
-        return label_scores(truth, answers)[options.metric]
+        return search_score(truth, answers, options)
 
     def _answers(self, features: Features, k: int) -> Any:
         options, predictor = self._training.options, self._training.rounds[k].fit.predictor

@@ -34,11 +34,16 @@ from svm_estimators._base.parameters import (
     check_value,
     instance_of,
     integer_from,
+    is_given,
     number,
     one_of,
     seed_from,
 )
-from svm_estimators._base.probabilities import offers_probabilities, wants_probabilities
+from svm_estimators._base.probabilities import (
+    has_sigmoids,
+    offers_probabilities,
+    wants_probabilities,
+)
 from svm_estimators._base.reporting import progress_bar, warn
 from svm_estimators._base.single_machine import SingleMachine
 from svm_estimators._base.validation import features, training_data
@@ -75,8 +80,10 @@ __all__ = [
     "check_value",
     "class_codes",
     "features",
+    "has_sigmoids",
     "instance_of",
     "integer_from",
+    "is_given",
     "kernel_training_data",
     "listed_class_weights",
     "number",

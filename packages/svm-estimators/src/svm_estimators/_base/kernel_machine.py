@@ -20,7 +20,7 @@ from svm_solvers import Stopping, StopReason
 from svm_solvers.smo import KnownScores, ProgramBatch, Settings, Solutions, solve_batch
 
 from svm_estimators._base.estimator import Estimator
-from svm_estimators._base.parameters import GammaOption
+from svm_estimators._base.parameters import GammaOption, is_given
 from svm_estimators._base.prediction import (
     Predictor,
     PreparedFrom,
@@ -91,14 +91,14 @@ class KernelMachine(Estimator):
             raise NegativeValueError(error.kernel, name, error.value) from None
 
     def _new_gram(self, X: Any, weights: Floats) -> Gram:
-        if self._is_stored:
+        if is_given(self.kernel):
             self._gamma = 0.0
         elif self.gamma == "scale":
             threads = thread_count(self.n_jobs)
             self._gamma = scale_gamma(X, weights, kernel=self.kernel, n_threads=threads)
         else:
             self._gamma = 1.0 / X.shape[1] if self.gamma == "auto" else float(self.gamma)
-        kernel = self.kernel if self._is_stored else self._kernel()
+        kernel = self.kernel if is_given(self.kernel) else self._kernel()
         gram = gram_of(kernel, X, thread_count(self.n_jobs), cache_bytes=self._cache_bytes)
         self.__dict__.pop("_is_fitted_on_blocks", None)
         if callable(kernel) and gram.is_worth_caching:
@@ -155,7 +155,7 @@ class KernelMachine(Estimator):
         self._training_rows = X if callable(self.kernel) else None
         self.support_vectors_ = (
             np.empty((0, 0))
-            if self._is_stored
+            if is_given(self.kernel)
             else take_rows(X, support, thread_count(self.n_jobs))
         )
         if sparse.issparse(self.support_vectors_):
@@ -167,10 +167,6 @@ class KernelMachine(Estimator):
         return self.cache_size * 2**20
 
     # Predicting
-
-    @property
-    def _is_stored(self) -> bool:
-        return bool(callable(self.kernel) or self.kernel == "precomputed")
 
     def _kernel(self) -> Kernel:
         return Kernel(self.kernel, self._gamma, self.degree, self.coef0)
@@ -209,7 +205,7 @@ class KernelMachine(Estimator):
 
     def _prepare(self) -> Predictor:
         machines = self._machines()
-        if not self._is_stored:
+        if not is_given(self.kernel):
             return built_in_predictor(machines, self._kernel(), self.support_vectors_)
         has_only_support = callable(self.kernel) and self._is_fitted_on_blocks
         columns = np.arange(len(machines.support)) if has_only_support else machines.support
@@ -229,7 +225,7 @@ class KernelMachine(Estimator):
     @property
     def coef_(self) -> Matrix:
         """The weights w of each machine, of shape (machines, n_features); linear kernel only."""
-        if self._is_stored or not (self.kernel in KERNELS and KERNELS[self.kernel].is_linear):
+        if is_given(self.kernel) or not (self.kernel in KERNELS and KERNELS[self.kernel].is_linear):
             raise AttributeError("coef_ is only available when using a linear kernel")
         weights = self._weights_by_machine() @ self.support_vectors_
         if sparse.issparse(weights):

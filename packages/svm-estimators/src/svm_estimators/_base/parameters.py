@@ -14,6 +14,11 @@ ClassWeight = dict[Any, float] | Literal["balanced"] | None
 SchemeName = Literal["ovo", "ovr"]
 
 
+def is_given(kernel: object) -> bool:
+    """Whether the user supplies the kernel's values, by a function or as a matrix."""
+    return bool(callable(kernel) or kernel == "precomputed")
+
+
 class InvalidParameterError(ValueError, TypeError):
     """A parameter has the wrong type or value. Like scikit-learn's, it is both kinds of error."""
 

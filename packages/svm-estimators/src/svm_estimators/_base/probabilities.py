@@ -34,6 +34,11 @@ def offers_probabilities(estimator: Any) -> bool:
     return True
 
 
+def has_sigmoids(estimator: Any) -> bool:
+    """Whether it was fitted with probabilities, and still offers them."""
+    return hasattr(estimator, "predict_proba") and hasattr(estimator, "platt_")
+
+
 class ProbabilityMixin(Estimator):
     """For a classifier that sets `platt_`, of shape (machines, 2), when `probability` is on."""
 

@@ -6,6 +6,7 @@ from svm_estimators.io.atomic import atomic_writer
 from svm_estimators.io.model_file import read_model_file, write_model_file
 from svm_estimators.io.onnx_nodes import OnnxNodes
 from svm_estimators.io.record import Record, blaming, integer
+from svm_estimators.io.scikit_learn.nesting import step_at
 
 __all__ = [
     "OnnxNodes",
@@ -16,5 +17,6 @@ __all__ = [
     "is_archive",
     "is_imported",
     "read_model_file",
+    "step_at",
     "write_model_file",
 ]

@@ -11,9 +11,10 @@ import numpy as np
 from scipy import sparse
 from sklearn.base import is_classifier
 
-from svm_estimators._base import Estimator, KernelClassifier
+from svm_estimators._base import Estimator, KernelClassifier, has_sigmoids, is_given
 from svm_estimators.io.onnx_nodes import OnnxNodes
 from svm_estimators.io.scikit_learn.exporting import to_sklearn
+from svm_estimators.io.scikit_learn.nesting import step_at
 from svm_estimators.patching import unpatched
 
 _OPSETS = {"": 18, "ai.onnx.ml": 3}  # Not the newest, so that older servers run the graph too.
@@ -42,13 +43,13 @@ def to_onnx(model: Any, X: Any = None) -> Any:
         import skl2onnx
     from onnx.helper import make_opsetid
 
-    theirs, ours = to_sklearn(model, probabilities=None), _step(model, -1)
+    theirs, ours = to_sklearn(model, probabilities=None), step_at(model, -1)
     if not isinstance(ours, Estimator):
         raise TypeError(
             f"to_onnx takes a model that ends in an estimator of svm_estimators, not in "
             f"{type(ours).__name__}. Try skl2onnx on to_sklearn(model)."
         )
-    machine = _step(theirs, -1)
+    machine = step_at(theirs, -1)
     for part in getattr(machine, "estimators_", [machine]):
         _prepare(part, ours)
     options = {}
@@ -66,19 +67,8 @@ def to_onnx(model: Any, X: Any = None) -> Any:
     return result
 
 
-def _step(model: Any, end: int) -> Any:
-    """Return the first or the last estimator, through pipelines and searches."""
-    if hasattr(model, "best_estimator_"):
-        return _step(model.best_estimator_, end)
-    return _step(model.steps[end][1], end) if hasattr(model, "steps") else model
-
-
 def _is_kernel(ours: Any) -> bool:
     return isinstance(ours, KernelClassifier)
-
-
-def _has_sigmoids(ours: Any) -> bool:
-    return hasattr(ours, "predict_proba") and hasattr(ours, "platt_")
 
 
 def _is_pairwise(ours: Any) -> bool:
@@ -87,7 +77,7 @@ def _is_pairwise(ours: Any) -> bool:
 
 def _prepare(machine: Any, ours: Any) -> None:
     """Refuse what ONNX's operators cannot do, and make the weights dense, as they are there."""
-    if callable(getattr(machine, "kernel", "")) or getattr(machine, "kernel", "") == "precomputed":
+    if is_given(getattr(machine, "kernel", None)):
         raise ValueError("ONNX has no callable or precomputed kernels.")
     names = ("support_vectors_", "dual_coef_") if hasattr(machine, "support_") else ("coef_",)
     for name in names:
@@ -98,14 +88,14 @@ def _prepare(machine: Any, ours: Any) -> None:
             )
         setattr(machine, name, values.toarray() if sparse.issparse(values) else values)
     if _is_pairwise(ours):
-        if ours.break_ties and _has_sigmoids(ours):
+        if ours.break_ties and has_sigmoids(ours):
             raise ValueError("ONNX's SVM cannot both break ties and give probabilities.")
-        machine.decision_function_shape = "ovo" if _has_sigmoids(ours) else "ovr"
+        machine.decision_function_shape = "ovo" if has_sigmoids(ours) else "ovr"
 
 
 def _sample(theirs: Any, X: Any) -> Any:
     """skl2onnx takes the names and types of the inputs from a row. Its SVMs need float32."""
-    first = _step(theirs, 0)
+    first = step_at(theirs, 0)
     if X is not None and hasattr(first, "transformers_") and hasattr(X, "select_dtypes"):
         return X[:1].astype(dict.fromkeys(X.select_dtypes("number"), np.float32))
     if hasattr(first, "n_features_in_"):
@@ -144,7 +134,7 @@ def _name_outputs(graph: Any, ours: Any) -> None:
 def _classifier_outputs(nodes: OnnxNodes, ours: Any, label: str, scores: str) -> dict[str, str]:
     from onnx import helper
 
-    if not _has_sigmoids(ours):
+    if not has_sigmoids(ours):
         if _is_pairwise(ours) and ours.break_ties:
             labels = ours.classes_.astype(object if isinstance(ours.classes_[0], str) else np.int64)
             label = nodes.add("Gather", labels, nodes.add("ArgMax", scores, axis=1, keepdims=0))

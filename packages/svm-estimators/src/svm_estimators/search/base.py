@@ -35,6 +35,7 @@ from svm_estimators._base import (
     all_or_nothing,
     features,
     instance_of,
+    is_given,
     kernel_training_data,
     progress_bar,
     row_weights,
@@ -145,7 +146,7 @@ class Search(Estimator):
         return self
 
     def _training_data(self, X: Any, y: ArrayLike) -> tuple[Any, NDArray[Any]]:
-        if self.standardize and self._is_given:
+        if self.standardize and is_given(self.kernel):
             raise ValueError(
                 "standardize=True needs a built-in kernel. Scale the features before computing a "
                 "precomputed or callable one."
@@ -156,7 +157,7 @@ class Search(Estimator):
 
     def _check_signs(self, X: Any, kernel: Any) -> None:
         """The best model sees scaled values and no names, so its own error would say less."""
-        if isinstance(kernel, str) and kernel != "precomputed":
+        if not is_given(kernel):
             try:
                 Kernel(kernel).check_signs(X)
             except NegativeValueError as error:
@@ -189,7 +190,7 @@ class Search(Estimator):
         return Judge(scorer, y, weights, {name: getattr(self, name) for name in shared})
 
     def _gammas(self, X: Matrix, weights: Floats) -> Floats:
-        if self._is_given:
+        if is_given(self.kernel):
             return np.ones(1)
         if self.gammas is not None:
             return np.array(self.gammas, np.float64)
@@ -210,7 +211,7 @@ class Search(Estimator):
             message = f"{problem}, so their scores are NaN. The other folds choose the setting."
             warn(message, FitFailedWarning)
         kernels = self.kernel
-        if not self._is_given:
+        if not is_given(self.kernel):
             kernels = [Kernel(kernels, g, self.degree, self.coef0) for g in self.gammas_.tolist()]
         scale = partial(standardized, weights=weights, kernel=self.kernel)
         preprocess, Cs = scale if self.standardize else None, self.Cs_.tolist()
@@ -245,10 +246,6 @@ class Search(Estimator):
         self.best_estimator_ = Pipeline([("scaler", scaler), (self._tuned.__name__.lower(), model)])
         with config_context(transform_output="default"):
             return scaler.transform(X)
-
-    @property
-    def _is_given(self) -> bool:
-        return bool(callable(self.kernel) or self.kernel == "precomputed")
 
     def get_metadata_routing(self) -> Any:
         """Ask for `groups` exactly when `cv` does, unless `set_fit_request` says otherwise."""

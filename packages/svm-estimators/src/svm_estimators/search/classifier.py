@@ -19,6 +19,7 @@ from svm_estimators._base import (
     SchemeName,
     check_scheme_fits,
     class_codes,
+    is_given,
     listed_class_weights,
     offers_probabilities,
     warn,
@@ -128,7 +129,7 @@ class SVCCV(ClassifierMixin, Search):
 
     def _refit(self, model: Any, X: Any, y: NDArray[Any], weights: Floats) -> None:
         self.classes_ = model.fit(X, y, weights).classes_
-        if self._is_given or model.stop_reason_ != "converged":
+        if is_given(self.kernel) or model.stop_reason_ != "converged":
             return
         n_rows = int(np.count_nonzero(weights))
         share = len(model.support_) / n_rows

@@ -2,6 +2,7 @@
 
 from svm_kernels.arrays.matrices import (
     MAX_FEATURES,
+    SPARSE_BELOW,
     Floats,
     Indices,
     Matrix,
@@ -21,6 +22,7 @@ from svm_kernels.arrays.slices import (
 
 __all__ = [
     "MAX_FEATURES",
+    "SPARSE_BELOW",
     "Floats",
     "Indices",
     "Matrix",

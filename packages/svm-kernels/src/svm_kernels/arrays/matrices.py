@@ -12,6 +12,9 @@ Indices: TypeAlias = NDArray[np.int64]
 Matrix: TypeAlias = Any  # a dense array, or a SciPy sparse matrix or array
 
 MAX_FEATURES = 2**31 - 1
+# The share of non-zeros under which sparse loops win. A sparse multiply-add needs two more loads
+# than a dense one, and its loop is harder to predict.
+SPARSE_BELOW = 0.25
 
 
 def as_matrix(X: Matrix) -> Matrix:

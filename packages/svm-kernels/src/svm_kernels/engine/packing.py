@@ -11,6 +11,7 @@ from numpy.typing import DTypeLike, NDArray
 from scipy import sparse
 
 from svm_kernels.arrays import (
+    SPARSE_BELOW,
     Floats,
     Indices,
     Matrix,
@@ -24,8 +25,6 @@ from svm_kernels.engine.layouts import DensePoints, SparsePoints
 from svm_kernels.kernel import Kernel
 from svm_kernels.runtime import cached_property, compiled, compiled_sum
 
-# A sparse multiply-add needs two more loads than a dense one, and its loop is harder to predict.
-_SPARSE_BELOW = 0.25
 _ENTRIES_AT_ONCE = 2**17
 
 
@@ -136,7 +135,7 @@ def packing_for(kernel: Kernel, X: Matrix) -> Packing:
     if sparse.issparse(X):
         density = min(density, 2 * X.nnz / (n_rows * n_features))
     shifted = np.flatnonzero(centre)
-    return Packing(kernel, present[shifted], centre[shifted], bool(density < _SPARSE_BELOW))
+    return Packing(kernel, present[shifted], centre[shifted], bool(density < SPARSE_BELOW))
 
 
 @compiled_sum

@@ -12,8 +12,14 @@ from sklearn.utils.validation import check_is_fitted
 from svm_kernels.arrays import Floats, Indices, Matrix
 from svm_multiclass import Machines, OneVsOne
 
-from svm_estimators._base import Estimator, KernelClassifier, LinearClassifier, LinearMachine
-from svm_estimators.imported import reordered, reordered_pairs
+from svm_estimators._base import (
+    Estimator,
+    KernelClassifier,
+    LinearClassifier,
+    LinearMachine,
+    is_given,
+)
+from svm_estimators.imported import SVM_TYPES, reordered, reordered_pairs
 from svm_estimators.io.libsvm.libsvm_text import (
     KERNEL_KEYS,
     KERNEL_NAMES,
@@ -21,17 +27,6 @@ from svm_estimators.io.libsvm.libsvm_text import (
     write_libsvm_text,
 )
 from svm_estimators.io.libsvm.lines import C_INTEGERS, Header
-from svm_estimators.one_class import OneClassSVM
-from svm_estimators.svc import SVC, NuSVC
-from svm_estimators.svr import SVR, NuSVR
-
-_SVM_TYPES = {
-    SVC: "c_svc",
-    NuSVC: "nu_svc",
-    OneClassSVM: "one_class",
-    SVR: "epsilon_svr",
-    NuSVR: "nu_svr",
-}
 
 
 def to_libsvm(model: Any, path: str | PathLike[str], *, zero_based: bool | None = None) -> None:
@@ -54,7 +49,7 @@ def to_libsvm(model: Any, path: str | PathLike[str], *, zero_based: bool | None 
     --------
     >>> from pathlib import Path
     >>> from tempfile import TemporaryDirectory
-    >>> from svm_estimators import from_libsvm
+    >>> from svm_estimators import SVC, from_libsvm
     >>> folder = TemporaryDirectory()
     >>> path = Path(folder.name, "model.txt")
     >>> to_libsvm(SVC(kernel="linear", C=10).fit([[1, 1], [3, 3]], [-1, 1]), path)
@@ -93,8 +88,8 @@ def _from_kernel_machine(model: Any) -> LibsvmModel:
     settings = {"degree": int(model.degree), "gamma": model._gamma, "coef0": float(model.coef0)}
     header: Header = {key: [settings[key]] for key in KERNEL_KEYS[kernel]}
     header["kernel_type"] = [kernel]
-    header["svm_type"] = [name for kind, name in _SVM_TYPES.items() if isinstance(model, kind)]
-    vectors = model.support_[:, None] + 1.0 if model._is_stored else model.support_vectors_
+    header["svm_type"] = [name for name, (kind, _) in SVM_TYPES.items() if isinstance(model, kind)]
+    vectors = model.support_[:, None] + 1.0 if is_given(model.kernel) else model.support_vectors_
     if hasattr(model, "laplace_scale_"):
         header["probA"] = [model.laplace_scale_]
     if hasattr(model, "density_marks_"):

@@ -11,6 +11,7 @@ from scipy import sparse
 from svm_kernels.arrays import Floats, Matrix, as_matrix
 from svm_kernels.kernel import KERNELS
 
+from svm_estimators.imported import SVM_TYPES
 from svm_estimators.io.atomic import atomic_writer
 from svm_estimators.io.libsvm.lines import (
     MAX_FEATURE_INDEX,
@@ -32,10 +33,9 @@ KERNEL_NAMES = {row.libsvm_name: name for name, row in KERNELS.items() if row.li
 KERNEL_KEYS = {theirs: KERNELS[ours].parameters for theirs, ours in KERNEL_NAMES.items()}
 KERNEL_NAMES |= {"precomputed": "precomputed"}
 KERNEL_KEYS |= {"precomputed": ()}
-_SVM_TYPES = (*CLASSIFIERS, "one_class", "epsilon_svr", "nu_svr")
 # In the order in which LIBSVM writes them.
 _KEYS: Keys = {
-    "svm_type": one_of(*_SVM_TYPES),
+    "svm_type": one_of(*SVM_TYPES),
     "kernel_type": one_of(*KERNEL_KEYS),
     "degree": count,
     "gamma": real,

@@ -15,6 +15,7 @@ from svm_estimators._base import (
     KernelClassifier,
     LinearMachine,
     check_value,
+    has_sigmoids,
     one_of,
 )
 from svm_estimators.io.scikit_learn import private
@@ -68,10 +69,9 @@ def _replacement(model: Any, is_outermost: bool, probabilities: Probabilities) -
 
     ours = copy(model)
     ours.__dict__.pop("label_order_", None)  # scikit-learn decides ties by the sorted labels.
-    has_sigmoids = hasattr(ours, "predict_proba") and hasattr(ours, "platt_")
     theirs = _bare(ours, platt=None)
     check_agreement(ours, theirs, with_probabilities=False)
-    if has_sigmoids and probabilities is not None:
+    if has_sigmoids(ours) and probabilities is not None:
         theirs = _with_probabilities(ours, theirs, is_outermost, probabilities)
         check_agreement(ours, theirs, with_probabilities=True)
     for part in private.parts_that_take_rows(theirs):

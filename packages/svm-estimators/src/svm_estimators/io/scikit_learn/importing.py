@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from svm_estimators._base import Estimator
+from svm_estimators._base import Estimator, is_given
 from svm_estimators.io.fitted_state import State, attributes
 from svm_estimators.io.model_state import restore
 from svm_estimators.io.record import Record
@@ -87,7 +87,7 @@ def _fitted(theirs: Any, name: str, parameters: dict[str, Any]) -> Any:
 
 def _kernel_state(theirs: Any, fit: private.KernelFit) -> State:
     vectors, is_classifier = fit.support_vectors, hasattr(theirs, "classes_")
-    if callable(theirs.kernel) or theirs.kernel == "precomputed":
+    if is_given(theirs.kernel):
         vectors = np.empty((0, 0))
     elif not len(fit.support):  # scikit-learn then loses the width.
         vectors = (sparse.csr_array if sparse.issparse(vectors) else np.empty)(

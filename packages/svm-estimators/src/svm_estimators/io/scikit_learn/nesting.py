@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from copy import copy, deepcopy
 from numbers import Number
-from typing import Any
+from typing import Any, Literal
 
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
@@ -62,6 +62,13 @@ def converted(model: Any, replace: Replace) -> Any:
             f"This {type(model).__name__} is no support vector machine, and holds none."
         )
     return result
+
+
+def step_at(model: Any, end: Literal[0, -1]) -> Any:
+    """Return the first or the last estimator, through pipelines and searches."""
+    if hasattr(model, "best_estimator_"):
+        return step_at(model.best_estimator_, end)
+    return step_at(model.steps[end][1], end) if hasattr(model, "steps") else model
 
 
 def is_fitted(machine: Any) -> bool:

@@ -39,8 +39,8 @@ class KernelFit:
     intercept: Floats
     gamma: float
     shape_fit: tuple[int, ...]
-    training_rows: Any = None
-    platt: Floats | None = None
+    training_rows: Any
+    platt: Floats | None
 
 
 def estimator_class(name: str) -> Any:

@@ -10,12 +10,18 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
-from svm_kernels.arrays import Indices, Matrix, as_rows, is_mapped
+from svm_kernels.arrays import (
+    SPARSE_BELOW,
+    Indices,
+    Matrix,
+    as_rows,
+    is_mapped,
+    row_slices,
+    scattered_rows,
+)
 
 from svm_solvers.linear.design.conversion import READABLE_TYPES
 
-_SPARSE_BELOW = 0.25  # A sparse multiply-add needs two more loads than a dense one.
-_SAMPLE_ROWS = 31
 _FEW_VALUES = 2**15  # A float64 copy of so few stays in the cache, and is the quickest to read.
 _MOST_MADE_DENSE = 25_000_000  # values, which take 200 MB as float64
 _VALUES_PER_BLOCK = 2**16  # NumPy's temporary arrays are kept to this length.
@@ -34,7 +40,7 @@ def stored_form(X: Matrix) -> Matrix:
         # Rows that lie apart are slow to read, and float64 is no larger in another order.
         return np.ascontiguousarray(X) if X.dtype == np.float64 and not is_mapped(X) else X
     X = _with_values(X, _readable(X.data))
-    if X.nnz >= _SPARSE_BELOW * n_values and n_values <= _MOST_MADE_DENSE:
+    if X.nnz >= SPARSE_BELOW * n_values and n_values <= _MOST_MADE_DENSE:
         return _readable(_with_values(X, _narrowed(X.data)).toarray())
     return X
 
@@ -94,23 +100,20 @@ def _sorted(X: Matrix) -> Matrix:
     return X if X.has_canonical_format else sparse.csr_array(X.sorted_indices())
 
 
-def _row_blocks(X: NDArray[Any]) -> list[slice]:
-    step = 1 + _VALUES_PER_BLOCK // X.shape[1]
-    return [slice(first, first + step) for first in range(0, len(X), step)]
-
-
 def _is_mostly_zero(X: NDArray[Any]) -> bool:
-    sample = X[:: -(-len(X) // _SAMPLE_ROWS)]
-    if np.count_nonzero(sample != 0) >= _SPARSE_BELOW * sample.size:
+    sample = X[scattered_rows(len(X))]
+    if np.count_nonzero(sample != 0) >= SPARSE_BELOW * sample.size:
         return False
-    count = sum(np.count_nonzero(X[rows] != 0) for rows in _row_blocks(X))
-    return bool(count < _SPARSE_BELOW * X.size)
+    count = sum(
+        np.count_nonzero(X[rows] != 0) for rows in row_slices(X, X.shape[0], _VALUES_PER_BLOCK)
+    )
+    return bool(count < SPARSE_BELOW * X.size)
 
 
 def _as_csr(X: NDArray[Any]) -> Matrix:
     """SciPy's own conversion is several times slower, and holds 16 more bytes for each non-zero."""
     values, features, counts = [], [], [np.zeros(1, np.int64)]
-    for rows in _row_blocks(X):
+    for rows in row_slices(X, X.shape[0], _VALUES_PER_BLOCK):
         block = np.ascontiguousarray(X[rows])
         places = np.flatnonzero(block != 0)
         row_starts = np.arange(0, block.size + 1, X.shape[1])
