@@ -6,15 +6,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from svm_kernels.arrays import Floats, Indices
-from svm_kernels.engine.layouts import DensePoints, InvertedPoints, Points, Scratch
+from svm_kernels.engine.layouts import CHUNK, DensePoints, InvertedPoints, Points, Scratch
 from svm_kernels.engine.panels import Task, sweep
 from svm_kernels.kernel import Formula, Kernel
 from svm_kernels.runtime import checkpoint, run_together, worthwhile_threads
-from svm_kernels.simd import aligned_empty, lane_count, padded
+from svm_kernels.simd import VECTOR_BYTES, aligned_empty, lane_count, padded
 
 # Work is counted in vector operations, which take about a nanosecond each.
 FUNCTION_COST = 20  # of turning one vector of dot products into kernel values
-_WORTH_MIRRORING = 50
+_WORTH_MIRRORING = 50 if VECTOR_BYTES > 64 else 25  # Transposing gains nothing from AVX-512.
 _BETWEEN_INTERRUPTS = 30_000_000
 
 # Past this norm, a distance taken from a float64 dot product is wrong in the eleventh digit.
@@ -82,7 +82,9 @@ class KernelEngine:
         sums = aligned_empty(len(weights), length, np.float64)
         weights = np.array(weights, self.dtype, order="C")
         block = self._nothing if keep is None else keep
-        task = Task(rows, columns, weights, sums, block, is_symmetric, np.zeros(1, np.int64))
+        chunks = np.concatenate((columns, columns[-1:].repeat(-len(columns) % CHUNK)))
+        next_panel = np.zeros(1, np.int64)
+        task = Task(rows, chunks, len(columns), weights, sums, block, is_symmetric, next_panel)
         panel_cost = 1 + len(columns) * (self.cost + len(weights))
         quota = max(1, _BETWEEN_INTERRUPTS // panel_cost)
 

@@ -18,18 +18,30 @@ from svm_kernels.arrays import Floats, Indices
 from svm_kernels.engine.layouts import CHUNK, Points, Scratch, clear_panel, fill_panel, fill_sums
 from svm_kernels.kernel import Formula, value
 from svm_kernels.runtime import compiled_loop, inlined
-from svm_kernels.simd import SQUARE, add_into, claim, filled, load, store, transpose_square, width
+from svm_kernels.simd import (
+    SQUARE,
+    add_into,
+    claim,
+    filled,
+    load,
+    prefetch,
+    store,
+    transpose_square,
+    width,
+)
 
 
 class Task(NamedTuple):
     """Compute K[columns, rows], put `weights @ K` in `sums`, and copy K into `block`.
 
-    `weights` and `block` may be empty. `sums` and `block` are padded to whole vectors. If
-    `is_symmetric`, rows and columns are the same, `block` is square, and half of K is computed.
+    `weights` and `block` may be empty. `sums` and `block` are padded to whole vectors, and
+    `columns` from `n_columns` to whole chunks. If `is_symmetric`, rows and columns are the same,
+    `block` is square, and half of K is computed.
     """
 
     rows: Indices
     columns: Indices
+    n_columns: int
     weights: NDArray[Any]
     sums: Floats
     block: NDArray[Any]
@@ -58,22 +70,28 @@ def sweep(
             scratch.norms[0, lane] = row_points.half_norms[rows[min(lane, len(rows) - 1)]]
             for output in range(len(weights)):
                 task.sums[output, first_row + lane] = 0.0
-        n_columns = first_row + len(rows) if task.is_symmetric else len(task.columns)
+        n_columns = first_row + len(rows) if task.is_symmetric else task.n_columns
         for first in range(0, n_columns, CHUNK):
-            columns = task.columns[first : min(first + CHUNK, n_columns)]
-            count, half_norms = np.uint64(len(columns)), load(scratch.norms, (0, 0))
-            fill_sums(column_points, formula, columns, scratch)
-            for c in range(count):
+            columns, count = task.columns[first : first + CHUNK], min(CHUNK, n_columns - first)
+            for k in range(count if len(block) else 0):  # These lie too far apart for the CPU
+                prefetch(block, (first + k, first_row))  # to foresee.
+            fill_sums(column_points, formula, columns, count, scratch)
+            # The first weighted sum is free while the CPU waits for the formula's long chain.
+            half_norms, total = load(scratch.norms, 0), filled(chunk, 0.0)
+            for c in range(np.uint64(count)):
                 norms = half_norms + column_points.half_norms[np.uint64(columns[c])]
-                store(chunk, (c, 0), value(formula, load(chunk, (c, 0)), norms))
+                values = value(formula, load(chunk, c), norms)
+                store(chunk, c, values)
+                if len(weights):
+                    total += values * weights[0, np.uint64(first) + c]
             for output in range(len(weights)):
-                total = filled(chunk, 0.0)
-                for c in range(count):
-                    total += load(chunk, (c, 0)) * weights[output, np.uint64(first) + c]
+                if output:
+                    total = filled(chunk, 0.0)
+                    for c in range(np.uint64(count)):
+                        total += load(chunk, c) * weights[output, np.uint64(first) + c]
                 add_into(task.sums, (output, first_row), total)
-            if len(block):
-                for k in range(len(columns)):
-                    store(block, (first + k, first_row), load(chunk, (k, 0)))
+            for k in range(count if len(block) else 0):
+                store(block, (first + k, first_row), load(chunk, k))
         if task.is_symmetric:
             _mirror(block, first_row, scratch.starts)
         clear_panel(row_points, rows, scratch)

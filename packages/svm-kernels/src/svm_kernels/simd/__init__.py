@@ -7,6 +7,7 @@ from svm_kernels.simd.integers import (
     count_ones,
     load_like,
     pair_products,
+    sum_of_bytes,
 )
 from svm_kernels.simd.vectors import (
     CACHE_LINE_BYTES,
@@ -63,6 +64,7 @@ __all__ = [
     "positions",
     "prefetch",
     "store",
+    "sum_of_bytes",
     "summed",
     "transpose_square",
     "where",

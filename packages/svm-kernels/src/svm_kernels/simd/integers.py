@@ -20,12 +20,26 @@ def load_like(_: Any, array: Any, index: Any, like: Any) -> Any:
 
 @operation
 def count_ones(_: Any, words: Any) -> Any:
-    """The population count of each lane."""
+    """The population count of each byte, in its place."""
 
     def emit(_: Any, builder: Any, __: Any, arguments: Any) -> Any:
-        kind, name = arguments[0].type, f"llvm.ctpop.v{words.count}i{words.dtype.bitwidth}"
+        kind = ir.VectorType(ir.IntType(8), words.count * words.dtype.bitwidth // 8)
+        name = f"llvm.ctpop.v{kind.count}i8"
         count = cgutils.get_or_insert_function(builder.module, ir.FunctionType(kind, [kind]), name)
-        return builder.call(count, arguments)
+        counts = builder.call(count, [builder.bitcast(arguments[0], kind)])
+        return builder.bitcast(counts, arguments[0].type)
+
+    return words(words), emit
+
+
+@operation
+def sum_of_bytes(_: Any, words: Any) -> Any:
+    """Add up the bytes of each lane. Their sum must fit in a byte."""
+    size = words.dtype.bitwidth
+
+    def emit(_: Any, builder: Any, __: Any, arguments: Any) -> Any:
+        kind = arguments[0].type  # Times 0x0101…01, the top byte receives all the bytes.
+        return builder.lshr(builder.mul(arguments[0], kind(2**size // 255)), kind(size - 8))
 
     return words(words), emit
 

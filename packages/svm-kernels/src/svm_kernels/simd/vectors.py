@@ -3,7 +3,8 @@
 LLVM's own vectoriser neither keeps a block of sums in registers nor finds an argmax, and those
 are the two hot loops of an SVM. Inside a compiled function, `load(array, index)` reads
 `lane_count(array.dtype)` neighbouring elements as one value. Arithmetic and comparisons act on
-all lanes at once, and a plain number stands for the same number in every lane.
+all lanes at once, and a plain number stands for the same number in every lane. A matrix whose rows
+are one vector long takes a single index, the row's, which saves multiplying by its stride.
 
 Nothing here checks bounds: callers pad their arrays to whole vectors.
 """
@@ -94,6 +95,8 @@ def _address(context: Any, builder: Any, signature: Any, arguments: Any, pointee
         index = [context.cast(builder, part, kind, types.intp) for part, kind in parts]
     else:
         index = [context.cast(builder, arguments[1], index_type, types.intp)]
+    if len(index) < array_type.ndim:
+        index = [index[0].type(0), builder.mul(index[0], index[0].type(pointee.count))]
     element = cgutils.get_item_pointer(context, builder, array_type, array, index)
     return builder.bitcast(element, pointee.as_pointer())
 

@@ -14,7 +14,6 @@ from svm_solvers.smo.score_passes import PASS_COST
 
 # A tile grows by up to this factor to take in all active variables, and finish them in one round.
 _STRETCH = 1.4
-_DISPLACED = 1.2  # Each kept variable takes the place of this many random ones.
 # From this many active variables for each place, a sample first rules out most of them. About
 # `_SHORTLISTED` for each place remain on each side, and `_SAMPLED` of those were in the sample.
 _WORTH_A_SHORTLIST, _SHORTLISTED, _SAMPLED = 24, 3, 32
@@ -23,7 +22,7 @@ _CROWDED, _LARGEST_WHOLE = 0.4, 2304
 LARGEST_WORKING_SET = 1440  # that a caller may ask for
 # A tile grows with the root of the active variables, until its columns would crowd the CPU's cache.
 _VALUES_PER_ACTIVE, _LARGEST_BY_ROOT = 16, 2048
-_ACTIVE_PER_PLACE, _LARGEST_GROWN = 512, 4096  # Among millions it grows again, to 64 MB in float32.
+_ACTIVE_PER_PLACE, _LARGEST_GROWN = 512, 4096  # Among millions it grows again, to 66 MB in float32.
 
 
 class _Ranking(NamedTuple):
@@ -49,7 +48,12 @@ class _Side(NamedTuple):
 def usual_size(n_variables: int, n_programs: int) -> int:
     """Larger tiles need fewer rounds, but their own values must stay a small part of the work."""
     size = min(1024, max(512, n_variables // 256 * 64))
-    return size if n_programs == 1 else size * LARGEST_WORKING_SET // 1024
+    return _staggered(size if n_programs == 1 else size * LARGEST_WORKING_SET // 1024)
+
+
+def _staggered(size: int) -> int:
+    """Return an odd multiple of 64. Rows a power of two apart would compete in the CPU's cache."""
+    return size // 64 * 64 | 64
 
 
 def grown_size(usual: int, n_active: int, n_free: int) -> int:
@@ -59,23 +63,23 @@ def grown_size(usual: int, n_active: int, n_free: int) -> int:
     all active variables is then cheaper. Among very many, a larger tile is still a small part of
     the work, and saves passes over the scores and round trips to a cluster.
 
-    >>> [grown_size(1024, 2000, n_free) for n_free in (300, 600)]
-    [1024, 2000]
-    >>> [grown_size(1024, n_active, 0) for n_active in (50_000, 300_000, 10**7)]
-    [1024, 2048, 4096]
+    >>> [grown_size(1088, 2000, n_free) for n_free in (300, 600)]
+    [1088, 2000]
+    >>> [grown_size(1088, n_active, 0) for n_active in (50_000, 300_000, 10**7)]
+    [1088, 2112, 4160]
     """
     if n_free >= _CROWDED * usual and n_active <= _LARGEST_WHOLE:
         return n_active
     by_root = min(_LARGEST_BY_ROOT, math.isqrt(_VALUES_PER_ACTIVE * n_active))
     grown = max(by_root, min(_LARGEST_GROWN, n_active // _ACTIVE_PER_PLACE))
-    return max(usual, grown // 64 * 64)
+    return max(usual, _staggered(grown))
 
 
 def choose_working_set(state: ActiveSet, previous: Indices, size: int, seed: int) -> Indices:
     """Return violators from both ends of the scores, then the free variables of `previous`.
 
     Without those free variables, each tile would undo much of the last one's work. They take up
-    to half of the set, newest first.
+    to a third of the set, newest first.
 
     The worst violators tend to lie together, so that mending a few mends them all and the rest of
     the tile is wasted. Some places therefore go to violators drawn at random: most places while
@@ -84,9 +88,10 @@ def choose_working_set(state: ActiveSet, previous: Indices, size: int, seed: int
     active = state.active
     if len(active) <= _STRETCH * size:
         return active
-    kept = previous[state.are_free(previous)][: size // 2]
+    free = previous[state.are_free(previous)]
+    kept = free[: size // 3]
     room = size - len(kept)
-    random_share = 1.0 - _DISPLACED * len(kept) / size
+    random_share = max(0.0, 1.0 - len(free) / size)
 
     is_kept = np.zeros(len(state.rows), bool)
     is_kept[kept] = True

@@ -37,28 +37,28 @@ class DensePoints(NamedTuple):
     def fill_panel(self, formula: Formula, rows: Indices, scratch: Scratch) -> None:
         transpose_rows(self.values, self.n_features, rows, scratch.panel, scratch.starts)
 
-    def fill_sums(self, formula: Formula, columns: Indices, scratch: Scratch) -> None:
+    def fill_sums(self, formula: Formula, columns: Indices, count: int, scratch: Scratch) -> None:
         """Six columns at a time, so that one load from the panel feeds six terms."""
         values, length, panel, chunk = self.values, self.n_features, scratch.panel, scratch.chunk
-        for c in range(0, len(columns), 6):
+        for c in range(0, count, 6):
             at0, at1 = start_of(columns, c, length), start_of(columns, c + 1, length)
             at2, at3 = start_of(columns, c + 2, length), start_of(columns, c + 3, length)
             at4, at5 = start_of(columns, c + 4, length), start_of(columns, c + 5, length)
             sum0 = sum1 = sum2 = sum3 = sum4 = sum5 = filled(panel, 0.0)
             for feature in range(np.uint64(length)):
-                x = load(panel, (feature, 0))
+                x = load(panel, feature)
                 sum0 += term(formula, x, values[at0 + feature])
                 sum1 += term(formula, x, values[at1 + feature])
                 sum2 += term(formula, x, values[at2 + feature])
                 sum3 += term(formula, x, values[at3 + feature])
                 sum4 += term(formula, x, values[at4 + feature])
                 sum5 += term(formula, x, values[at5 + feature])
-            store(chunk, (c, 0), sum0)
-            store(chunk, (c + 1, 0), sum1)
-            store(chunk, (c + 2, 0), sum2)
-            store(chunk, (c + 3, 0), sum3)
-            store(chunk, (c + 4, 0), sum4)
-            store(chunk, (c + 5, 0), sum5)
+            store(chunk, c, sum0)
+            store(chunk, c + 1, sum1)
+            store(chunk, c + 2, sum2)
+            store(chunk, c + 3, sum3)
+            store(chunk, c + 4, sum4)
+            store(chunk, c + 5, sum5)
 
     def clear_panel(self, rows: Indices, scratch: Scratch) -> None:
         pass
@@ -66,8 +66,8 @@ class DensePoints(NamedTuple):
 
 @inlined
 def start_of(columns: Indices, c: int, length: int) -> Any:
-    """Where column c, or else the last one, starts. Unsigned, as Numba tests a signed index."""
-    return np.uint64(columns[np.uint64(min(c, len(columns) - 1))] * length)
+    """Where column c starts. Unsigned, as Numba tests a signed index."""
+    return np.uint64(columns[np.uint64(c)] * length)
 
 
 @inlined

@@ -14,7 +14,7 @@ from svm_kernels.engine.layouts.interface import Scratch
 from svm_kernels.engine.layouts.sparse import entries_of
 from svm_kernels.kernel import Formula
 from svm_kernels.runtime import inlined
-from svm_kernels.simd import as_floats, load_like, store, width
+from svm_kernels.simd import as_floats, load_like, store
 
 MOST_ONES = 255  # in a row, so that a count fits in a byte
 MOST_INDICATORS = 16_384  # features, so that the panel stays in the second-level cache
@@ -65,16 +65,16 @@ class IndicatorPoints(NamedTuple):
     def fill_panel(self, formula: Formula, rows: Indices, scratch: Scratch) -> None:
         _mark(self, rows, scratch.panel, 1)
 
-    def fill_sums(self, formula: Formula, columns: Indices, scratch: Scratch) -> None:
+    def fill_sums(self, formula: Formula, columns: Indices, count: int, scratch: Scratch) -> None:
         chunk, panel = scratch.chunk, scratch.panel
-        for c in range(np.uint64(len(columns))):
-            column, counts = np.uint64(columns[c]), load_like(panel, (self.n_features, 0), chunk)
+        for c in range(np.uint64(count)):
+            column, counts = np.uint64(columns[c]), load_like(panel, self.n_features, chunk)
             at, end = np.uint64(self.starts[column]), np.uint64(self.starts[column + np.uint64(1)])
             while at < end:
                 for k in range(np.uint64(_AT_ONCE)):
-                    counts += load_like(panel, (0, self.features[at + k] * width(chunk)), chunk)
+                    counts += load_like(panel, self.features[at + k], chunk)
                 at += np.uint64(_AT_ONCE)
-            store(chunk, (c, 0), as_floats(counts, chunk) * self.unit)
+            store(chunk, c, as_floats(counts, chunk) * self.unit)
 
     def clear_panel(self, rows: Indices, scratch: Scratch) -> None:
         _mark(self, rows, scratch.panel, 0)

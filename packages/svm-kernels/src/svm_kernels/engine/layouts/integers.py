@@ -45,23 +45,23 @@ class IntegerPoints(NamedTuple):
     def fill_panel(self, formula: Formula, rows: Indices, scratch: Scratch) -> None:
         transpose_rows(self.words, self.n_words, rows, scratch.panel, scratch.starts)
 
-    def fill_sums(self, formula: Formula, columns: Indices, scratch: Scratch) -> None:
+    def fill_sums(self, formula: Formula, columns: Indices, count: int, scratch: Scratch) -> None:
         """Four columns at a time: the products need registers too, before they are added."""
         words, length, panel, chunk = self.words, self.n_words, scratch.panel, scratch.chunk
-        for c in range(0, len(columns), 4):
+        for c in range(0, count, 4):
             at0, at1 = start_of(columns, c, length), start_of(columns, c + 1, length)
             at2, at3 = start_of(columns, c + 2, length), start_of(columns, c + 3, length)
             sum0 = sum1 = sum2 = sum3 = filled(panel, 0)
             for word in range(np.uint64(length)):
-                x = load(panel, (word, 0))
+                x = load(panel, word)
                 sum0 += pair_products(x, filled(panel, words[at0 + word]))
                 sum1 += pair_products(x, filled(panel, words[at1 + word]))
                 sum2 += pair_products(x, filled(panel, words[at2 + word]))
                 sum3 += pair_products(x, filled(panel, words[at3 + word]))
-            store(chunk, (c, 0), as_floats(sum0, chunk) * self.unit)
-            store(chunk, (c + 1, 0), as_floats(sum1, chunk) * self.unit)
-            store(chunk, (c + 2, 0), as_floats(sum2, chunk) * self.unit)
-            store(chunk, (c + 3, 0), as_floats(sum3, chunk) * self.unit)
+            store(chunk, c, as_floats(sum0, chunk) * self.unit)
+            store(chunk, c + 1, as_floats(sum1, chunk) * self.unit)
+            store(chunk, c + 2, as_floats(sum2, chunk) * self.unit)
+            store(chunk, c + 3, as_floats(sum3, chunk) * self.unit)
 
     def clear_panel(self, rows: Indices, scratch: Scratch) -> None:
         pass

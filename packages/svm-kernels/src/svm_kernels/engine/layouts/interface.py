@@ -64,8 +64,13 @@ def fill_panel(points: Points, formula: Formula, rows: Indices, scratch: Scratch
 
 
 @by_class
-def fill_sums(points: Points, formula: Formula, columns: Indices, scratch: Scratch) -> None:
-    """Fill the chunk with the formula's sums between the panel and each of these points."""
+def fill_sums(
+    points: Points, formula: Formula, columns: Indices, count: int, scratch: Scratch
+) -> None:
+    """Fill the chunk with the formula's sums between the panel and the first `count` columns.
+
+    There is always a whole `CHUNK` of columns, so a layout may take several at a time.
+    """
 
 
 @by_class

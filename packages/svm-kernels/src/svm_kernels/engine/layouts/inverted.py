@@ -15,7 +15,7 @@ from svm_kernels.engine.layouts.interface import Scratch
 from svm_kernels.engine.layouts.sparse import SparsePoints, entries_of, stored
 from svm_kernels.kernel import Formula
 from svm_kernels.runtime import compiled_loop, inlined
-from svm_kernels.simd import load, store, width
+from svm_kernels.simd import load, store
 
 Numbers = NDArray[np.uint32]
 
@@ -101,7 +101,7 @@ class InvertedPoints(NamedTuple):
         """This also adds up the rare features' terms, for all columns."""
         panel, index = scratch.panel, self.inverted
         for place in range(len(panel)):
-            store(panel, (place, 0), 0.0)
+            store(panel, place, 0.0)
         for lane in range(np.uint64(len(rows))):
             for at in stored(self.starts, 2 * rows[lane]):
                 panel[self.features[at], lane] = self.values[at]
@@ -110,12 +110,12 @@ class InvertedPoints(NamedTuple):
                 for entry in stored(index.starts, self.features[at]):
                     panel[index.owners[entry], lane] += x * index.values[entry]
 
-    def fill_sums(self, formula: Formula, columns: Indices, scratch: Scratch) -> None:
+    def fill_sums(self, formula: Formula, columns: Indices, count: int, scratch: Scratch) -> None:
         """Two columns at a time while both have entries, since each sum waits for its last term."""
         panel, places = scratch.panel, self.inverted.places
-        for c in range(0, len(columns), 2):
-            left, right = columns[c], columns[min(c + 1, len(columns) - 1)]
-            left_sum, right_sum = load(panel, (places[left], 0)), load(panel, (places[right], 0))
+        for c in range(0, count, 2):
+            left, right = columns[c], columns[c + 1]
+            left_sum, right_sum = load(panel, places[left]), load(panel, places[right])
             at, left_end = np.uint64(self.starts[2 * left]), np.uint64(self.starts[2 * left + 1])
             to, right_end = np.uint64(self.starts[2 * right]), np.uint64(self.starts[2 * right + 1])
             both = min(left_end - at, right_end - to)
@@ -126,8 +126,8 @@ class InvertedPoints(NamedTuple):
                 left_sum += _term(self, panel, k)
             for k in range(to + both, right_end):
                 right_sum += _term(self, panel, k)
-            store(scratch.chunk, (c, 0), left_sum)
-            store(scratch.chunk, (c + 1, 0), right_sum)
+            store(scratch.chunk, c, left_sum)
+            store(scratch.chunk, c + 1, right_sum)
 
     def clear_panel(self, rows: Indices, scratch: Scratch) -> None:
         pass
@@ -135,7 +135,7 @@ class InvertedPoints(NamedTuple):
 
 @inlined
 def _term(points: InvertedPoints, panel: NDArray[np.float32], at: Any) -> Any:
-    return load(panel, (0, points.features[at] * width(panel))) * points.values[at]
+    return load(panel, points.features[at]) * points.values[at]
 
 
 @compiled_loop

@@ -13,7 +13,7 @@ from svm_kernels.arrays import Indices
 from svm_kernels.engine.layouts.interface import Scratch
 from svm_kernels.kernel import Formula, sums_products, term
 from svm_kernels.runtime import inlined
-from svm_kernels.simd import filled, lane_count, largest, load, store, width
+from svm_kernels.simd import filled, lane_count, largest, load, store
 
 
 class SparsePoints(NamedTuple):
@@ -48,7 +48,7 @@ class SparsePoints(NamedTuple):
 
     def fill_panel(self, formula: Formula, rows: Indices, scratch: Scratch) -> None:
         panel, slots, used = scratch.panel, scratch.slots, 0
-        store(panel, (0, 0), 0.0)
+        store(panel, 0, 0.0)
         for lane in range(len(rows)):
             with_zeros = filled(panel, 0.0)
             for at in stored(self.starts, rows[lane]):
@@ -56,27 +56,25 @@ class SparsePoints(NamedTuple):
                 if slots[feature] == 0:
                     used += 1
                     slots[feature] = used
-                    store(panel, (used, 0), 0.0)
+                    store(panel, used, 0.0)
                 panel[slots[feature], lane] = self.values[at]
                 if not sums_products(formula):
                     with_zeros += term(formula, filled(scratch.chunk, self.values[at]), 0.0)
             scratch.norms[1, lane] = largest(with_zeros)
 
-    def fill_sums(self, formula: Formula, columns: Indices, scratch: Scratch) -> None:
+    def fill_sums(self, formula: Formula, columns: Indices, count: int, scratch: Scratch) -> None:
         """Start from the sum with a row of zeros, and correct it where the column has a value."""
-        for c in range(len(columns)):
+        for c in range(count):
             total = filled(scratch.chunk, 0.0)
             for at in stored(self.starts, columns[c]):
-                x = load(
-                    scratch.panel, (0, scratch.slots[self.features[at]] * width(scratch.panel))
-                )
+                x = load(scratch.panel, scratch.slots[self.features[at]])
                 if sums_products(formula):
                     total += x * self.values[at]
                 else:
                     total += term(formula, x, self.values[at]) - term(formula, x, 0.0)
             if not sums_products(formula):
-                total += load(scratch.norms, (1, 0))
-            store(scratch.chunk, (c, 0), total)
+                total += load(scratch.norms, 1)
+            store(scratch.chunk, c, total)
 
     def clear_panel(self, rows: Indices, scratch: Scratch) -> None:
         for lane in range(len(rows)):
