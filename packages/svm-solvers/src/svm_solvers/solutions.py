@@ -83,6 +83,7 @@ class Solutions:
         self.levels[m], self.kkt_gaps[m] = solution.levels, solution.kkt_gap
         self.duality_gaps[m], self.objectives[m] = solution.duality_gap, solution.objective
         self.n_steps[m], self.drifts[m] = solution.n_steps, solution.drift
+        self.reasons.pop(m, None)
         if solution.stop_reason != StopReason.CONVERGED:
             self.reasons[m] = solution.stop_reason
 

@@ -93,6 +93,8 @@ def workloads(kernels: tuple[str, ...] = tuple(KERNELS)) -> dict[str, Callable[[
     found[f"{lasso} on collinear rows"] = partial(_fit, lasso, "collinear", 3 * _FEW_ROWS)
     newton = LinearSVC(solver="newton", max_iter=3)  # Its matrix is too large to factorise.
     found[f"{newton} on text rows"] = partial(_fit, newton, "text", _FEW_ROWS)
+    for n_rows in _FEW_ROWS, _MANY_ROWS:  # In both precisions SMO crawls, and pivots take over.
+        found[f"a large C on {n_rows} rows"] = partial(_fit_noise, n_rows)
     found["a callable kernel on blocks"] = _fit_on_blocks
     found["three classes on wide rows"] = _fit_pairs_of_classes
     for kind in _NUMBER_TYPES:
@@ -113,6 +115,10 @@ def _fit(model: Any, sample: str, n_rows: int) -> None:
     model = clone(model).fit(X, y)
     for rows in X[:1], X:
         model.predict(rows)
+
+
+def _fit_noise(n_rows: int) -> None:
+    SVC(C=1e4, gamma=1.0, max_iter=50_000).fit(_uniform(n_rows, 2), np.arange(n_rows) % 2)
 
 
 def _fit_pairs_of_classes() -> None:

@@ -53,11 +53,11 @@ class Settings:
         if size is not None and not 4 <= size <= LARGEST_WORKING_SET:
             raise ValueError(f"working_set_size must be from 4 to {LARGEST_WORKING_SET}.")
 
-    def first_route(self, gram: Gram, program: Program) -> Route:
+    def first_route(self, gram: Gram, n_variables: int) -> Route:
         """Choose a program's route. Asking for a size of working set rules out a single tile."""
         if self.working_set_size:
             return Route.RECOMPUTED_ROWS
-        shape = Shape.of(gram, len(program.rows), n_classes=self.n_classes)
+        shape = Shape.of(gram, n_variables, n_classes=self.n_classes)
         return choose_route(shape, self.cache_bytes)
 
 
@@ -79,7 +79,7 @@ class Decomposition:
         self._gram, self._stopping, self._settings = gram, stopping, settings
         self._n_variables = len(programs[0].rows)
         # A program that suits one tile is here only because it was too hard for that.
-        is_hard = settings.first_route(gram, programs[0]).is_one_tile
+        is_hard = settings.first_route(gram, self._n_variables).is_one_tile
         self.state = ActiveSet(self._matrix(in_float64=is_hard), programs, known)
         self._usual_size = settings.working_set_size or usual_size(self._n_variables, len(programs))
         self._chosen: Indices = np.empty(0, np.int64)

@@ -13,14 +13,14 @@ from svm_solvers.program import Program, Solution
 from svm_solvers.solutions import Solutions
 from svm_solvers.stopping import Stopping, StopReason
 
-USUAL_MARGIN = 0.02  # Most ρ are larger, so this × tol usually makes one solve enough.
-_NARROWEST = 1e-9
+# While the gap hides the margin, each attempt divides it by the second number, down to the first.
+NARROWEST_MARGIN, CLOSER_LOOK = 1e-9, 30
 # The search for a margin ends after 4 to 100 times the first solve's steps. Most searches fail,
 # so only a small program, whose steps are cheap, gets more than the least.
 _LEAST_PATIENCE, _MOST_PATIENCE, _CHEAP_WORK = 4, 100, 1e8  # The last is steps × variables.
 
 
-def _margins(found: Solutions) -> tuple[Floats, NDArray[np.bool_]]:
+def margins_of(found: Solutions) -> tuple[Floats, NDArray[np.bool_]]:
     """Return each ρ, kept above 0, and whether it is larger than the gap and than rounding.
 
     On overlapping classes a small ν has w = 0, and no margin at all.
@@ -31,31 +31,25 @@ def _margins(found: Solutions) -> tuple[Floats, NDArray[np.bool_]]:
     return np.maximum(margins, floors), margins >= floors
 
 
-def meet_tolerance(found: Solutions, tol: float) -> NDArray[np.bool_]:
-    """Say which gaps are within the tolerance even after dividing by ρ."""
-    margins, stand_clear = _margins(found)
-    return (found.kkt_gaps <= tol * margins) & stand_clear
-
-
 def solve_for_margin(
     solve: Callable[[Program, Stopping], Solution], program: Program, stopping: Stopping
 ) -> Solution:
-    """Solve, more and more closely, until the solution would `meet_tolerance`."""
+    """Solve, more and more closely, until the gap is within `tol` even after dividing by ρ."""
     solution = solve(program, stopping)
     size = len(program.rows)
     first = solution.n_steps + size
     patience = min(_MOST_PATIENCE * first, max(_LEAST_PATIENCE * first, _CHEAP_WORK / size))
     while solution.stop_reason == StopReason.CONVERGED:
-        (margin,), (stands_clear,) = _margins(Solutions.of(solution))
+        (margin,), (stands_clear,) = margins_of(Solutions.of(solution))
         if stands_clear and solution.kkt_gap <= stopping.tol * margin:
             break
         tighter = replace(stopping.after(solution.n_steps), tol=stopping.tol * margin / 2)
         if not stands_clear:
             # Look closer, but not for ever: there may be nothing to see.
-            if margin < _NARROWEST or solution.n_steps >= patience:
+            if margin < NARROWEST_MARGIN or solution.n_steps >= patience:
                 return replace(solution, stop_reason=StopReason.NO_MARGIN)
             steps = int(min(patience, tighter.iterations_left(0)))
-            tighter = replace(tighter, tol=margin / 30, max_iter=steps)
+            tighter = replace(tighter, tol=margin / CLOSER_LOOK, max_iter=steps)
         further = solve(replace(program, start=solution.beta), tighter)
         solution = replace(further, n_steps=solution.n_steps + further.n_steps)
         ran_out = further.stop_reason == StopReason.MAX_ITER
@@ -79,7 +73,7 @@ def widened_to(nu: float, batch: ProgramBatch, found: Solutions) -> Solutions:
 
 def with_unit_margin(found: Solutions) -> Solutions:
     """Divide ν solutions by ρ, so that their margins are at ±1."""
-    margins, _ = _margins(found)
+    margins, _ = margins_of(found)
     return replace(
         found,
         beta=found.beta / found.spread(margins),

@@ -13,7 +13,7 @@ from svm_solvers.program import Program, Solution
 from svm_solvers.scheduling import Solver, solve_each
 from svm_solvers.smo.active_set import KnownScores
 from svm_solvers.smo.decomposition import Decomposition, Settings
-from svm_solvers.smo.nu_margin import USUAL_MARGIN, meet_tolerance, solve_for_margin
+from svm_solvers.smo.nu_margin import solve_for_margin
 from svm_solvers.smo.route import Route, Shape, room_for
 from svm_solvers.smo.tile import solve_small
 from svm_solvers.solutions import Solutions
@@ -64,21 +64,21 @@ def solve_batch(
     """
     batch.require_rows(len(gram))
     found, waiting = None, [0]
-    if len(batch) > 1:
-        tol = stopping.tol * USUAL_MARGIN if finds_margin else stopping.tol
-        found, is_solved = solve_small(
-            gram, batch, replace(stopping, tol=tol), settings.cache_bytes
+    if len(batch) > 1 or settings.first_route(gram, len(batch.rows)).is_one_tile:
+        found, is_finished = solve_small(
+            gram, batch, stopping, settings.cache_bytes, finds_margin=finds_margin
         )
-        if finds_margin:
-            is_solved &= meet_tolerance(found, stopping.tol)
-        waiting = np.flatnonzero(~is_solved).tolist()
+        waiting = np.flatnonzero(~is_finished).tolist()
         if advance:
             advance(len(batch) - len(waiting))
 
     def solver_of(k: int) -> Solver[Solution]:
         m = waiting[k]
-        run = partial(_solve_alone, settings, known[m : m + 1])
-        return partial(_solve_machine, run, batch.program(m), finds_margin)
+        program, n_steps = batch.program(m), 0 if found is None else int(found.n_steps[m])
+        if found and n_steps and np.isfinite(beta := found[m].beta).all() and program.is_bounded:
+            program = replace(program, start=beta)
+        run = partial(_decompose, settings, known[m : m + 1])
+        return partial(_solve_machine, run, program, n_steps, finds_margin)
 
     sizes = batch.sizes[waiting].tolist()
     shapes = (Shape.of(gram, size, n_classes=settings.n_classes) for size in set(sizes))
@@ -96,32 +96,27 @@ def solve_batch(
 def _solve_machine(
     run: Callable[[Gram, Program, Stopping], Solution],
     program: Program,
+    n_steps: int,
     finds_margin: bool,
     gram: Gram,
     stopping: Stopping,
 ) -> Solution:
-    if finds_margin:
-        return solve_for_margin(partial(run, gram), program, stopping)
-    return run(gram, program, stopping)
+    """Go on with a program that has had `n_steps`."""
+    solve, stopping = partial(run, gram), stopping.after(n_steps)
+    found = solve_for_margin(solve, program, stopping) if finds_margin else solve(program, stopping)
+    return replace(found, n_steps=n_steps + found.n_steps)
 
 
-def _solve_alone(
+def _decompose(
     settings: Settings,
     known: Sequence[KnownScores],
     gram: Gram,
     program: Program,
     stopping: Stopping,
 ) -> Solution:
-    n_steps, route = 0, settings.first_route(gram, program)
+    route = settings.first_route(gram, len(program.rows))
     if route is Route.HELD_MATRIX:
         gram, settings = gram.holding(program.rows), replace(settings, cache_bytes=0)
     elif route.is_one_tile:
         known = ()  # Their rounding is that of another precision.
-        found, is_solved = solve_small(gram, ProgramBatch.of([program]), stopping)
-        if is_solved[0]:
-            return found[0]
-        beta, n_steps = found.beta, int(found.n_steps[0])
-        if n_steps and np.isfinite(beta).all() and program.is_bounded:
-            program = replace(program, start=beta)
-    (solution,) = Decomposition(gram, [program], stopping.after(n_steps), settings, known).solve()
-    return replace(solution, n_steps=n_steps + solution.n_steps)
+    return Decomposition(gram, [program], stopping, settings, known).solve()[0]

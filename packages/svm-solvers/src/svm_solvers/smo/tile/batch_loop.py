@@ -9,8 +9,9 @@ from svm_kernels.engine import RowSource, begin_tile
 from svm_kernels.runtime import call_at, compiled_short, inlined_short
 from svm_kernels.simd import claim, width
 
-from svm_solvers.smo.tile.inner_shrinking import BEFORE, GAP, STEPS, Goal, Workspace, new_workspace
+from svm_solvers.smo.tile.inner_shrinking import new_workspace, require_pivots
 from svm_solvers.smo.tile.pair_steps import BETA, SCORE
+from svm_solvers.smo.tile.workspace import BEFORE, GAP, STEPS, Goal, Workspace
 from svm_solvers.stopping import Stopping
 
 BETWEEN_INTERRUPTS = 50_000_000  # steps × variables
@@ -56,7 +57,8 @@ class Tables(NamedTuple):
         workspace = new_workspace(len(tile), self.n_groups, tile.dtype)
         while _each_program(queue, tile, source, self, goal, workspace):
             if stopping and stopping.limit_reached(0, np.inf):
-                return
+                break
+        require_pivots(workspace)
 
 
 @compiled_short
@@ -81,7 +83,7 @@ def _each_program(
             for k in range(size, size + -size % width(tile)):
                 table[field, k] = 0.0
             copy(variables[field, first : first + size], table[field])
-        call_at(workspace.solver, (tile[:size], source, goal, workspace))
+        call_at(workspace.smo, (tile[:size], source, goal, workspace))
         for field in SCORE, BETA:
             copy(table[field, :size], variables[field, first:])
         tables.outcomes[STEPS, m] = workspace.outcome[STEPS]

@@ -98,14 +98,15 @@ def take_steps(
     row_i = row_j = -1
     while True:
         i = _move_and_choose(values, row_i, row_j, step * scale, work, length, group, floor)
-        if steps == max_steps:
+        # Scores that run away without bounds can outweigh the penalty of a spare lane.
+        if steps == max_steps or i >= count:
             break
         if offsets[i] < 0:
             written = _fetch(tile, source, subset, i, is_whole, length, written)
         row_i = row_j = offsets[i]
         j, spread = _partner(values, row_i, work, length, i, group, flat)
         difference = np.float64(work[_SCORES, i] - work[_SCORES, j] - work[_NO_FALL + 2 * group, j])
-        if spread > 1.0 and difference > 0 and work[_NO_RISE + 2 * group, i] == 0:
+        if spread > 1.0 and difference > 0 and work[_NO_RISE + 2 * group, i] == 0 and j < count:
             if offsets[j] < 0:
                 written = _fetch(tile, source, subset, j, is_whole, length, written)
             row_j = offsets[j]

@@ -13,14 +13,9 @@ from svm_solvers.batch import ProgramBatch
 from svm_solvers.feasible import fit_into_bounds
 from svm_solvers.program import gap_and_level
 from svm_solvers.smo.tile.batch_loop import BETWEEN_INTERRUPTS, Queue, copy
-from svm_solvers.smo.tile.inner_shrinking import (
-    BEFORE,
-    STEPS,
-    Goal,
-    Workspace,
-    new_workspace,
-)
+from svm_solvers.smo.tile.inner_shrinking import new_workspace, require_pivots
 from svm_solvers.smo.tile.pair_steps import BETA, LOWER, SCORE, UPPER
+from svm_solvers.smo.tile.workspace import BEFORE, STEPS, Goal, Workspace
 from svm_solvers.stopping import Stopping
 
 # While most support vectors are at their bound, they will be at the next C's bound too, and the
@@ -88,7 +83,8 @@ class Variants(NamedTuple):
         workspace, place = new_workspace(len(tile), 1, tile.dtype), np.zeros(2, np.int64)
         while _each_variant(queue, tile, source, self, goal, workspace, place):
             if stopping.limit_reached(0, np.inf):
-                return
+                break
+        require_pivots(workspace)
 
 
 @compiled_short
@@ -121,7 +117,7 @@ def _each_variant(
         if v and found.n_steps[parent, m] == goal.max_steps:
             found.n_steps[v, m] = goal.max_steps
         else:
-            call_at(workspace.solver, (tile[: last - first], source, goal, workspace))
+            call_at(workspace.smo, (tile[: last - first], source, goal, workspace))
             found.n_steps[v, m] = workspace.outcome[STEPS]
         _store_outcome(workspace.table, variants.groups[first:last], found, v, m, first)
         effort += (found.n_steps[v, m] + 100) * (last - first + 100)

@@ -18,14 +18,16 @@ from svm_kernels.runtime import run_together
 
 from svm_solvers.batch import ProgramBatch
 from svm_solvers.scheduling import map_over_gram
+from svm_solvers.smo.nu_margin import NARROWEST_MARGIN, margins_of
 from svm_solvers.smo.route import Route, Shape, choose_route
 from svm_solvers.smo.tile.batch_loop import Queue, Tables
-from svm_solvers.smo.tile.inner_shrinking import GAP, STEPS, Goal, table_of
+from svm_solvers.smo.tile.inner_shrinking import repeated_with_pivots
 from svm_solvers.smo.tile.pair_steps import BETA, SCORE
 from svm_solvers.smo.tile.path_loop import MOST_GROWTH, Outcomes, Variants
 from svm_solvers.smo.tile.subproblem import step_allowance
+from svm_solvers.smo.tile.workspace import GAP, STEPS, Goal, table_of
 from svm_solvers.solutions import Solutions
-from svm_solvers.stopping import Stopping
+from svm_solvers.stopping import Stopping, StopReason
 
 _VARIABLES_PER_THREAD = 1500  # With fewer, waking a thread takes longer than the work.
 _MOST_SHARED_BYTES = 2**26  # for the whole matrix
@@ -33,23 +35,39 @@ _STEP_ROUNDING = 1e-15  # of a score, as a share of the largest
 _SMALLEST_TARGET = 1e-20  # Scores are counted in units of the target, and must not overflow.
 
 
+@repeated_with_pivots
 def solve_small(
-    gram: Gram, batch: ProgramBatch, stopping: Stopping, cache_bytes: float = DEFAULT_CACHE_BYTES
+    gram: Gram,
+    batch: ProgramBatch,
+    stopping: Stopping,
+    cache_bytes: float = DEFAULT_CACHE_BYTES,
+    *,
+    finds_margin: bool = False,
 ) -> tuple[Solutions, NDArray[np.bool_]]:
-    """Run SMO on the programs that suit one tile while that goes quickly; say which it solved."""
+    """Work on the programs that suit one tile while that goes quickly; say which it finished.
+
+    With `finds_margin`, a program is also finished once it is known to have no margin.
+    """
     joined, zeros = batch.joined, np.zeros(len(batch.rows))
     table = table_of(
         joined.linear, zeros, joined.start, (joined.lower, joined.upper), joined.groups
     )
     tables = Tables.of(table, batch.rows, batch.starts, joined.n_groups)
-    budget, rounding = _run(gram, batch, tables, 1, stopping, cache_bytes)
+    budget, rounding = _run(gram, batch, tables, 1, stopping, cache_bytes, finds_margin)
     beta, n_steps = table[BETA], tables.outcomes[STEPS].astype(np.int64)
     errors = rounding * np.add.reduceat(np.abs(beta), batch.starts[:-1]) + _drift(batch, n_steps)
     found = Solutions.at(joined, batch.starts, beta, table[SCORE], n_steps)
     gaps = np.maximum(tables.outcomes[GAP], found.kkt_gaps)
-    return found, _is_solved(gaps, errors, stopping) & (n_steps < budget)
+    tols: Floats | float = stopping.tol
+    if finds_margin:
+        margins, stand_clear = margins_of(found)
+        is_lost = ~stand_clear & (gaps <= NARROWEST_MARGIN)
+        found.reasons.update(dict.fromkeys(np.flatnonzero(is_lost).tolist(), StopReason.NO_MARGIN))
+        tols = np.where(is_lost, np.inf, stopping.tol * margins * stand_clear)
+    return found, _is_solved(gaps, errors, tols) & (n_steps < budget)
 
 
+@repeated_with_pivots
 def solve_in_tiles(
     gram: Gram,
     batch: ProgramBatch,
@@ -64,7 +82,7 @@ def solve_in_tiles(
     found, growth = variants.found, min(Cs[-1] / Cs[0], MOST_GROWTH)
     budget, rounding = _run(gram, batch, variants, len(found.betas), stopping, cache_bytes)
     errors = rounding * found.sizes + growth * _drift(batch, found.n_steps.cumsum(0))
-    return found, _is_solved(found.gaps, errors, stopping) & (found.n_steps < budget)
+    return found, _is_solved(found.gaps, errors, stopping.tol) & (found.n_steps < budget)
 
 
 def _drift(batch: ProgramBatch, n_steps: Indices) -> Floats:
@@ -72,8 +90,8 @@ def _drift(batch: ProgramBatch, n_steps: Indices) -> Floats:
     return np.asarray(_STEP_ROUNDING * np.abs(batch.joined.linear).max() * np.sqrt(1 + n_steps))
 
 
-def _is_solved(gaps: Floats, errors: Floats, stopping: Stopping) -> NDArray[np.bool_]:
-    return (gaps <= stopping.tol) & (errors < stopping.tol / 10)
+def _is_solved(gaps: Floats, errors: Floats, tols: Floats | float) -> NDArray[np.bool_]:
+    return (gaps <= tols) & (errors < tols / 10)
 
 
 def _run(
@@ -83,6 +101,7 @@ def _run(
     n_fits: int,
     stopping: Stopping,
     cache_bytes: float,
+    finds_margin: bool = False,
 ) -> tuple[int, float]:
     """Give each small program a tile. Return the steps allowed, and the error of a kernel value."""
     sizes = batch.sizes
@@ -97,7 +116,7 @@ def _run(
 
     gram = gram.in_float64()
     budget = int(min(step_allowance(int(sizes[order[0]])), stopping.iterations_left(0)))
-    goal = Goal(max(stopping.aim(n_fits), _SMALLEST_TARGET), budget)
+    goal = Goal(max(stopping.aim(n_fits), _SMALLEST_TARGET), budget, finds_margin)
 
     def on_own_tile(gram: Gram, k: int) -> None:
         if not stopping.limit_reached(0, np.inf):

@@ -8,9 +8,10 @@ from svm_kernels.arrays import Floats, Indices
 from svm_kernels.engine import COMPLETE_TILE
 
 from svm_solvers.smo.tile.batch_loop import Queue, Tables
-from svm_solvers.smo.tile.inner_shrinking import STEPS, Goal, table_of
+from svm_solvers.smo.tile.inner_shrinking import repeated_with_pivots
 from svm_solvers.smo.tile.newton_step import MOST_FREE, newton_step
 from svm_solvers.smo.tile.pair_steps import BETA, SCORE
+from svm_solvers.smo.tile.workspace import STEPS, Goal, table_of
 
 
 def step_allowance(n_variables: int, n_free: int = 0) -> int:
@@ -18,6 +19,7 @@ def step_allowance(n_variables: int, n_free: int = 0) -> int:
     return 2000 + 20 * min(n_variables, MOST_FREE) + min(n_free, MOST_FREE) ** 3 // 20_000
 
 
+@repeated_with_pivots
 def solve_subproblem(
     tile: NDArray[Any],
     scores: Floats,
