@@ -6,6 +6,7 @@ than SMO's. A batch is formulated, checked and solved as one set of arrays.
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import accumulate
 
 import numpy as np
 from svm_kernels.arrays import Indices
@@ -27,7 +28,7 @@ class ProgramBatch:
     @classmethod
     def of(cls, programs: Sequence[Program]) -> "ProgramBatch":
         """Join programs that have the same number of groups."""
-        starts = np.cumsum([0, *(len(program.rows) for program in programs)])
+        starts = np.array([0, *accumulate(len(program.rows) for program in programs)])
         if len(programs) == 1:
             return cls(programs[0], programs[0].rows, starts)
         linear, lower, upper, start, rows, groups = (

@@ -4,8 +4,6 @@
 matrix that the targets belong to, in ascending order; by default, all of them.
 """
 
-from dataclasses import replace
-
 import numpy as np
 from numpy.typing import ArrayLike
 from svm_kernels.arrays import Floats, Indices
@@ -18,9 +16,7 @@ from svm_solvers.program import Program
 def classification(y: ArrayLike, C: ArrayLike, rows: Indices | None = None) -> Program:
     """C-SVC (Cortes and Vapnik 1995): β = yα with 0 ≤ α ≤ C, and Σβ = 0. C may be infinite."""
     signs = as_signs(y)
-    costs = as_costs(C, len(signs))
-    lower, upper = np.where(signs < 0, -costs, 0.0), np.where(signs > 0, costs, 0.0)
-    return _program(signs, lower, upper, rows)
+    return _program(signs, _bounds_by_sign(signs, as_costs(C, len(signs))), rows)
 
 
 def largest_nus(signs: Floats, weights: Floats, starts: Indices) -> Floats:
@@ -44,10 +40,11 @@ def nu_classification(
     The two levels of the solution are b ± ρ. Dividing β and b by ρ gives margins of 1. With
     `starts`, this is the joined program of a batch, and each of its problems may have its own ν.
     """
-    program = classification(y, weights, rows)
-    signs, capacity = program.linear, program.upper - program.lower
+    signs = as_signs(y)
+    capacity = as_costs(weights, len(signs))
     starts = np.array([0, len(signs)]) if starts is None else starts
-    nus, largest = np.broadcast_arrays(nu, largest_nus(signs, capacity, starts))
+    largest = largest_nus(signs, capacity, starts)
+    nus = np.full(len(largest), nu)
     worst = np.argmax(nus - largest)
     if nus[worst] > largest[worst] * (1 + 1e-12):
         raise ValueError(
@@ -55,9 +52,9 @@ def nu_classification(
             f"{largest[worst]:.4g}, twice the smaller class's share of the weight."
         )
     shares, groups = nus * np.add.reduceat(capacity, starts[:-1]) / 2, (signs > 0).astype(np.int64)
-    owners = 2 * np.arange(len(shares)).repeat(np.diff(starts)) + groups
+    owners = 2 * np.arange(len(shares)).repeat(starts[1:] - starts[:-1]) + groups
     start = signs * fill_in_turn(shares.repeat(2), capacity, owners)
-    return replace(program, linear=np.zeros(len(start)), start=start, groups=groups)
+    return _program(np.zeros(len(signs)), _bounds_by_sign(signs, capacity), rows, start, groups)
 
 
 def one_class(
@@ -65,19 +62,13 @@ def one_class(
 ) -> Program:
     """The one-class SVM (Schölkopf et al. 2001): 0 ≤ β ≤ weight, and Σβ = ν × the total weight."""
     upper, zeros = as_costs(weights, n_rows), np.zeros(n_rows)
-    return replace(_program(zeros, zeros, upper, rows), start=fill_in_turn(nu * upper.sum(), upper))
+    return _program(zeros, (zeros, upper), rows, fill_in_turn(nu * upper.sum(), upper))
 
 
 def regression(y: ArrayLike, C: ArrayLike, epsilon: float, rows: Indices | None = None) -> Program:
     """ε-SVR (Vapnik 1995). Row i has the variables 2i, which pulls f up, and 2i + 1, down."""
     targets = np.asarray(y, dtype=np.float64)
-    costs, zeros = as_costs(C, len(targets)), np.zeros(len(targets))
-    return _program(
-        _interleave(targets - epsilon, targets + epsilon),
-        _interleave(zeros, -costs),
-        _interleave(costs, zeros),
-        np.repeat(np.arange(len(targets)) if rows is None else rows, 2),
-    )
+    return _with_two_per_row(targets, epsilon, as_costs(C, len(targets)), rows)
 
 
 def nu_regression(y: ArrayLike, C: ArrayLike, nu: float, rows: Indices | None = None) -> Program:
@@ -85,20 +76,46 @@ def nu_regression(y: ArrayLike, C: ArrayLike, nu: float, rows: Indices | None = 
 
     The two levels of the solution are b ± ε.
     """
-    program = regression(y, C, 0.0, rows)
-    costs = program.upper[::2]
+    targets = np.asarray(y, dtype=np.float64)
+    costs = as_costs(C, len(targets))
     if np.isinf(costs).any():
         raise ValueError("ν-regression needs a finite C: its multipliers sum to ν × C × n.")
     # Equal pulls on the same rows cancel, so f starts at 0.
     pull = fill_in_turn(nu * costs.sum() / 2, costs)
-    return replace(program, start=_interleave(pull, -pull), groups=np.tile([0, 1], len(costs)))
+    groups = np.arange(2 * len(costs)) & 1
+    return _with_two_per_row(targets, 0.0, costs, rows, _interleave(pull, -pull), groups)
 
 
-def _program(linear: Floats, lower: Floats, upper: Floats, rows: Indices | None) -> Program:
+def _program(
+    linear: Floats,
+    bounds: tuple[Floats, Floats],
+    rows: Indices | None,
+    start: Floats | None = None,
+    groups: Indices | None = None,
+) -> Program:
+    """By default the variables have a row each, start at 0 and are one group."""
     n = len(linear)
-    rows = np.arange(n) if rows is None else rows
-    return Program(linear, lower, upper, np.zeros(n), rows, np.zeros(n, np.int64))
+    rows, start = np.arange(n) if rows is None else rows, np.zeros(n) if start is None else start
+    return Program(linear, *bounds, start, rows, np.zeros(n, int) if groups is None else groups)
+
+
+def _bounds_by_sign(signs: Floats, costs: Floats) -> tuple[Floats, Floats]:
+    return np.where(signs < 0, -costs, 0.0), np.where(signs > 0, costs, 0.0)
+
+
+def _with_two_per_row(
+    targets: Floats,
+    epsilon: float,
+    costs: Floats,
+    rows: Indices | None,
+    start: Floats | None = None,
+    groups: Indices | None = None,
+) -> Program:
+    zeros, rows = np.zeros(len(costs)), np.arange(len(costs)) if rows is None else np.asarray(rows)
+    bounds = _interleave(zeros, -costs), _interleave(costs, zeros)
+    linear = _interleave(targets - epsilon, targets + epsilon)
+    return _program(linear, bounds, rows.repeat(2), start, groups)
 
 
 def _interleave(even: Floats, odd: Floats) -> Floats:
-    return np.column_stack([even, odd]).ravel()
+    return np.array([even, odd]).T.ravel()

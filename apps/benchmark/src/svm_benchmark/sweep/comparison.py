@@ -23,6 +23,10 @@ _TURNS = 3  # for a trial that looks like a loss, since the machine's speed drif
 _FAR_GAP = 0.01  # ten times `tol`
 
 
+class _PeerError(ValueError):
+    """scikit-learn cannot fit a trial, so there is nothing to compare."""
+
+
 @dataclass(frozen=True)
 class Outcome:
     """The seconds of one trial.
@@ -64,7 +68,11 @@ def run_sweep(seeds: Iterable[int], folder: Path) -> list[Outcome]:
     folder.mkdir(parents=True, exist_ok=True)
     outcomes = []
     for seed in seeds:
-        outcomes.append(compare(seed))
+        try:
+            outcomes.append(compare(seed))
+        except _PeerError as error:
+            print(f"Trial {seed} is left out, since scikit-learn fails: {error}", flush=True)
+            continue
         print(_row(outcomes[-1]), flush=True)
         (folder / "sweep.md").write_text(_report(outcomes), encoding="utf-8")
     print(f"\n{_summary(outcomes)}\nThe results are in {folder / 'sweep.md'}.")
@@ -129,7 +137,12 @@ def _timed_fit(library: Any, trial: Trial, **limits: Any) -> Timed:
     def fit() -> Any:
         return getattr(library, trial.estimator)(**trial.settings, **limits).fit(trial.X, trial.y)
 
-    return timed(fit, repeat_for=_REPEAT_FOR)
+    try:
+        return timed(fit, repeat_for=_REPEAT_FOR)
+    except ValueError as error:
+        if library is svm:
+            raise _PeerError(error) from error
+        raise
 
 
 def _time_to_reach(goal: float, trial: Trial, whole: Timed) -> float:
@@ -160,6 +173,8 @@ def _row(outcome: Outcome) -> str:
 
 
 def _summary(outcomes: Sequence[Outcome]) -> str:
+    if not outcomes:
+        return "No trials."
     losses = [outcome for outcome in outcomes if outcome.is_loss]
     short = sum(each.peer_excess > _SAME_OBJECTIVE or each.peer_gap > _FAR_GAP for each in losses)
     mean = statistics.geometric_mean(outcome.ratio for outcome in outcomes)

@@ -13,6 +13,7 @@ from svm_kernels.arrays.matrices import (
 )
 from svm_kernels.arrays.slices import (
     dense_rows,
+    entries_of,
     for_row_slices,
     row_slices,
     sample_rows,
@@ -29,6 +30,7 @@ __all__ = [
     "as_matrix",
     "as_rows",
     "dense_rows",
+    "entries_of",
     "for_row_slices",
     "is_mapped",
     "read_only",

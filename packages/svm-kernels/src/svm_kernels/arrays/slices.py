@@ -10,9 +10,10 @@ from svm_kernels.arrays.matrices import Floats, Indices, Matrix
 from svm_kernels.runtime import map_in_threads
 
 _VALUES_PER_SLICE = 2**17  # In float64 they fit in the second-level cache.
-_SAMPLE_ROWS = 31
+# The sample is an eighth of the rows within these limits, so that it never costs much of a fit.
+_FEWEST_SAMPLED, _MOST_SAMPLED = 7, 31
 # Multiples of the golden section spread evenly over any range, and follow no period of the data.
-_SAMPLE_PLACES = np.sort(np.arange(_SAMPLE_ROWS) * 0.6180339887498949 % 1)
+_SAMPLE_PLACES = np.arange(_MOST_SAMPLED) * 0.6180339887498949 % 1
 
 Result = TypeVar("Result")
 
@@ -51,11 +52,18 @@ def take_rows(X: Matrix, rows: Indices, n_threads: int) -> Matrix:
     return taken
 
 
+def entries_of(starts: Indices, rows: Indices) -> tuple[Indices, Indices]:
+    """Return the starts of a copy of these sparse rows, and where its entries come from."""
+    lengths = starts[rows + 1] - starts[rows]
+    new_starts = np.concatenate(([0], lengths.cumsum()))
+    return new_starts, np.arange(new_starts[-1]) + (starts[rows] - new_starts[:-1]).repeat(lengths)
+
+
 def scattered_rows(n_rows: int) -> Indices:
     """Return the numbers of the few rows that stand for all of them."""
-    if n_rows <= _SAMPLE_ROWS:
+    if n_rows <= 2 * _FEWEST_SAMPLED:
         return np.arange(n_rows)
-    return (_SAMPLE_PLACES * n_rows).astype(np.int64)
+    return np.sort(_SAMPLE_PLACES[: max(_FEWEST_SAMPLED, n_rows // 8)] * n_rows).astype(np.int64)
 
 
 def sample_rows(X: Matrix) -> tuple[Floats, Indices]:
@@ -63,8 +71,8 @@ def sample_rows(X: Matrix) -> tuple[Floats, Indices]:
     rows = scattered_rows(X.shape[0])
     if not sparse.issparse(X):
         return dense_rows(X, rows), np.arange(X.shape[1])
-    stored = X[rows]
-    features, columns = np.unique(stored.indices, return_inverse=True)
+    starts, entries = entries_of(X.indptr, rows)
+    features, columns = np.unique(X.indices[entries], return_inverse=True)
     sample = np.zeros((len(rows), len(features)))
-    sample[np.arange(len(rows)).repeat(np.diff(stored.indptr)), columns] = stored.data
+    sample[np.arange(len(rows)).repeat(np.diff(starts)), columns] = X.data[entries]
     return sample, features.astype(np.int64)

@@ -9,9 +9,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from svm_kernels.arrays import Indices
+from svm_kernels.arrays import Indices, entries_of
 from svm_kernels.engine.layouts.interface import Scratch
-from svm_kernels.engine.layouts.sparse import entries_of
 from svm_kernels.kernel import Formula
 from svm_kernels.runtime import inlined
 from svm_kernels.simd import as_floats, load_like, store

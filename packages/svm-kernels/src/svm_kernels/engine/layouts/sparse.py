@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from svm_kernels.arrays import Indices
+from svm_kernels.arrays import Indices, entries_of
 from svm_kernels.engine.layouts.interface import Scratch
 from svm_kernels.kernel import Formula, sums_products, term
 from svm_kernels.runtime import inlined
@@ -80,13 +80,6 @@ class SparsePoints(NamedTuple):
         for lane in range(len(rows)):
             for at in stored(self.starts, rows[lane]):
                 scratch.slots[self.features[at]] = 0
-
-
-def entries_of(starts: Indices, rows: Indices) -> tuple[Indices, Indices]:
-    """Return the starts of a copy of these rows, and where its entries come from."""
-    lengths = starts[rows + 1] - starts[rows]
-    new_starts = np.concatenate(([0], lengths.cumsum()))
-    return new_starts, np.arange(new_starts[-1]) + (starts[rows] - new_starts[:-1]).repeat(lengths)
 
 
 @inlined
