@@ -47,6 +47,7 @@ class Shape(NamedTuple):
     dtype: np.dtype[np.floating] = np.dtype(np.float32)
     n_rows: int = 0  # if a held matrix needs fewer rows than there are variables
     n_classes: int = 2  # of which the program is one pair
+    has_few_rows: bool = False  # whether the whole matrix is small, and in float64
 
     @classmethod
     def of(
@@ -63,6 +64,7 @@ class Shape(NamedTuple):
             gram.dtype,
             n_rows,
             n_classes,
+            len(gram) <= SMALL_GRAM,
         )
 
     @property
@@ -76,7 +78,7 @@ def choose_route(shape: Shape, cache_bytes: float) -> Route:
     """Return the route to try first. If a tile gives up, the decomposition goes on in float64."""
     if shape.n_variables <= shape.most_rows_on_demand:
         return Route.TILE_ON_DEMAND
-    if shape.n_variables <= SMALL_GRAM:
+    if shape.n_variables <= SMALL_GRAM * (2 if shape.has_few_rows else 1):  # Regression has two.
         return Route.WHOLE_TILE
     if shape.is_linear:
         return Route.INTERIOR_POINT_START

@@ -22,6 +22,7 @@ from svm_kernels.arrays import (
 
 from svm_solvers.linear.design.conversion import READABLE_TYPES
 
+_ROW_END = 3  # The CPU cannot foresee where a sparse row ends, which costs as much as these values.
 _FEW_VALUES = 2**15  # A float64 copy of so few stays in the cache, and is the quickest to read.
 _MOST_MADE_DENSE = 25_000_000  # values, which take 200 MB as float64
 _VALUES_PER_BLOCK = 2**16  # NumPy's temporary arrays are kept to this length.
@@ -40,7 +41,7 @@ def stored_form(X: Matrix) -> Matrix:
         # Rows that lie apart are slow to read, and float64 is no larger in another order.
         return np.ascontiguousarray(X) if X.dtype == np.float64 and not is_mapped(X) else X
     X = _with_values(X, _readable(X.data))
-    if X.nnz >= SPARSE_BELOW * n_values and n_values <= _MOST_MADE_DENSE:
+    if not _is_quicker_sparse(X.nnz, X.shape) and n_values <= _MOST_MADE_DENSE:
         return _readable(_with_values(X, _narrowed(X.data)).toarray())
     return X
 
@@ -102,12 +103,14 @@ def _sorted(X: Matrix) -> Matrix:
 
 def _is_mostly_zero(X: NDArray[Any]) -> bool:
     sample = X[scattered_rows(len(X))]
-    if np.count_nonzero(sample != 0) >= SPARSE_BELOW * sample.size:
+    if not _is_quicker_sparse(np.count_nonzero(sample != 0), sample.shape):
         return False
-    count = sum(
-        np.count_nonzero(X[rows] != 0) for rows in row_slices(X, X.shape[0], _VALUES_PER_BLOCK)
-    )
-    return bool(count < SPARSE_BELOW * X.size)
+    blocks = row_slices(X, len(X), _VALUES_PER_BLOCK)
+    return _is_quicker_sparse(sum(np.count_nonzero(X[rows] != 0) for rows in blocks), X.shape)
+
+
+def _is_quicker_sparse(n_nonzero: Any, shape: tuple[int, ...]) -> bool:
+    return bool(n_nonzero + _ROW_END * shape[0] < SPARSE_BELOW * math.prod(shape))
 
 
 def _as_csr(X: NDArray[Any]) -> Matrix:

@@ -131,8 +131,8 @@ def _run(
 
     tiled, n_values = sizes[order[:n_tiled]], len(gram) ** 2
     has_room = 8 * n_values <= min(cache_bytes, _MOST_SHARED_BYTES)
-    # The tiles of pairs of classes overlap, and together hold more values than the whole matrix.
-    if n_tiled > 1 and has_room and tiled @ tiled >= n_values:
+    # The tiles of pairs of classes overlap, and a regression's has each row twice.
+    if has_room and tiled @ tiled > n_values:
         on_demand(order[:n_tiled], partial(tile_from_matrix, gram.tile(np.arange(len(gram)))))
     elif n_tiled:
         map_over_gram(on_own_tile, gram, tiled.tolist())
