@@ -14,6 +14,8 @@ _TINY = 20_000  # values, up to which a Newton step's time is mostly Python's
 # Coordinate descent is first reviewed after this work, which settles most problems. It is slow if
 # the gap has not fallen to this share since the last review.
 _FIRST_PASSES, _FIRST_VALUES, _GOOD_FALL = 100, 400_000, 0.05
+# With this many rows for each feature Newton's method needs few steps, as long as so many rounds.
+_TALL, _TALL_ROUNDS = 20, 3
 _NEWTON_PATIENCE = 5  # steps without progress
 
 
@@ -62,14 +64,18 @@ class _Run:
         Newton's method crawls, so there the rounds go on however slowly.
         """
         descent, gap = CoordinateDescent(self.problem, point), self.monitor.relative_gap
-        review = max(_FIRST_PASSES * self.problem.design.n_values, _FIRST_VALUES)
+        design = self.problem.design
+        review = max(_FIRST_PASSES * design.n_values, _FIRST_VALUES)
+        is_tall = design.is_narrow and design.n_rows >= _TALL * design.size
         while not self.solution:
             descent.run_round(point.slopes)
             point = self.visit(descent.weights, descent.beta)
+            if is_tall and self.n_iter == _TALL_ROUNDS:
+                return point_at(self.problem, point.weights)
             if descent.work > review:
                 review, last_gap, gap = 2 * review, gap, self.monitor.relative_gap
                 is_mostly_loss = np.abs(point.weights).sum() < descent.loss
-                suits_newton = is_mostly_loss or self.problem.design.is_narrow
+                suits_newton = is_mostly_loss or design.is_narrow
                 if suits_newton and gap > _GOOD_FALL * last_gap:
                     return point_at(self.problem, point.weights)
         return point
