@@ -100,7 +100,8 @@ def test_random_settings_agree_with_scikit_learn(seed):
     name = NAMES[seed % 5]
     n_rows = random.choice([40, 150, 700])
     X, y = problem(name, n_rows, random.integers(2, 4), seed)
-    X[random.random(X.shape) < random.choice([0, 0.85])] = 0
+    X[random.random(X.shape) < (zeros := random.choice([0, 0.85]))] = 0
+    X = np.pad(X, [(0, 0), (0, 20 if zeros and seed % 2 else 0)])  # Narrow rows are never sparse.
     X = X.astype(random.choice(["float32", "float64"]), order=random.choice(["C", "F"]))
     new = random.normal(size=(30, X.shape[1]))
     if random.random() < 0.4:

@@ -124,7 +124,7 @@ def test_at_most_a_share_nu_is_outside_even_if_nu_is_tiny(nu):
 @pytest.mark.parametrize("model", KERNEL, ids=str)
 def test_a_timestamp_offset_changes_nothing(model, n_rows, form):
     X, y = blobs(n_rows, 2)
-    X = np.hstack([np.round(X * 1024) / 1024, np.zeros((n_rows, 10 * (form is not np.asarray)))])
+    X = np.hstack([np.round(X * 1024) / 1024, np.zeros((n_rows, 30 * (form is not np.asarray)))])
     shifted = X + 1.7e9 * (np.arange(X.shape[1]) == 0)
     model = clone(model).set_params(gamma=0.5, tol=1e-3)
     plain = values(clone(model).fit(form(X), y), form(X))

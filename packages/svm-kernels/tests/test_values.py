@@ -202,9 +202,9 @@ def test_tanimoto_keeps_the_digits_of_tiny_rows():
 @pytest.mark.parametrize("name", ["chi2", "intersection"])
 @pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
 def test_a_forbidden_negative_value_is_named_by_its_column(name, form):
-    X = np.eye(9)
+    X = np.eye(30)
     X[6, 4] = -2
-    for call in gram_of, kernel_matrix, lambda kernel, X: kernel_matrix(kernel, np.eye(9), X):
+    for call in gram_of, kernel_matrix, lambda kernel, X: kernel_matrix(kernel, np.eye(30), X):
         with pytest.raises(ValueError, match="column 4 holds -2"):
             call(Kernel(name), form(X))
 

@@ -55,7 +55,7 @@ class SVC(KernelClassifier):
     verbose : bool, default=False
         Whether to show a progress bar on standard error.
     max_iter : int, default=-1
-        The most SMO steps for each machine; −1 for no limit.
+        The most steps, of SMO or pivots, for each machine; −1 for no limit.
     decision_function_shape : {"ovr", "ovo"}, default="ovr"
         Whether `decision_function` has a column for each class or for each machine.
     break_ties : bool, default=False

@@ -81,7 +81,7 @@ class Solution:
         intercept b of the decision function f = Kβ + b.
     kkt_gap, duality_gap : both are 0 at the optimum.
     objective : ½ βᵀKβ − pᵀβ, which is minus the usual dual objective.
-    n_steps : the number of pairs of variables moved.
+    n_steps : the number of SMO steps, which each move a pair of variables, and of pivots.
     drift : a score's rounding error is at most this times its row's `Gram.rounding`.
     """
 

@@ -15,9 +15,9 @@ from svm_solvers.linear import (
 TIGHT = Stopping(1e-10, 200_000)
 
 
-@pytest.mark.parametrize("density", [1, 0.2])
+@pytest.mark.parametrize("density", [1, 0.1])
 def test_crammer_singer_on_two_classes_is_the_hinge_at_twice_the_cost(data, density):
-    X, y = data(n_features=20, density=density)
+    X, y = data(n_features=40, density=density)
     joint = crammer_singer(Design(X), y > 0, 0.1, TIGHT).weights
     binary = solve_linear(linear_classification(Design(X), y, 0.2), TIGHT).weights
     assert_allclose(joint[1] - joint[0], binary, atol=1e-4)

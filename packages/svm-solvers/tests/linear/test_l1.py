@@ -30,6 +30,18 @@ def test_l1_weights_meet_the_subgradient_conditions(data, shape, free_intercept)
     assert np.abs(slopes).max() <= 1 + 1e-6
 
 
+def test_rows_just_outside_the_margin_do_not_block_newtons_steps():
+    """Every row with a one is positive, and their optimum is barely inside the margin."""
+    X = np.repeat([[0.0, 0], [0, 0], [0, 1], [1, 0], [1, 1]], [1600, 245, 144, 375, 36], axis=0)
+    y = np.where(np.arange(2400) < 1600, -1.0, 1.0)
+    problem = linear_classification(Design(X), y, 47.0, squared=True)
+    found = l1_coordinate_descent(problem, Stopping(1e-10))
+    assert found.stop_reason == "converged"
+    assert found.n_iter <= 8
+    # The rows with a single one stop 1 / (2 C × their number) short of the margin.
+    assert_allclose(1 - found.weights[:2] - found.weights[2], 1 / (94 * np.array([375, 144])), 1e-4)
+
+
 def one_hot_data(n_rows):
     """Each variable's columns sum to the bias, so the loss's Hessian is singular."""
     random = np.random.default_rng(0)

@@ -12,11 +12,11 @@ from svm_solvers.objectives import regularised_risk
 
 
 @pytest.mark.parametrize("projection", [False, True])
-@pytest.mark.parametrize("density", [1, 0.2])
+@pytest.mark.parametrize("density", [1, 0.1])
 def test_pegasos_equals_its_obvious_twin(data, density, projection):
-    X, y = data(20, 12, density)
+    X, y = data(20, 40, density)
     rows, regularisation = np.column_stack([sparse.csr_array(X).toarray(), np.ones(20)]), 1e-4
-    w, iterates = np.zeros(13), []
+    w, iterates = np.zeros(41), []
     for t in range(1, 301):  # With all rows in each batch, the order does not matter.
         w = (1 - 1 / t) * w + (y * (y * (rows @ w) < 1)) @ rows / (20 * regularisation * t)
         w /= max(1, projection * np.sqrt(regularisation * (w @ w)))

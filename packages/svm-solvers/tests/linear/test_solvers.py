@@ -91,6 +91,12 @@ def test_the_plan_follows_the_shape_and_c(data, shape, C, squared, plan):
     assert [attempt.solver for attempt in plan_for(problem)] == plan.split()
 
 
+def test_few_rows_of_many_features_start_with_coordinate_descent(data):
+    X, y = data(36, 210)
+    problem = linear_classification(Design(X), y, 100.0, squared=True)
+    assert [attempt.solver for attempt in plan_for(problem)] == ["dual_cd", "newton"]
+
+
 @pytest.mark.parametrize("squared", [False, True])
 def test_auto_moves_on_when_coordinate_descent_stalls(data, squared):
     X, y = data(700, 600)

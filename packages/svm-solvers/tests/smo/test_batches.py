@@ -16,7 +16,8 @@ SIZES = (300, 2, 65, 2100, 33, 700, 64)  # The fourth is too large for one tile.
 
 def uneven(formulate, form=np.asarray):
     random = np.random.default_rng(0)
-    X = random.normal(size=(2200, 20)) * (random.random((2200, 20)) < (form is np.asarray or 0.2))
+    shape, density = ((2200, 20), 1) if form is np.asarray else ((2200, 80), 0.15)
+    X = random.normal(size=shape) * (random.random(shape) < density)
     chosen = [np.sort(random.choice(2200, size, replace=False)) for size in SIZES]
     halves = [X[rows, :9].sum(axis=1).argsort().argsort() < len(rows) / 2 for rows in chosen]
     return form(X), [formulate(2.0 * h - 1, rows) for h, rows in zip(halves, chosen, strict=True)]

@@ -44,6 +44,11 @@ def test_the_route_follows_the_shape(data, n_variables, n_fits, cache_bytes, rou
     assert choose_route(Shape.of(gram, n_variables, n_fits), cache_bytes) is route
 
 
+def test_a_regression_on_few_rows_is_one_tile():
+    gram = DATA["wide"](np.random.default_rng(0).normal(size=(600, 200)))
+    assert choose_route(Shape.of(gram, 1200), 200 * MB) is Route.WHOLE_TILE
+
+
 def test_programs_side_by_side_stay_within_the_budget():
     wide, narrow = Shape(1024, value_cost=200), Shape(1024, value_cost=30)
     assert memory_for(wide, 200 * MB) == 4 * MB

@@ -2,13 +2,13 @@
 
 from svm_kernels.arrays.matrices import (
     MAX_FEATURES,
-    SPARSE_BELOW,
     Floats,
     Indices,
     Matrix,
     as_matrix,
     as_rows,
     is_mapped,
+    is_quicker_sparse,
     read_only,
 )
 from svm_kernels.arrays.slices import (
@@ -23,7 +23,6 @@ from svm_kernels.arrays.slices import (
 
 __all__ = [
     "MAX_FEATURES",
-    "SPARSE_BELOW",
     "Floats",
     "Indices",
     "Matrix",
@@ -33,6 +32,7 @@ __all__ = [
     "entries_of",
     "for_row_slices",
     "is_mapped",
+    "is_quicker_sparse",
     "read_only",
     "row_slices",
     "sample_rows",

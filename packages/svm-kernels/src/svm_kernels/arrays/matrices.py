@@ -12,9 +12,9 @@ Indices: TypeAlias = NDArray[np.int64]
 Matrix: TypeAlias = Any  # a dense array, or a SciPy sparse matrix or array
 
 MAX_FEATURES = 2**31 - 1
-# The share of non-zeros under which sparse loops win. A sparse multiply-add needs two more loads
-# than a dense one, and its loop is harder to predict.
-SPARSE_BELOW = 0.25
+# A sparse multiply-add needs two more loads than a dense one. The CPU cannot foresee where a sparse
+# row ends either, which costs as much as a few more values.
+_SPARSE_BELOW, _ROW_END = 0.25, 3
 
 
 def as_matrix(X: Matrix) -> Matrix:
@@ -39,6 +39,11 @@ def as_rows(X: Matrix) -> Matrix:
     if X.shape[1] > MAX_FEATURES:
         raise ValueError(f"X has {X.shape[1]:,} features; the limit is {MAX_FEATURES:,}.")
     return X
+
+
+def is_quicker_sparse(nonzeros_per_row: float, n_features: int) -> bool:
+    """Say whether loops over such rows are quicker if they skip the zeros."""
+    return bool(nonzeros_per_row + _ROW_END < _SPARSE_BELOW * n_features)
 
 
 def read_only(array: NDArray[Any]) -> NDArray[Any]:

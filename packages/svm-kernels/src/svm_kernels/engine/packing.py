@@ -11,12 +11,12 @@ from numpy.typing import DTypeLike, NDArray
 from scipy import sparse
 
 from svm_kernels.arrays import (
-    SPARSE_BELOW,
     Floats,
     Indices,
     Matrix,
     dense_rows,
     for_row_slices,
+    is_quicker_sparse,
     read_only,
     row_slices,
     sample_rows,
@@ -131,11 +131,13 @@ def packing_for(kernel: Kernel, X: Matrix) -> Packing:
     if sparse.issparse(X) and centre.any():
         places = np.searchsorted(present, X.indices[np.isin(X.indices, present[centre != 0])])
         centre[2 * np.bincount(places, minlength=len(present)) <= n_rows] = 0.0
-    density = np.count_nonzero(sample != centre) / (len(sample) * max(n_features, 1))
+    per_row = np.count_nonzero(sample != centre) / len(sample)
     if sparse.issparse(X):
-        density = min(density, 2 * X.nnz / (n_rows * n_features))
+        per_row = min(per_row, 2 * X.nnz / n_rows)
     shifted = np.flatnonzero(centre)
-    return Packing(kernel, present[shifted], centre[shifted], bool(density < SPARSE_BELOW))
+    return Packing(
+        kernel, present[shifted], centre[shifted], is_quicker_sparse(per_row, n_features)
+    )
 
 
 @compiled_sum

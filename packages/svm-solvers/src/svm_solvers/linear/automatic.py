@@ -21,6 +21,8 @@ _CG_COST, _CG_HINGE_COST = 800, 5000
 # Coordinate descent takes about _FEWEST_EPOCHS × (1 + √(C‖x‖²)) passes, in an order that makes each
 # cost more, and its start costs about as much as a pass over _START_VALUES values.
 _FEWEST_EPOCHS, _EPOCH_COST, _START_VALUES = 10, 4, 3_000_000
+# With this many features for each row the dual is well conditioned, and worth so many passes.
+_WIDE, _EPOCHS_IF_WIDE = 1.5, 100
 _MOST_EPOCHS = 900  # It leaves some of the usual 1,000 iterations to the next solver.
 
 
@@ -82,9 +84,12 @@ def plan_for(problem: LinearProblem) -> list[Attempt]:
         second_order = [Attempt("interior_point"), Attempt("newton")][cost == _CG_HINGE_COST :]
 
     affordable = (cost - _START_VALUES / design.work_per_pass) / _EPOCH_COST
+    is_wide = design.size > _WIDE * design.n_rows and not design.is_small
+    affordable = max(affordable, _EPOCHS_IF_WIDE * is_wide)
     if affordable > _FEWEST_EPOCHS and not design.is_far_from_origin:
         stiffness = ((problem.up + problem.down) * design.squared_norms).mean()
-        if not design.is_narrow or affordable > _FEWEST_EPOCHS * (1 + math.sqrt(stiffness)):
+        is_quick = is_wide or affordable > _FEWEST_EPOCHS * (1 + math.sqrt(stiffness))
+        if is_quick or not design.is_narrow:
             return [Attempt("dual_cd", min(affordable, _MOST_EPOCHS)), *second_order]
     return second_order
 

@@ -34,7 +34,10 @@ def margins_of(found: Solutions) -> tuple[Floats, NDArray[np.bool_]]:
 def solve_for_margin(
     solve: Callable[[Program, Stopping], Solution], program: Program, stopping: Stopping
 ) -> Solution:
-    """Solve, more and more closely, until the gap is within `tol` even after dividing by ρ."""
+    """Solve, more and more closely, until the gap is within `tol` even after dividing by ρ.
+
+    This is for the decomposition. A program on one tile does the same by its `Goal`.
+    """
     solution = solve(program, stopping)
     size = len(program.rows)
     first = solution.n_steps + size

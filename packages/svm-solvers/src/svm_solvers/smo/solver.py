@@ -31,7 +31,7 @@ def solve(
 ) -> Solution:
     """Solve a program until its KKT gap is at most `stopping.tol`, or say why not.
 
-    `stopping.max_iter` counts SMO steps. The result has the same bits for any number of threads.
+    `stopping.max_iter` counts SMO steps and pivots. Any number of threads gives the same bits.
 
     >>> from svm_kernels import Kernel, gram_of
     >>> from svm_solvers import classification

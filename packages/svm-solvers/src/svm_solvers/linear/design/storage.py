@@ -11,18 +11,17 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 from svm_kernels.arrays import (
-    SPARSE_BELOW,
     Indices,
     Matrix,
     as_rows,
     is_mapped,
+    is_quicker_sparse,
     row_slices,
     scattered_rows,
 )
 
 from svm_solvers.linear.design.conversion import READABLE_TYPES
 
-_ROW_END = 3  # The CPU cannot foresee where a sparse row ends, which costs as much as these values.
 _FEW_VALUES = 2**15  # A float64 copy of so few stays in the cache, and is the quickest to read.
 _MOST_MADE_DENSE = 25_000_000  # values, which take 200 MB as float64
 _VALUES_PER_BLOCK = 2**16  # NumPy's temporary arrays are kept to this length.
@@ -41,7 +40,7 @@ def stored_form(X: Matrix) -> Matrix:
         # Rows that lie apart are slow to read, and float64 is no larger in another order.
         return np.ascontiguousarray(X) if X.dtype == np.float64 and not is_mapped(X) else X
     X = _with_values(X, _readable(X.data))
-    if not _is_quicker_sparse(X.nnz, X.shape) and n_values <= _MOST_MADE_DENSE:
+    if not is_quicker_sparse(X.nnz / X.shape[0], X.shape[1]) and n_values <= _MOST_MADE_DENSE:
         return _readable(_with_values(X, _narrowed(X.data)).toarray())
     return X
 
@@ -103,14 +102,11 @@ def _sorted(X: Matrix) -> Matrix:
 
 def _is_mostly_zero(X: NDArray[Any]) -> bool:
     sample = X[scattered_rows(len(X))]
-    if not _is_quicker_sparse(np.count_nonzero(sample != 0), sample.shape):
+    if not is_quicker_sparse(np.count_nonzero(sample != 0) / len(sample), X.shape[1]):
         return False
     blocks = row_slices(X, len(X), _VALUES_PER_BLOCK)
-    return _is_quicker_sparse(sum(np.count_nonzero(X[rows] != 0) for rows in blocks), X.shape)
-
-
-def _is_quicker_sparse(n_nonzero: Any, shape: tuple[int, ...]) -> bool:
-    return bool(n_nonzero + _ROW_END * shape[0] < SPARSE_BELOW * math.prod(shape))
+    count = sum(np.count_nonzero(X[rows] != 0) for rows in blocks)
+    return is_quicker_sparse(count / len(X), X.shape[1])
 
 
 def _as_csr(X: NDArray[Any]) -> Matrix:

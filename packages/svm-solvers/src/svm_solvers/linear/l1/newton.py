@@ -7,17 +7,18 @@ correlated features need never touch the data. Over many, `matrix_free` does wit
 
 import numpy as np
 from svm_kernels.arrays import Floats, Indices
-from svm_kernels.runtime import compiled_loop
+from svm_kernels.runtime import REORDER, compiled_loop, compiled_with
 
 from svm_solvers.linear.design import factorise, solution_of
 from svm_solvers.linear.l1.matrix_free import MatrixFreeModel
 from svm_solvers.linear.l1.objective import FLATTEST, Point, primal_objective, shrunk
 from svm_solvers.linear.problem import LinearProblem
+from svm_solvers.linear.terms import Terms
 
 _FIRST_FEATURES = 128  # so that narrow data has all its features from the start
 _SWEEP_WORK = 500_000  # multiplications; after these, a factorisation does better
 _FACTORISING_WORK = 50_000_000  # Then the model had better be brought up to date.
-_SHORTEST_STEP = 1e-12
+_SHORTEST_STEP, _LENGTH_ACCURACY = 1e-12, 1e-3
 
 
 def newton_step(problem: LinearProblem, point: Point, gap: float) -> Floats:
@@ -31,14 +32,13 @@ def newton_step(problem: LinearProblem, point: Point, gap: float) -> Floats:
     else:
         new = MatrixFreeModel(problem, point).minimum(chosen, accuracy=min(0.1, gap**0.5))
 
-    direction, length = new - weights, 1.0
+    direction = new - weights
     moves, spare = design.times(direction), np.empty(design.n_rows)
-    while True:
-        new, residuals = weights + length * direction, point.residuals - length * moves
-        if primal_objective(problem.terms, new, residuals, spare) <= point.primal * (1 + 1e-15):
-            return new
-        if (length := length / 2) < _SHORTEST_STEP:
-            return weights
+    primal = primal_objective(problem.terms, new, point.residuals - moves, spare)
+    if primal <= point.primal * (1 + 1e-15):
+        return new
+    length = _best_length(problem.terms, weights, direction, point.residuals, moves)
+    return weights + length * direction if length else weights
 
 
 def _choose_features(weights: Floats, slopes: Floats, penalty: Floats) -> Indices:
@@ -70,6 +70,32 @@ def _minimum(hessian: Floats, slopes: Floats, penalty: Floats, weights: Floats) 
         if length == 1.0:
             break
     return weights
+
+
+@compiled_with(_nrt=False, fastmath=REORDER)
+def _best_length(
+    terms: Terms, weights: Floats, direction: Floats, residuals: Floats, moves: Floats
+) -> float:
+    """Find where the objective stops falling, by bisection of its slope, or return 0.
+
+    A step that ends short of that leaves rows just outside the margin, where they block the next
+    one. This one takes them in.
+    """
+    short, long = 0.0, 1.0
+    while long - short > _LENGTH_ACCURACY * short and long > _SHORTEST_STEP:
+        length, slope = (short + long) / 2, 0.0
+        for row in range(len(moves)):
+            residual, up, down = (
+                residuals[row] - length * moves[row],
+                terms.up[row],
+                terms.down[row],
+            )
+            slope -= 2 * (up if residual > 0 else down) * residual * moves[row]
+        for k in range(len(weights)):
+            sign = 1.0 if weights[k] + length * direction[k] > 0 else -1.0
+            slope += terms.penalty[k] * sign * direction[k]
+        short, long = (length, long) if slope < 0 else (short, length)
+    return long if short else 0.0
 
 
 @compiled_loop

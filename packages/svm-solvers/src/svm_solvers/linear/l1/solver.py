@@ -16,6 +16,8 @@ _TINY = 20_000  # values, up to which a Newton step's time is mostly Python's
 _FIRST_PASSES, _FIRST_VALUES, _GOOD_FALL = 100, 400_000, 0.05
 # With this many rows for each feature Newton's method needs few steps, as long as so many rounds.
 _TALL, _TALL_ROUNDS = 20, 3
+# With fewer rows for each feature the classes are nearly separable, and Newton's steps short.
+_SQUARISH = 3
 _NEWTON_PATIENCE = 5  # steps without progress
 
 
@@ -24,10 +26,9 @@ def l1_coordinate_descent(
 ) -> LinearSolution:
     """Solve a squared-hinge problem with ‖w‖₁ in place of ½‖w‖².
 
-    Narrow data takes Newton steps, unless it is so small that their time would be Python's. Other
-    data takes rounds of coordinate descent. If those are slow to close the gap, as with collinear
-    features, Newton's method takes over.
-    An iteration is a round or a step.
+    Narrow data with many rows takes Newton steps, unless it is so small that their time would be
+    Python's. Other data takes rounds of coordinate descent. If those are slow to close the gap, as
+    with collinear features, Newton's method takes over. An iteration is a round or a step.
     """
     if not problem.squared or problem.epsilon:
         raise ValueError("The L1 penalty goes with the squared hinge only.")
@@ -36,7 +37,8 @@ def l1_coordinate_descent(
     with np.errstate(all="ignore"):
         point = run.visit(weights)
         is_classifier = not (problem.up * problem.down).any()
-        if is_classifier and (design.n_values < _TINY or not design.is_narrow):
+        suits_newton = design.is_narrow and design.n_rows >= _SQUARISH * design.size
+        if is_classifier and (design.n_values < _TINY or not suits_newton):
             point = run.descend(point)
         run.take_newton_steps(point)
     return run.solution or run.monitor.solution(run.n_iter, StopReason.PRECISION)

@@ -28,7 +28,7 @@ def solve_subproblem(
     groups: Indices,
     goal: Goal,
 ) -> int:
-    """Move `beta`, in place, towards the goal; return the SMO steps taken."""
+    """Move `beta`, in place, towards the goal; return the steps taken."""
     lower, upper = bounds
     allowance = step_allowance(len(beta), int(np.count_nonzero((lower < beta) & (beta < upper))))
     table = table_of(scores, beta, beta, bounds, groups)
