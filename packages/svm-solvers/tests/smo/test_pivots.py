@@ -85,6 +85,15 @@ def test_pivots_count_as_steps(max_iter):
     assert (found.stop_reason, found.n_steps) == ("max_iter", max_iter)
 
 
+def test_a_hard_margin_that_runs_out_of_steps_keeps_its_progress():
+    X, targets, _ = (part[5:] for part in noisy(100, 0, n_features=5))  # No rows are equal.
+    program = classification(np.sign(targets), np.inf)
+    solution = solve(gram_of(KERNEL, X), program, Stopping(max_iter=50))
+    assert (solution.stop_reason, solution.n_steps) == ("max_iter", 50)
+    assert np.count_nonzero(solution.beta) > 20
+    assert solution.objective < 0
+
+
 def test_the_first_program_to_need_pivots_has_the_bits_of_a_later_one(monkeypatch):
     X, targets, weights = noisy(150, 0)
     monkeypatch.setattr(inner_shrinking, "_addresses", addresses := {})

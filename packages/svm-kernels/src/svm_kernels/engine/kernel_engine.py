@@ -10,11 +10,11 @@ from svm_kernels.engine.layouts import CHUNK, DensePoints, InvertedPoints, Point
 from svm_kernels.engine.panels import Task, sweep
 from svm_kernels.kernel import Formula, Kernel
 from svm_kernels.runtime import checkpoint, run_together, worthwhile_threads
-from svm_kernels.simd import VECTOR_BYTES, aligned_empty, lane_count, padded
+from svm_kernels.simd import HAS_AVX512, aligned_empty, lane_count, padded
 
 # Work is counted in vector operations, which take about a nanosecond each.
 FUNCTION_COST = 20  # of turning one vector of dot products into kernel values
-_WORTH_MIRRORING = 50 if VECTOR_BYTES > 64 else 25  # Transposing gains nothing from AVX-512.
+_WORTH_MIRRORING = 50 if HAS_AVX512 else 25  # Transposing gains nothing from AVX-512.
 _BETWEEN_INTERRUPTS = 30_000_000
 
 # Past this norm, a distance taken from a float64 dot product is wrong in the eleventh digit.

@@ -18,7 +18,16 @@ from svm_kernels.arrays import Floats, Indices
 from svm_kernels.engine.layouts import DensePoints, Points
 from svm_kernels.kernel import Formula, term, value
 from svm_kernels.runtime import call_at, callback_with, inlined, inlined_short
-from svm_kernels.simd import aligned_empty, filled, lane_count, load, padded, store, width
+from svm_kernels.simd import (
+    aligned_empty,
+    filled,
+    lane_count,
+    load,
+    padded,
+    padded_like,
+    store,
+    width,
+)
 
 _MOST_ROWS, _NARROW = 2048, 64
 _MOST_VALUES, _MOST_WIDE_VALUES = 100_000, 16_000
@@ -112,6 +121,12 @@ def place_of(source: RowSource, tile: NDArray[Any], k: int) -> int:
     return places[k]  # type: ignore[no-any-return]
 
 
+@inlined_short
+def diagonal_of(source: RowSource, tile: NDArray[Any], k: int) -> float:
+    """Return the tile's diagonal entry k, without computing its kernel row."""
+    return source.diagonal[k] if source.address else tile[k, k]  # type: ignore[no-any-return]
+
+
 @callback_with(_nrt=False)
 def _serve(formula: Formula, source: RowSource, k: int, n_rows: int, out: Floats) -> None:
     """Write kernel row k; or to begin with, pack the panels and write the diagonal."""
@@ -120,7 +135,7 @@ def _serve(formula: Formula, source: RowSource, k: int, n_rows: int, out: Floats
         fill_kernel_row(formula, panels, n_rows, points, source.rows[k], out)
         return
     lanes, n_features = width(panels), points.n_features
-    for position in range(n_rows + -n_rows % lanes):
+    for position in range(padded_like(panels, n_rows)):
         row, at = source.rows[min(position, n_rows - 1)], position // lanes * (n_features + 1)
         lane, half_norm = np.uint64(position % lanes), points.half_norms[row]
         for feature in range(np.uint64(n_features)):
@@ -130,8 +145,8 @@ def _serve(formula: Formula, source: RowSource, k: int, n_rows: int, out: Floats
     for first in range(0, n_rows, lanes):
         sums, at = filled(panels, 0.0), first // lanes * (n_features + 1)
         for index in range(at, at + n_features):
-            sums += term(formula, load(panels, (index, 0)), load(panels, (index, 0)))
-        store(out, first, value(formula, sums, load(panels, (at + n_features, 0)) * 2.0))
+            sums += term(formula, load(panels, index), load(panels, index))
+        store(out, first, value(formula, sums, load(panels, at + n_features) * 2.0))
 
 
 @callback_with(_nrt=False)
@@ -141,7 +156,7 @@ def _copy(formula: Formula, source: RowSource, k: int, n_rows: int, out: Floats)
     for at in range(np.uint64(n_rows)):
         column = np.uint64(rows[at])
         out[at] = matrix[column if k == _BEGIN else np.uint64(rows[k]), column]
-    for spare in range(n_rows, n_rows + -n_rows % width(matrix)):
+    for spare in range(n_rows, padded_like(matrix, n_rows)):
         out[spare] = 0.0
 
 
@@ -158,6 +173,6 @@ def fill_kernel_row(
     for first in range(0, n_rows, width(panels)):
         sums = filled(panels, 0.0)
         for feature in range(n_features):
-            sums += term(formula, load(panels, (at + feature, 0)), points.values[start + feature])
-        store(out, first, value(formula, sums, load(panels, (at + n_features, 0)) + half_norm))
+            sums += term(formula, load(panels, at + feature), points.values[start + feature])
+        store(out, first, value(formula, sums, load(panels, at + n_features) + half_norm))
         at += n_features + np.uint64(1)

@@ -11,6 +11,7 @@ from svm_kernels.simd.integers import (
 )
 from svm_kernels.simd.vectors import (
     CACHE_LINE_BYTES,
+    HAS_AVX512,
     SQUARE,
     VECTOR_BYTES,
     add_into,
@@ -27,6 +28,7 @@ from svm_kernels.simd.vectors import (
     minimum,
     operation,
     padded,
+    padded_like,
     positions,
     prefetch,
     store,
@@ -38,6 +40,7 @@ from svm_kernels.simd.vectors import (
 
 __all__ = [
     "CACHE_LINE_BYTES",
+    "HAS_AVX512",
     "HAS_PAIR_PRODUCTS",
     "LOG2_E",
     "SQUARE",
@@ -60,6 +63,7 @@ __all__ = [
     "minimum",
     "operation",
     "padded",
+    "padded_like",
     "pair_products",
     "positions",
     "prefetch",

@@ -23,8 +23,8 @@ from numpy.typing import DTypeLike, NDArray
 CPU_FEATURES = config.CPU_FEATURES
 if CPU_FEATURES is None:
     CPU_FEATURES = binding.get_host_cpu_features().flatten()
-# Six vectors, and one to multiply by, fill the CPU's registers.
-VECTOR_BYTES = 256 if "+avx512f" in CPU_FEATURES else 64
+HAS_AVX512 = "+avx512f" in CPU_FEATURES
+VECTOR_BYTES = 256 if HAS_AVX512 else 64  # Six vectors, and one to multiply by, fill the registers.
 CACHE_LINE_BYTES = 64
 SQUARE = 8  # It divides every lane count.
 
@@ -95,7 +95,7 @@ def _address(context: Any, builder: Any, signature: Any, arguments: Any, pointee
         index = [context.cast(builder, part, kind, types.intp) for part, kind in parts]
     else:
         index = [context.cast(builder, arguments[1], index_type, types.intp)]
-    if len(index) < array_type.ndim:
+    if len(index) < array_type.ndim:  # a row's number, in a matrix whose rows are one vector long
         index = [index[0].type(0), builder.mul(index[0], index[0].type(pointee.count))]
     element = cgutils.get_item_pointer(context, builder, array_type, array, index)
     return builder.bitcast(element, pointee.as_pointer())
@@ -109,6 +109,18 @@ def width(_: Any, array: Any) -> Any:
     """`lane_count` of an array's elements, as a compile-time constant."""
     count = lanes_for(array.dtype).count
     return types.intp(array), lambda context, *_: context.get_constant(types.intp, count)
+
+
+@operation
+def padded_like(_: Any, array: Any, count: Any) -> Any:
+    """`padded`, for compiled code: round `count` up to whole vectors of the array's elements."""
+    lanes = lanes_for(array.dtype).count
+
+    def emit(_: Any, builder: Any, __: Any, arguments: Any) -> Any:
+        number = arguments[1].type
+        return builder.and_(builder.add(arguments[1], number(lanes - 1)), number(-lanes))
+
+    return types.intp(array, types.intp), emit
 
 
 def loading(lanes: Lanes, array: Any, index: Any) -> Any:

@@ -73,7 +73,8 @@ def plan_for(problem: LinearProblem) -> list[Attempt]:
     """List the solvers to try in turn.
 
     A Newton-type method costs the same at any C, and much with many features. Coordinate descent is
-    the opposite. If it looks cheaper, it gets as much work as the other would take.
+    the opposite. If it looks cheaper, it gets as much work as the other would take. Wide data
+    always starts with it, unless the problem is small.
     """
     design, factorisation = problem.design, problem.design.passes_per_factorisation
     if problem.squared:
@@ -84,11 +85,11 @@ def plan_for(problem: LinearProblem) -> list[Attempt]:
         second_order = [Attempt("interior_point"), Attempt("newton")][cost == _CG_HINGE_COST :]
 
     affordable = (cost - _START_VALUES / design.work_per_pass) / _EPOCH_COST
-    is_wide = design.size > _WIDE * design.n_rows and not design.is_small
-    affordable = max(affordable, _EPOCHS_IF_WIDE * is_wide)
+    suits_dual = design.size > _WIDE * design.n_rows and not design.is_small
+    affordable = max(affordable, _EPOCHS_IF_WIDE * suits_dual)
     if affordable > _FEWEST_EPOCHS and not design.is_far_from_origin:
         stiffness = ((problem.up + problem.down) * design.squared_norms).mean()
-        is_quick = is_wide or affordable > _FEWEST_EPOCHS * (1 + math.sqrt(stiffness))
+        is_quick = suits_dual or affordable > _FEWEST_EPOCHS * (1 + math.sqrt(stiffness))
         if is_quick or not design.is_narrow:
             return [Attempt("dual_cd", min(affordable, _MOST_EPOCHS)), *second_order]
     return second_order

@@ -31,6 +31,14 @@ def margins_of(found: Solutions) -> tuple[Floats, NDArray[np.bool_]]:
     return np.maximum(margins, floors), margins >= floors
 
 
+def tols_for_margins(
+    found: Solutions, gaps: Floats, tol: float
+) -> tuple[Floats, NDArray[np.bool_]]:
+    """Return the gap that each program may have, and whether it is known to have no margin."""
+    margins, stand_clear = margins_of(found)
+    return np.where(stand_clear, tol * margins, 0.0), ~stand_clear & (gaps <= NARROWEST_MARGIN)
+
+
 def solve_for_margin(
     solve: Callable[[Program, Stopping], Solution], program: Program, stopping: Stopping
 ) -> Solution:

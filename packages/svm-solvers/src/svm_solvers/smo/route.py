@@ -78,7 +78,8 @@ def choose_route(shape: Shape, cache_bytes: float) -> Route:
     """Return the route to try first. If a tile gives up, the decomposition goes on in float64."""
     if shape.n_variables <= shape.most_rows_on_demand:
         return Route.TILE_ON_DEMAND
-    if shape.n_variables <= SMALL_GRAM * (2 if shape.has_few_rows else 1):  # Regression has two.
+    # A regression has two variables for each row, so one on few rows may have twice as many.
+    if shape.n_variables <= SMALL_GRAM * (2 if shape.has_few_rows else 1):
         return Route.WHOLE_TILE
     if shape.is_linear:
         return Route.INTERIOR_POINT_START

@@ -74,9 +74,9 @@ def solve_batch(
 
     def solver_of(k: int) -> Solver[Solution]:
         m = waiting[k]
-        program, n_steps = batch.program(m), 0 if found is None else int(found.n_steps[m])
-        if found and n_steps and np.isfinite(beta := found[m].beta).all() and program.is_bounded:
-            program = replace(program, start=beta)
+        program, n_steps = batch.program(m), 0
+        if found is not None:
+            program, n_steps = _continued(program, found[m], stopping), int(found.n_steps[m])
         run = partial(_decompose, settings, known[m : m + 1])
         return partial(_solve_machine, run, program, n_steps, finds_margin)
 
@@ -91,6 +91,17 @@ def solve_batch(
     for m, solution in zip(waiting, solved, strict=True):
         found[m] = solution
     return found
+
+
+def _continued(program: Program, reached: Solution, stopping: Stopping) -> Program:
+    """Start a program where its tile gave up.
+
+    Without bounds β may have run far away, so it starts afresh if there is any chance to go on.
+    """
+    is_over = stopping.iterations_left(reached.n_steps) <= 0 or stopping.is_overdue
+    if reached.n_steps and np.isfinite(reached.beta).all() and (program.is_bounded or is_over):
+        return replace(program, start=reached.beta)
+    return program
 
 
 def _solve_machine(

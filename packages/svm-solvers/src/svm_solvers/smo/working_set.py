@@ -20,6 +20,7 @@ _WORTH_A_SHORTLIST, _SHORTLISTED, _SAMPLED = 24, 3, 32
 # Once this share of a usual tile is free, up to so many active variables all go into one.
 _CROWDED, _LARGEST_WHOLE = 0.4, 2304
 LARGEST_WORKING_SET = 1440  # that a caller may ask for
+_SHARED_GROWTH = 1.4  # of a tile that folds share, since each has its own violators
 # A tile grows with the root of the active variables, until its columns would crowd the CPU's cache.
 _VALUES_PER_ACTIVE, _LARGEST_BY_ROOT = 16, 2048
 _ACTIVE_PER_PLACE, _LARGEST_GROWN = 512, 4096  # Among millions it grows again, to 66 MB in float32.
@@ -48,7 +49,7 @@ class _Side(NamedTuple):
 def usual_size(n_variables: int, n_programs: int) -> int:
     """Larger tiles need fewer rounds, but their own values must stay a small part of the work."""
     size = min(1024, max(512, n_variables // 256 * 64))
-    return _staggered(size if n_programs == 1 else size * LARGEST_WORKING_SET // 1024)
+    return _staggered(size if n_programs == 1 else int(size * _SHARED_GROWTH))
 
 
 def _staggered(size: int) -> int:

@@ -15,6 +15,7 @@ from svm_kernels.runtime import by_class
 from svm_kernels.simd import SQUARE, aligned_empty, lane_count
 
 # Columns in a chunk. A float32 sum runs over one chunk only, and then joins a float64 total.
+# Layouts take 2, 3, 4 or 6 columns at a time, and each of these must divide it.
 CHUNK = 24
 
 

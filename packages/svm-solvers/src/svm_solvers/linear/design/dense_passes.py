@@ -7,7 +7,7 @@ they read it again.
 import numpy as np
 from svm_kernels.arrays import Floats
 from svm_kernels.runtime import REORDER, compiled, compiled_with, inlined
-from svm_kernels.simd import add_into, filled, load, width
+from svm_kernels.simd import add_into, filled, load, padded_like, width
 
 from svm_solvers.linear.design.rows import Rows, fetch, fetch_four
 
@@ -61,7 +61,7 @@ def add_outer_products(data: Rows, factors: Floats, first: int, last: int, total
     """
     size, count = len(total), 0
     plain = np.zeros((_BLOCK_ROWS, size + -size % _SUMS))
-    scaled = np.zeros((_BLOCK_ROWS, size + -size % width(total)))
+    scaled = np.zeros((_BLOCK_ROWS, padded_like(total, size)))
     product = np.zeros((plain.shape[1], scaled.shape[1]))
     for row in range(first, last):
         factor = factors[row]

@@ -34,11 +34,18 @@ def newton_step(problem: LinearProblem, point: Point, gap: float) -> Floats:
 
     direction = new - weights
     moves, spare = design.times(direction), np.empty(design.n_rows)
-    primal = primal_objective(problem.terms, new, point.residuals - moves, spare)
-    if primal <= point.primal * (1 + 1e-15):
+
+    def is_no_worse(length: float) -> bool:
+        trial, residuals = weights + length * direction, point.residuals - length * moves
+        primal = primal_objective(problem.terms, trial, residuals, spare)
+        return primal <= point.primal * (1 + 1e-15)
+
+    if is_no_worse(1.0):
         return new
-    length = _best_length(problem.terms, weights, direction, point.residuals, moves)
-    return weights + length * direction if length else weights
+    short, long = _bracket_minimum(problem.terms, weights, direction, point.residuals, moves)
+    # A step that ends short of the minimum leaves rows just outside the margin, where they block
+    # the next one. The long one takes them in.
+    return weights + (long if is_no_worse(long) else short) * direction if short else weights
 
 
 def _choose_features(weights: Floats, slopes: Floats, penalty: Floats) -> Indices:
@@ -73,29 +80,22 @@ def _minimum(hessian: Floats, slopes: Floats, penalty: Floats, weights: Floats) 
 
 
 @compiled_with(_nrt=False, fastmath=REORDER)
-def _best_length(
+def _bracket_minimum(
     terms: Terms, weights: Floats, direction: Floats, residuals: Floats, moves: Floats
-) -> float:
-    """Find where the objective stops falling, by bisection of its slope, or return 0.
-
-    A step that ends short of that leaves rows just outside the margin, where they block the next
-    one. This one takes them in.
-    """
+) -> tuple[float, float]:
+    """Return two close lengths between which the objective stops falling, by bisection."""
     short, long = 0.0, 1.0
     while long - short > _LENGTH_ACCURACY * short and long > _SHORTEST_STEP:
         length, slope = (short + long) / 2, 0.0
         for row in range(len(moves)):
-            residual, up, down = (
-                residuals[row] - length * moves[row],
-                terms.up[row],
-                terms.down[row],
-            )
+            residual, up, down = residuals[row], terms.up[row], terms.down[row]
+            residual -= length * moves[row]
             slope -= 2 * (up if residual > 0 else down) * residual * moves[row]
         for k in range(len(weights)):
             sign = 1.0 if weights[k] + length * direction[k] > 0 else -1.0
             slope += terms.penalty[k] * sign * direction[k]
         short, long = (length, long) if slope < 0 else (short, length)
-    return long if short else 0.0
+    return short, long
 
 
 @compiled_loop

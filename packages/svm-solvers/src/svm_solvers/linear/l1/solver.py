@@ -14,7 +14,7 @@ _TINY = 20_000  # values, up to which a Newton step's time is mostly Python's
 # Coordinate descent is first reviewed after this work, which settles most problems. It is slow if
 # the gap has not fallen to this share since the last review.
 _FIRST_PASSES, _FIRST_VALUES, _GOOD_FALL = 100, 400_000, 0.05
-# With this many rows for each feature Newton's method needs few steps, as long as so many rounds.
+# With this many rows for each feature, Newton's few steps take about as long as this many rounds.
 _TALL, _TALL_ROUNDS = 20, 3
 # With fewer rows for each feature the classes are nearly separable, and Newton's steps short.
 _SQUARISH = 3
@@ -27,8 +27,9 @@ def l1_coordinate_descent(
     """Solve a squared-hinge problem with ‖w‖₁ in place of ½‖w‖².
 
     Narrow data with many rows takes Newton steps, unless it is so small that their time would be
-    Python's. Other data takes rounds of coordinate descent. If those are slow to close the gap, as
-    with collinear features, Newton's method takes over. An iteration is a round or a step.
+    Python's. Other data takes rounds of coordinate descent. Newton's method takes over if those are
+    slow to close the gap, as with collinear features, or after a few rounds on small, tall data.
+    An iteration is a round or a step.
     """
     if not problem.squared or problem.epsilon:
         raise ValueError("The L1 penalty goes with the squared hinge only.")
@@ -37,8 +38,8 @@ def l1_coordinate_descent(
     with np.errstate(all="ignore"):
         point = run.visit(weights)
         is_classifier = not (problem.up * problem.down).any()
-        suits_newton = design.is_narrow and design.n_rows >= _SQUARISH * design.size
-        if is_classifier and (design.n_values < _TINY or not suits_newton):
+        has_many_rows = design.is_narrow and design.n_rows >= _SQUARISH * design.size
+        if is_classifier and (design.n_values < _TINY or not has_many_rows):
             point = run.descend(point)
         run.take_newton_steps(point)
     return run.solution or run.monitor.solution(run.n_iter, StopReason.PRECISION)
@@ -60,7 +61,7 @@ class _Run:
         return point
 
     def descend(self, point: Point) -> Point:
-        """Run rounds, with a review each time that their work has doubled.
+        """Run rounds: a few on tall data, or else with a review each time their work has doubled.
 
         Where the penalty outweighs the loss the problem is nearly a linear program, on which
         Newton's method crawls, so there the rounds go on however slowly.

@@ -7,11 +7,11 @@ from numpy.typing import NDArray
 from svm_kernels.arrays import Floats, Indices
 from svm_kernels.engine import RowSource, begin_tile
 from svm_kernels.runtime import call_at, compiled_short, inlined_short
-from svm_kernels.simd import claim, width
+from svm_kernels.simd import claim, padded_like
 
 from svm_solvers.smo.tile.inner_shrinking import new_workspace, require_pivots
 from svm_solvers.smo.tile.pair_steps import BETA, SCORE
-from svm_solvers.smo.tile.workspace import BEFORE, GAP, STEPS, Goal, Workspace
+from svm_solvers.smo.tile.workspace import BEFORE, GAP, LACKS_PIVOTS, STEPS, Goal, Workspace
 from svm_solvers.stopping import Stopping
 
 BETWEEN_INTERRUPTS = 50_000_000  # steps × variables
@@ -80,10 +80,12 @@ def _each_program(
         first, size = tables.starts[m], tables.starts[m + 1] - tables.starts[m]
         begin_tile(source, tables.rows[first : first + size])
         for field in range(BEFORE + 1):
-            for k in range(size, size + -size % width(tile)):
+            for k in range(size, padded_like(tile, size)):
                 table[field, k] = 0.0
             copy(variables[field, first : first + size], table[field])
         call_at(workspace.smo, (tile[:size], source, goal, workspace))
+        if workspace.outcome[LACKS_PIVOTS]:
+            return False
         for field in SCORE, BETA:
             copy(table[field, :size], variables[field, first:])
         tables.outcomes[STEPS, m] = workspace.outcome[STEPS]

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from svm_kernels.arrays import Floats
 from svm_kernels.engine import COMPLETE_TILE, RowSource
 from svm_kernels.runtime import Callback, ShortCode, call_at, callback_with, inlined_short
-from svm_kernels.simd import aligned_empty, padded, width
+from svm_kernels.simd import aligned_empty, padded, padded_like
 
 from svm_solvers.smo.tile.pair_steps import BETA, Subset, new_subset, take_steps
 from svm_solvers.smo.tile.pivots import new_factor, take_pivots
@@ -69,7 +69,7 @@ def _load(function: Callback, workspace: Workspace) -> int:
 
 
 class _PivotsLackedError(Exception):
-    """A program needed the pivots before they were compiled. Now they are."""
+    """A program needed the pivots before this process had loaded them. Now it has."""
 
 
 def require_pivots(workspace: Workspace) -> None:
@@ -82,7 +82,8 @@ def require_pivots(workspace: Workspace) -> None:
 def repeated_with_pivots(solve: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
     """Few programs need pivots, so a first fit does not wait for them to be compiled.
 
-    The first that does starts again, and so has the same bits as it would have later.
+    The first call that needs them is made again from its start, once they are loaded, and so
+    gives the same bits as any later one.
     """
 
     @wraps(solve)
@@ -99,8 +100,8 @@ def repeated_with_pivots(solve: Callable[Arguments, Result]) -> Callable[Argumen
 def _solve_tile(tile: NDArray[Any], source: RowSource, goal: Goal, workspace: Workspace) -> None:
     """Solve the workspace's program, which has a variable for each row of the tile."""
     table, subset, outcome, steps = workspace.table, workspace.subset, workspace.outcome, 0
-    length, n_groups = len(tile) + -len(tile) % width(tile), len(subset.work) // 2 - 1
-    crawl, may_pivot = _CRAWL + _CRAWL_PER_VARIABLE * len(tile), True
+    length, n_groups = padded_like(tile, len(tile)), subset.n_groups
+    usual_crawl, has_pivoted = _CRAWL + _CRAWL_PER_VARIABLE * len(tile), False
     while True:
         update_scores(tile, source, workspace, length)
         gap, middles = measure_gap(table, length, n_groups)
@@ -112,21 +113,21 @@ def _solve_tile(tile: NDArray[Any], source: RowSource, goal: Goal, workspace: Wo
         count, clearance = _choose_members(table[VIOLATION, : len(tile)], subset, gap)
         target = max(target, 0.0 if clearance > gap else _PASS_ACCURACY * gap)
         left = goal.max_steps - steps
-        patience = crawl // _SOONER if is_margin_hidden(goal, gap, middles) else crawl
-        is_watched = may_pivot and patience < left
-        left = patience if is_watched else left
-        taken = take_steps(tile, source, table, subset, count, middles, target, left)
+        crawl = usual_crawl // _SOONER if is_margin_hidden(goal, gap, middles) else usual_crawl
+        may_pivot = not has_pivoted and crawl < left
+        most = crawl if may_pivot else left
+        taken = take_steps(tile, source, table, subset, count, middles, target, most)
         if count == len(tile):
             for k in range(count):
                 table[BEFORE, k] = table[BETA, k]
         if taken == 0:
             return
         steps += taken
-        if is_watched and taken == patience:
+        if may_pivot and taken == crawl:
             if not workspace.pivots:
                 outcome[LACKS_PIVOTS] = True
                 return
-            outcome[STEPS], may_pivot = steps, False
+            outcome[STEPS], has_pivoted = steps, True
             call_at(workspace.pivots, (tile, source, goal, workspace))
             steps = int(outcome[STEPS])
 
@@ -137,8 +138,7 @@ def _choose_members(violations: Floats, subset: Subset, gap: float) -> tuple[int
 
     Return their number, and how far from violating the others are.
     """
-    room = int(_MEMBERS * _count_from(violations, 0.0) + _MORE_MEMBERS)
-    room += -room % width(subset.work)
+    room = padded_like(subset.work, int(_MEMBERS * _count_from(violations, 0.0) + _MORE_MEMBERS))
     if 2 * room > len(violations):
         for k in range(len(violations)):
             subset.members[k] = k

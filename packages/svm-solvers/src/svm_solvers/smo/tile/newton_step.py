@@ -1,4 +1,4 @@
-"""A Newton step on a tile's free variables, for where SMO crawls.
+"""A Newton step on a tile's free variables, for where SMO crawls and pivots cannot finish.
 
 At large C the objective is a long, flat valley, and SMO's pairs zigzag along it in a number of
 steps that grows with C. Newton's direction follows the valley. Each time that it takes a variable

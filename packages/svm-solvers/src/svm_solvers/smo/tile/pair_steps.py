@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 from svm_kernels.arrays import Floats, Indices
-from svm_kernels.engine import RowSource, place_of
+from svm_kernels.engine import RowSource, diagonal_of, place_of
 from svm_kernels.runtime import inlined_short
 from svm_kernels.simd import (
     CACHE_LINE_BYTES,
@@ -27,6 +27,7 @@ from svm_kernels.simd import (
     load,
     maximum,
     padded,
+    padded_like,
     positions,
     prefetch,
     store,
@@ -59,6 +60,7 @@ class Subset(NamedTuple):
     offsets: Indices  # where each member's kernel row starts, or −1 before its first use
     short_rows: NDArray[Any]
     work: NDArray[Any]
+    n_groups: int
 
 
 def new_subset(n_variables: int, n_groups: int, dtype: np.dtype[Any]) -> Subset:
@@ -69,6 +71,7 @@ def new_subset(n_variables: int, n_groups: int, dtype: np.dtype[Any]) -> Subset:
         np.empty(length, np.int64),
         aligned_empty(1, half * half, dtype)[0],
         aligned_empty(2 + 2 * n_groups, length, dtype),
+        n_groups,
     )
 
 
@@ -88,9 +91,9 @@ def take_steps(
     The table's β changes. Its scores do so only if all variables are members.
     """
     offsets, work = subset.offsets, subset.work
-    is_whole, n_groups = count == len(tile), len(work) // 2 - 1
+    is_whole, n_groups = count == len(tile), subset.n_groups
     values = tile.reshape(-1) if is_whole else subset.short_rows
-    length, scale = count + -count % width(work), 1.0 / target
+    length, scale = padded_like(work, count), 1.0 / target
     flat = _enter(tile, source, table, subset, count, length, middles, scale)
 
     steps = idle_groups = group = written = 0
@@ -170,7 +173,7 @@ def _enter(
         beta, group = table[BETA, member], np.int64(table[GROUP, member])
         subset.offsets[k] = -1
         work[_SCORES, k] = (table[SCORE, member] - middles[group]) * scale
-        diagonal = source.diagonal[member] if source.address else tile[member, member]
+        diagonal = diagonal_of(source, tile, member)
         work[_HALF_DIAGONAL, k] = 0.5 * diagonal
         _mark_bounds(work, k, group, beta < table[UPPER, member], beta > table[LOWER, member])
         largest_diagonal = max(largest_diagonal, abs(diagonal))

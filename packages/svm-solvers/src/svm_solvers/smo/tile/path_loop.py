@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 from svm_kernels.arrays import Floats, Indices
 from svm_kernels.engine import RowSource, begin_tile
 from svm_kernels.runtime import call_at, compiled_short, inlined_short
-from svm_kernels.simd import claim, width
+from svm_kernels.simd import claim, padded_like
 
 from svm_solvers.batch import ProgramBatch
 from svm_solvers.feasible import fit_into_bounds
@@ -15,7 +15,7 @@ from svm_solvers.program import gap_and_level
 from svm_solvers.smo.tile.batch_loop import BETWEEN_INTERRUPTS, Queue, copy
 from svm_solvers.smo.tile.inner_shrinking import new_workspace, require_pivots
 from svm_solvers.smo.tile.pair_steps import BETA, LOWER, SCORE, UPPER
-from svm_solvers.smo.tile.workspace import BEFORE, STEPS, Goal, Workspace
+from svm_solvers.smo.tile.workspace import BEFORE, LACKS_PIVOTS, STEPS, Goal, Workspace
 from svm_solvers.stopping import Stopping
 
 # While most support vectors are at their bound, they will be at the next C's bound too, and the
@@ -110,7 +110,7 @@ def _each_variant(
         first, last = variants.starts[m], variants.starts[m + 1]
         if v == 0:
             begin_tile(source, variants.rows[first:last])
-            _clear(workspace.table, last - first + (first - last) % width(tile))
+            _clear(workspace.table, padded_like(tile, last - first))
 
         parent = v - 1 if v % period else v - period
         _load_variant(workspace.table, variants, v, parent, first, last)
@@ -118,6 +118,8 @@ def _each_variant(
             found.n_steps[v, m] = goal.max_steps
         else:
             call_at(workspace.smo, (tile[: last - first], source, goal, workspace))
+            if workspace.outcome[LACKS_PIVOTS]:
+                return False
             found.n_steps[v, m] = workspace.outcome[STEPS]
         _store_outcome(workspace.table, variants.groups[first:last], found, v, m, first)
         effort += (found.n_steps[v, m] + 100) * (last - first + 100)

@@ -11,9 +11,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from svm_kernels.arrays import Floats
-from svm_kernels.engine import RowSource, place_of
+from svm_kernels.engine import RowSource, diagonal_of, place_of
 from svm_kernels.runtime import callback_with, inlined_short
-from svm_kernels.simd import width
+from svm_kernels.simd import padded_like
 
 from svm_solvers.smo.tile import cholesky
 from svm_solvers.smo.tile.pair_steps import BETA, GROUP, LOWER, SCORE, UPPER
@@ -28,13 +28,14 @@ from svm_solvers.smo.tile.workspace import (
     update_scores,
 )
 
-Basis = NDArray[np.uint32]
+Basis = NDArray[np.uint32]  # the positions in the tile of the basis's variables
 
 _LARGEST_BASIS = 128  # Past about this size, pivots are slower than SMO and its Newton steps.
 _JOINING = 5  # at once, since updating all scores takes longer than taking some out again
 _PIVOTS_PER_VARIABLE = 6  # Twice the most that is usually needed; more is rounding's doing.
 _RIDGE = 50  # roundings of the diagonal, which keep the basis's matrix positive definite
-# The workspace has these rows below the factor. The first two are R⁻ᵀ of each group's indicator.
+# The last four rows of `Workspace.factor` are vectors over the basis: R⁻ᵀ of the two groups'
+# indicators, each score's height above its level, and the direction of the move.
 _INDICATORS, _HEIGHTS, _DIRECTION = -4, -2, -1
 
 
@@ -48,11 +49,12 @@ def new_factor(n_variables: int) -> Floats:
 def take_pivots(tile: NDArray[Any], source: RowSource, goal: Goal, workspace: Workspace) -> None:
     """Move the table's β towards the goal, from an empty basis, and add to the outcome's steps."""
     table, factor, basis = workspace.table, workspace.factor, workspace.subset.members
-    length, n_groups = len(tile) + -len(tile) % width(tile), len(workspace.subset.work) // 2 - 1
-    # A constant within each group is no change to the program, and steadies the factor.
+    length, n_groups = padded_like(tile, len(tile)), workspace.subset.n_groups
+    # The basis's matrix may be singular along a move that would change a group's sum. Adding the
+    # mean diagonal, `shift`, to all entries within each group mends that, and alters no other move.
     shift, size, leaving = 0.0, 0, -1
     for k in range(len(tile)):
-        shift += abs(source.diagonal[k] if source.address else tile[k, k]) / len(tile)
+        shift += abs(diagonal_of(source, tile, k)) / len(tile)
     left = goal.max_steps - int(workspace.outcome[STEPS])
     for _ in range(min(left, _PIVOTS_PER_VARIABLE * len(tile))):
         if leaving < 0:
@@ -152,6 +154,7 @@ def _find_direction(table: Floats, factor: Floats, basis: Basis) -> None:
         direction[i] = factor[_HEIGHTS, i]
     cholesky.solve_forward(factor, size, direction)
     # Here the sums are kept by being orthogonal to both indicators. An absent group's is zero.
+    # The projection onto them, a × first + b × second, is a 2 × 2 system, solved by Cramer's rule.
     aa, bb = cholesky.dot(first, first, 0, size), cholesky.dot(second, second, 0, size)
     ab = cholesky.dot(first, second, 0, size)
     a, b = cholesky.dot(first, direction, 0, size), cholesky.dot(second, direction, 0, size)
@@ -167,13 +170,13 @@ def _find_direction(table: Floats, factor: Floats, basis: Basis) -> None:
 @inlined_short
 def _move(table: Floats, factor: Floats, basis: Basis) -> int:
     """Follow the direction, and return the place of the variable that ends the move, or −1."""
-    direction, share, leaving = factor[_DIRECTION], 1.0, -1
+    direction, fraction, leaving = factor[_DIRECTION], 1.0, -1
     for i in range(len(basis)):
         room = table[UPPER if direction[i] > 0 else LOWER, basis[i]] - table[BETA, basis[i]]
-        if abs(room) < share * abs(direction[i]):
-            share, leaving = room / direction[i], i
+        if abs(room) < fraction * abs(direction[i]):
+            fraction, leaving = room / direction[i], i
     for i in range(len(basis)):
-        k, change = basis[i], direction[i] * (np.inf if i == leaving else share)
+        k, change = basis[i], direction[i] * (np.inf if i == leaving else fraction)
         table[BETA, k] = min(max(table[BETA, k] + change, table[LOWER, k]), table[UPPER, k])
-        factor[_HEIGHTS, i] *= 1 - share
+        factor[_HEIGHTS, i] *= 1 - fraction
     return leaving

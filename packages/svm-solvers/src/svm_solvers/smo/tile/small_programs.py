@@ -18,7 +18,7 @@ from svm_kernels.runtime import run_together
 
 from svm_solvers.batch import ProgramBatch
 from svm_solvers.scheduling import map_over_gram
-from svm_solvers.smo.nu_margin import NARROWEST_MARGIN, margins_of
+from svm_solvers.smo.nu_margin import tols_for_margins
 from svm_solvers.smo.route import Route, Shape, choose_route
 from svm_solvers.smo.tile.batch_loop import Queue, Tables
 from svm_solvers.smo.tile.inner_shrinking import repeated_with_pivots
@@ -58,13 +58,13 @@ def solve_small(
     errors = rounding * np.add.reduceat(np.abs(beta), batch.starts[:-1]) + _drift(batch, n_steps)
     found = Solutions.at(joined, batch.starts, beta, table[SCORE], n_steps)
     gaps = np.maximum(tables.outcomes[GAP], found.kkt_gaps)
-    tols: Floats | float = stopping.tol
     if finds_margin:
-        margins, stand_clear = margins_of(found)
-        is_lost = ~stand_clear & (gaps <= NARROWEST_MARGIN)
-        found.reasons.update(dict.fromkeys(np.flatnonzero(is_lost).tolist(), StopReason.NO_MARGIN))
-        tols = np.where(is_lost, np.inf, stopping.tol * margins * stand_clear)
-    return found, _is_solved(gaps, errors, tols) & (n_steps < budget)
+        tols, has_none = tols_for_margins(found, gaps, stopping.tol)
+        found.reasons.update(dict.fromkeys(np.flatnonzero(has_none).tolist(), StopReason.NO_MARGIN))
+        is_finished = has_none | _is_solved(gaps, errors, tols)
+    else:
+        is_finished = _is_solved(gaps, errors, stopping.tol)
+    return found, is_finished & (n_steps < budget)
 
 
 @repeated_with_pivots

@@ -1,4 +1,4 @@
-"""Solve one working set's part of a program: SMO, and a Newton step if that crawls."""
+"""Solve one working set's part of a program: SMO and pivots, then a Newton step if need be."""
 
 from typing import Any
 
