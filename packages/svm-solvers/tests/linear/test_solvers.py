@@ -79,6 +79,7 @@ def test_large_problems_have_the_same_bits_on_any_threads(data, shape, squared):
         ((200, 10), 1e-3, False, "interior_point newton"),
         ((20_000, 50), 1.0, True, "newton"),
         ((20_000, 50), 1.0, False, "interior_point newton"),
+        ((20_000, 5), 1.0, False, "aggregation interior_point newton"),
         ((20_000, 50), 1e-3, False, "dual_cd interior_point newton"),
         ((300, 1000), 100.0, False, "dual_cd interior_point newton"),
         ((300, 6000, 0.01), 100.0, False, "dual_cd newton"),

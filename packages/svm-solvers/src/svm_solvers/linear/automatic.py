@@ -4,6 +4,7 @@ import math
 from dataclasses import replace
 from typing import Literal, NamedTuple, get_args
 
+from svm_solvers.linear.aggregation import aggregated, suits_aggregation
 from svm_solvers.linear.dual_descent import dual_coordinate_descent
 from svm_solvers.linear.interior_point import interior_point
 from svm_solvers.linear.newton import newton
@@ -29,7 +30,7 @@ _MOST_EPOCHS = 900  # It leaves some of the usual 1,000 iterations to the next s
 class Attempt(NamedTuple):
     """A solver, and the most iterations that it gets before the next one."""
 
-    solver: SolverName
+    solver: SolverName | Literal["aggregation"]
     max_iter: float = math.inf
 
 
@@ -42,7 +43,7 @@ def solve_linear(
 ) -> LinearSolution:
     """Solve until the duality gap is at most `stopping.tol` × the objective, or say why not.
 
-    "auto" follows `plan_for`. The interior-point method has no use for `start`, and only coordinate
+    It follows `plan_for`. The interior-point method has no use for `start`, and only coordinate
     descent uses `seed`.
 
     >>> from svm_solvers.linear import Design, linear_classification
@@ -53,7 +54,7 @@ def solve_linear(
     if solver not in get_args(SolverName):
         raise ValueError(f"solver must be one of {get_args(SolverName)}, not {solver!r}.")
     best, n_iter = None, 0
-    for attempt in plan_for(problem) if solver == "auto" else [Attempt(solver)]:
+    for attempt in plan_for(problem, solver):
         limits = stopping.after(n_iter)
         if attempt.max_iter < limits.iterations_left(0):
             limits = replace(limits, max_iter=int(attempt.max_iter))
@@ -69,20 +70,26 @@ def solve_linear(
     return found
 
 
-def plan_for(problem: LinearProblem) -> list[Attempt]:
+def plan_for(problem: LinearProblem, solver: SolverName = "auto") -> list[Attempt]:
     """List the solvers to try in turn.
 
     A Newton-type method costs the same at any C, and much with many features. Coordinate descent is
     the opposite. If it looks cheaper, it gets as much work as the other would take. Wide data
-    always starts with it, unless the problem is small.
+    always starts with it, unless the problem is small. On tall data the interior-point method first
+    tries the rows near the margin alone.
     """
     design, factorisation = problem.design, problem.design.passes_per_factorisation
+    if solver == "interior_point" and suits_aggregation(problem):
+        return [Attempt("aggregation"), Attempt(solver)]
+    if solver != "auto":
+        return [Attempt(solver)]
     if problem.squared:
         cost = min(_NEWTON_STEPS * (factorisation + _NEWTON_PASSES), _CG_COST)
         second_order = [Attempt("newton")]
     else:
         cost = min(_INTERIOR_STEPS * (factorisation + _INTERIOR_PASSES), _CG_HINGE_COST)
-        second_order = [Attempt("interior_point"), Attempt("newton")][cost == _CG_HINGE_COST :]
+        second_order = plan_for(problem, "interior_point") if cost < _CG_HINGE_COST else []
+        second_order.append(Attempt("newton"))
 
     affordable = (cost - _START_VALUES / design.work_per_pass) / _EPOCH_COST
     suits_dual = design.size > _WIDE * design.n_rows and not design.is_small
@@ -98,6 +105,8 @@ def plan_for(problem: LinearProblem) -> list[Attempt]:
 def _run(
     solver: str, problem: LinearProblem, stopping: Stopping, start: LinearSolution | None, seed: int
 ) -> LinearSolution:
+    if solver == "aggregation":
+        return aggregated(problem, stopping)
     if solver == "interior_point":
         return interior_point(problem, stopping)
     if solver == "newton":
