@@ -86,10 +86,11 @@ def copy_rows(
     n_threads: int,
 ) -> None:
     """Set the start of `tile[into[j]]` to `values[offsets[j] + positions]`."""
-    values, unsigned = read_only(values), positions.astype(np.uint64)
+    order = np.argsort(positions).astype(np.uint64)  # The CPU can foresee ascending reads.
+    values, ascending = read_only(values), positions[order].astype(np.uint64)
 
     def copy_piece(piece: slice) -> None:
-        _copy_rows(values, offsets[piece], unsigned, tile, into[piece])
+        _copy_rows(values, offsets[piece], ascending, order, tile, into[piece])
 
     for_slices(copy_piece, len(offsets), 1 + _VALUES_PER_PIECE // len(positions), n_threads)
 
@@ -115,9 +116,9 @@ def _add_rows(
 
 @compiled
 def _copy_rows(
-    values: NDArray[Any], offsets: Indices, positions: Any, tile: NDArray[Any], into: Indices
+    values: NDArray[Any], offsets: Indices, positions: Any, order: Any, tile: Any, into: Indices
 ) -> None:
     for j in range(len(offsets)):
         kernel_row, target = values[offsets[j] :], tile[into[j]]
         for k in range(len(positions)):
-            target[k] = kernel_row[positions[k]]
+            target[order[k]] = kernel_row[positions[k]]
