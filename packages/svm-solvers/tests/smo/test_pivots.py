@@ -15,6 +15,7 @@ from svm_solvers import (
 )
 from svm_solvers.smo import ProgramBatch, Settings, solve_batch
 from svm_solvers.smo.tile import cholesky, inner_shrinking
+from svm_solvers.smo.tile.subproblem import step_allowance
 
 KERNEL = Kernel(gamma=0.3)
 FORMS = {
@@ -85,11 +86,12 @@ def test_pivots_count_as_steps(max_iter):
     assert (found.stop_reason, found.n_steps) == ("max_iter", max_iter)
 
 
-def test_a_hard_margin_that_runs_out_of_steps_keeps_its_progress():
-    X, targets, _ = (part[5:] for part in noisy(100, 0, n_features=5))  # No rows are equal.
+@pytest.mark.parametrize("max_iter", [50, step_allowance(400), step_allowance(400) + 1])
+def test_a_hard_margin_that_runs_out_of_steps_keeps_its_progress(max_iter):
+    X, targets, _ = (part[5:] for part in noisy(405, 0, n_features=3))  # No rows are equal.
     program = classification(np.sign(targets), np.inf)
-    solution = solve(gram_of(KERNEL, X), program, Stopping(max_iter=50))
-    assert (solution.stop_reason, solution.n_steps) == ("max_iter", 50)
+    solution = solve(gram_of(KERNEL, X), program, Stopping(max_iter=max_iter))
+    assert (solution.stop_reason, solution.n_steps) == ("max_iter", max_iter)
     assert np.count_nonzero(solution.beta) > 20
     assert solution.objective < 0
 

@@ -34,7 +34,10 @@ def margins_of(found: Solutions) -> tuple[Floats, NDArray[np.bool_]]:
 def tols_for_margins(
     found: Solutions, gaps: Floats, tol: float
 ) -> tuple[Floats, NDArray[np.bool_]]:
-    """Return the gap that each program may have, and whether it is known to have no margin."""
+    """Return the gap that each program may have, and whether it is known to have no margin.
+
+    This judges programs on one tile, which have already looked as closely as they can.
+    """
     margins, stand_clear = margins_of(found)
     return np.where(stand_clear, tol * margins, 0.0), ~stand_clear & (gaps <= NARROWEST_MARGIN)
 

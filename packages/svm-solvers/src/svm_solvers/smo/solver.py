@@ -17,7 +17,7 @@ from svm_solvers.smo.nu_margin import solve_for_margin
 from svm_solvers.smo.route import Route, Shape, room_for
 from svm_solvers.smo.tile import solve_small
 from svm_solvers.solutions import Solutions
-from svm_solvers.stopping import Stopping
+from svm_solvers.stopping import Stopping, StopReason
 
 
 def solve(
@@ -74,11 +74,9 @@ def solve_batch(
 
     def solver_of(k: int) -> Solver[Solution]:
         m = waiting[k]
-        program, n_steps = batch.program(m), 0
-        if found is not None:
-            program, n_steps = _continued(program, found[m], stopping), int(found.n_steps[m])
         run = partial(_decompose, settings, known[m : m + 1])
-        return partial(_solve_machine, run, program, n_steps, finds_margin)
+        reached = None if found is None else found[m]
+        return partial(_solve_machine, run, batch.program(m), reached, finds_margin)
 
     sizes = batch.sizes[waiting].tolist()
     shapes = (Shape.of(gram, size, n_classes=settings.n_classes) for size in set(sizes))
@@ -93,29 +91,32 @@ def solve_batch(
     return found
 
 
-def _continued(program: Program, reached: Solution, stopping: Stopping) -> Program:
-    """Start a program where its tile gave up.
-
-    Without bounds β may have run far away, so it starts afresh if there is any chance to go on.
-    """
-    is_over = stopping.iterations_left(reached.n_steps) <= 0 or stopping.is_overdue
-    if reached.n_steps and np.isfinite(reached.beta).all() and (program.is_bounded or is_over):
-        return replace(program, start=reached.beta)
-    return program
-
-
 def _solve_machine(
     run: Callable[[Gram, Program, Stopping], Solution],
     program: Program,
-    n_steps: int,
+    reached: Solution | None,
     finds_margin: bool,
     gram: Gram,
     stopping: Stopping,
 ) -> Solution:
-    """Go on with a program that has had `n_steps`."""
-    solve, stopping = partial(run, gram), stopping.after(n_steps)
-    found = solve_for_margin(solve, program, stopping) if finds_margin else solve(program, stopping)
-    return replace(found, n_steps=n_steps + found.n_steps)
+    """Solve a program, going on from what its tile `reached` if it had one."""
+
+    def go_on(start: Program, n_steps: int) -> Solution:
+        solve, limits = partial(run, gram), stopping.after(n_steps)
+        found = solve_for_margin(solve, start, limits) if finds_margin else solve(start, limits)
+        return replace(found, n_steps=n_steps + found.n_steps)
+
+    n_steps = 0 if reached is None else reached.n_steps
+    if reached is None or not n_steps or not np.isfinite(reached.beta).all():
+        return go_on(program, n_steps)
+    if not program.is_bounded:
+        # β may have run far away, so a fresh start is better, unless a limit cuts it short.
+        fresh = go_on(program, n_steps)
+        is_cut_short = fresh.stop_reason in (StopReason.MAX_ITER, StopReason.MAX_TIME)
+        if not is_cut_short or fresh.objective <= reached.objective:
+            return fresh
+        n_steps = fresh.n_steps
+    return go_on(replace(program, start=reached.beta), n_steps)
 
 
 def _decompose(
