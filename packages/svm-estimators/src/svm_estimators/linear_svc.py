@@ -67,6 +67,7 @@ class LinearSVC(LinearClassifier, ConvergentLinearMachine):
         Seeds the order of coordinate descent, and the folds of `probability`. None means 0.
     max_iter : int, default=1000
         The most Newton steps, or passes over the data; under the L1 penalty, rounds of about ten.
+        A step on a part of the rows counts in proportion.
     penalize_intercept : bool, default=True
         False gives the textbook SVM, whose answer does not depend on where the origin is.
     solver : {"auto", "dual_cd", "interior_point", "newton"}, default="auto"

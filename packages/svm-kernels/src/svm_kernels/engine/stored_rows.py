@@ -116,9 +116,15 @@ def _add_rows(
 
 @compiled
 def _copy_rows(
-    values: NDArray[Any], offsets: Indices, positions: Any, order: Any, tile: Any, into: Indices
+    values: NDArray[Any],
+    offsets: Indices,
+    ascending: NDArray[np.uint64],
+    order: NDArray[np.uint64],
+    tile: NDArray[Any],
+    into: Indices,
 ) -> None:
+    """Read each kernel row at `ascending`, and write the values to the columns in `order`."""
     for j in range(len(offsets)):
         kernel_row, target = values[offsets[j] :], tile[into[j]]
-        for k in range(len(positions)):
-            target[order[k]] = kernel_row[positions[k]]
+        for k in range(len(ascending)):
+            target[order[k]] = kernel_row[ascending[k]]
