@@ -24,7 +24,7 @@ from svm_kernels.simd import (
     claim,
     filled,
     load,
-    prefetch,
+    prefetch_vector,
     store,
     transpose_square,
     width,
@@ -74,7 +74,7 @@ def sweep(
         for first in range(0, n_columns, CHUNK):
             columns, count = task.columns[first : first + CHUNK], min(CHUNK, n_columns - first)
             for k in range(count if len(block) else 0):  # These lie too far apart for the CPU
-                prefetch(block, (first + k, first_row))  # to foresee.
+                prefetch_vector(block, (first + k, first_row))  # to foresee.
             fill_sums(column_points, formula, columns, count, scratch)
             # The first weighted sum is free while the CPU waits for the formula's long chain.
             half_norms, total = load(scratch.norms, 0), filled(chunk, 0.0)

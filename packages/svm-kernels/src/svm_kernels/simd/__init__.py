@@ -10,7 +10,6 @@ from svm_kernels.simd.integers import (
     sum_of_bytes,
 )
 from svm_kernels.simd.vectors import (
-    CACHE_LINE_BYTES,
     HAS_AVX512,
     SQUARE,
     VECTOR_BYTES,
@@ -31,6 +30,7 @@ from svm_kernels.simd.vectors import (
     padded_like,
     positions,
     prefetch,
+    prefetch_vector,
     store,
     summed,
     transpose_square,
@@ -39,7 +39,6 @@ from svm_kernels.simd.vectors import (
 )
 
 __all__ = [
-    "CACHE_LINE_BYTES",
     "HAS_AVX512",
     "HAS_PAIR_PRODUCTS",
     "LOG2_E",
@@ -67,6 +66,7 @@ __all__ = [
     "pair_products",
     "positions",
     "prefetch",
+    "prefetch_vector",
     "store",
     "sum_of_bytes",
     "summed",

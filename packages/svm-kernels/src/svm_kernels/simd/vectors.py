@@ -170,18 +170,29 @@ def add_into(_: Any, array: Any, index: Any, value: Any) -> Any:
     return types.void(array, index, value), emit
 
 
-@operation
-def prefetch(_: Any, array: Any, index: Any) -> Any:
-    """Ask the CPU to start fetching `array[index]`. An index out of bounds does no harm."""
-
+def _prefetching(array: Any, index: Any, n_bytes: int) -> Any:
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         address = _address(context, builder, signature, arguments, ir.IntType(8))
         number = ir.IntType(32)
         kind = ir.FunctionType(ir.VoidType(), [address.type, number, number, number])
         function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
-        builder.call(function, [address, number(0), number(3), number(1)])  # to read, keep, data
+        for offset in range(0, n_bytes, CACHE_LINE_BYTES):
+            line = builder.gep(address, [number(offset)], source_etype=ir.IntType(8))
+            builder.call(function, [line, number(0), number(3), number(1)])  # to read, keep, data
 
     return types.void(array, index), emit
+
+
+@operation
+def prefetch(_: Any, array: Any, index: Any) -> Any:
+    """Ask the CPU to start fetching `array[index]`. An index out of bounds does no harm."""
+    return _prefetching(array, index, 1)
+
+
+@operation
+def prefetch_vector(_: Any, array: Any, index: Any) -> Any:
+    """Like `prefetch`, for a whole vector, which may be several cache lines long."""
+    return _prefetching(array, index, VECTOR_BYTES)
 
 
 @operation

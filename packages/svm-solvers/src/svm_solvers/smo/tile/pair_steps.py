@@ -17,7 +17,6 @@ from svm_kernels.arrays import Floats, Indices
 from svm_kernels.engine import RowSource, diagonal_of, place_of
 from svm_kernels.runtime import inlined_short
 from svm_kernels.simd import (
-    CACHE_LINE_BYTES,
     VECTOR_BYTES,
     aligned_empty,
     bits,
@@ -29,7 +28,7 @@ from svm_kernels.simd import (
     padded,
     padded_like,
     positions,
-    prefetch,
+    prefetch_vector,
     store,
     width,
 )
@@ -46,7 +45,7 @@ _PENALTY = 1e36
 _ROUNDING = 1e-13  # of β, after hundreds of steps
 # Overshooting shortens SMO's zigzag by about a sixth. The first steps, which may be all, are exact.
 _OVERSHOOT, _EXACT_STEPS = 1.3, 16
-_CACHE_LINES_AHEAD, _CACHE_LINES_PER_VECTOR = 32, VECTOR_BYTES // CACHE_LINE_BYTES
+_VECTORS_AHEAD = 2048 // VECTOR_BYTES
 
 
 class Subset(NamedTuple):
@@ -212,8 +211,7 @@ def _fetch(
 @inlined_short
 def _read_ahead(values: NDArray[Any], at: int) -> None:
     """A large tile's rows come from main memory, and the CPU's prefetcher starts too late."""
-    for k in range(_CACHE_LINES_AHEAD, _CACHE_LINES_AHEAD + _CACHE_LINES_PER_VECTOR):
-        prefetch(values, at + k * width(values) // _CACHE_LINES_PER_VECTOR)
+    prefetch_vector(values, at + _VECTORS_AHEAD * width(values))
 
 
 @inlined_short
