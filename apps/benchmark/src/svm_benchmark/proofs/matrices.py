@@ -8,15 +8,19 @@ from sklearn.metrics.pairwise import chi2_kernel, laplacian_kernel, manhattan_di
 
 Floats = NDArray[np.float64]
 
-_ROWS_AT_ONCE = 256
+_ROWS_AT_ONCE = 512
 
 
 def _tanimoto(X: Floats, Z: Floats, gamma: float) -> Floats:
-    matrix, norms = X @ Z.T, np.einsum("ij,ij->i", Z, Z)
+    """In blocks, with half the work if X is Z. On AVX-512, a large `X @ X.T` crashes OpenBLAS."""
+    matrix, norms = np.empty((len(X), len(Z))), np.einsum("ij,ij->i", Z, Z)
     for first in range(0, len(X), _ROWS_AT_ONCE):
-        dots, rows = matrix[first : first + _ROWS_AT_ONCE], X[first : first + _ROWS_AT_ONCE]
-        unions = np.einsum("ij,ij->i", rows, rows)[:, None] + norms - dots
-        dots[:] = np.divide(dots, unions, out=np.ones_like(dots), where=unions > 0)
+        rows, columns = slice(first, first + _ROWS_AT_ONCE), slice(first if X is Z else 0, None)
+        dots = X[rows] @ Z[columns].T
+        unions = np.einsum("ij,ij->i", X[rows], X[rows])[:, None] + norms[columns] - dots
+        matrix[rows, columns] = np.divide(dots, unions, out=np.ones_like(dots), where=unions > 0)
+        if X is Z:
+            matrix[columns, rows] = matrix[rows, columns].T
     return matrix
 
 
