@@ -3,11 +3,13 @@ import copy
 import numpy as np
 import pytest
 from scipy import sparse
+from scipy.spatial.distance import cdist
 from sklearn import svm
 from sklearn.datasets import make_classification
 from sklearn.metrics.pairwise import rbf_kernel
 from svm_benchmark.proofs.kernel import prove_kernel_fits
 from svm_benchmark.proofs.linear import prove_linear_fits
+from svm_benchmark.proofs.matrices import MATRICES
 from svm_datasets import worked_example
 
 
@@ -36,6 +38,13 @@ def test_tight_fits_pass_and_loose_ones_do_not(name, n_classes):
     assert loose.kkt_gap > 0.05
     assert loose.dual < tight.dual
     assert max(tight.infeasibility, loose.infeasibility) < 1e-10
+
+
+@pytest.mark.parametrize("is_symmetric", [True, False])
+def test_the_tanimoto_matrix_in_blocks_is_one_minus_jaccards_distance(is_symmetric):
+    X = (np.random.default_rng(0).random((1100, 12)) < 0.3).astype(float)
+    Z = X if is_symmetric else X[::3]
+    assert np.allclose(MATRICES["tanimoto"](X, Z, 1.0), 1 - cdist(X > 0, Z > 0, "jaccard"))
 
 
 @pytest.mark.parametrize("width", [0, 2000])
