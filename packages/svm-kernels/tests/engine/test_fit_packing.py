@@ -8,6 +8,7 @@ from svm_kernels import Kernel, gram_of
 from svm_kernels.engine import KernelEngine
 from svm_kernels.engine.layouts import DensePoints, IntegerPoints, InvertedPoints, SparsePoints
 from svm_kernels.simd import HAS_PAIR_PRODUCTS
+from svm_kernels.simd.pair_products import USES_VNNI
 
 N_ROWS = 650
 WHOLE = IntegerPoints if HAS_PAIR_PRODUCTS else DensePoints
@@ -66,6 +67,14 @@ def test_tiles_and_products_match_the_formula(name):
     sums = gram.apply(everything, rows, weights)
     assert sums == pytest.approx(weights @ expected[rows], abs=2e-5)
     assert np.array_equal(sums, gram.with_threads(3).apply(everything, rows, weights))
+
+
+@pytest.mark.skipif(not USES_VNNI.value, reason="This CPU has no VNNI.")
+def test_vnni_changes_no_bit(monkeypatch):
+    gram, rows = gram_of(Kernel(gamma=1e-6), pixels() - 100), np.arange(N_ROWS)
+    with_vnni = gram.tile(rows)[:, :N_ROWS]
+    monkeypatch.setattr(USES_VNNI, "value", False)
+    assert np.array_equal(with_vnni, gram.tile(rows)[:, :N_ROWS])
 
 
 @pytest.mark.parametrize("name", ["bytes", "text"])

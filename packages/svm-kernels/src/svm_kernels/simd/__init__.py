@@ -1,14 +1,8 @@
 """Explicit vector operations for compiled loops."""
 
 from svm_kernels.simd.exponential import LOG2_E, exp2
-from svm_kernels.simd.integers import (
-    HAS_PAIR_PRODUCTS,
-    as_floats,
-    count_ones,
-    load_like,
-    pair_products,
-    sum_of_bytes,
-)
+from svm_kernels.simd.integers import as_floats, count_ones, load_like, sum_of_bytes
+from svm_kernels.simd.pair_products import HAS_PAIR_PRODUCTS, add_pair_products
 from svm_kernels.simd.vectors import (
     HAS_AVX512,
     SQUARE,
@@ -45,6 +39,7 @@ __all__ = [
     "SQUARE",
     "VECTOR_BYTES",
     "add_into",
+    "add_pair_products",
     "aligned_empty",
     "as_floats",
     "bits",
@@ -63,7 +58,6 @@ __all__ = [
     "operation",
     "padded",
     "padded_like",
-    "pair_products",
     "positions",
     "prefetch",
     "prefetch_vector",

@@ -5,10 +5,7 @@ from typing import Any
 from llvmlite import ir
 from numba.core import cgutils
 
-from svm_kernels.simd.vectors import CPU_FEATURES, Lanes, lanes_for, loading, operation
-
-# Whether `pair_products` is one instruction. Elsewhere it is slower than multiplying floats.
-HAS_PAIR_PRODUCTS = "+avx2" in CPU_FEATURES
+from svm_kernels.simd.vectors import Lanes, lanes_for, loading, operation
 
 
 @operation
@@ -42,19 +39,6 @@ def sum_of_bytes(_: Any, words: Any) -> Any:
         return builder.lshr(builder.mul(arguments[0], kind(2**size // 255)), kind(size - 8))
 
     return words(words), emit
-
-
-@operation
-def pair_products(_: Any, left: Any, right: Any) -> Any:
-    """Read each 32-bit lane as two 16-bit integers, and return the dot product of each pair."""
-
-    def emit(_: Any, builder: Any, __: Any, arguments: Any) -> Any:
-        halves, wide = (ir.VectorType(ir.IntType(size), 2 * left.count) for size in (16, 32))
-        products = builder.mul(*(builder.sext(builder.bitcast(v, halves), wide) for v in arguments))
-        picks = (arguments[0].type(list(range(first, 2 * left.count, 2))) for first in (0, 1))
-        return builder.add(*(builder.shuffle_vector(products, products, pick) for pick in picks))
-
-    return left(left, right), emit
 
 
 @operation

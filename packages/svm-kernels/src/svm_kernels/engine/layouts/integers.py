@@ -12,7 +12,7 @@ from svm_kernels.arrays import Indices
 from svm_kernels.engine.layouts.dense import start_of, transpose_rows
 from svm_kernels.engine.layouts.interface import Scratch
 from svm_kernels.kernel import Formula
-from svm_kernels.simd import as_floats, filled, load, pair_products, store
+from svm_kernels.simd import add_pair_products, as_floats, filled, load, store
 
 
 class IntegerPoints(NamedTuple):
@@ -54,10 +54,10 @@ class IntegerPoints(NamedTuple):
             sum0 = sum1 = sum2 = sum3 = filled(panel, 0)
             for word in range(np.uint64(length)):
                 x = load(panel, word)
-                sum0 += pair_products(x, filled(panel, words[at0 + word]))
-                sum1 += pair_products(x, filled(panel, words[at1 + word]))
-                sum2 += pair_products(x, filled(panel, words[at2 + word]))
-                sum3 += pair_products(x, filled(panel, words[at3 + word]))
+                sum0 = add_pair_products(sum0, x, filled(panel, words[at0 + word]))
+                sum1 = add_pair_products(sum1, x, filled(panel, words[at1 + word]))
+                sum2 = add_pair_products(sum2, x, filled(panel, words[at2 + word]))
+                sum3 = add_pair_products(sum3, x, filled(panel, words[at3 + word]))
             store(chunk, c, as_floats(sum0, chunk) * self.unit)
             store(chunk, c + 1, as_floats(sum1, chunk) * self.unit)
             store(chunk, c + 2, as_floats(sum2, chunk) * self.unit)
