@@ -176,3 +176,11 @@ def test_a_target_is_judged_only_on_all_of_its_cases_at_full_size():
     assert judge(seven, run_with(100, 100)).outcome == "2 of 7 cases"
     assert judge(seven, replace(run_with(*[30] * 7), max_rows=500)).outcome == "subsampled"
     assert judge(seven, run_with()) == Verdict(None, "not run")
+
+
+@pytest.mark.parametrize(("processor", "outcome"), [("AMD EPYC", "met"), ("Intel Xeon", "missed")])
+def test_a_goal_can_depend_on_the_maker_of_the_cpu(processor, outcome):
+    search = next(target for target in TARGETS if target.cases == ["search-spam"])
+    result = Result("", [1, 1], "", {OURS: Measurement(1), SCIKIT_LEARN: Measurement(25)})
+    run = Run({"processor": processor}, {}, None, 1.0, {"search-spam": result})
+    assert judge(search, run).outcome == outcome

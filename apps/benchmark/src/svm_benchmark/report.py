@@ -79,7 +79,7 @@ def targets_table(run: Run) -> str:
     rows = [
         [
             target.work,
-            f"{'≤' if target.is_ceiling else '≥'} {target.goal:g}",
+            f"{'≤' if target.is_ceiling else '≥'} {target.goal_for(run):g}",
             three_figures(verdict.value),
             "**missed**" if verdict.outcome == "missed" else verdict.outcome,
         ]

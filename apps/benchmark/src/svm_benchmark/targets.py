@@ -36,6 +36,12 @@ class Target:
     combine: Callable[[list[float]], float]
     goal: float
     is_ceiling: bool = False
+    goal_on_intel: float | None = None  # The peers' speed depends on the CPU's maker.
+
+    def goal_for(self, run: Run) -> float:
+        if self.goal_on_intel is not None and "Intel" in run.hardware["processor"]:
+            return self.goal_on_intel
+        return self.goal
 
 
 @dataclass(frozen=True)
@@ -51,12 +57,12 @@ def judge(target: Target, run: Run) -> Verdict:
     values = [value for value in readings if value is not None]
     if not values:
         return Verdict(None, "not run")
-    value = target.combine(values)
+    value, goal = target.combine(values), target.goal_for(run)
     if run.max_rows is not None:
         return Verdict(value, "subsampled")
     if len(values) < len(target.cases):
         return Verdict(value, f"{len(values)} of {len(target.cases)} cases")
-    is_met = all(v <= target.goal for v in values) if target.is_ceiling else value >= target.goal
+    is_met = all(v <= goal for v in values) if target.is_ceiling else value >= goal
     return Verdict(value, "met" if is_met else "missed")
 
 
@@ -140,7 +146,7 @@ _OVER_FASTER_PEER = {
 
 TARGETS = [
     _mean("Seven kernel fits", _SEVEN, SCIKIT_LEARN, 50),
-    _mean("Seven kernel fits", _SEVEN, ONEDAL, 20),
+    replace(_mean("Seven kernel fits", _SEVEN, ONEDAL, 20), goal_on_intel=14),
     _each("Seven kernel fits: × oneDAL, least", _SEVEN, _over(ONEDAL), 3),
     *(
         _each(f"{name}: × the faster peer", [name], _over_faster_peer, goal)
@@ -153,7 +159,10 @@ TARGETS = [
     _mean("Decision values and regression", _real("values"), ONEDAL, 2.5),
     _each("One row: × scikit-learn, least", _ONE_ROW, _BY_SCIKIT_LEARN, 2),
     _each("The same for its decision values", _ONE_ROW, _values_speedup, 2),
-    _each("Search on spam: × GridSearchCV", ["search-spam"], _BY_SCIKIT_LEARN, 20),
+    replace(
+        _each("Search on spam: × GridSearchCV", ["search-spam"], _BY_SCIKIT_LEARN, 20),
+        goal_on_intel=28,
+    ),
     _each("Search on 26 letters: × GridSearchCV", ["search-letter26"], _BY_SCIKIT_LEARN, 10),
     _each("Regression search: × GridSearchCV", ["search-cadata"], _BY_SCIKIT_LEARN, 20),
     _at_most(
