@@ -22,12 +22,13 @@ from svm_kernels.gram.cached import BlockGram
 from svm_kernels.gram.computed import KernelGram, RepackedGram
 from svm_kernels.gram.interface import Gram
 from svm_kernels.kernel import Formula, Kernel
-from svm_kernels.simd import lane_count
+from svm_kernels.simd import HAS_AVX512, lane_count
 
 Result = TypeVar("Result")
 
 # In vector operations, the time of a round trip through Dask, and of a byte that comes back.
-_TRIP_COST, _BYTE_COST = 6e7, 3
+# AVX-512's vectors fill twice as many registers, so an operation on them takes longer.
+_TRIP_COST, _BYTE_COST = (2.5e7, 1.5) if HAS_AVX512 else (6e7, 3)
 # Past this many values in all copies, columns are sent once and the workers pass them on.
 _MOST_COPIED = 2**21
 
