@@ -1,5 +1,9 @@
 """The layouts for pixels and for text give the values of the plain ones."""
 
+import os
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 from scipy import sparse
@@ -75,6 +79,18 @@ def test_vnni_changes_no_bit(monkeypatch):
     with_vnni = gram.tile(rows)[:, :N_ROWS]
     monkeypatch.setattr(USES_VNNI, "value", False)
     assert np.array_equal(with_vnni, gram.tile(rows)[:, :N_ROWS])
+
+
+def test_pixels_need_no_avx():
+    script = f"""
+import numpy as np
+from svm_kernels import Kernel, gram_of
+X = np.random.default_rng(0).integers(0, 256, {pixels().shape})
+print(gram_of(Kernel(gamma=1e-6), X).tile(np.arange(2))[0, 1])
+"""
+    environment = os.environ | {"NUMBA_ENABLE_AVX": "0"}
+    printed = subprocess.check_output([sys.executable, "-c", script], env=environment)
+    assert float(printed) == pytest.approx(rbf_kernel(pixels()[:2], gamma=1e-6)[0, 1], rel=1e-5)
 
 
 @pytest.mark.parametrize("name", ["bytes", "text"])

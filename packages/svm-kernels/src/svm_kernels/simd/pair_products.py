@@ -10,10 +10,12 @@ from typing import Any
 
 from llvmlite import binding, ir
 
-from svm_kernels.simd.vectors import CPU_FEATURES, HAS_AVX512, operation
+from svm_kernels.runtime.store.cpu import cpu_level, host_features
+from svm_kernels.simd.vectors import HAS_AVX512, operation
 
-HAS_PAIR_PRODUCTS = "+avx2" in CPU_FEATURES  # Elsewhere they are slower than products of floats.
-USES_VNNI, _SYMBOL = ctypes.c_bool("+avx512vnni" in CPU_FEATURES), "svm_kernels_uses_vnni"
+# Without AVX2 they are slower than products of floats.
+HAS_PAIR_PRODUCTS = "+avx2" in cpu_level().llvm_features
+USES_VNNI, _SYMBOL = ctypes.c_bool("+avx512vnni" in host_features()), "svm_kernels_uses_vnni"
 binding.add_symbol(_SYMBOL, ctypes.addressof(USES_VNNI))
 binding.initialize_native_asmparser()
 

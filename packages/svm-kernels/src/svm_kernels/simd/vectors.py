@@ -14,16 +14,15 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from llvmlite import binding, ir
-from numba import config, types
+from llvmlite import ir
+from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 from numpy.typing import DTypeLike, NDArray
 
-CPU_FEATURES = config.CPU_FEATURES
-if CPU_FEATURES is None:
-    CPU_FEATURES = binding.get_host_cpu_features().flatten()
-HAS_AVX512 = "+avx512f" in CPU_FEATURES
+from svm_kernels.runtime.store.cpu import cpu_level
+
+HAS_AVX512 = "+avx512f" in cpu_level().llvm_features
 VECTOR_BYTES = 256 if HAS_AVX512 else 64  # Six vectors, and one to multiply by, fill the registers.
 CACHE_LINE_BYTES = 64
 SQUARE = 8  # It divides every lane count.
