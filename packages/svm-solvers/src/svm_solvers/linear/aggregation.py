@@ -81,7 +81,7 @@ def aggregated(problem: LinearProblem, stopping: Stopping) -> LinearSolution:
 def _n_near(design: Design) -> int:
     """Return Portnoy and Koenker's count of rows to keep. The sample takes half as many.
 
-    A sample of m rows misplaces about n √(d / m) rows, and this makes the two counts alike.
+    A sample of m rows misplaces about n d / √m rows, and this makes the two counts alike.
     """
     return int((design.n_rows * design.size) ** (2 / 3))
 
