@@ -63,6 +63,14 @@ def test_the_multipliers_of_all_rows_prove_the_gap_for_less_work(kind, seed):
     assert gap <= 1.01e-9 * found.objective
 
 
+@pytest.mark.parametrize(("n_features", "suits"), [(40, True), (100, False)])
+def test_rows_too_large_to_copy_are_left_to_a_solve_on_all_rows(n_features, suits):
+    # The kept rows, under half of all, would hold 7 and 32 million values.
+    X = np.ones((1_000_000, n_features), np.uint8)
+    problem = linear_classification(Design(X), np.resize([1.0, -1.0], len(X)), 1.0)
+    assert suits_aggregation(problem) == suits
+
+
 def test_labels_of_pure_noise_are_left_to_a_solve_on_all_rows():
     X, _, C = noisy()
     problem = linear_classification(Design(X), np.where(C == 20, 1, -1), 1.0)
