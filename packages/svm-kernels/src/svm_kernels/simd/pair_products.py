@@ -11,7 +11,7 @@ from typing import Any
 from llvmlite import binding, ir
 
 from svm_kernels.runtime.store.cpu import cpu_level, host_features
-from svm_kernels.simd.vectors import HAS_AVX512, operation
+from svm_kernels.simd.vectors import HAS_AVX512, operation, pick_lanes
 
 # Without AVX2 they are slower than products of floats.
 HAS_PAIR_PRODUCTS = "+avx2" in cpu_level().llvm_features
@@ -54,7 +54,9 @@ def _in_two_steps(builder: Any, sums: Any, left: Any, right: Any) -> Any:
     count = 2 * sums.type.count
     halves, wide = (ir.VectorType(ir.IntType(size), count) for size in (16, 32))
     products = builder.mul(*(builder.sext(builder.bitcast(v, halves), wide) for v in (left, right)))
-    even, odd = (_lanes(builder, products, products, range(first, count, 2)) for first in (0, 1))
+    even, odd = (
+        pick_lanes(builder, products, products, range(first, count, 2)) for first in (0, 1)
+    )
     return builder.add(sums, builder.add(even, odd))
 
 
@@ -65,13 +67,7 @@ def _with_vnni(builder: Any, *operands: Any) -> Any:
         kind = ir.FunctionType(_REGISTER, [_REGISTER] * 3)
         return builder.asm(kind, "vpdpwssd $3, $2, $0", "=v,0,v,v", operands, side_effect=False)
     low, high = (
-        _with_vnni(builder, *(_lanes(builder, vector, vector, half) for vector in operands))
+        _with_vnni(builder, *(pick_lanes(builder, vector, vector, half) for vector in operands))
         for half in (range(count // 2), range(count // 2, count))
     )
-    return _lanes(builder, low, high, range(count))
-
-
-def _lanes(builder: Any, first: Any, second: Any, picks: range) -> Any:
-    """Pick lanes from two vectors that lie end to end."""
-    mask = ir.VectorType(ir.IntType(32), len(picks))(list(picks))
-    return builder.shuffle_vector(first, second, mask)
+    return pick_lanes(builder, low, high, range(count))

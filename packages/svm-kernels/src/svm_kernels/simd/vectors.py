@@ -10,7 +10,7 @@ Nothing here checks bounds: callers pad their arrays to whole vectors.
 """
 
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -83,6 +83,12 @@ def _spread(context: Any, builder: Any, value: Any, kind: Any, lanes: Lanes) -> 
     number = context.cast(builder, value, kind, lanes.dtype)
     first = builder.insert_element(vector, number, ir.IntType(32)(0))
     return builder.shuffle_vector(first, vector, ir.VectorType(ir.IntType(32), lanes.count)(None))
+
+
+def pick_lanes(builder: Any, first: Any, second: Any, picks: Sequence[int]) -> Any:
+    """Pick lanes from two vectors that lie end to end."""
+    mask = ir.VectorType(ir.IntType(32), len(picks))(list(picks))
+    return builder.shuffle_vector(first, second, mask)
 
 
 def _address(context: Any, builder: Any, signature: Any, arguments: Any, pointee: Any) -> Any:
@@ -222,11 +228,11 @@ def transpose_square(_: Any, target: Any, index: Any, source: Any, starts: Any, 
             address = builder.bitcast(builder.gep(values, [offset]), row.as_pointer())
             rows.append(builder.load(address, align=1, typ=row))
         # Interleaving the two halves of the list, three times over, transposes eight rows.
-        half, mask = SQUARE // 2, ir.VectorType(ir.IntType(32), SQUARE)
+        half = SQUARE // 2
         zipped = [lane + side for lane in range(SQUARE) for side in (0, SQUARE)]
         for _ in range(3):
             rows = [
-                builder.shuffle_vector(rows[k], rows[k + half], mask(part))
+                pick_lanes(builder, rows[k], rows[k + half], part)
                 for k in range(half)
                 for part in (zipped[:SQUARE], zipped[SQUARE:])
             ]
@@ -327,9 +333,8 @@ def _folding(vector: Any, join: Callable[[Any, Any, Any], Any]) -> Any:
         value, count = arguments[0], vector.count
         while count > 1:
             count //= 2
-            mask = ir.VectorType(ir.IntType(32), count)
-            lower = builder.shuffle_vector(value, value, mask(list(range(count))))
-            upper = builder.shuffle_vector(value, value, mask(list(range(count, 2 * count))))
+            lower = pick_lanes(builder, value, value, range(count))
+            upper = pick_lanes(builder, value, value, range(count, 2 * count))
             value = join(builder, lower, upper)
         return builder.extract_element(value, ir.IntType(32)(0))
 
