@@ -1,34 +1,32 @@
 """Explicit vector operations for compiled loops."""
 
+from svm_kernels.simd.arithmetic import largest, maximum, minimum, summed, where
 from svm_kernels.simd.exponential import LOG2_E, exp2
 from svm_kernels.simd.integers import as_floats, count_ones, load_like, sum_of_bytes
+from svm_kernels.simd.memory import (
+    SQUARE,
+    add_into,
+    aligned_empty,
+    claim,
+    load,
+    load_short,
+    prefetch,
+    prefetch_vector,
+    store,
+    transpose_square,
+)
 from svm_kernels.simd.pair_products import HAS_PAIR_PRODUCTS, add_pair_products
 from svm_kernels.simd.vectors import (
     HAS_AVX512,
-    SQUARE,
     VECTOR_BYTES,
-    add_into,
-    aligned_empty,
     bits,
-    claim,
     filled,
     from_bits,
     lane_count,
-    largest,
-    load,
-    load_short,
-    maximum,
-    minimum,
     operation,
     padded,
     padded_like,
     positions,
-    prefetch,
-    prefetch_vector,
-    store,
-    summed,
-    transpose_square,
-    where,
     width,
 )
 

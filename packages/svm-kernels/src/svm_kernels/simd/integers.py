@@ -5,7 +5,8 @@ from typing import Any
 from llvmlite import ir
 from numba.core import cgutils
 
-from svm_kernels.simd.vectors import Lanes, lanes_for, loading, operation
+from svm_kernels.simd.memory import loading
+from svm_kernels.simd.vectors import Lanes, lanes_for, operation
 
 
 @operation
