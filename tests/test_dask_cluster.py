@@ -23,8 +23,8 @@ from sklearn.exceptions import ConvergenceWarning
 from svm_datasets import blobs
 from svm_estimators import SVC, SVCCV, SVR, SVRCV, NuSVC, NuSVR, OneClassSVM
 from svm_kernels import Kernel, gram_of
-from svm_kernels.cluster import Cluster, ClusterError, connection
 from svm_kernels.gram import computed, on_current_cluster, sharded
+from svm_runtime.cluster import Cluster, ClusterError, connection
 
 pytestmark = pytest.mark.filterwarnings("ignore::svm_estimators.SearchWarning")
 GRID = {"Cs": [0.1, 1, 10], "gammas": [0.03, 0.3, 3], "standardize": True}

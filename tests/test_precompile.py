@@ -38,9 +38,9 @@ def with_callees(functions):
 
 def fingerprints():
     """Of every compiled function, and of every named tuple that might be passed to one."""
-    from svm_kernels.runtime.compilation import COMPILED_FUNCTIONS
-    from svm_kernels.runtime.store.fingerprint import fingerprint
-    from svm_kernels.runtime.store.numba_internals import overloads_in
+    from svm_runtime.compilation import COMPILED_FUNCTIONS
+    from svm_runtime.store.fingerprint import fingerprint
+    from svm_runtime.store.numba_internals import overloads_in
 
     classes = [kind for kind in tuple.__subclasses__() if kind.__module__.startswith("svm_")]
     return {
@@ -50,8 +50,8 @@ def fingerprints():
 
 def print_gaps():
     from svm_estimators.precompile.workloads import workloads
-    from svm_kernels.runtime import specialisations_in_use
-    from svm_kernels.runtime.compilation import COMPILED_FUNCTIONS
+    from svm_runtime import specialisations_in_use
+    from svm_runtime.compilation import COMPILED_FUNCTIONS
     from user_routes import routes
 
     at_first = fingerprints()

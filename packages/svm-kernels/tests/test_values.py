@@ -11,8 +11,8 @@ from svm_kernels.engine.layouts import BitPoints, IndicatorPoints
 from svm_kernels.gram import computed
 from svm_kernels.gram.cached import CachedGram, HeldGram
 from svm_kernels.kernel import Formula, table
-from svm_kernels.runtime import compiled
-from svm_kernels.simd import exp2, load, store, width
+from svm_runtime import compiled
+from svm_runtime.simd import exp2, load, store, width
 
 KERNELS = [
     Kernel("linear"),

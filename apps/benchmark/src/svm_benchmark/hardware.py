@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from svm_kernels.runtime import usable_cores
+from svm_runtime import usable_cores
 
 from svm_benchmark.timing import timed
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 from sklearn.model_selection import GridSearchCV
-from svm_kernels.runtime import usable_cores
+from svm_runtime import usable_cores
 
 from svm_benchmark.bench import Bench, Case
 from svm_benchmark.contenders import (

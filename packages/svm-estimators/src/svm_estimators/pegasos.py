@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils.validation import check_consistent_length, column_or_1d
 from svm_kernels.arrays import Floats, Indices
-from svm_kernels.runtime import map_in_threads, thread_count
+from svm_runtime import map_in_threads, thread_count
 from svm_solvers.linear import Design, PegasosResult, pegasos
 
 from svm_estimators._base import (

@@ -13,7 +13,7 @@ from packaging.tags import sys_tags
 from packaging.utils import parse_wheel_filename
 from svm_estimators.precompile import __main__ as command
 from svm_estimators.precompile.workloads import workloads
-from svm_kernels.runtime.store import platform_levels
+from svm_runtime.store import platform_levels
 
 WORKLOAD = "PegasosSVC(n_steps=100) on 60 dense rows"
 
@@ -47,7 +47,7 @@ def test_the_wheel_is_sound_and_serves_an_environment_without_a_cache(tmp_path, 
 
     code = f"""
 from svm_estimators.precompile.workloads import workloads
-from svm_kernels.runtime import only_stored_code
+from svm_runtime import only_stored_code
 with only_stored_code():
     workloads()[{WORKLOAD!r}]()
 """

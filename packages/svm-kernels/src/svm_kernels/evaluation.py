@@ -1,11 +1,11 @@
 """Kernel matrices, and their products with weights, in float64."""
 
 import numpy as np
+from svm_runtime import require_memory
 
 from svm_kernels.arrays import Floats, Matrix, as_rows
 from svm_kernels.engine import KernelExpansion, grouped_products, require_finite
 from svm_kernels.kernel import Kernel
-from svm_kernels.runtime import require_memory
 
 
 def kernel_matrix(kernel: Kernel, X: Matrix, Z: Matrix = None, *, n_threads: int = 1) -> Floats:

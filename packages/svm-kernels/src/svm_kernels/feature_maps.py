@@ -10,10 +10,10 @@ from itertools import combinations_with_replacement
 
 import numpy as np
 from scipy import sparse
+from svm_runtime import require_memory
 
 from svm_kernels.arrays import Floats, Matrix, as_matrix
 from svm_kernels.kernel import Kernel
-from svm_kernels.runtime import require_memory
 
 MAX_COORDINATES = 1_000_000
 MAX_DEGREE = 100

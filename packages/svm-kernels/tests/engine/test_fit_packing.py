@@ -11,8 +11,8 @@ from sklearn.metrics.pairwise import rbf_kernel
 from svm_kernels import Kernel, gram_of
 from svm_kernels.engine import KernelEngine
 from svm_kernels.engine.layouts import DensePoints, IntegerPoints, InvertedPoints, SparsePoints
-from svm_kernels.simd import HAS_PAIR_PRODUCTS
-from svm_kernels.simd.pair_products import USES_VNNI
+from svm_runtime.simd import HAS_PAIR_PRODUCTS
+from svm_runtime.simd.pair_products import USES_VNNI
 
 N_ROWS = 650
 WHOLE = IntegerPoints if HAS_PAIR_PRODUCTS else DensePoints

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import ArrayLike
 from svm_kernels.arrays import Floats, Indices
-from svm_kernels.runtime import compiled_brief, inlined_short
+from svm_runtime import compiled_brief, inlined_short
 
 from svm_solvers.program import Program
 

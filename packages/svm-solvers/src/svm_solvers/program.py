@@ -13,7 +13,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from svm_kernels.arrays import Floats, Indices
-from svm_kernels.runtime import ShortCode, cached_property, compiled_with, inlined_short
+from svm_runtime import ShortCode, cached_property, compiled_with, inlined_short
 
 from svm_solvers.stopping import StopReason
 

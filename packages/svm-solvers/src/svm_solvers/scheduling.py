@@ -8,9 +8,9 @@ from functools import partial
 from typing import TypeVar
 
 from svm_kernels import Gram
-from svm_kernels.cluster import is_worth_a_cluster
 from svm_kernels.gram import on_current_cluster
-from svm_kernels.runtime import map_in_threads
+from svm_runtime import map_in_threads
+from svm_runtime.cluster import is_worth_a_cluster
 
 from svm_solvers.stopping import GapProgress, Stopping
 

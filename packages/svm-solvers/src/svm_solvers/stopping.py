@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
 
-from svm_kernels.runtime import checkpoint, seconds_compiling
+from svm_runtime import checkpoint, seconds_compiling
 
 
 class StopReason(StrEnum):

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from svm_kernels import Kernel, gram_of, kernel_matrix
-from svm_kernels.runtime import ranges
+from svm_runtime import ranges
 from svm_solvers import Stopping, classification, nu_regression, regression, solve
 from svm_solvers.smo import active_set, working_set
 from svm_solvers.smo.active_set import ActiveSet

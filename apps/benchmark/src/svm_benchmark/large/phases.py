@@ -7,7 +7,7 @@ from types import FrameType
 from typing import Any
 
 from sklearn.base import clone
-from svm_kernels.runtime import run_together
+from svm_runtime import run_together
 
 from svm_benchmark.timing import Timed, timed_once
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from svm_kernels import Kernel, kernel_matrix
 from svm_kernels.arrays import Floats, Matrix
-from svm_kernels.runtime import single_threaded_blas
+from svm_runtime import single_threaded_blas
 
 _USUAL_COMPONENTS, _LEAST_COMPONENTS = 500, 100
 _MOST_FEATURE_BYTES = 4e9

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from sklearn.base import is_classifier, is_regressor
 from svm_calibration import fit_platt
 from svm_kernels.arrays import Floats, Indices, Matrix
-from svm_kernels.runtime import map_in_threads, require_memory, thread_count
+from svm_runtime import map_in_threads, require_memory, thread_count
 from svm_solvers import StopReason
 
 from svm_cli.messages import progress

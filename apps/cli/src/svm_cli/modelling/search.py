@@ -11,7 +11,7 @@ from joblib import Parallel, delayed
 from numpy.typing import NDArray
 from svm_kernels import Kernel
 from svm_kernels.arrays import Floats, Indices, Matrix
-from svm_kernels.runtime import thread_count
+from svm_runtime import thread_count
 from svm_selection import Classification, Grid, Regression, Split, search_grid
 from svm_selection.grid import joined
 from svm_selection.tasks import Fold, FoldMachines

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 from svm_kernels.arrays import Floats, Indices
-from svm_kernels.runtime import require_memory
+from svm_runtime import require_memory
 
 from svm_cli.messages import counted, listed, log, quoted
 from svm_cli.options import DateOrder

@@ -11,8 +11,8 @@ from sklearn.utils.validation import check_is_fitted
 from svm_kernels import Gram
 from svm_kernels.arrays import Floats, Indices, Matrix
 from svm_kernels.gram import on_current_cluster
-from svm_kernels.runtime import require_memory
 from svm_multiclass import Machines, OneVsOne, OneVsRest, Problems, Scheme
+from svm_runtime import require_memory
 from svm_selection.held_out import batch_out_of_fold_values
 from svm_solvers import Stopping
 from svm_solvers.smo import ProgramBatch, Solutions

@@ -11,11 +11,11 @@ from sklearn import get_config
 from sklearn.utils import assert_all_finite, check_consistent_length, column_or_1d
 from svm_kernels import Gram, Kernel, gram_of, scale_gamma
 from svm_kernels.arrays import Floats, Indices, Matrix, take_rows
-from svm_kernels.cluster import cluster_for
 from svm_kernels.gram import count_points
 from svm_kernels.kernel import KERNELS, NegativeValueError
-from svm_kernels.runtime import thread_count
 from svm_multiclass import Machines
+from svm_runtime import thread_count
+from svm_runtime.cluster import cluster_for
 from svm_solvers import Stopping, StopReason
 from svm_solvers.smo import KnownScores, ProgramBatch, Settings, Solutions, solve_batch
 

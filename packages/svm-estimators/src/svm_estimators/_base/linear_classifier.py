@@ -10,8 +10,8 @@ from scipy import sparse
 from sklearn.base import ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 from svm_kernels.arrays import Floats, Indices
-from svm_kernels.runtime import map_in_threads, require_memory
 from svm_multiclass import OneVsRest, Scheme
+from svm_runtime import map_in_threads, require_memory
 from svm_solvers.linear import Design
 
 from svm_estimators._base.inputs import Labels

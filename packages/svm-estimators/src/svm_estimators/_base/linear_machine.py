@@ -7,7 +7,7 @@ from typing import Any, get_args
 import numpy as np
 from scipy import sparse
 from svm_kernels.arrays import Floats, Matrix
-from svm_kernels.runtime import map_in_threads, thread_count
+from svm_runtime import map_in_threads, thread_count
 from svm_solvers import Stopping, StopReason
 from svm_solvers.linear import Design, LinearSolution, SolverName
 from svm_solvers.smo import GapProgress

@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 from svm_kernels.arrays import Floats, Indices, Matrix, read_only
-from svm_kernels.runtime import compiled, for_slices, thread_count
-from svm_kernels.simd import SQUARE, load_short, summed
+from svm_runtime import compiled, for_slices, thread_count
+from svm_runtime.simd import SQUARE, load_short, summed
 
 _VALUES_PER_BLOCK = 2**17  # A converted block stays in the cache, and is worth a call.
 _Filler = Callable[[slice, Floats], None]  # writes the values of these rows

@@ -10,8 +10,8 @@ from sklearn.utils.metaestimators import available_if
 from svm_calibration import couple
 from svm_calibration.platt import fit_platts, sigmoid
 from svm_kernels.arrays import Floats, Indices
-from svm_kernels.runtime import map_in_threads, thread_count
 from svm_multiclass import OneVsOne, Problems, Scheme
+from svm_runtime import map_in_threads, thread_count
 from svm_selection import stratified_folds
 from svm_solvers import StopReason
 

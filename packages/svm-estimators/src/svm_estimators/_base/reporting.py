@@ -6,7 +6,7 @@ import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from svm_kernels.runtime import no_fork, wheel_notice
+from svm_runtime import no_fork, wheel_notice
 from svm_solvers import StopReason
 
 _SCALE = "Scale the features (StandardScaler)"

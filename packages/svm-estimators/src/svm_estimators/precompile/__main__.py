@@ -5,8 +5,8 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from svm_kernels.runtime import usable_cores
-from svm_kernels.runtime.store import cpu_level, platform_levels
+from svm_runtime import usable_cores
+from svm_runtime.store import cpu_level, platform_levels
 
 from svm_estimators.precompile.schedule import compile_for_level, find_and_compile
 from svm_estimators.precompile.wheel import write_wheel

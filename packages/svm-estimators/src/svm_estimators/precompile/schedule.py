@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from joblib.externals.loky import ProcessPoolExecutor
-from svm_kernels.runtime import NotStored, Specialisation, only_stored_code, specialisations_in_use
-from svm_kernels.runtime.store import CpuLevel, cpu_level
+from svm_runtime import NotStored, Specialisation, only_stored_code, specialisations_in_use
+from svm_runtime.store import CpuLevel, cpu_level
 from tqdm import tqdm
 
 from svm_estimators.precompile.workloads import workloads

@@ -10,7 +10,7 @@ import zipfile
 from importlib.metadata import version
 from pathlib import Path
 
-from svm_kernels.runtime.store import WHEEL_PACKAGE, versions
+from svm_runtime.store import WHEEL_PACKAGE, versions
 
 
 def write_wheel(files: dict[Path, Path], folder: Path) -> Path:

@@ -19,7 +19,7 @@ from sklearn.utils.validation import check_is_fitted
 from svm_kernels import Kernel, scale_gamma
 from svm_kernels.arrays import Floats, Matrix
 from svm_kernels.kernel import NegativeValueError
-from svm_kernels.runtime import no_fork
+from svm_runtime import no_fork
 from svm_selection import Grid, Split
 from svm_selection.grid import default_gammas
 from svm_selection.search import Limits, search_grids

@@ -8,7 +8,7 @@ from sklearn import config_context
 from svm_kernels import scale_gamma
 from svm_kernels.arrays import Floats, Indices, Matrix
 from svm_kernels.kernel import KERNELS, Basis, KernelName
-from svm_kernels.runtime import no_fork
+from svm_runtime import no_fork
 
 
 def fitted_scaler(X: Matrix, weights: Floats, kernel: str) -> Any:

@@ -5,9 +5,9 @@ from typing import TypeVar
 
 import numpy as np
 from scipy import sparse
+from svm_runtime import map_in_threads
 
 from svm_kernels.arrays.matrices import Floats, Indices, Matrix
-from svm_kernels.runtime import map_in_threads
 
 _VALUES_PER_SLICE = 2**17  # In float64 they fit in the second-level cache.
 # The sample is an eighth of the rows within these limits, so that it never costs much of a fit.

@@ -2,13 +2,13 @@
 
 import numpy as np
 from numpy.typing import NDArray
+from svm_runtime import compiled_sum
+from svm_runtime.simd import HAS_PAIR_PRODUCTS
 
 from svm_kernels.arrays import Matrix, for_row_slices, scattered_rows
 from svm_kernels.engine.layouts import IntegerPoints, InvertedPoints, Points, SparsePoints
 from svm_kernels.engine.packing import Packing
 from svm_kernels.kernel import Basis
-from svm_kernels.runtime import compiled_sum
-from svm_kernels.simd import HAS_PAIR_PRODUCTS
 
 _WORTH_INTEGERS = 128  # features
 _LARGEST_INTEGER, _LARGEST_SUM = 2**15 - 1, 2**31 - 1

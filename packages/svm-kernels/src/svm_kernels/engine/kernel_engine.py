@@ -4,13 +4,13 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from svm_runtime import checkpoint, run_together, worthwhile_threads
+from svm_runtime.simd import HAS_AVX512, aligned_empty, lane_count, padded
 
 from svm_kernels.arrays import Floats, Indices
 from svm_kernels.engine.layouts import CHUNK, DensePoints, InvertedPoints, Points, Scratch
 from svm_kernels.engine.panels import Task, sweep
 from svm_kernels.kernel import Formula, Kernel
-from svm_kernels.runtime import checkpoint, run_together, worthwhile_threads
-from svm_kernels.simd import HAS_AVX512, aligned_empty, lane_count, padded
 
 # Work is counted in vector operations, which take about a nanosecond each.
 FUNCTION_COST = 20  # of turning one vector of dot products into kernel values

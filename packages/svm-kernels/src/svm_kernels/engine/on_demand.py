@@ -13,12 +13,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-
-from svm_kernels.arrays import Floats, Indices
-from svm_kernels.engine.layouts import DensePoints, Points
-from svm_kernels.kernel import Formula, term, value
-from svm_kernels.runtime import call_at, callback_with, inlined, inlined_short
-from svm_kernels.simd import (
+from svm_runtime import call_at, callback_with, inlined, inlined_short
+from svm_runtime.simd import (
     aligned_empty,
     filled,
     lane_count,
@@ -28,6 +24,10 @@ from svm_kernels.simd import (
     store,
     width,
 )
+
+from svm_kernels.arrays import Floats, Indices
+from svm_kernels.engine.layouts import DensePoints, Points
+from svm_kernels.kernel import Formula, term, value
 
 _MOST_ROWS, _NARROW = 2048, 64
 _MOST_VALUES, _MOST_WIDE_VALUES = 100_000, 16_000

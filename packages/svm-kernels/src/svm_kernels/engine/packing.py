@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 from scipy import sparse
+from svm_runtime import cached_property, compiled, compiled_sum
 
 from svm_kernels.arrays import (
     Floats,
@@ -23,7 +24,6 @@ from svm_kernels.arrays import (
 )
 from svm_kernels.engine.layouts import DensePoints, SparsePoints
 from svm_kernels.kernel import Kernel
-from svm_kernels.runtime import cached_property, compiled, compiled_sum
 
 _ENTRIES_AT_ONCE = 2**17
 

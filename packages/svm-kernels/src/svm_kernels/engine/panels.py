@@ -13,12 +13,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-
-from svm_kernels.arrays import Floats, Indices
-from svm_kernels.engine.layouts import CHUNK, Points, Scratch, clear_panel, fill_panel, fill_sums
-from svm_kernels.kernel import Formula, value
-from svm_kernels.runtime import compiled_loop, inlined
-from svm_kernels.simd import (
+from svm_runtime import compiled_loop, inlined
+from svm_runtime.simd import (
     SQUARE,
     add_into,
     claim,
@@ -29,6 +25,10 @@ from svm_kernels.simd import (
     transpose_square,
     width,
 )
+
+from svm_kernels.arrays import Floats, Indices
+from svm_kernels.engine.layouts import CHUNK, Points, Scratch, clear_panel, fill_panel, fill_sums
+from svm_kernels.kernel import Formula, value
 
 
 class Task(NamedTuple):

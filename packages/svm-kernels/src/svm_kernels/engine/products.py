@@ -7,6 +7,8 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
+from svm_runtime import cached_property, single_threaded_blas
+from svm_runtime.simd import lane_count
 
 from svm_kernels.arrays import Floats, Matrix, as_matrix, as_rows, row_slices
 from svm_kernels.engine.binary_packing import BinaryPacking, NotBinaryError, binary_packing_for
@@ -20,8 +22,6 @@ from svm_kernels.engine.single_rows import (
     weighted_sums,
 )
 from svm_kernels.kernel import Basis, Kernel
-from svm_kernels.runtime import cached_property, single_threaded_blas
-from svm_kernels.simd import lane_count
 
 _VALUES_PER_BATCH = 2**21
 _FEWEST_IN_BATCH = 256

@@ -9,13 +9,13 @@ from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import NDArray
+from svm_runtime import compiled_loop, compiled_with, for_slices
+from svm_runtime.simd import aligned_empty, lane_count, load, padded, store, width
 
 from svm_kernels.arrays import Floats, Indices, Matrix, dense_rows, for_row_slices, read_only
 from svm_kernels.engine.layouts import CHUNK, DensePoints, SparsePoints
 from svm_kernels.engine.on_demand import fill_kernel_row
 from svm_kernels.kernel import Formula, value
-from svm_kernels.runtime import compiled_loop, compiled_with, for_slices
-from svm_kernels.simd import aligned_empty, lane_count, load, padded, store, width
 
 # These may fuse a product with a sum, as vector arithmetic does, but not reorder them.
 _compiled_fused = compiled_with(fastmath={"contract"}, _nrt=False)

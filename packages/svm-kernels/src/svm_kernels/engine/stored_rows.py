@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
+from svm_runtime import compiled, for_slices, inlined_short
+from svm_runtime.simd import add_into, aligned_empty, filled, load, padded, width
 
 from svm_kernels.arrays import Floats, Indices, read_only
-from svm_kernels.runtime import compiled, for_slices, inlined_short
-from svm_kernels.simd import add_into, aligned_empty, filled, load, padded, width
 
 _VALUES_PER_PIECE = 2**17
 _STREAMS = 12  # rows read side by side; the CPU's prefetcher follows only so many

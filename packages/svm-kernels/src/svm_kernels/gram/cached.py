@@ -9,11 +9,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+from svm_runtime.simd import aligned_empty, padded
 
 from svm_kernels.arrays import Floats, Indices
 from svm_kernels.engine import copy_rows, empty_tile, weighted_sum, whole_row_sums
 from svm_kernels.gram.interface import Gram
-from svm_kernels.simd import aligned_empty, padded
 
 _USEFUL_COVERAGE = 0.5
 

@@ -5,6 +5,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
+from svm_runtime import single_threaded_blas
 
 from svm_kernels.arrays import Floats, Indices
 from svm_kernels.gram.cached import BlockGram
@@ -16,7 +17,6 @@ from svm_kernels.gram.function import (
     take_points,
 )
 from svm_kernels.gram.interface import WORTH_CACHING
-from svm_kernels.runtime import single_threaded_blas
 
 _NEIGHBOURS = 128  # A row's reach is taken from its values against this many points.
 _TRIAL_POINTS = 48

@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from svm_runtime import require_memory
+
 from svm_kernels.arrays import Matrix
 from svm_kernels.gram.callable import CallableGram, obstacle_to_blocks
 from svm_kernels.gram.computed import SMALL_GRAM, computed_gram
@@ -10,7 +12,6 @@ from svm_kernels.gram.interface import DEFAULT_CACHE_BYTES, Gram
 from svm_kernels.gram.linear import LinearGram
 from svm_kernels.gram.stored import StoredGram
 from svm_kernels.kernel import Kernel
-from svm_kernels.runtime import require_memory
 
 
 def gram_of(

@@ -9,12 +9,12 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from svm_runtime import cached_property, compiled_loop, inlined, map_in_threads
+from svm_runtime.simd import padded
 
 from svm_kernels.arrays import Indices
 from svm_kernels.engine import KernelEngine, empty_tile
 from svm_kernels.kernel import Formula
-from svm_kernels.runtime import cached_property, compiled_loop, inlined, map_in_threads
-from svm_kernels.simd import padded
 
 _STRIP = 16  # rows that are transposed together, to use up every cache line that is read
 _WORTH_COPYING = 80  # A cheaper value is computed as fast as it is put in its place.

@@ -7,9 +7,9 @@ from weakref import WeakValueDictionary
 
 import numpy as np
 from scipy import sparse
+from svm_runtime import checkpoint, in_forked_child, no_fork
 
 from svm_kernels.arrays import Floats, Indices, Matrix
-from svm_kernels.runtime import checkpoint, in_forked_child, no_fork
 
 KernelFunction = Callable[[Any, Any], Matrix]
 

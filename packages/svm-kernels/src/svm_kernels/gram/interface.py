@@ -7,10 +7,10 @@ from typing import Any, Self, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
+from svm_runtime import cached_property
 
 from svm_kernels.arrays import Floats, Indices, Matrix
 from svm_kernels.engine import RowSource
-from svm_kernels.runtime import cached_property
 
 Result = TypeVar("Result")
 

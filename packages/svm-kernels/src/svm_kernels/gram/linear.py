@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from svm_runtime import compiled_sum
 
 from svm_kernels.arrays import Floats, Indices, Matrix, as_rows, read_only
 from svm_kernels.engine import RowSource, packing_for
@@ -11,7 +12,6 @@ from svm_kernels.engine.layouts import SparsePoints
 from svm_kernels.gram.computed import computed_gram
 from svm_kernels.gram.interface import Gram
 from svm_kernels.kernel import Kernel
-from svm_kernels.runtime import compiled_sum
 
 _EXACT_IN_FLOAT32 = 2**24  # whole numbers up to this size
 

@@ -13,16 +13,16 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
+from svm_runtime.cluster import Blocks, Cluster, cluster_for
+from svm_runtime.simd import HAS_AVX512, lane_count
 
 from svm_kernels.arrays import Floats, Indices
-from svm_kernels.cluster import Blocks, Cluster, cluster_for
 from svm_kernels.engine import KernelEngine, RowSource
 from svm_kernels.engine.layouts import Points
 from svm_kernels.gram.cached import BlockGram
 from svm_kernels.gram.computed import KernelGram, RepackedGram
 from svm_kernels.gram.interface import Gram
 from svm_kernels.kernel import Formula, Kernel
-from svm_kernels.simd import HAS_AVX512, lane_count
 
 Result = TypeVar("Result")
 

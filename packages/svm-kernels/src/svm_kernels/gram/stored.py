@@ -5,11 +5,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
+from svm_runtime import for_slices
 
 from svm_kernels.arrays import Floats, Indices, Matrix, as_rows, is_mapped
 from svm_kernels.engine import copy_rows, empty_tile, weighted_sum
 from svm_kernels.gram.interface import Gram
-from svm_kernels.runtime import for_slices
 
 _VALUES_PER_BLOCK = 2**17
 

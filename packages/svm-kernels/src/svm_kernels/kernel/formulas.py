@@ -10,10 +10,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numba import types
+from svm_runtime import by_class
+from svm_runtime.simd import LOG2_E, exp2, minimum, operation, where
 
 from svm_kernels.arrays import Floats
-from svm_kernels.runtime import by_class
-from svm_kernels.simd import LOG2_E, exp2, minimum, operation, where
 
 _TINY = 1e-30  # Added to a denominator, it makes 0 / 0 zero and changes nothing else that matters.
 

@@ -9,11 +9,11 @@ from typing import Literal
 
 import numpy as np
 from scipy import sparse
+from svm_runtime.simd import LOG2_E
 
 from svm_kernels.arrays import Matrix
 from svm_kernels.kernel import formulas
 from svm_kernels.kernel.formulas import Formula
-from svm_kernels.simd import LOG2_E
 
 KernelName = Literal[
     "linear", "poly", "rbf", "sigmoid", "tanimoto", "laplacian", "chi2", "intersection"

@@ -18,9 +18,9 @@ from joblib import Parallel, delayed
 from joblib.parallel import get_active_backend
 from svm_kernels import Kernel, gram_of
 from svm_kernels.arrays import as_matrix
-from svm_kernels.cluster import current_cluster
 from svm_kernels.gram import DEFAULT_CACHE_BYTES
-from svm_kernels.runtime import thread_count
+from svm_runtime import thread_count
+from svm_runtime.cluster import current_cluster
 from svm_solvers import StopReason
 from svm_solvers.smo import Shape, room_for
 from svm_solvers.smo.path import FOLDS_AT_ONCE

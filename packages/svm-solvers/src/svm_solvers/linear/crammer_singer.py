@@ -14,8 +14,8 @@ from functools import partial
 import numpy as np
 from numpy.typing import ArrayLike
 from svm_kernels.arrays import Floats, Indices
-from svm_kernels.runtime import compiled, inlined
-from svm_kernels.simd import SQUARE, add_into, aligned_empty, largest, load_short, maximum
+from svm_runtime import compiled, inlined
+from svm_runtime.simd import SQUARE, add_into, aligned_empty, largest, load_short, maximum
 
 from svm_solvers.labels import as_costs
 from svm_solvers.linear.design import Design, Row, Rows, fetch, prefetch_rows

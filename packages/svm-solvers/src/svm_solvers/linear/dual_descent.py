@@ -9,8 +9,8 @@ from functools import partial
 
 import numpy as np
 from svm_kernels.arrays import Floats, Indices
-from svm_kernels.runtime import compiled_loop
-from svm_kernels.simd import prefetch
+from svm_runtime import compiled_loop
+from svm_runtime.simd import prefetch
 
 from svm_solvers.linear.design import (
     Products,

@@ -6,7 +6,7 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import NDArray
 from svm_kernels.arrays import Indices
-from svm_kernels.runtime import checkpoint, compiled_loop
+from svm_runtime import checkpoint, compiled_loop
 
 from svm_solvers.linear.momentum import Momentum
 

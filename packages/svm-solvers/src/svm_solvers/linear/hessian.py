@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 import numpy as np
 from svm_kernels.arrays import Floats, Indices
-from svm_kernels.runtime import checkpoint, compiled_loop, single_threaded_blas
+from svm_runtime import checkpoint, compiled_loop, single_threaded_blas
 
 from svm_solvers.linear.design import Design, Rows, add_row, factorise, fetch, row_dot, solution_of
 

@@ -15,7 +15,7 @@ from typing import NamedTuple
 
 import numpy as np
 from svm_kernels.arrays import Floats, Indices
-from svm_kernels.runtime import compiled_loop, inlined, inlined_sum
+from svm_runtime import compiled_loop, inlined, inlined_sum
 
 from svm_solvers.linear.design import (
     MAX_FACTORISED,

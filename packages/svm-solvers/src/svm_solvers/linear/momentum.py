@@ -9,7 +9,7 @@ term alone, which frees the β from their constraint Σβ = 0 within a pass.
 import math
 
 from svm_kernels.arrays import Floats
-from svm_kernels.runtime import compiled_loop
+from svm_runtime import compiled_loop
 
 # With enough momentum, errors die away as exp(−damping × passes / 2): to 0.22 between two reviews.
 # If the violation has fallen by less than that, the damping is lowered.

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 from svm_kernels.arrays import Floats
-from svm_kernels.runtime import compiled_loop, inlined_sum
+from svm_runtime import compiled_loop, inlined_sum
 
 from svm_solvers.linear.design import (
     Products,

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 from svm_kernels.arrays import Floats, Indices
-from svm_kernels.runtime import checkpoint, compiled_loop
+from svm_runtime import checkpoint, compiled_loop
 
 from svm_solvers.labels import as_costs, as_signs
 from svm_solvers.linear.design import Design, Rows, add_row, fetch, row_dot

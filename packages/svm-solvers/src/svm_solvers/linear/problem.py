@@ -15,7 +15,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 from svm_kernels.arrays import Floats
-from svm_kernels.runtime import cached_property
+from svm_runtime import cached_property
 
 from svm_solvers.labels import as_costs, as_signs
 from svm_solvers.linear.design import Design, as_vector

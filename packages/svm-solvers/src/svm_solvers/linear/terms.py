@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from svm_kernels.arrays import Floats
-from svm_kernels.runtime import inlined_sum
+from svm_runtime import inlined_sum
 
 from svm_solvers.linear.design import Products, combine, multiply
 

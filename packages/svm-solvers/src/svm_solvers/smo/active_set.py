@@ -18,7 +18,7 @@ import numpy as np
 from numpy.typing import NDArray
 from svm_kernels import Gram
 from svm_kernels.arrays import Floats, Indices
-from svm_kernels.runtime import compiled_brief, map_ranges
+from svm_runtime import compiled_brief, map_ranges
 
 from svm_solvers.program import Program, Solution, middle_of
 from svm_solvers.smo.score_passes import (

@@ -12,7 +12,7 @@ import numpy as np
 from svm_kernels import Gram
 from svm_kernels.arrays import Indices
 from svm_kernels.gram import DEFAULT_CACHE_BYTES
-from svm_kernels.runtime import map_in_threads
+from svm_runtime import map_in_threads
 
 from svm_solvers.program import Program, Solution
 from svm_solvers.smo.active_set import ActiveSet, Known

@@ -9,7 +9,7 @@ from dataclasses import replace
 import numpy as np
 from svm_kernels import Gram
 from svm_kernels.arrays import Floats
-from svm_kernels.runtime import single_threaded_blas
+from svm_runtime import single_threaded_blas
 
 from svm_solvers.feasible import starting_near
 from svm_solvers.linear import Design, LinearProblem, solve_linear

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from svm_kernels import Gram
 from svm_kernels.gram import SMALL_GRAM, WORTH_CACHING
-from svm_kernels.simd import padded
+from svm_runtime.simd import padded
 
 MAX_TILE = 8192  # SMO keeps a variable's position in thirteen bits.
 # Computing the whole matrix pays from this many fits on, and this many fits × a value's cost.

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 from svm_kernels.arrays import Floats, Indices
-from svm_kernels.runtime import compiled
+from svm_runtime import compiled
 
 from svm_solvers.program import FORBIDDEN
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 from svm_kernels.arrays import Floats, Indices
-from svm_kernels.runtime import compiled, compiled_brief, inlined_short, map_ranges
+from svm_runtime import compiled, compiled_brief, inlined_short, map_ranges
 
 from svm_solvers.smo.active_set import ActiveSet
 from svm_solvers.smo.score_passes import PASS_COST

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from functools import partial
 
 from svm_kernels.arrays import Floats, Matrix
-from svm_kernels.cluster import Cluster
+from svm_runtime.cluster import Cluster
 
 from svm_estimators._base.prediction.predictors import Predictor
 

@@ -4,12 +4,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+from svm_runtime.simd import as_floats, count_ones, filled, load, store, sum_of_bytes
 
 from svm_kernels.arrays import Indices
 from svm_kernels.engine.layouts.dense import start_of, transpose_rows
 from svm_kernels.engine.layouts.interface import Scratch
 from svm_kernels.kernel import Formula
-from svm_kernels.simd import as_floats, count_ones, filled, load, store, sum_of_bytes
 
 # Of one word. The CPUs that we compile for count the ones of a vector with a table of 16 entries.
 WORD_COST = 4

@@ -4,12 +4,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+from svm_runtime import inlined
+from svm_runtime.simd import SQUARE, filled, load, store, transpose_square, width
 
 from svm_kernels.arrays import Indices
 from svm_kernels.engine.layouts.interface import Scratch
 from svm_kernels.kernel import Formula, term
-from svm_kernels.runtime import inlined
-from svm_kernels.simd import SQUARE, filled, load, store, transpose_square, width
 
 
 class DensePoints(NamedTuple):

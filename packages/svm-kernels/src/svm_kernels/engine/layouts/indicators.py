@@ -8,12 +8,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+from svm_runtime import inlined
+from svm_runtime.simd import as_floats, load_like, store
 
 from svm_kernels.arrays import Indices, entries_of
 from svm_kernels.engine.layouts.interface import Scratch
 from svm_kernels.kernel import Formula
-from svm_kernels.runtime import inlined
-from svm_kernels.simd import as_floats, load_like, store
 
 MOST_ONES = 255  # in a row, so that a count fits in a byte
 MOST_INDICATORS = 16_384  # features, so that the panel stays in the second-level cache

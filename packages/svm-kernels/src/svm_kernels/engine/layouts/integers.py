@@ -7,12 +7,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+from svm_runtime.simd import add_pair_products, as_floats, filled, load, store
 
 from svm_kernels.arrays import Indices
 from svm_kernels.engine.layouts.dense import start_of, transpose_rows
 from svm_kernels.engine.layouts.interface import Scratch
 from svm_kernels.kernel import Formula
-from svm_kernels.simd import add_pair_products, as_floats, filled, load, store
 
 
 class IntegerPoints(NamedTuple):

@@ -8,11 +8,11 @@ from typing import Any, NamedTuple, Protocol, Self
 
 import numpy as np
 from numpy.typing import NDArray
+from svm_runtime import by_class
+from svm_runtime.simd import SQUARE, aligned_empty, lane_count
 
 from svm_kernels.arrays import Indices
 from svm_kernels.kernel import Formula
-from svm_kernels.runtime import by_class
-from svm_kernels.simd import SQUARE, aligned_empty, lane_count
 
 # Columns in a chunk. A float32 sum runs over one chunk only, and then joins a float64 total.
 # Layouts take 2, 3, 4 or 6 columns at a time, and each of these must divide it.

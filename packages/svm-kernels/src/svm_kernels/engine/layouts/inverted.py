@@ -9,13 +9,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+from svm_runtime import compiled_loop, inlined
+from svm_runtime.simd import load, store
 
 from svm_kernels.arrays import Indices, entries_of
 from svm_kernels.engine.layouts.interface import Scratch
 from svm_kernels.engine.layouts.sparse import SparsePoints, stored
 from svm_kernels.kernel import Formula
-from svm_kernels.runtime import compiled_loop, inlined
-from svm_kernels.simd import load, store
 
 Numbers = NDArray[np.uint32]
 

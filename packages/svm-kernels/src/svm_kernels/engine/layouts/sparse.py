@@ -8,12 +8,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+from svm_runtime import inlined
+from svm_runtime.simd import filled, lane_count, largest, load, store
 
 from svm_kernels.arrays import Indices, entries_of
 from svm_kernels.engine.layouts.interface import Scratch
 from svm_kernels.kernel import Formula, sums_products, term
-from svm_kernels.runtime import inlined
-from svm_kernels.simd import filled, lane_count, largest, load, store
 
 
 class SparsePoints(NamedTuple):

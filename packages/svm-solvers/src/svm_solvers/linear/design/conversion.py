@@ -10,7 +10,7 @@ from typing import Any
 import numba
 import numpy as np
 from numba.extending import intrinsic
-from svm_kernels.runtime import Callback, callback
+from svm_runtime import Callback, callback
 
 READABLE_TYPES = [np.dtype(code) for code in "dfqihbQIHB"]  # floats, signed and unsigned integers
 

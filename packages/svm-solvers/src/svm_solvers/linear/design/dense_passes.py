@@ -6,8 +6,8 @@ they read it again.
 
 import numpy as np
 from svm_kernels.arrays import Floats
-from svm_kernels.runtime import REORDER, compiled, compiled_with, inlined
-from svm_kernels.simd import add_into, filled, load, padded_like, width
+from svm_runtime import REORDER, compiled, compiled_with, inlined
+from svm_runtime.simd import add_into, filled, load, padded_like, width
 
 from svm_solvers.linear.design.rows import Rows, fetch, fetch_four
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 from svm_kernels.arrays import Floats, Indices, Matrix, read_only
-from svm_kernels.runtime import cached_property, checkpoint, map_in_threads
+from svm_runtime import cached_property, checkpoint, map_in_threads
 
 from svm_solvers.linear.design import dense_passes, sparse_passes
 from svm_solvers.linear.design.products import (

@@ -6,7 +6,7 @@ from contextlib import AbstractContextManager, nullcontext
 import numpy as np
 from scipy.linalg import lapack
 from svm_kernels.arrays import Floats
-from svm_kernels.runtime import REORDER, callback_with, inlined_sum, single_threaded_blas
+from svm_runtime import REORDER, callback_with, inlined_sum, single_threaded_blas
 
 _SMALLEST_PIVOT = 1e-12  # as a share of the diagonal
 _TOO_SMALL_FOR_THREADS = 60  # LAPACK starts none, and setting the limit takes longer than the work.

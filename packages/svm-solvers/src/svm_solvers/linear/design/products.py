@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 from svm_kernels.arrays import Floats
-from svm_kernels.runtime import (
+from svm_runtime import (
     REORDER,
     Callback,
     call_at,

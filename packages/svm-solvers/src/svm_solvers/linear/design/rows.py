@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 from svm_kernels.arrays import Floats, Indices, Matrix, read_only
-from svm_kernels.runtime import call_at, inlined, inlined_sum
-from svm_kernels.simd import prefetch
+from svm_runtime import call_at, inlined, inlined_sum
+from svm_runtime.simd import prefetch
 
 from svm_solvers.linear.design.conversion import converter_for
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 from svm_kernels.arrays import Floats
-from svm_kernels.runtime import compiled_loop
+from svm_runtime import compiled_loop
 
 from svm_solvers.linear.design.rows import Rows, add_row, fetch, row_dot
 

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 from svm_kernels.arrays import Floats, Indices
-from svm_kernels.runtime import checkpoint, compiled_loop, inlined, inlined_sum
+from svm_runtime import checkpoint, compiled_loop, inlined, inlined_sum
 
 from svm_solvers.linear.design import Columns, Row, Rows, fetch_column
 from svm_solvers.linear.epochs import VALUES_PER_CALL, shuffle

@@ -7,7 +7,7 @@ correlated features need never touch the data. Over many, `matrix_free` does wit
 
 import numpy as np
 from svm_kernels.arrays import Floats, Indices
-from svm_kernels.runtime import REORDER, compiled_loop, compiled_with
+from svm_runtime import REORDER, compiled_loop, compiled_with
 
 from svm_solvers.linear.design import factorise, solution_of
 from svm_solvers.linear.l1.matrix_free import MatrixFreeModel

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 from svm_kernels.arrays import Floats
-from svm_kernels.runtime import REORDER, compiled_with, inlined
+from svm_runtime import REORDER, compiled_with, inlined
 
 from svm_solvers.linear.problem import LinearProblem
 from svm_solvers.linear.terms import Terms

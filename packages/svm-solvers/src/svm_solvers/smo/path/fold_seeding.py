@@ -10,7 +10,7 @@ from dataclasses import replace
 
 import numpy as np
 from svm_kernels import Gram
-from svm_kernels.runtime import map_in_threads
+from svm_runtime import map_in_threads
 
 from svm_solvers.program import Program, Solution
 from svm_solvers.smo.tile import Goal, solve_subproblem

@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 from svm_kernels.arrays import Floats, Indices
 from svm_kernels.engine import RowSource, begin_tile
-from svm_kernels.runtime import call_at, compiled_short, inlined_short
-from svm_kernels.simd import claim, padded_like
+from svm_runtime import call_at, compiled_short, inlined_short
+from svm_runtime.simd import claim, padded_like
 
 from svm_solvers.smo.tile.inner_shrinking import new_workspace, require_pivots
 from svm_solvers.smo.tile.pair_steps import BETA, SCORE

@@ -6,7 +6,7 @@ R⁻ᵀb for vectors b that have an entry for each row of the matrix, and follow
 
 import numpy as np
 from svm_kernels.arrays import Floats
-from svm_kernels.runtime import inlined_sum
+from svm_runtime import inlined_sum
 
 
 @inlined_sum

@@ -14,8 +14,8 @@ import numpy as np
 from numpy.typing import NDArray
 from svm_kernels.arrays import Floats
 from svm_kernels.engine import COMPLETE_TILE, RowSource
-from svm_kernels.runtime import Callback, ShortCode, call_at, callback_with, inlined_short
-from svm_kernels.simd import aligned_empty, padded, padded_like
+from svm_runtime import Callback, ShortCode, call_at, callback_with, inlined_short
+from svm_runtime.simd import aligned_empty, padded, padded_like
 
 from svm_solvers.smo.tile.pair_steps import BETA, Subset, new_subset, take_steps
 from svm_solvers.smo.tile.pivots import new_factor, take_pivots

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from svm_kernels.arrays import Floats, Indices
-from svm_kernels.runtime import single_threaded_blas
+from svm_runtime import single_threaded_blas
 
 MOST_FREE = 2048  # More variables than this take too much time and memory to factorise.
 

@@ -15,8 +15,8 @@ import numpy as np
 from numpy.typing import NDArray
 from svm_kernels.arrays import Floats, Indices
 from svm_kernels.engine import RowSource, diagonal_of, place_of
-from svm_kernels.runtime import inlined_short
-from svm_kernels.simd import (
+from svm_runtime import inlined_short
+from svm_runtime.simd import (
     VECTOR_BYTES,
     aligned_empty,
     bits,

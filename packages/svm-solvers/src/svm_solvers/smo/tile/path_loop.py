@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 from svm_kernels.arrays import Floats, Indices
 from svm_kernels.engine import RowSource, begin_tile
-from svm_kernels.runtime import call_at, compiled_short, inlined_short
-from svm_kernels.simd import claim, padded_like
+from svm_runtime import call_at, compiled_short, inlined_short
+from svm_runtime.simd import claim, padded_like
 
 from svm_solvers.batch import ProgramBatch
 from svm_solvers.feasible import fit_into_bounds

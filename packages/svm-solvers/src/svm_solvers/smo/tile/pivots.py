@@ -12,8 +12,8 @@ import numpy as np
 from numpy.typing import NDArray
 from svm_kernels.arrays import Floats
 from svm_kernels.engine import RowSource, diagonal_of, place_of
-from svm_kernels.runtime import callback_with, inlined_short
-from svm_kernels.simd import padded_like
+from svm_runtime import callback_with, inlined_short
+from svm_runtime.simd import padded_like
 
 from svm_solvers.smo.tile import cholesky
 from svm_solvers.smo.tile.pair_steps import BETA, GROUP, LOWER, SCORE, UPPER

@@ -14,7 +14,7 @@ from svm_kernels import Gram
 from svm_kernels.arrays import Floats, Indices
 from svm_kernels.engine import COMPLETE_TILE, RowSource, tile_from_matrix
 from svm_kernels.gram import DEFAULT_CACHE_BYTES
-from svm_kernels.runtime import run_together
+from svm_runtime import run_together
 
 from svm_solvers.batch import ProgramBatch
 from svm_solvers.scheduling import map_over_gram

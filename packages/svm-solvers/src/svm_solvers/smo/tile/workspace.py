@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 from svm_kernels.arrays import Floats, Indices
 from svm_kernels.engine import RowSource, add_whole_rows, place_of
-from svm_kernels.runtime import inlined_short
-from svm_kernels.simd import filled, largest, load, maximum, store, where, width
+from svm_runtime import inlined_short
+from svm_runtime.simd import filled, largest, load, maximum, store, where, width
 
 from svm_solvers.program import middle_of
 from svm_solvers.smo.nu_margin import CLOSER_LOOK, NARROWEST_MARGIN

@@ -1,6 +1,0 @@
-"""Machine code, kept between processes and addressed by its content."""
-
-from svm_kernels.runtime.store.cpu import CpuLevel, cpu_level, platform_levels
-from svm_kernels.runtime.store.folders import WHEEL_PACKAGE, versions
-
-__all__ = ["WHEEL_PACKAGE", "CpuLevel", "cpu_level", "platform_levels", "versions"]

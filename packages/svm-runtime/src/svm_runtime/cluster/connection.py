@@ -1,0 +1,225 @@
+"""One job's use of a Dask client: its workers, the data that it leaves on them, and its tasks."""
+
+import asyncio
+import concurrent.futures
+import math
+import sys
+import threading
+import time
+import uuid
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import partial
+from itertools import cycle
+from typing import Any, Self, TypeAlias, TypeVar
+
+from svm_runtime import cached_property, cancelled_when, checkpoint
+from svm_runtime.cluster.versions import Versions, first_difference, version_probe
+
+Future: TypeAlias = Any  # Dask's
+Workers: TypeAlias = dict[str, int]  # the number of threads at each address
+Result = TypeVar("Result")
+
+_WORTH_A_CLUSTER = 1e11  # A fit or a prediction of this size takes one core a second or more.
+_SECONDS_BETWEEN_CHECKPOINTS = 0.2
+# Every message costs each side about a millisecond, so the list of workers is kept this long.
+_SECONDS_BETWEEN_COUNTS = 1.0
+_submitting = threading.Lock()  # Dask's configuration belongs to the whole process.
+
+
+class ClusterError(OSError):
+    """The cluster has no workers, has one with other code, or cannot be reached."""
+
+
+def is_worth_a_cluster(work: float) -> bool:
+    """Whether a job gains. Its work is rows × columns × the cost of a kernel value."""
+    return work >= _WORTH_A_CLUSTER
+
+
+def cluster_for(work: float) -> "Cluster | None":
+    """Return the current cluster, if there is one and this much work gains from it."""
+    return current_cluster() if is_worth_a_cluster(work) else None
+
+
+def current_cluster() -> "Cluster | None":
+    """Return the cluster of joblib's active backend, if that is Dask.
+
+    Inside a Dask task there is none. A task that waited for other tasks could wait for ever.
+    """
+    if "distributed" not in sys.modules:
+        return None
+    from joblib.parallel import get_active_backend
+
+    backend, _ = get_active_backend()
+    if not hasattr(backend, "wait_for_workers_timeout") or _is_in_a_task():
+        return None
+    return Cluster(backend.client, backend.wait_for_workers_timeout or 0)
+
+
+def _is_in_a_task() -> bool:
+    from distributed import get_worker
+
+    try:
+        get_worker()
+    except ValueError:
+        return False
+    return True
+
+
+class Cluster:
+    """A context manager, at whose end all that was submitted is dropped or stopped.
+
+    Parameters
+    ----------
+    client : a `distributed.Client`.
+    patience : the seconds to wait while there is no worker.
+    """
+
+    def __init__(self, client: Any, patience: float) -> None:
+        self._client, self._patience = client, patience
+        self._workers: Workers = {}
+        self._counted_at = -math.inf
+        self._futures: set[Future] = set()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.release(list(self._futures))
+
+    @cached_property
+    def _versions(self) -> Versions:
+        return version_probe()()
+
+    def workers(self) -> Workers:
+        """Return the workers, once there is one, after checking the code of any new ones."""
+        if time.monotonic() > self._counted_at + _SECONDS_BETWEEN_COUNTS:
+            self._count_workers()
+        return self._workers
+
+    def _count_workers(self) -> None:
+        given_up = time.monotonic() + self._patience
+        with self._naming_the_scheduler():
+            while not (workers := dict(self._client.nthreads())):
+                if time.monotonic() >= given_up:
+                    break
+                checkpoint()
+                time.sleep(_SECONDS_BETWEEN_CHECKPOINTS)
+            new = sorted(workers.keys() - self._workers.keys())
+            probe = partial(self._client.run, version_probe(), workers=new, on_error="ignore")
+            answers = probe() if new else {}
+        if not workers:
+            raise ClusterError(
+                f"The Dask cluster has had no workers for {self._patience:g} seconds. Start some, "
+                "or allow longer with parallel_config's wait_for_workers_timeout."
+            )
+        for address, versions in answers.items():
+            if difference := first_difference(self._versions, versions):
+                raise ClusterError(
+                    f"The Dask worker at {address} {difference}. "
+                    "Install the same version on every machine, and restart the workers."
+                )
+        self._workers, self._counted_at = workers, time.monotonic()
+
+    def hold(self, value: object, worker: str | None = None) -> Future:
+        """Put a value on a worker. It is a task's result, so Dask restores it if that one dies."""
+        return self._submit("data", worker, partial(_unchanged, value))
+
+    def submit(self, task: Callable[..., object], held: Sequence[Future], worker: str) -> Future:
+        """Start `task(*held, n_threads=...)`, on this worker unless Dask knows better."""
+        return self._submit("task", worker, partial(_run_while_wanted, task), *held)
+
+    def _submit(self, name: str, worker: str | None, *call: Any) -> Future:
+        import dask
+
+        # Dask advises scattering large data instead, but what is scattered dies with its worker.
+        no_warning = {"distributed.admin.large-graph-warning-threshold": sys.maxsize}
+        place = {"workers": [worker], "allow_other_workers": True} if worker else {}
+        with _submitting, dask.config.set(no_warning):
+            future = self._client.submit(*call, key=f"svm-{name}-{uuid.uuid4().hex}", **place)
+            self._futures.add(future)
+        return future
+
+    def release(self, futures: Iterable[Future]) -> None:
+        """Let Dask forget these values, and stop these tasks."""
+        for future in futures:
+            self._futures.discard(future)
+            future.release()
+
+    def results(
+        self, futures: Sequence[Future], on_done: Callable[[], object] | None = None
+    ) -> list[Any]:
+        """Fetch and release the tasks' results: together, or with `on_done` as each finishes."""
+        groups = [[future] for future in futures] if on_done else [list(futures)]
+        loop = self._client.loop.asyncio_loop
+        fetches = {asyncio.run_coroutine_threadsafe(self._fetch(g), loop): g for g in groups}
+        waiting = set(fetches)
+        try:
+            while waiting:
+                done, waiting = concurrent.futures.wait(
+                    waiting, _SECONDS_BETWEEN_CHECKPOINTS, concurrent.futures.FIRST_COMPLETED
+                )
+                checkpoint()
+                known = self.workers()
+                for fetch in done:
+                    # A worker that has just joined may have run a task, with other code.
+                    if fetch.exception() or any(each not in known for each, _ in fetch.result()):
+                        self._count_workers()
+                    fetch.result()
+                    self.release(fetches[fetch])
+                    if on_done:
+                        on_done()
+        finally:
+            for fetch in waiting:
+                fetch.cancel()
+        return [result for fetch in fetches for _, result in fetch.result()]
+
+    async def _fetch(self, futures: list[Future]) -> Any:
+        try:
+            return await self._client.gather(futures, asynchronous=True)
+        except concurrent.futures.CancelledError as error:
+            raise ClusterError(f"Dask has cancelled a task: {error}") from None
+
+    def map(
+        self,
+        tasks: Iterable[Callable[..., Result]],
+        common: Future,
+        on_done: Callable[[], object] = lambda: None,
+    ) -> list[Result]:
+        """Return `task(common, n_threads=...)` for each task, dealing them out in their order.
+
+        `n_threads` is the number of threads of the worker that runs the task.
+        """
+        workers = self.workers()
+        slots = [
+            address
+            for thread in range(max(workers.values()))
+            for address, n_threads in workers.items()
+            if thread < n_threads
+        ]
+        dealt = zip(tasks, cycle(slots), strict=False)
+        return self.results([self.submit(task, [common], to) for task, to in dealt], on_done)
+
+    @contextmanager
+    def _naming_the_scheduler(self) -> Iterator[None]:
+        try:
+            yield
+        except (OSError, AttributeError) as error:  # A closed client has no `scheduler`.
+            raise ClusterError("The connection to the Dask scheduler was lost.") from error
+
+
+def _unchanged(value: Result) -> Result:
+    return value
+
+
+def _run_while_wanted(task: Callable[..., Result], *held: object) -> tuple[str, Result]:
+    """Return the worker's address and the result.
+
+    Dask only marks a running task as cancelled. Its next `checkpoint` then ends it.
+    """
+    from distributed import get_worker
+
+    worker = get_worker()
+    own = worker.state.tasks[worker.get_current_task()]
+    with cancelled_when(lambda: own.state == "cancelled"):
+        return worker.address, task(*held, n_threads=worker.state.nthreads)

@@ -1,0 +1,63 @@
+"""How many threads this process should use."""
+
+import multiprocessing
+import os
+import sys
+from functools import cache
+from numbers import Integral
+
+import joblib
+
+from svm_runtime.forks import no_fork
+
+_SHARE = "OMP_NUM_THREADS"
+_SET_BY_DASK_TOO = "MALLOC_TRIM_THRESHOLD_"
+
+
+def usable_cores() -> int:
+    """Count the cores that this process may use.
+
+    That is the least of its CPU affinity, its container's quota, and `OMP_NUM_THREADS`, which
+    joblib and Dask set in their worker processes to each one's share.
+    """
+    affinity = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else 0
+    cores = _cpu_count(affinity, os.environ.get("LOKY_MAX_CPU_COUNT"))
+    share = _share_before_dask() if _has_started_dask_workers() else os.environ.get(_SHARE, "")
+    return min(cores, int(share)) if share.isdecimal() and int(share) else cores
+
+
+def thread_count(n_jobs: int | None) -> int:
+    """Turn `n_jobs` into a number of threads: None and −1 mean all cores, −2 all but one."""
+    if n_jobs is None:
+        return usable_cores()
+    if not isinstance(n_jobs, Integral) or n_jobs == 0:
+        raise ValueError(f"n_jobs must be None or a non-zero integer, not {n_jobs!r}.")
+    return int(n_jobs) if n_jobs > 0 else max(1, usable_cores() + 1 + int(n_jobs))
+
+
+@cache
+def _cpu_count(*_: object) -> int:
+    """joblib reads the quota from files, so it is asked again only when its other inputs change."""
+    return int(joblib.cpu_count())
+
+
+def _has_started_dask_workers() -> bool:
+    """Dask sets its workers' variables in the process that starts them, and never restores them."""
+    return (
+        "distributed.nanny" in sys.modules
+        and _SET_BY_DASK_TOO in os.environ
+        and not multiprocessing.current_process().name.startswith("Dask Worker")
+    )
+
+
+_share_at_import = None if _has_started_dask_workers() else os.environ.get(_SHARE, "")
+
+
+@cache
+def _share_before_dask() -> str:
+    if _share_at_import is not None:
+        return _share_at_import
+    with no_fork:
+        import psutil
+
+        return str(psutil.Process().environ().get(_SHARE, ""))  # as the process was started

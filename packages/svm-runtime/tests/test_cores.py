@@ -1,0 +1,49 @@
+import multiprocessing
+import sys
+
+import joblib
+import pytest
+from svm_runtime import cores, thread_count, usable_cores
+
+
+@pytest.fixture
+def eight_cores(monkeypatch):
+    """A container's quota of eight cores, in a process that has not started Dask."""
+    monkeypatch.setattr(joblib, "cpu_count", lambda: 8)
+    monkeypatch.setattr(cores, "_share_at_import", "")
+    monkeypatch.delenv("OMP_NUM_THREADS", raising=False)
+    monkeypatch.delenv("MALLOC_TRIM_THRESHOLD_", raising=False)
+    cores._cpu_count.cache_clear()
+    cores._share_before_dask.cache_clear()
+    yield
+    cores._cpu_count.cache_clear()
+    cores._share_before_dask.cache_clear()
+
+
+def start_dask(monkeypatch):
+    monkeypatch.setitem(sys.modules, "distributed.nanny", sys.modules.get("distributed.nanny", sys))
+    monkeypatch.setenv("MALLOC_TRIM_THRESHOLD_", "65536")
+    monkeypatch.setenv("OMP_NUM_THREADS", "1")
+
+
+def test_n_jobs_counts_as_in_joblib(eight_cores, monkeypatch):
+    assert thread_count(None) == thread_count(-1) == usable_cores() == 8
+    assert (thread_count(3), thread_count(-2), thread_count(-1000)) == (3, 7, 1)
+    monkeypatch.setenv("OMP_NUM_THREADS", "2")
+    assert thread_count(None) == 2
+    with pytest.raises(ValueError, match="n_jobs"):
+        thread_count(0)
+
+
+@pytest.mark.parametrize(("users_own", "expected"), [("", 8), ("1", 1)])
+def test_dasks_setting_does_not_bind_its_client(eight_cores, monkeypatch, users_own, expected):
+    monkeypatch.setattr(cores, "_share_at_import", users_own)
+    start_dask(monkeypatch)
+    assert usable_cores() == expected
+
+
+def test_dasks_setting_binds_its_workers(eight_cores, monkeypatch):
+    start_dask(monkeypatch)
+    process = multiprocessing.current_process()
+    monkeypatch.setattr(process, "name", "Dask Worker process (from Nanny)")
+    assert usable_cores() == 1
