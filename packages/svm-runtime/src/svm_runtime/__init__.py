@@ -1,5 +1,6 @@
 """What every compiled loop runs on: compilation, threads and memory limits."""
 
+from svm_runtime.atomic import atomic_writer
 from svm_runtime.blas import single_threaded_blas
 from svm_runtime.callbacks import Callback, call_at, callback, callback_with
 from svm_runtime.clock import seconds_compiling
@@ -42,6 +43,7 @@ __all__ = [
     "NotStored",
     "ShortCode",
     "Specialisation",
+    "atomic_writer",
     "by_class",
     "cached_property",
     "call_at",
