@@ -11,6 +11,7 @@ from svm_kernels.arrays.matrices import (
     is_quicker_sparse,
     read_only,
 )
+from svm_kernels.arrays.row_sums import weighted_row_sums
 from svm_kernels.arrays.slices import (
     dense_rows,
     entries_of,
@@ -38,4 +39,5 @@ __all__ = [
     "sample_rows",
     "scattered_rows",
     "take_rows",
+    "weighted_row_sums",
 ]
