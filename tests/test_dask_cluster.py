@@ -9,6 +9,7 @@ import signal
 import threading
 import time
 from collections import Counter
+from contextlib import contextmanager
 from functools import partial
 from unittest import mock
 
@@ -24,7 +25,9 @@ from svm_datasets import blobs
 from svm_estimators import SVC, SVCCV, SVR, SVRCV, NuSVC, NuSVR, OneClassSVM
 from svm_kernels import Kernel, gram_of
 from svm_kernels.gram import computed, on_current_cluster, sharded
-from svm_runtime.cluster import Cluster, ClusterError, connection
+from svm_runtime import checkpoint
+from svm_runtime.cluster import Cluster, ClusterError, connection, map_tasks
+from svm_selection import Classification, search_grid, stratified_folds
 
 pytestmark = pytest.mark.filterwarnings("ignore::svm_estimators.SearchWarning")
 GRID = {"Cs": [0.1, 1, 10], "gammas": [0.03, 0.3, 3], "standardize": True}
@@ -36,11 +39,10 @@ class Ledger(SchedulerPlugin):
     """Counts the tasks that each worker has finished, and the bytes that it was given to hold."""
 
     def __init__(self):
-        self.tasks, self.bytes, self.n_finished = Counter(), Counter(), 0
+        self.tasks, self.bytes = Counter(), Counter()
 
     def transition(self, key, start, finish, *_, worker=None, nbytes=0, **__):
         if (start, finish) == ("processing", "memory"):
-            self.n_finished += 1
             if key.startswith("svm-task"):
                 self.tasks[worker] += 1
             elif key.startswith("svm-data"):
@@ -188,8 +190,15 @@ def test_a_worker_that_dies_or_joins_changes_only_the_time(client, ledger, monke
     assert len(ledger.tasks.keys() - pids.keys()) == 1
 
 
-@pytest.mark.parametrize("n_classes", [2, 4], ids=["products", "whole tasks"])
-def test_ctrl_c_ends_the_fit_and_its_tasks(client, ledger, n_classes):
+@pytest.mark.parametrize(
+    ("model", "n_classes"),
+    [
+        pytest.param(SVC(**ENDLESS), 2, id="products"),
+        pytest.param(SVC(**ENDLESS), 4, id="whole tasks"),
+        pytest.param(SVCCV(Cs=[1e3], gammas=[0.04, 0.05, 0.06], tol=1e-9), 2, id="search"),
+    ],
+)
+def test_ctrl_c_ends_the_fit_and_its_tasks(client, ledger, model, n_classes):
     def interrupt_once_a_task_runs():
         tasks = client.cluster.scheduler.tasks
         wait_until(lambda: any(key.startswith("svm-task") for key in list(tasks)))
@@ -199,7 +208,7 @@ def test_ctrl_c_ends_the_fit_and_its_tasks(client, ledger, n_classes):
     X, y = noisy(40000, n_classes)
     threading.Thread(target=interrupt_once_a_task_runs).start()
     with pytest.raises(KeyboardInterrupt):
-        fit_on_cluster(SVC(**ENDLESS), X, np.random.default_rng(0).permutation(y))
+        fit_on_cluster(model, X, np.random.default_rng(0).permutation(y))
 
 
 @pytest.mark.parametrize("n_classes", [2, 4], ids=["products", "whole tasks"])
@@ -244,15 +253,68 @@ def test_another_version_on_a_worker_is_named(client, ledger, tmp_path, monkeypa
 
 
 def test_the_error_says_when_no_worker_is_left(ledger, monkeypatch):
-    with (
-        LocalCluster(n_workers=1, processes=False, protocol="tcp", **LOOPBACK) as cluster,
-        Client(cluster, set_as_default=False) as client,
-        joblib.parallel_config(backend="dask", client=client, wait_for_workers_timeout=0.3),
-    ):
+    with small_cluster(1, patience=0.3) as cluster:
         before_product(monkeypatch, 2, partial(cluster.scale, 0))
         for _ in "midway", "from the start":
             with pytest.raises(ClusterError, match=r"no workers for 0\.3 seconds"):
                 SVC(n_jobs=1).fit(*noisy(12000))
+
+
+@contextmanager
+def small_cluster(n_workers, patience):
+    """A cluster in this process, which starts at once."""
+    options = {"threads_per_worker": 1, "processes": False, "protocol": "tcp", **LOOPBACK}
+    with (
+        LocalCluster(n_workers=n_workers, **options) as cluster,
+        Client(cluster, set_as_default=False) as client,
+        joblib.parallel_config(backend="dask", client=client, wait_for_workers_timeout=patience),
+    ):
+        yield cluster
+
+
+def test_a_search_notices_that_no_worker_is_left():
+    (X, y), kernels = noisy(100), [Kernel(gamma=gamma) for gamma in np.logspace(-3, 0, 12)]
+    task = Classification(y, np.ones(len(y)))
+    with small_cluster(1, patience=0.3) as cluster, pytest.raises(ClusterError, match="no workers"):
+        search_grid(
+            X, task, stratified_folds(y), [1.0], kernels, on_progress=lambda _: cluster.scale(0)
+        )
+
+
+@pytest.mark.parametrize("model", [SVC(), SVCCV(**GRID)], ids=["fit", "search"])
+def test_an_adaptive_cluster_without_workers_is_woken(monkeypatch, model):
+    monkeypatch.setattr(connection, "_WORTH_A_CLUSTER", 0)
+    X, y = noisy(200)
+    with small_cluster(0, patience=60) as cluster:
+        cluster.adapt(minimum=0, maximum=1, interval="50ms", wait_count=1000)
+        found = clone(model).fit(X, y).decision_function(X)
+        assert len(cluster.workers) == 1
+    assert_array_equal(found, clone(model).fit(X, y).decision_function(X))
+
+
+def test_many_tasks_share_one_copy_of_their_data_and_few_wait_at_once(client, ledger):
+    data, reported, n_waiting = np.arange(1e5), {}, []
+
+    def report(index, result):
+        reported[index] = result
+        n_waiting.append(sum(key.startswith("svm-task") for key in list(client.futures)))
+
+    with joblib.parallel_config(backend="dask"):
+        found = map_tasks(lambda data, k, _: data[k], data, range(40), 1, on_done=report)
+    assert found == [reported[k] for k in range(40)] == list(range(40))
+    assert (len(ledger.tasks), ledger.bytes.total()) == (2, data.nbytes)
+    assert max(n_waiting) < 20
+
+
+def test_a_task_that_fails_ends_the_others(ledger):
+    def fail_or_wait(_, index, __):
+        while index:
+            checkpoint()
+            time.sleep(0.01)
+        raise KeyError("the cause")
+
+    with joblib.parallel_config(backend="dask"), pytest.raises(KeyError, match="the cause"):
+        map_tasks(fail_or_wait, None, range(2), 1)
 
 
 def recording_scorer(folder, kill):
@@ -288,4 +350,4 @@ def test_a_regression_search_on_the_cluster_gives_the_local_result(ledger):
     local = search.fit(X, y).cv_results_["mean_test_score"]
     with joblib.parallel_config(backend="dask"):
         assert_array_equal(search.fit(X, y).cv_results_["mean_test_score"], local)
-    assert ledger.n_finished == 2  # one piece for each γ
+    assert ledger.tasks.total() == 2  # one piece for each γ

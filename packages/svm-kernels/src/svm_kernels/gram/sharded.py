@@ -44,7 +44,7 @@ def on_current_cluster(gram: Gram) -> Iterator[Gram]:
         yield gram
 
 
-class _Columns(NamedTuple):
+class _Request(NamedTuple):
     """What every worker needs for one product. The parts' sums are added in their order."""
 
     kernel: Kernel
@@ -127,7 +127,7 @@ class ShardedGram(BlockGram):
         with self._lock:
             if not self._whole:
                 self._whole.append(self._cluster.hold(self._local))
-        return self._cluster.map(tasks, self._whole[0], on_done)
+        return self._cluster.map(tasks, self._whole[0], lambda *_: on_done())
 
     def _pays(self, n_values: int, n_bytes: int) -> bool:
         """Whether this process would need longer for the values than for the trip."""
@@ -143,7 +143,7 @@ class ShardedGram(BlockGram):
             (local.packed(columns[part]), weights[:, part])
             for part in local.column_parts(len(columns))
         ]
-        request = _Columns(local.packing.kernel, local.formula, parts, block is not None)
+        request = _Request(local.packing.kernel, local.formula, parts, block is not None)
         with self._lock:
             shares = self._blocks.by_worker()
             ends = np.searchsorted(rows, self._blocks.starts).tolist()
@@ -163,7 +163,7 @@ class ShardedGram(BlockGram):
         return sums
 
     def _multiply_blocks(
-        self, rows: Indices, request: _Columns, wanted: dict[str, list[int]]
+        self, rows: Indices, request: _Request, wanted: dict[str, list[int]]
     ) -> list[_Product]:
         """Give each worker one task, for all of its blocks that are wanted."""
         cluster, starts, is_wanted = self._cluster, self._blocks.starts, np.zeros(len(self), bool)
@@ -187,7 +187,7 @@ def _spread(joined: NDArray[Any], places: list[slice], target: NDArray[Any]) -> 
 
 
 def _multiply(
-    columns: _Columns, *blocks: Points, mask: NDArray[np.uint8], n_threads: int
+    columns: _Request, *blocks: Points, mask: NDArray[np.uint8], n_threads: int
 ) -> _Product:
     """Run on a worker. The mask has a bit for each row of the blocks."""
     ends = np.cumsum([len(points.half_norms) for points in blocks])
@@ -199,7 +199,7 @@ def _multiply(
     return _Product(np.hstack(sums), np.hstack(values))
 
 
-def _multiply_block(columns: _Columns, points: Points, rows: Indices, n_threads: int) -> _Product:
+def _multiply_block(columns: _Request, points: Points, rows: Indices, n_threads: int) -> _Product:
     sums, values = [], [np.empty((0, len(rows)), points.half_norms.dtype)]
     for column_points, weights in columns.parts:
         engine = KernelEngine(columns.kernel, points, column_points, columns.formula)

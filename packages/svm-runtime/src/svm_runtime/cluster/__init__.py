@@ -12,6 +12,7 @@ from svm_runtime.cluster.connection import (
     is_worth_a_cluster,
 )
 from svm_runtime.cluster.placement import Blocks
+from svm_runtime.cluster.tasks import map_tasks
 
 __all__ = [
     "Blocks",
@@ -20,4 +21,5 @@ __all__ = [
     "cluster_for",
     "current_cluster",
     "is_worth_a_cluster",
+    "map_tasks",
 ]

@@ -7,16 +7,18 @@ import sys
 import threading
 import time
 import uuid
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
-from itertools import cycle
+from itertools import islice
 from typing import Any, Self, TypeAlias, TypeVar
 
 from svm_runtime import cached_property, cancelled_when, checkpoint
 from svm_runtime.cluster.versions import Versions, first_difference, version_probe
 
 Future: TypeAlias = Any  # Dask's
+_Fetch: TypeAlias = concurrent.futures.Future[list[tuple[str, Any]]]  # addresses and results
 Workers: TypeAlias = dict[str, int]  # the number of threads at each address
 Result = TypeVar("Result")
 
@@ -24,6 +26,8 @@ _WORTH_A_CLUSTER = 1e11  # A fit or a prediction of this size takes one core a s
 _SECONDS_BETWEEN_CHECKPOINTS = 0.2
 # Every message costs each side about a millisecond, so the list of workers is kept this long.
 _SECONDS_BETWEEN_COUNTS = 1.0
+# Tasks in waiting hide the time of a message, and make an adaptive cluster grow.
+_TASKS_PER_THREAD = 4
 _submitting = threading.Lock()  # Dask's configuration belongs to the whole process.
 
 
@@ -80,11 +84,14 @@ class Cluster:
         self._workers: Workers = {}
         self._counted_at = -math.inf
         self._futures: set[Future] = set()
+        self._fetches: dict[_Fetch, Sequence[Future]] = {}
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
+        for fetch in self._fetches:
+            fetch.cancel()
         self.release(list(self._futures))
 
     @cached_property
@@ -98,13 +105,8 @@ class Cluster:
         return self._workers
 
     def _count_workers(self) -> None:
-        given_up = time.monotonic() + self._patience
         with self._naming_the_scheduler():
-            while not (workers := dict(self._client.nthreads())):
-                if time.monotonic() >= given_up:
-                    break
-                checkpoint()
-                time.sleep(_SECONDS_BETWEEN_CHECKPOINTS)
+            workers = dict(self._client.nthreads()) or self._wait_for_workers()
             new = sorted(workers.keys() - self._workers.keys())
             probe = partial(self._client.run, version_probe(), workers=new, on_error="ignore")
             answers = probe() if new else {}
@@ -120,6 +122,17 @@ class Cluster:
                     "Install the same version on every machine, and restart the workers."
                 )
         self._workers, self._counted_at = workers, time.monotonic()
+
+    def _wait_for_workers(self) -> Workers:
+        given_up = time.monotonic() + self._patience
+        errand = self.hold(None)  # An adaptive cluster starts a worker only for a waiting task.
+        try:
+            while not (workers := dict(self._client.nthreads())) and time.monotonic() < given_up:
+                checkpoint()
+                time.sleep(_SECONDS_BETWEEN_CHECKPOINTS)
+        finally:
+            self.release([errand])
+        return workers
 
     def hold(self, value: object, worker: str | None = None) -> Future:
         """Put a value on a worker. It is a task's result, so Dask restores it if that one dies."""
@@ -146,59 +159,68 @@ class Cluster:
             self._futures.discard(future)
             future.release()
 
-    def results(
-        self, futures: Sequence[Future], on_done: Callable[[], object] | None = None
-    ) -> list[Any]:
-        """Fetch and release the tasks' results: together, or with `on_done` as each finishes."""
-        groups = [[future] for future in futures] if on_done else [list(futures)]
-        loop = self._client.loop.asyncio_loop
-        fetches = {asyncio.run_coroutine_threadsafe(self._fetch(g), loop): g for g in groups}
-        waiting = set(fetches)
-        try:
-            while waiting:
-                done, waiting = concurrent.futures.wait(
-                    waiting, _SECONDS_BETWEEN_CHECKPOINTS, concurrent.futures.FIRST_COMPLETED
-                )
-                checkpoint()
-                known = self.workers()
-                for fetch in done:
-                    # A worker that has just joined may have run a task, with other code.
-                    if fetch.exception() or any(each not in known for each, _ in fetch.result()):
-                        self._count_workers()
-                    fetch.result()
-                    self.release(fetches[fetch])
-                    if on_done:
-                        on_done()
-        finally:
-            for fetch in waiting:
-                fetch.cancel()
-        return [result for fetch in fetches for _, result in fetch.result()]
-
-    async def _fetch(self, futures: list[Future]) -> Any:
-        try:
-            return await self._client.gather(futures, asynchronous=True)
-        except concurrent.futures.CancelledError as error:
-            raise ClusterError(f"Dask has cancelled a task: {error}") from None
+    def results(self, futures: Sequence[Future]) -> list[Any]:
+        """Fetch these tasks' results in one message, and release the tasks."""
+        _, results = self._wait_for_one([self._start_fetch(futures)])
+        return results
 
     def map(
         self,
         tasks: Iterable[Callable[..., Result]],
         common: Future,
-        on_done: Callable[[], object] = lambda: None,
+        on_done: Callable[[int, Result], object] = lambda *_: None,
     ) -> list[Result]:
-        """Return `task(common, n_threads=...)` for each task, dealing them out in their order.
+        """Return `task(common, n_threads=...)` for each task, with its worker's number of threads.
 
-        `n_threads` is the number of threads of the worker that runs the task.
+        Tasks are taken in their order, and only as the workers have room for them. `on_done` is
+        given each one's position and result as it ends.
         """
-        workers = self.workers()
-        slots = [
-            address
-            for thread in range(max(workers.values()))
-            for address, n_threads in workers.items()
-            if thread < n_threads
-        ]
-        dealt = zip(tasks, cycle(slots), strict=False)
-        return self.results([self.submit(task, [common], to) for task, to in dealt], on_done)
+        waiting = enumerate(tasks)
+        under_way: dict[_Fetch, tuple[int, str]] = {}
+        results: dict[int, Result] = {}
+        while True:
+            workers = self.workers()
+            loads = Counter(worker for _, worker in under_way.values())
+            room = _TASKS_PER_THREAD * sum(workers.values()) - len(under_way)
+            for index, task in islice(waiting, max(0, room)):
+                worker = min(workers, key=lambda address: loads[address] / workers[address])
+                loads[worker] += 1
+                under_way[self._start_fetch([self.submit(task, [common], worker)])] = index, worker
+            if not under_way:
+                return [results[index] for index in range(len(results))]
+            fetch, [result] = self._wait_for_one(list(under_way))
+            index, _ = under_way.pop(fetch)
+            results[index] = result
+            on_done(index, result)
+
+    def _start_fetch(self, futures: Sequence[Future]) -> _Fetch:
+        """Dask's own waiting would notice neither a `checkpoint` nor the loss of all workers."""
+
+        async def gather() -> Any:
+            try:
+                return await self._client.gather(list(futures), asynchronous=True)
+            except concurrent.futures.CancelledError as error:
+                raise ClusterError(f"Dask has cancelled a task: {error}") from None
+
+        fetch = asyncio.run_coroutine_threadsafe(gather(), self._client.loop.asyncio_loop)
+        self._fetches[fetch] = futures
+        return fetch
+
+    def _wait_for_one(self, fetches: list[_Fetch]) -> tuple[_Fetch, list[Any]]:
+        """Return the first fetch to end, and its results."""
+        done: set[_Fetch] = set()
+        while not done:
+            done, _ = concurrent.futures.wait(
+                fetches, _SECONDS_BETWEEN_CHECKPOINTS, concurrent.futures.FIRST_COMPLETED
+            )
+            checkpoint()
+            known = self.workers()
+        fetch = done.pop()
+        # A worker that has just joined may have run a task, with other code.
+        if fetch.exception() or any(address not in known for address, _ in fetch.result()):
+            self._count_workers()
+        self.release(self._fetches.pop(fetch))
+        return fetch, [result for _, result in fetch.result()]
 
     @contextmanager
     def _naming_the_scheduler(self) -> Iterator[None]:

@@ -4,23 +4,20 @@ A *piece* is one kernel on up to five folds. It walks C upwards, each solution s
 and its folds share their kernel values. Folds that preprocess their data have none to share, and
 are a piece each; on wide data such a piece takes all the kernels, which share one matrix.
 
-Pieces go through joblib: on threads by default, and on a cluster under
-`joblib.parallel_config(backend="dask")`.
+Pieces run on threads, or on a cluster under `joblib.parallel_config(backend="dask")`.
 """
 
 import math
 import time
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
-from joblib import Parallel, delayed
-from joblib.parallel import get_active_backend
 from svm_kernels import Kernel, gram_of
 from svm_kernels.arrays import as_matrix
 from svm_kernels.gram import DEFAULT_CACHE_BYTES
 from svm_runtime import thread_count
-from svm_runtime.cluster import current_cluster
+from svm_runtime.cluster import map_tasks
 from svm_solvers import StopReason
 from svm_solvers.smo import Shape, room_for
 from svm_solvers.smo.path import FOLDS_AT_ONCE
@@ -103,19 +100,22 @@ def search_grids(
         deadline=deadline,
         n_threads=thread_count(limits.n_jobs),
     )
-    job.pieces, logs = _plan(job), []
-    scores, seconds = np.empty((2, len(tasks), len(costs), len(kernels), len(splits)))
-    try:
-        for result, piece in zip(_run(job), job.pieces, strict=True):
-            j, k = np.ix_(piece.kernels, piece.splits)
-            scores[..., j, k] = result.scores[:, position]
-            seconds[..., j, k] = result.seconds / result.scores.size
-            logs.append(result.log)
-            if on_progress is not None:
-                on_progress(scores[..., j, k].size)
-    finally:
-        job.abandoned = True
+    job.pieces = _plan(job)
 
+    def report(_: int, result: PieceResult) -> None:
+        if on_progress is not None:
+            on_progress(result.scores[:, position].size)
+
+    results = map_tasks(
+        Job.run, job, job.pieces, job.n_threads, most_at_once=job.at_once, on_done=report
+    )
+    scores, seconds = np.empty((2, len(tasks), len(costs), len(kernels), len(splits)))
+    for result, piece in zip(results, job.pieces, strict=True):
+        j, k = np.ix_(piece.kernels, piece.splits)
+        scores[..., j, k] = result.scores[:, position]
+        seconds[..., j, k] = result.seconds / result.scores.size
+
+    logs = [result.log for result in results]
     reasons = [reason for log in logs for reason in log.stop_reasons]
     reason = StopReason.MAX_TIME if StopReason.MAX_TIME in reasons else StopReason.overall(reasons)
     failure = next((log.failure for log in logs if log.failure), None)
@@ -153,16 +153,3 @@ def _plan(job: Job) -> list[Piece]:
         room = room_for(shape, limits.cache_bytes)
     job.at_once = int(min(n_threads, len(pieces), room))
     return pieces
-
-
-def _run(job: Job) -> Iterable[PieceResult]:
-    if cluster := current_cluster():
-        cluster.workers()  # This refuses workers with other code.
-    # An incomplete last wave of pieces has the idle threads too.
-    n_threads, pieces, last_wave = job.n_threads, job.pieces, len(job.pieces) % job.at_once
-    threads = [n_threads // job.at_once] * (len(pieces) - last_wave) + [n_threads] * last_wave
-    backend, _ = get_active_backend(prefer="threads")
-    return_as = "generator" if backend.supports_return_generator else "list"
-    parallel = Parallel(job.at_once, prefer="threads", return_as=return_as, batch_size=1)
-    results: Iterable[PieceResult] = parallel(map(delayed(job.run), pieces, threads))
-    return results
