@@ -126,6 +126,25 @@ def test_data_far_from_the_origin_reaches_the_centred_datas_optimum(data, shape,
     assert solve_linear(problem, Stopping(1e-6, 1000)).objective < 1.01 * centred.objective
 
 
+@pytest.mark.parametrize("free_intercept", [False, True])
+@pytest.mark.parametrize("squared", [False, True])
+@pytest.mark.parametrize("scale", [2e4, 1e7, 1e10])
+def test_an_unscaled_column_and_sorted_rows_give_no_false_gap(data, scale, squared, free_intercept):
+    X, y = data(6000, 4)
+    X[:, 3] = scale * (3 + X[:, 3])
+    options = {"squared": squared, "free_intercept": free_intercept}
+    shuffled, ordered = (
+        solve_linear(
+            linear_classification(Design(X[rows]), y[rows], 1.0, **options), Stopping(1e-6, 100)
+        )
+        for rows in (slice(None), np.argsort(y, kind="stable"))
+    )
+    assert ordered.objective == pytest.approx(shuffled.objective, rel=1e-6)
+    for one, other in (shuffled, ordered), (ordered, shuffled):
+        assert one.objective - one.duality_gap <= other.objective * (1 + 1e-12)
+        assert one.stop_reason == "converged" or scale > 1e7
+
+
 def test_very_wide_sparse_data_stays_sparse():
     X = sparse.csr_array((np.ones(200), np.arange(200) * 10_000, np.arange(201)), (200, 2_000_000))
     y = np.tile([-1, 1], 100)

@@ -93,7 +93,8 @@ def plan_for(problem: LinearProblem, solver: SolverName = "auto") -> list[Attemp
 
     affordable = (cost - _START_VALUES / design.work_per_pass) / _EPOCH_COST
     suits_dual = design.size > _WIDE * design.n_rows and not design.is_small
-    affordable = max(affordable, _EPOCHS_IF_WIDE * suits_dual)
+    if suits_dual:
+        affordable = max(affordable, _EPOCHS_IF_WIDE)
     if affordable > _FEWEST_EPOCHS and not design.is_far_from_origin:
         stiffness = ((problem.up + problem.down) * design.squared_norms).mean()
         is_quick = suits_dual or affordable > _FEWEST_EPOCHS * (1 + math.sqrt(stiffness))

@@ -47,13 +47,13 @@ def crammer_singer(
     values_per_row = n_classes * design.n_values / design.n_rows
     monitor = Monitor(stopping, patience=100)
 
-    data, used = design.compact
-    weights = aligned_empty(len(used), n_classes + -n_classes % SQUARE, np.float64)
+    data = design.rows_in_any_order
+    weights = aligned_empty(design.size, n_classes + -n_classes % SQUARE, np.float64)
     weights[:] = 0.0
 
     with np.errstate(all="ignore"):
-        for k in range(n_classes if start else 0):
-            weights[:, k] = design.combination(beta[:, k])[used]
+        if start is not None:
+            weights[:, :n_classes] = np.column_stack([design.combination(each) for each in beta.T])
         momentum = Momentum(weights.ravel())
         epochs = Epochs(np.flatnonzero(costs), values_per_row, momentum, seed)
         centre = momentum.centre.reshape(weights.shape)
@@ -63,9 +63,7 @@ def crammer_singer(
             dual = float(beta[own].sum()) - _half_norm(momentum.dual_weights)
             objectives = _half_norm(momentum.centre) + loss, dual
             if solution := monitor.check(centre, beta, objectives, epochs.count):
-                all_weights = np.zeros((n_classes, design.size))
-                all_weights[:, used] = solution.weights[:, :n_classes].T
-                return replace(solution, weights=all_weights)
+                return replace(solution, weights=solution.weights[:, :n_classes].T.copy())
             epochs.run_round(visit, stopping.iterations_left(epochs.count))
 
 
@@ -133,11 +131,8 @@ def _visit(
         prefetch_rows(data, order[min(position + 3, last)], order[min(position + 8, last)])
         x = fetch(data, row)
         _fill_scores(data, x, weights, scores)
-        own, cost, curvature = (
-            classes[row],
-            costs[row],
-            max(damping * squared_norms[row], 1e-9 / costs[row]),
-        )
+        own, cost = classes[row], costs[row]
+        curvature = max(damping * squared_norms[row], 1e-9 / cost)
         # Measured down from their bounds, the variables are shares of C: a point on a simplex.
         highest = runner_up = -np.inf
         lowest_in_use, n_in_use = np.inf, 0
@@ -169,9 +164,10 @@ def _visit(
         if count == 0:  # C is lost in the rounding of the scores.
             continue
         for k in range(n_classes):
-            new = cost * (k == own) - (
-                max(excess[k] - level, 0.0) if count > 1 else cost * (excess[k] > level)
-            )
+            share = max(excess[k] - level, 0.0)
+            if count == 1 and share > 0:  # Rounding must not keep a lone share from being C.
+                share = cost
+            new = cost * (k == own) - share
             changes[k], beta[row, k] = damping * (new - beta[row, k]), new
         _add_row(data, x, changes, weights)
     return kept, worst

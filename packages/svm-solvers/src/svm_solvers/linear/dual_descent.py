@@ -4,7 +4,6 @@ Keeping w = Σ β x up to date makes the exact minimum over one β cost only tha
 It is the method for wide, sparse data, and slow on narrow data at large C.
 """
 
-from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -19,6 +18,7 @@ from svm_solvers.linear.design import (
     fetch,
     prefetch_rows,
     prefetch_weights,
+    products_of,
     row_dot,
 )
 from svm_solvers.linear.epochs import Epochs
@@ -36,26 +36,24 @@ def dual_coordinate_descent(
     """Solve a problem with either loss. An iteration is as many updates as there are rows."""
     design, (lower, upper) = problem.design, problem.bounds
     beta = np.zeros(design.n_rows) if start is None else start.beta.clip(lower, upper)
-    (data, used), dual_diagonal = design.compact, problem.terms.dual_diagonal
-    terms = problem.terms._replace(penalty=problem.terms.penalty[used])
+    data, terms = design.rows_in_any_order, problem.terms
     # Rows are visited at random, so all of a row's numbers lie side by side.
     table = np.column_stack(
-        [beta, problem.targets, lower, upper, dual_diagonal, design.squared_norms]
+        [beta, problem.targets, lower, upper, terms.dual_diagonal, design.squared_norms]
     )
     monitor = Monitor(stopping, patience=100)
 
-    weights = np.zeros(len(used)) if start is None else design.combination(beta)[used]
+    weights = design.combination(beta)
     momentum = Momentum(weights, problem.free_intercept)
     epochs = Epochs(np.flatnonzero(lower < upper), design.n_values / design.n_rows, momentum, seed)
-    products, residuals, dual_weights = design.products(data), np.empty(len(beta)), weights.copy()
+    products = products_of(data, is_small=False)
+    residuals, dual_weights = np.empty(design.n_rows), np.empty(design.size)
     visit = partial(_visit, data, table, terms.epsilon, weights)
     while True:
         beta = table[:, _BETA].copy()
         found = _evaluate(products, terms, momentum.centre, residuals, beta, dual_weights)
         if solution := monitor.check(momentum.centre, beta, found, epochs.count):
-            all_weights = np.zeros(design.size)
-            all_weights[used] = solution.weights
-            return replace(solution, weights=all_weights)
+            return solution
         epochs.run_round(visit, stopping.iterations_left(epochs.count))
 
 
@@ -101,9 +99,9 @@ def _visit(
         order[kept] = row
         kept += 1
         if up > 0:
-            new = min(beta + up / curvature, 0.0 if beta < 0 < epsilon else upper, upper)
+            new = min(beta + up / curvature, 0.0 if beta < 0 and epsilon > 0 else upper)
         elif down > 0:
-            new = max(beta - down / curvature, 0.0 if min(beta, epsilon) > 0 else lower, lower)
+            new = max(beta - down / curvature, 0.0 if beta > 0 and epsilon > 0 else lower)
         else:
             continue
         worst = max(worst, max(up, down))

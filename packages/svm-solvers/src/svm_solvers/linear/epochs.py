@@ -36,7 +36,7 @@ class Epochs:
     @property
     def count(self) -> int:
         """The work so far, in whole passes."""
-        return -(-self._visits // max(len(self._rows), 1))
+        return math.ceil(self._visits / max(len(self._rows), 1))
 
     def run_round(self, visit: Visit, max_passes: float) -> None:
         """Work until the violation is a tenth of the first pass's, or for about ten passes."""
@@ -53,12 +53,11 @@ class Epochs:
 
     def _run_pass(self, visit: Visit, active: Indices, threshold: float) -> tuple[Indices, float]:
         shuffle(active, self._random)
-        kept, violation = visit(active[: self._step], threshold, self._momentum.damping)
+        damping = self._momentum.damping
+        kept, violation = visit(active[: self._step], threshold, damping)
         for first in range(self._step, len(active), self._step):
             checkpoint()
-            count, worst = visit(
-                active[first : first + self._step], threshold, self._momentum.damping
-            )
+            count, worst = visit(active[first : first + self._step], threshold, damping)
             active[kept : kept + count] = active[first : first + count]
             kept, violation = kept + count, max(violation, worst)
         self._momentum.end_pass(violation)

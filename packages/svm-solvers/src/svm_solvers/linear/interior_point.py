@@ -26,7 +26,7 @@ from svm_solvers.linear.design import (
     solve_in_place,
     try_to_factorise,
 )
-from svm_solvers.linear.problem import ONE_STEP, Limits, LinearProblem, LinearSolution, Monitor
+from svm_solvers.linear.problem import ONE_STEP, LinearProblem, LinearSolution, Monitor, StepLimits
 from svm_solvers.linear.terms import Terms, fill_residuals, objectives
 from svm_solvers.stopping import Stopping
 
@@ -36,7 +36,7 @@ _BETA, _FACTOR, _SPARE = range(3)  # the rows of `by_row`
 _TO_THE_BOUNDARY = 0.995  # A full step would leave the interior.
 
 
-class _State(NamedTuple):
+class _InteriorState(NamedTuple):
     rows: Indices  # of each constraint
     signed_costs: Floats
     point: Floats
@@ -66,7 +66,7 @@ def interior_point(problem: LinearProblem, stopping: Stopping) -> LinearSolution
         limits = ONE_STEP
 
 
-def _start(problem: LinearProblem) -> _State:
+def _start(problem: LinearProblem) -> _InteriorState:
     both_sides = np.column_stack([problem.up, -problem.down]).ravel()
     sides = np.flatnonzero(both_sides != 0)
     rows, signed_costs = sides // 2, both_sides[sides]
@@ -76,12 +76,12 @@ def _start(problem: LinearProblem) -> _State:
     point[_SURPLUS] = offset - np.minimum(shortfalls, 0.0)
     point[_SLACK] = offset + np.maximum(shortfalls, 0.0)
     by_row, (weights, change) = np.empty((3, len(problem.up))), np.zeros((2, problem.design.size))
-    return _State(rows, signed_costs, point, step, by_constraint, by_row, weights, change)
+    return _InteriorState(rows, signed_costs, point, step, by_constraint, by_row, weights, change)
 
 
 @compiled_loop
 def _iterate(
-    products: Products, terms: Terms, state: _State, factor: Floats, limits: Limits
+    products: Products, terms: Terms, state: _InteriorState, factor: Floats, limits: StepLimits
 ) -> tuple[int, float, float]:
     """Take steps without Python while all goes well; return their number and both objectives."""
     n_steps, has_step = 0, limits.has_step
@@ -99,7 +99,7 @@ def _iterate(
 
 
 @inlined_sum
-def _evaluate(products: Products, terms: Terms, state: _State) -> tuple[float, float]:
+def _evaluate(products: Products, terms: Terms, state: _InteriorState) -> tuple[float, float]:
     """Work out β and the rows' factors in the square system; return both objectives."""
     beta, factors, residuals = state.by_row[_BETA], state.by_row[_FACTOR], state.by_row[_SPARE]
     point, table = state.point, state.by_constraint
@@ -118,7 +118,7 @@ def _evaluate(products: Products, terms: Terms, state: _State) -> tuple[float, f
 
 
 @inlined_sum
-def _take_step(products: Products, terms: Terms, state: _State, factor: Floats) -> None:
+def _take_step(products: Products, terms: Terms, state: _InteriorState, factor: Floats) -> None:
     """Take the predictor's and then the corrector's direction, and step along the second."""
     point, step, change = state.point, state.step, state.change
     target = length = 0.0
@@ -154,7 +154,7 @@ def _linearise(point: Floats, step: Floats, target: float, table: Floats) -> Non
 
 
 @inlined_sum
-def _find_moves(products: Products, terms: Terms, state: _State, factor: Floats) -> None:
+def _find_moves(products: Products, terms: Terms, state: _InteriorState, factor: Floats) -> None:
     """Solve for the change of the weights, and the move that it gives each margin."""
     by_row, table, costs = state.by_row[_SPARE], state.by_constraint, state.signed_costs
     for row in range(len(by_row)):

@@ -4,6 +4,9 @@ Each pass works on the problem with a proximal term that ties w to its value aft
 the `centre`. That makes w = damping × Σ β x + (1 − damping) × centre, so a change of β moves w less
 and can be that much larger. The optimum is the same. An unpenalised intercept has the proximal
 term alone, which frees the β from their constraint Σβ = 0 within a pass.
+
+Without momentum, text takes 2.4 times as many passes at C = 100, and 3.3 times with the hinge at
+C = 1.
 """
 
 import math

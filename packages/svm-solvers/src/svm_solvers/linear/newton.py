@@ -23,7 +23,7 @@ from svm_solvers.linear.design import (
     try_to_factorise,
 )
 from svm_solvers.linear.hessian import Hessian
-from svm_solvers.linear.problem import ONE_STEP, Limits, LinearProblem, LinearSolution, Monitor
+from svm_solvers.linear.problem import ONE_STEP, LinearProblem, LinearSolution, Monitor, StepLimits
 from svm_solvers.linear.terms import Terms, fill_residuals, objectives
 from svm_solvers.stopping import Stopping
 
@@ -42,7 +42,7 @@ class _Loss(NamedTuple):
     epsilon: float
 
 
-class _State(NamedTuple):
+class _NewtonState(NamedTuple):
     weights: Floats
     descent: Floats  # minus the gradient
     direction: Floats
@@ -75,7 +75,7 @@ def newton(
             sharpness = min(_SHARPEN * sharpness, _SHARPEST)
             shift = state.beta / np.where(curvature > 0, sharpness * curvature, 1.0)
             loss = loss._replace(curvature=sharpness * curvature, shift=shift)
-            limits, is_solved = Limits(False, 0, 0.0), False
+            limits, is_solved = StepLimits(False, 0, 0.0), False
             continue
         with np.errstate(all="ignore"):
             accuracy = min(0.1, monitor.relative_gap**0.25)
@@ -84,17 +84,17 @@ def newton(
         limits = ONE_STEP
 
 
-def _start(problem: LinearProblem, start: LinearSolution | None) -> _State:
+def _start(problem: LinearProblem, start: LinearSolution | None) -> _NewtonState:
     design = problem.design
     weights, descent, direction = np.zeros((3, design.size))
     if start is not None:
         weights[:] = as_vector(start.weights, design.size)
     residuals, beta, curvatures, moves = np.zeros((4, design.n_rows))
     factor = np.empty((design.size, design.size) if design.is_small else (0, 0))
-    return _State(weights, descent, direction, residuals, beta, curvatures, moves, factor)
+    return _NewtonState(weights, descent, direction, residuals, beta, curvatures, moves, factor)
 
 
-def _is_solved(state: _State, gap: float) -> bool:
+def _is_solved(state: _NewtonState, gap: float) -> bool:
     """Whether more of the gap comes from rounding the corners than from the rounded problem."""
     gain = 0.5 * (state.descent * state.direction).sum()
     gradient_norm = np.square(state.descent).sum()
@@ -104,7 +104,7 @@ def _is_solved(state: _State, gap: float) -> bool:
 
 @compiled_loop
 def _iterate(
-    products: Products, terms: Terms, loss: _Loss, state: _State, limits: Limits
+    products: Products, terms: Terms, loss: _Loss, state: _NewtonState, limits: StepLimits
 ) -> tuple[int, float, float]:
     """Take steps without Python while all goes well; return their number and both objectives."""
     weights, descent, direction, residuals, beta, curvatures, moves, factor = state
@@ -134,7 +134,7 @@ def _iterate(
 
 
 @inlined_sum
-def _line_search(penalty: Floats, loss: _Loss, state: _State) -> float:
+def _line_search(penalty: Floats, loss: _Loss, state: _NewtonState) -> float:
     """Find the zero of the derivative along the direction: Newton's method, kept in a bracket."""
     direction = state.direction
     slope = curvature = 0.0
@@ -154,7 +154,7 @@ def _line_search(penalty: Floats, loss: _Loss, state: _State) -> float:
 
 
 @inlined_sum
-def _differentiate(loss: _Loss, state: _State, length: float) -> tuple[float, float]:
+def _differentiate(loss: _Loss, state: _NewtonState, length: float) -> tuple[float, float]:
     """Set β and its derivative at `residuals − length × moves`; return their sums along `moves`."""
     curvature, shift, lower, upper, epsilon = loss
     _, _, _, residuals, beta, curvatures, moves, _ = state

@@ -5,6 +5,7 @@ drawn rows that miss their margin. To make a step cost only those rows' non-zero
 `scale × direction`, and the sum of the iterates as `scale_sum × direction − correction`.
 """
 
+import math
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import NamedTuple
@@ -87,12 +88,12 @@ def pegasos(
     calls = np.arange(0, n_steps, max(1, int(_VALUES_PER_CALL / values_per_step)))
     draws = _ShuffledRows(design.n_rows, seed)
     gains = signs * factors / (regularisation * batch_size)
-    run = _Run(design.squared_norms, gains, squared_radius, direction, correction, state)
+    run = _PegasosState(design.squared_norms, gains, squared_radius, direction, correction, state)
 
     def result_after(steps: int) -> Floats:
         if steps <= unaveraged:
-            return state[_SCALE] * direction  # type: ignore[no-any-return]
-        return (state[_SCALE_SUM] * direction - correction) / (steps - unaveraged)  # type: ignore[no-any-return]
+            return float(state[_SCALE]) * direction
+        return (float(state[_SCALE_SUM]) * direction - correction) / (steps - unaveraged)
 
     objectives = []
     for first, last in pairwise(np.unique([*calls, *recorded, unaveraged, n_steps]).tolist()):
@@ -107,7 +108,7 @@ def pegasos(
     return PegasosResult(mean, final, before + n_steps, before + recorded, np.array(objectives))
 
 
-class _Run(NamedTuple):
+class _PegasosState(NamedTuple):
     squared_norms: Floats
     gains: Floats  # each row's y / λ, times its weight in a batch
     squared_radius: float
@@ -125,16 +126,15 @@ class _ShuffledRows:
 
     def take(self, count: int) -> Indices:
         if count > len(self._left):
-            passes = np.tile(
-                np.arange(self._n_rows), (-((len(self._left) - count) // self._n_rows), 1)
-            )
+            n_passes = math.ceil((count - len(self._left)) / self._n_rows)
+            passes = np.tile(np.arange(self._n_rows), (n_passes, 1))
             self._left = np.append(self._left, self._random.permuted(passes, axis=1))
         taken, self._left = self._left[:count], self._left[count:]
         return taken
 
 
 @compiled_loop
-def _steps(data: Rows, run: _Run, batches: Indices, t: int, averaging: bool) -> None:
+def _steps(data: Rows, run: _PegasosState, batches: Indices, t: int, averaging: bool) -> None:
     squared_norms, gains, squared_radius, direction, correction, state = run
     scale, scale_sum, squared_norm = state[_SCALE], state[_SCALE_SUM], state[_SQUARED_NORM]
     for batch in batches:
@@ -151,7 +151,8 @@ def _steps(data: Rows, run: _Run, batches: Indices, t: int, averaging: bool) -> 
                 batch[misses] = row
                 misses += 1
         t += 1
-        scale *= 1.0 - 1.0 / t if t > 1 else 1.0
+        if t > 1:
+            scale *= 1.0 - 1.0 / t
         for row in batch[:misses]:
             x, factor = fetch(data, row), gains[row] / (t * scale)
             if squared_radius < np.inf:
@@ -162,5 +163,6 @@ def _steps(data: Rows, run: _Run, batches: Indices, t: int, averaging: bool) -> 
                 add_row(data, x, scale_sum * factor, correction)
         if scale * scale * squared_norm > squared_radius:
             scale = (squared_radius / squared_norm) ** 0.5
-        scale_sum += scale * averaging
+        if averaging:
+            scale_sum += scale
     state[_SCALE], state[_SCALE_SUM], state[_SQUARED_NORM] = scale, scale_sum, squared_norm

@@ -52,7 +52,7 @@ class LinearProblem:
     def terms(self) -> Terms:
         """The same problem, for compiled loops."""
         penalty = np.ones(self.design.size)
-        penalty[-1] = not self.free_intercept
+        penalty[-1] = 0.0 if self.free_intercept else 1.0
         dual_diagonal = np.zeros(len(self.targets))
         if self.squared:
             costs = np.maximum(self.up, self.down)
@@ -123,7 +123,7 @@ class LinearSolution:
         return self.duality_gap / self.objective if self.duality_gap else 0.0
 
 
-class Limits(NamedTuple):
+class StepLimits(NamedTuple):
     """How far a compiled loop may go before Python checks on it."""
 
     has_step: bool  # whether Python has prepared the first step
@@ -131,7 +131,7 @@ class Limits(NamedTuple):
     gap: float
 
 
-ONE_STEP = Limits(True, 1, 0.0)
+ONE_STEP = StepLimits(True, 1, 0.0)
 
 
 class Monitor:
@@ -144,11 +144,11 @@ class Monitor:
         self.relative_gap = math.inf
 
     @property
-    def limits(self) -> Limits:
+    def limits(self) -> StepLimits:
         """The limits of a solver's first run without a `check`."""
         iterations = 0 if self._stopping.is_overdue else self._stopping.iterations_left(0)
         gap = float(max(self._stopping.tol, _UNCHECKED_GAP))
-        return Limits(False, int(min(_UNCHECKED_ITERATIONS, iterations)), gap)
+        return StepLimits(False, int(min(_UNCHECKED_ITERATIONS, iterations)), gap)
 
     def check(
         self, weights: Floats, beta: Floats, objectives: tuple[float, float], n_iter: int

@@ -44,9 +44,10 @@ def objectives(
     """
     targets, ups, downs, dual_diagonal, penalty, epsilon, squared = terms
     positive = negative = primal = dual = 0.0
-    for row in range(0 if penalty[len(penalty) - 1] else len(beta)):
-        positive += beta[row] if beta[row] > 0 else 0.0
-        negative -= beta[row] if beta[row] < 0 else 0.0
+    if penalty[len(penalty) - 1] == 0:
+        for row in range(len(beta)):
+            positive += beta[row] if beta[row] > 0 else 0.0
+            negative -= beta[row] if beta[row] < 0 else 0.0
     keep_positive = negative / positive if positive > negative else 1.0
     keep_negative = positive / negative if negative > positive else 1.0
 
@@ -55,7 +56,8 @@ def objectives(
         excess = abs(residual) - epsilon
         excess = 0.0 if excess < 0 else excess
         primal += (up if residual > 0 else down) * excess * (excess if squared else 1.0)
-        own = residuals[row] = beta[row] * (keep_positive if beta[row] > 0 else keep_negative)
+        own = beta[row] * (keep_positive if beta[row] > 0 else keep_negative)
+        residuals[row] = own
         dual += own * (targets[row] - 0.5 * dual_diagonal[row] * own) - epsilon * abs(own)
 
     combine(products, residuals, dual_weights)

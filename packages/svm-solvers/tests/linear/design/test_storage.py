@@ -2,6 +2,7 @@
 
 import copy
 import pickle
+from itertools import pairwise
 
 import numpy as np
 import pytest
@@ -57,3 +58,13 @@ def test_a_copy_of_a_design_reads_its_own_data(duplicate):
     twin = duplicate(Design(X))
     X[:] = 0
     assert (twin.times(np.ones(21)) == 21).all()
+
+
+def test_a_matrix_that_was_refilled_in_another_order_is_sorted_again(data):
+    X, _ = data(200, 100, 0.05)
+    expected = products(Design(X.copy()))
+    assert X.has_canonical_format  # SciPy now remembers this.
+    for first, last in pairwise(X.indptr):
+        for entries in X.indices, X.data:
+            entries[first:last] = entries[first:last][::-1].copy()
+    assert_array_equal(products(Design(X)), expected)

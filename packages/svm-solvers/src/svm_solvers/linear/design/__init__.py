@@ -2,7 +2,13 @@
 
 from svm_solvers.linear.design.matrix import MAX_FACTORISED, Design, as_vector
 from svm_solvers.linear.design.normal_equations import factorise, solution_of, solve_in_place
-from svm_solvers.linear.design.products import Products, combine, multiply, try_to_factorise
+from svm_solvers.linear.design.products import (
+    Products,
+    combine,
+    multiply,
+    products_of,
+    try_to_factorise,
+)
 from svm_solvers.linear.design.rows import (
     Columns,
     Row,
@@ -31,6 +37,7 @@ __all__ = [
     "multiply",
     "prefetch_rows",
     "prefetch_weights",
+    "products_of",
     "row_dot",
     "solution_of",
     "solve_in_place",

@@ -68,10 +68,8 @@ def add_outer_products(data: Rows, factors: Floats, first: int, last: int, total
         if factor != 0:
             at, _, length = fetch(data, row)
             for k in range(length):
-                plain[count, k], scaled[count, k] = (
-                    data.values[at + k],
-                    factor * data.values[at + k],
-                )
+                value = data.values[at + k]
+                plain[count, k], scaled[count, k] = value, factor * value
             plain[count, length], scaled[count, length] = data.bias, factor * data.bias
             count += 1
         if count == _BLOCK_ROWS or row == last - 1:

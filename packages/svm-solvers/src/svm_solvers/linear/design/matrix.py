@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
-from svm_kernels.arrays import Floats, Indices, Matrix, read_only
+from svm_kernels.arrays import Floats, Indices, Matrix
 from svm_runtime import cached_property, checkpoint, map_in_threads
 
 from svm_solvers.linear.design import dense_passes, sparse_passes
@@ -17,11 +17,7 @@ from svm_solvers.linear.design.products import (
     products_of,
 )
 from svm_solvers.linear.design.rows import Columns, Rows, for_this_thread, rows_of
-from svm_solvers.linear.design.storage import (
-    for_random_access,
-    renumbered_features,
-    stored_form,
-)
+from svm_solvers.linear.design.storage import for_random_access, stored_form
 
 MAX_FACTORISED = 5000  # A square matrix of this size takes 200 MB.
 # Work is counted in steps of a scalar loop, which take about a nanosecond each.
@@ -31,7 +27,6 @@ _SMALL_WORK = 400_000  # a few times Python's share of an iteration
 _PIECE_WORK, _MOST_PIECES, _LARGEST_SHARED_OUT = 250_000, 8, 1000
 _BETWEEN_INTERRUPTS = 100_000_000  # so that Python sees Ctrl-C in time
 _NARROW = 25  # Coordinate descent seldom beats ten factorisations of this many passes each.
-_CACHED_FEATURES = 2**15  # The weights of so few stay in the cache in any order.
 _FAR, _SAMPLE_ROWS = 1e-4, 8  # At this spread, XᵀX has lost half of its digits.
 _ROW_WORK, _CALL_WORK = 10, 20_000  # the fixed costs of a pass over the data
 
@@ -62,9 +57,9 @@ class Design:
         """The rows, for one thread's compiled loops."""
         return for_this_thread(self._rows)
 
-    def products(self, data: Rows | None = None) -> Products:
-        """Return the passes of a Newton-type method; or over `data`, only Xw and Xᵀβ."""
-        return products_of(data or self.rows, data is None and self.is_small)
+    def products(self) -> Products:
+        """Return the passes of a Newton-type method, for one thread."""
+        return products_of(self.rows, self.is_small)
 
     def times(self, weights: Floats) -> Floats:
         """Return the decision value of every row."""
@@ -99,23 +94,15 @@ class Design:
         return reduce(np.add, map_in_threads(add_up, range(count), self.n_threads))
 
     @property
-    def compact(self) -> tuple[Rows, Indices]:
-        """The rows, for visits in random order, and where each of their weights belongs.
-
-        Wide sparse data loses its empty columns, and has its commonest features first, which keeps
-        their weights in the CPU's cache.
-        """
-        _, data, used = self._compact
-        return for_this_thread(data), used
+    def rows_in_any_order(self) -> Rows:
+        """Like `rows`, but quick to visit at random. That may take a copy of X in its own type."""
+        _, data = self._gathered
+        return for_this_thread(data)
 
     @cached_property
-    def _compact(self) -> tuple[Matrix, Rows, Indices]:
-        if self.is_sparse and self.size > min(_CACHED_FEATURES, self.n_values // 4):
-            features, used = renumbered_features(self.X)
-            data = self._rows._replace(features=read_only(features))
-            return self.X, data, np.append(used, self.size - 1)
+    def _gathered(self) -> tuple[Matrix, Rows]:
         X = for_random_access(self.X)
-        return X, self._rows if X is self.X else rows_of(X, self.bias), np.arange(self.size)
+        return X, self._rows if X is self.X else rows_of(X, self.bias)
 
     def of_rows(self, rows: Indices) -> "Design":
         """Return the design of these rows alone, which are distinct and ascending."""
@@ -182,7 +169,7 @@ class Design:
         """
         if self.is_sparse:
             return False
-        sample = self.X[:: -(-self.n_rows // _SAMPLE_ROWS)].astype(np.float64, order="C")
+        sample = self.X[:: math.ceil(self.n_rows / _SAMPLE_ROWS)].astype(np.float64, order="C")
         spreads = np.abs(sample - sample[0]).sum(axis=0) / len(sample)
         is_far = (spreads > 0) & (spreads < _FAR * np.abs(sample[0]))
         return bool(np.count_nonzero(is_far) > 1)

@@ -9,14 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 from svm_kernels.arrays import Floats
-from svm_runtime import (
-    REORDER,
-    Callback,
-    call_at,
-    compiled_loop,
-    compiled_with,
-    inlined,
-)
+from svm_runtime import REORDER, Callback, call_at, compiled_loop, compiled_with, inlined
 
 from svm_solvers.linear.design import dense_passes, sparse_passes
 from svm_solvers.linear.design.normal_equations import factorise_in_place
@@ -35,8 +28,7 @@ class Products(NamedTuple):
 
 def products_of(data: Rows, is_small: bool) -> Products:
     """Look up the passes, which compiles those that are new."""
-    multiply, combine, outer, factorise = _addresses(data.is_sparse, is_small)
-    return Products(data, multiply, combine, outer, factorise)
+    return Products(data, *_addresses(data.is_sparse, is_small))
 
 
 @cache

@@ -93,9 +93,10 @@ def fetch(data: Rows, row: int) -> Row:
 def fetch_four(data: Rows, row: int) -> tuple[np.uint64, np.uint64, np.uint64, np.uint64]:
     """Do as `fetch` does, for dense rows from this one on; return where they start in `values`."""
     length, left = data.starts[1], len(data.starts) - 1 - row
-    for k in range((4 if left > 4 else left) if data.converter else 0):
-        source, target = data.source + data.stride * (row + k), data.target + 8 * length * k
-        call_at(data.converter, (source, data.step, length, target))
+    if data.converter:
+        for k in range(4 if left > 4 else left):
+            source, target = data.source + data.stride * (row + k), data.target + 8 * length * k
+            call_at(data.converter, (source, data.step, length, target))
     a = 0 if data.converter else row * length
     b = a + length * (left > 1)
     c = b + length * (left > 2)
@@ -119,8 +120,10 @@ def _sparse_dot(data: Rows, x: Row, weights: Floats) -> float:
     """Two plain sums. Left to itself LLVM uses vector gathers, which many CPUs do slowly."""
     values, features, (at, start, length) = data.values, data.features, x
     one = np.uint64(1)
-    first, second = values[at] * weights[features[start]] if length & one else 0.0, 0.0
-    for k in range(length & one, length, np.uint64(2)):
+    first, second, n_odd = 0.0, 0.0, length & one
+    if n_odd:
+        first = values[at] * weights[features[start]]
+    for k in range(n_odd, length, np.uint64(2)):
         first += values[at + k] * weights[features[start + k]]
         second += values[at + k + one] * weights[features[start + k + one]]
     return first + second

@@ -11,7 +11,6 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 from svm_kernels.arrays import (
-    Indices,
     Matrix,
     as_rows,
     is_mapped,
@@ -51,23 +50,6 @@ def for_random_access(X: Matrix) -> Matrix:
         return X
     kind = _narrowest_type(X)
     return X if kind.itemsize == 8 and is_mapped(X) else np.ascontiguousarray(X, kind)
-
-
-def renumbered_features(X: Matrix) -> tuple[NDArray[np.uint32], Indices]:
-    """Number the features that occur, commonest first; return X's new indices and the old ones."""
-    step = max(_VALUES_PER_BLOCK, X.shape[1])
-    blocks = [slice(first, first + step) for first in range(0, len(X.indices), step)]
-    counts = np.zeros(X.shape[1], np.int64)
-    for block in blocks:
-        counts += np.bincount(X.indices[block], minlength=len(counts))
-    used = np.flatnonzero(counts != 0)
-    rarity = np.log2(X.shape[0] / counts[used]).astype(np.int8)
-    used = used[np.argsort(rarity, kind="stable")]
-    numbers, features = np.empty(len(counts), np.uint32), np.empty(len(X.indices), np.uint32)
-    numbers[used] = np.arange(len(used))
-    for block in blocks:
-        numbers.take(X.indices[block], out=features[block], mode="clip")
-    return features, used
 
 
 def _readable(values: NDArray[Any]) -> NDArray[Any]:

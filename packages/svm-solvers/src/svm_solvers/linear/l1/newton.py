@@ -3,6 +3,9 @@
 It takes the features that are in use or want to be, and minimises the loss's quadratic model over
 them, ½ ΔᵀHΔ − slopesᵀΔ + ‖w + Δ‖₁. Over few features H is a small matrix, so the many sweeps that
 correlated features need never touch the data. Over many, `matrix_free` does without it.
+
+On narrow data (a9a and cod-rna), a fit without the matrix takes three to five times as long, and
+one by coordinate descent alone 2.6 to 37 times.
 """
 
 import numpy as np
@@ -43,9 +46,11 @@ def newton_step(problem: LinearProblem, point: Point, gap: float) -> Floats:
     if is_no_worse(1.0):
         return new
     short, long = _bracket_minimum(problem.terms, weights, direction, point.residuals, moves)
+    if short == 0:
+        return weights
     # A step that ends short of the minimum leaves rows just outside the margin, where they block
     # the next one. The long one takes them in.
-    return weights + (long if is_no_worse(long) else short) * direction if short else weights
+    return weights + (long if is_no_worse(long) else short) * direction
 
 
 def _choose_features(weights: Floats, slopes: Floats, penalty: Floats) -> Indices:

@@ -36,7 +36,8 @@ def point_at(problem: LinearProblem, weights: Floats, beta: Floats | None = None
     if problem.free_intercept:  # Σβ must be 0.
         positive, negative = beta[beta > 0].sum(), -beta[beta < 0].sum()
         common = min(positive, negative)
-        beta = beta * (np.where(beta > 0, common / positive, common / negative) if common else 0.0)
+        kept = np.where(beta > 0, common / positive, common / negative) if common else 0.0
+        beta = beta * kept
         feasible_slopes = design.combination(beta)
     feasible = np.empty(len(beta))
     dual = _dual_objective(terms, beta, feasible_slopes, feasible)
@@ -50,7 +51,8 @@ def primal_objective(terms: Terms, weights: Floats, residuals: Floats, curvature
     for row in range(len(residuals)):
         residual, up, down = residuals[row], terms.up[row], terms.down[row]
         cost = up if residual > 0 else down
-        total, curvatures[row] = total + cost * residual * residual, 2 * cost
+        total += cost * residual * residual
+        curvatures[row] = 2 * cost
     for k in range(len(weights)):
         total += terms.penalty[k] * abs(weights[k])
     return total

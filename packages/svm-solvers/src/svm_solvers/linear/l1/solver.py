@@ -15,6 +15,7 @@ _TINY = 20_000  # values, up to which a Newton step's time is mostly Python's
 # the gap has not fallen to this share since the last review.
 _FIRST_PASSES, _FIRST_VALUES, _GOOD_FALL = 100, 400_000, 0.05
 # With this many rows for each feature, Newton's few steps take about as long as this many rounds.
+# Without that limit, iris takes 1.3 to 2 times as long.
 _TALL, _TALL_ROUNDS = 20, 3
 # With fewer rows for each feature the classes are nearly separable, and Newton's steps short.
 _SQUARISH = 3
@@ -33,7 +34,7 @@ def l1_coordinate_descent(
     """
     if not problem.squared or problem.epsilon:
         raise ValueError("The L1 penalty goes with the squared hinge only.")
-    design, run = problem.design, _Run(problem, stopping)
+    design, run = problem.design, _L1Run(problem, stopping)
     weights = as_vector(start.weights, design.size).copy() if start else np.zeros(design.size)
     with np.errstate(all="ignore"):
         point = run.visit(weights)
@@ -45,7 +46,7 @@ def l1_coordinate_descent(
     return run.solution or run.monitor.solution(run.n_iter, StopReason.PRECISION)
 
 
-class _Run:
+class _L1Run:
     """Shows each point to a `Monitor`, and holds the solution once there is one."""
 
     def __init__(self, problem: LinearProblem, stopping: Stopping) -> None:
