@@ -1,3 +1,4 @@
+import math
 import multiprocessing
 import sys
 
@@ -8,8 +9,9 @@ from svm_runtime import cores, thread_count, usable_cores
 
 @pytest.fixture
 def eight_cores(monkeypatch):
-    """A container's quota of eight cores, in a process that has not started Dask."""
+    """Eight cores, in a process that has not started Dask."""
     monkeypatch.setattr(joblib, "cpu_count", lambda: 8)
+    monkeypatch.setattr(cores, "allowed_cores", lambda: math.inf)
     monkeypatch.setattr(cores, "_share_at_import", "")
     monkeypatch.delenv("OMP_NUM_THREADS", raising=False)
     monkeypatch.delenv("MALLOC_TRIM_THRESHOLD_", raising=False)
@@ -33,6 +35,12 @@ def test_n_jobs_counts_as_in_joblib(eight_cores, monkeypatch):
     assert thread_count(None) == 2
     with pytest.raises(ValueError, match="n_jobs"):
         thread_count(0)
+
+
+@pytest.mark.parametrize(("quota", "expected"), [(0.2, 1), (2.5, 3), (64, 8)])
+def test_a_quota_is_rounded_up_to_whole_cores(eight_cores, monkeypatch, quota, expected):
+    monkeypatch.setattr(cores, "allowed_cores", lambda: quota)
+    assert usable_cores() == expected
 
 
 @pytest.mark.parametrize(("users_own", "expected"), [("", 8), ("1", 1)])

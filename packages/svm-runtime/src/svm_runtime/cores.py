@@ -1,5 +1,6 @@
 """How many threads this process should use."""
 
+import math
 import multiprocessing
 import os
 import sys
@@ -8,6 +9,7 @@ from numbers import Integral
 
 import joblib
 
+from svm_runtime.control_groups import allowed_cores
 from svm_runtime.forks import no_fork
 
 _SHARE = "OMP_NUM_THREADS"
@@ -23,7 +25,8 @@ def usable_cores() -> int:
     affinity = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else 0
     cores = _cpu_count(affinity, os.environ.get("LOKY_MAX_CPU_COUNT"))
     share = _share_before_dask() if _has_started_dask_workers() else os.environ.get(_SHARE, "")
-    return min(cores, int(share)) if share.isdecimal() and int(share) else cores
+    has_share = share.isdecimal() and int(share) > 0
+    return min(cores, int(share)) if has_share else cores
 
 
 def thread_count(n_jobs: int | None) -> int:
@@ -36,9 +39,9 @@ def thread_count(n_jobs: int | None) -> int:
 
 
 @cache
-def _cpu_count(*_: object) -> int:
-    """joblib reads the quota from files, so it is asked again only when its other inputs change."""
-    return int(joblib.cpu_count())
+def _cpu_count(affinity: int, loky_limit: str | None) -> int:
+    """Reading files is slow, so this is kept for as long as joblib's other inputs stay the same."""
+    return math.ceil(min(int(joblib.cpu_count()), allowed_cores()))  # joblib sees one group only.
 
 
 def _has_started_dask_workers() -> bool:
