@@ -1,16 +1,15 @@
 """The decorators through which every loop of the project is compiled."""
 
 import hashlib
-import sys
 from collections.abc import Callable
 from functools import cache, partial
-from pathlib import Path
 from typing import Any, Protocol, TypeVar, cast
 
 import numba
 from numba.types import unliteral
 
 from svm_runtime.short_code import ShortCode
+from svm_runtime.store import numba_internals
 from svm_runtime.store.cpu import cpu_level
 from svm_runtime.store.fingerprint import fingerprint
 
@@ -32,13 +31,6 @@ _SETTINGS = (
     "USING_SVML",
 )
 
-try:
-    from svm_runtime.store import numba_internals
-
-    HAS_STORE = True
-except (AttributeError, ImportError):
-    HAS_STORE = False
-
 # Every function that is compiled on its own, as opposed to inlined, by module and name.
 COMPILED_FUNCTIONS: dict[str, Any] = {}
 
@@ -56,11 +48,8 @@ def compiled_with(**options: Any) -> Decorator:
     def decorate(function: Function, /) -> Function:
         while (name := f"{function.__module__}.{function.__qualname__}") in COMPILED_FUNCTIONS:
             function.__qualname__ += "_"  # One factory has made several.
-        if HAS_STORE:
-            dispatcher = numba_internals.jit(function, options)
-            numba_internals.attach_store(dispatcher, partial(entry_name, dispatcher))
-        else:
-            dispatcher = _with_numbas_cache(function, options)
+        dispatcher = numba_internals.jit(function, options)
+        numba_internals.attach_store(dispatcher, partial(entry_name, dispatcher))
         COMPILED_FUNCTIONS[name] = dispatcher
         return cast(Function, dispatcher)
 
@@ -80,36 +69,11 @@ def _digest(part: object) -> str:
     return fingerprint(part, numba_internals.overloads_in)
 
 
-def _with_numbas_cache(function: Any, options: dict[str, Any]) -> Any:
-    """Numba's cache watches one file, so the name gains a digest of the packages' sources."""
-    if numba.config.DISABLE_JIT:
-        return _refuse_without_jit
-    for package in "svm_runtime", function.__module__.partition(".")[0]:
-        function.__qualname__ += f"_{_package_digest(package)}"
-    try:
-        return numba.njit(cache=True, **options)(function)
-    except RuntimeError:  # There is no writable folder for the cache.
-        return numba.njit(**options)(function)
-
-
-def _refuse_without_jit(*_: object) -> None:
-    raise RuntimeError("Wide Margin's vector code must be compiled. Unset NUMBA_DISABLE_JIT.")
-
-
-@cache
-def _package_digest(package: str) -> str:
-    folders = getattr(sys.modules.get(package), "__path__", [])
-    files = sorted(file for folder in folders for file in Path(folder).rglob("*.py"))
-    return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()[:8]
-
-
 def _inlined_with(**options: Any) -> Decorator:
     """A step of a compiled function. It allocates nothing, so it need not count references."""
     options = STEP_OPTIONS | options
 
     def decorate(function: Function, /) -> Function:
-        if not HAS_STORE:
-            return cast(Function, numba.njit(**options)(function))
         step = numba_internals.jit(function, options)
         for_call = step.get_call_template
         # Numba would compile the step again for each constant that a caller passes to it.

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from numba.core import event
 
-from svm_runtime.compilation import COMPILED_FUNCTIONS, HAS_STORE, entry_name
+from svm_runtime.compilation import COMPILED_FUNCTIONS, entry_name
 from svm_runtime.store import folders
 
 
@@ -27,8 +27,6 @@ class Specialisation(NamedTuple):
 
         Return its file, and that file's place within a store.
         """
-        if not HAS_STORE:
-            raise OSError("This version of Numba cannot store machine code for other machines.")
         importlib.import_module(self.module)
         dispatcher = COMPILED_FUNCTIONS[f"{self.module}.{self.function}"]
         name = entry_name(dispatcher, self.argument_types)

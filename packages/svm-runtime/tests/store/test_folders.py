@@ -3,14 +3,11 @@
 import gzip
 import os
 import re
-import subprocess
-import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import numba
 import pytest
 from numba.core import event
-from svm_runtime import compilation
 from svm_runtime.store import folders
 
 SOURCE = """
@@ -30,10 +27,6 @@ def count_compilations(function):
 
 def entries(folder):
     return sorted(folder.glob("*/*/*"))
-
-
-def test_this_numba_has_the_parts_that_the_store_needs():
-    assert compilation.HAS_STORE
 
 
 def test_another_environment_compiles_nothing(empty_store, install):
@@ -104,12 +97,25 @@ def test_other_versions_do_not_share_code(empty_store, install, monkeypatch):
 
 def test_the_least_recently_used_entries_go_first(empty_store, monkeypatch):
     monkeypatch.setattr(folders, "MOST_BYTES", 3500)
-    for age, name in enumerate(["new", "old", "oldest but used"], start=1):
+    new, newest, old, used = (f"{name}-{'0' * 32}.gz" for name in ("new", "newest", "old", "used"))
+    for age, name in enumerate([new, old, used], start=1):
         folders.write(name, os.urandom(1000))
         os.utime(empty_store / folders.place(name), (1e9 - age, 1e9 - age))
-    assert list(folders.read("oldest but used"))
-    folders.write("newest", os.urandom(1000))
-    assert [entry.name for entry in entries(empty_store)] == ["new", "newest", "oldest but used"]
+    assert list(folders.read(used))
+    folders.write(newest, os.urandom(1000))
+    assert [entry.name for entry in entries(empty_store)] == [new, newest, used]
+
+
+def test_trimming_takes_only_the_stores_own_files(empty_store, install, monkeypatch):
+    digest, older = "0" * 32, "cpython-39-numba0.1-llvmlite0.1/z80"
+    own = [f"{older}/double-{digest}.gz", folders.place(f"{digest}.tmp")]
+    others = ["output/data/train.csv", f"output/data/rows-{digest}.gz", folders.place("notes.gz")]
+    for name in own + others:
+        (empty_store / name).parent.mkdir(parents=True, exist_ok=True)
+        (empty_store / name).write_text("content")
+    monkeypatch.setattr(folders, "MOST_BYTES", 0)
+    install(sample=SOURCE).double(1)
+    assert entries(empty_store) == sorted(empty_store / name for name in others)
 
 
 def test_a_reader_among_writers_always_finds_a_whole_entry(empty_store):
@@ -132,18 +138,3 @@ def test_code_that_a_stranger_left_in_the_default_folder_is_not_loaded(monkeypat
     monkeypatch.setattr(numba.config, "CACHE_DIR", "")
     assert folders._is_trusted(owned_by(os.geteuid()))
     assert not folders._is_trusted(owned_by(os.geteuid() + 1))
-
-
-def test_without_numbas_private_parts_its_own_cache_is_used(tmp_path):
-    (tmp_path / "sample.py").write_text(SOURCE)
-    code = """
-from numba.core.compiler import CompileResult
-rebuild = CompileResult.__dict__["_rebuild"]
-del CompileResult._rebuild
-import sample
-CompileResult._rebuild = rebuild
-assert sample.double(21) == 42
-"""
-    environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path / "cache")}
-    subprocess.run([sys.executable, "-c", code], cwd=tmp_path, env=environment, check=True)
-    assert {path.suffix for path in tmp_path.glob("cache/*/*")} == {".nbc", ".nbi"}

@@ -9,6 +9,7 @@ import contextlib
 import gzip
 import importlib.util
 import os
+import re
 import sys
 import sysconfig
 import time
@@ -26,6 +27,8 @@ from svm_runtime.store.cpu import cpu_level
 WHEEL_PACKAGE = "svm_precompiled"
 MOST_BYTES = 100 * 2**20  # room for everything, under about ten sets of versions
 _USE_RECORDED_EVERY = 3600  # seconds; marking a file on every use would be a write for each read
+# An entry, or the draft of one. Any other file in the folder is somebody else's.
+_OWN_FILE = re.compile(r"\w*-[0-9a-f]{32}\.gz|[0-9a-f]{32}\.tmp")
 
 _missing_from_wheel: list[str] = []
 _notices_given: set[str] = set()
@@ -113,10 +116,11 @@ def write(name: str, content: bytes) -> None:
 
 def _drop_least_recently_used(folder: Path) -> None:
     files = []
-    for path in folder.glob("*/*/*"):
-        with contextlib.suppress(OSError):  # Another process may be doing the same.
-            status = path.stat()
-            files.append((status.st_mtime, status.st_size, path))
+    for path in folder.glob("*-numba*-llvmlite*/*/*"):
+        if _OWN_FILE.fullmatch(path.name):
+            with contextlib.suppress(OSError):  # Another process may be doing the same.
+                status = path.stat()
+                files.append((status.st_mtime, status.st_size, path))
     total = 0
     for _, size, path in sorted(files, reverse=True):
         total += size
