@@ -2,7 +2,7 @@
 
 Run this at a release, or when a format changes, with a folder that does not exist yet:
 
-    uv run python tests/compatibility/save_models.py tests/compatibility/saved/VERSION
+    uv run python tests/compatibility/save_models.py tests/compatibility/saved/COMMIT
 """
 
 import json
@@ -24,6 +24,12 @@ METHODS = "predict", "decision_function", "predict_proba", "score_samples"
 # So tight that a fit on another CPU, or by a later solver, comes to the same answers.
 EXACT = {"tol": 1e-8}
 SEARCH = {"Cs": [0.5, 5.0], "gammas": [0.05, 0.5], "cv": 3, **EXACT}
+LIBLINEAR_FILES = {
+    "linear-svc-from-liblinear": "solver_type L2R_LR\nnr_class 3\nlabel 2 0 1\nnr_feature 2\n"
+    "bias 1\nw\n1 -1 0.25\n-0.5 0.5 0\n0.1 0.2 0.3\n",
+    "linear-svr-from-liblinear": "solver_type L2R_L2LOSS_SVR\nnr_class 2\nnr_feature 4\n"
+    "bias -1\nw\n1\n-0.5\n0.25\n2\n",
+}
 
 
 def make_data():
@@ -35,6 +41,8 @@ def make_data():
     return {
         "dense": X,
         "dense new": new,
+        "amounts": abs(X),
+        "amounts new": abs(new),
         "precomputed": X @ X.T,
         "precomputed new": new @ X.T,
         "numbers": numbers,
@@ -56,6 +64,11 @@ def models():
         "svc-precomputed": (svm.SVC(kernel="precomputed", **EXACT), "precomputed", "three"),
         "svc-warm": (svm.SVC(**warm), "dense", "three"),
         "svc-pipeline": (make_pipeline(StandardScaler(), svm.SVC(**EXACT)), "dense", "two"),
+        "svc-tanimoto": (svm.SVC(kernel="tanimoto", **EXACT), "amounts", "two"),
+        "svc-laplacian": (svm.SVC(kernel="laplacian", **calibrated), "sparse", "three"),
+        "svc-chi2": (svm.SVC(kernel="chi2", **EXACT), "amounts", "three"),
+        "svr-intersection": (svm.SVR(kernel="intersection", **EXACT), "amounts", "numbers"),
+        "svc-function": (svm.SVC(kernel=np.inner, **EXACT), "dense", "three"),
         "nu-svc": (svm.NuSVC(nu=0.4, **calibrated), "dense", "three"),
         "svr": (svm.SVR(kernel="sigmoid", gamma=0.02, **EXACT), "dense", "numbers"),
         "svr-warm": (svm.SVR(**warm), "sparse", "numbers"),
@@ -75,6 +88,10 @@ def models():
         "pegasos-partial": (svm.PegasosSVC(alpha=0.1), "dense", "three"),
         "search": (svm.SVCCV(probability=True, **SEARCH), "dense", "three"),
         "search-scorer": (svm.SVCCV(standardize=True, scoring="roc_auc", **SEARCH), "dense", "two"),
+        "search-regression": (svm.SVRCV(standardize=True, **SEARCH), "dense", "numbers"),
+        "svc-from-sklearn": (svm.SVC(**EXACT), "dense", "three"),
+        "linear-svc-from-liblinear": (svm.LinearSVC(), "dense", "three numbered"),
+        "linear-svr-from-liblinear": (svm.LinearSVR(), "dense", "numbers"),
         "svc-from-libsvm": (svm.SVC(**calibrated), "dense", "three numbered"),
         "svr-from-libsvm": (svm.SVR(**EXACT), "dense", "numbers"),
         "nu-svc-from-libsvm": (svm.NuSVC(**EXACT), "sparse", "two"),
@@ -95,6 +112,11 @@ def fitted(name, model, X, y):
         if name.endswith("-from-libsvm"):
             svm.to_libsvm(model, path)
             return svm.from_libsvm(path)
+        if name.endswith("-from-liblinear"):
+            path.write_text(LIBLINEAR_FILES[name], encoding="utf-8")
+            return svm.from_libsvm(path)
+        if name.endswith("-from-sklearn"):
+            return svm.from_sklearn(svm.to_sklearn(model))
         if name.endswith("-from-file"):
             svm.save_model(model, path)
             return svm.load_model(path)
@@ -127,7 +149,8 @@ def save_models(folder):
         model = fitted(name, model, X, y)
         (folder / f"{name}.pickle").write_bytes(pickle.dumps(model))
         joblib.dump(model, folder / f"{name}.joblib")
-        svm.save_model(model, folder / f"{name}.svm")
+        if not name.endswith("-function"):  # A model file holds no code.
+            svm.save_model(model, folder / f"{name}.svm")
         record = {"rows": rows, "labels": labels, "answers": answers(model, new)}
         record["attributes"] = attributes(model)
         if name.endswith("-warm"):

@@ -1,6 +1,6 @@
 """Pickles and model files of every release load whole, and go on working.
 
-`save_models.py` wrote each folder of `saved/` with the release that it is named after. Those files
+`save_models.py` wrote each folder of `saved/` with the commit that it is named after. Those files
 are never written again.
 """
 
@@ -79,8 +79,9 @@ def test_it_has_the_same_answers_and_attributes(path):
 def test_it_can_be_saved_again(path, tmp_path):
     saved = Saved(path)
     saved.assert_answers(pickle.loads(pickle.dumps(saved.model)))
-    save_model(saved.model, tmp_path / "again.svm")
-    saved.assert_answers(load_model(tmp_path / "again.svm"))
+    if not path.stem.endswith("-function"):
+        save_model(saved.model, tmp_path / "again.svm")
+        saved.assert_answers(load_model(tmp_path / "again.svm"))
 
 
 @each_file("*.joblib")
@@ -92,7 +93,7 @@ def test_it_can_be_shown_cloned_and_fitted_again(path):
     refitted = saved.model.fit(saved.X, saved.y).predict(saved.new)
     assert_same(refitted, fresh.predict(saved.new).tolist(), "predict", REFITTING)
     lost = {name for name in saved.record["attributes"] if not hasattr(fresh, name)}
-    assert lost <= {"label_order_"}  # Only a model read from LIBSVM's format has it.
+    assert lost <= {"label_order_", "zero_based_"}  # Only a model from LIBSVM's format has them.
 
 
 @each_file("*-warm.*")
@@ -109,3 +110,10 @@ def test_a_warm_start_goes_on_from_the_saved_solution(path):
 def test_partial_fit_goes_on_from_the_saved_step(path):
     saved = Saved(path)
     saved.assert_answers(saved.model.partial_fit(saved.X, saved.y), "after another pass")
+
+
+@each_file("*-warm.pickle")
+def test_its_new_pickle_names_no_solver(path):
+    saved = Saved(path)
+    for model in saved.model, clone(saved.model).fit(saved.X, saved.y):
+        assert b"svm_solvers" not in pickle.dumps(model)
