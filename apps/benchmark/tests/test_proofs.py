@@ -76,7 +76,7 @@ def test_the_linear_bound_is_tight_and_never_above_the_optimum(loss, width, n_cl
     X = sparse.hstack([X / 3, sparse.random(len(X), width, 0.02, random_state=0)], format="csr")
     best = svm.LinearSVC(loss=loss, tol=1e-9, max_iter=10**6, random_state=0).fit(X, y)
     worse = copy.deepcopy(best)
-    worse.coef_ *= 0.7
+    worse.coef_ = 0.7 * worse.coef_
     good, bad = prove_linear_fits({"best": best, "worse": worse}, X, y).values()
     assert -1e-12 < good.above_optimum < 1e-6
     assert bad.above_optimum == pytest.approx(bad.objective / good.objective - 1, abs=1e-5)

@@ -22,7 +22,7 @@ def test_the_objective_is_the_one_that_the_solver_proves(seed):
     trial = draw_trial(seed)
     model = getattr(svm_estimators, trial.estimator)(**trial.settings, warm_start=True)
     _, solutions = model.fit(trial.X, trial.y)._warm_solutions
-    assert objective(model, trial) == pytest.approx(sum(each.objective for each in solutions))
+    assert objective(model, trial) == pytest.approx(sum(each["objective"] for each in solutions))
 
 
 def test_the_gap_shows_where_scikit_learn_stops_before_it_has_found_the_margin():

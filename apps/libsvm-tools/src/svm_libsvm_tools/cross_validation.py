@@ -5,9 +5,11 @@ from collections.abc import Iterator
 from itertools import islice, pairwise
 
 import numpy as np
+from svm_kernels.arrays import Floats, Indices
 
 from svm_libsvm_tools.arguments import Training
-from svm_libsvm_tools.problem import Floats, Indices, Problem, classes_of, fit, has_one_label
+from svm_libsvm_tools.fitting import fit
+from svm_libsvm_tools.problem import Problem, classes_of, has_one_label
 
 
 def held_out_predictions(problem: Problem, training: Training, n_folds: int) -> Floats:

@@ -3,32 +3,37 @@
 from typing import Any
 
 import numpy as np
-from sklearn.base import is_regressor
 from svm_datasets.files import read_libsvm_rows
-from svm_estimators import from_libsvm
-from svm_estimators.io import atomic_writer
+from svm_kernels.arrays import Floats
+from svm_models import LibsvmFacts, Model
+from svm_models.libsvm import read_model
+from svm_runtime import atomic_writer
 
 from svm_libsvm_tools.arguments import Prediction
 from svm_libsvm_tools.probabilities import LAPLACE_NOTE, normal_probabilities
-from svm_libsvm_tools.problem import Floats, features
+from svm_libsvm_tools.problem import features
 from svm_libsvm_tools.results import regression_scores
-
-_PROBABILITY_ATTRIBUTES = "platt_", "laplace_scale_", "density_marks_"
 
 
 def run(prediction: Prediction) -> None:
     """Do what the arguments say."""
     rows = read_libsvm_rows(prediction.data, "UTF-8")
-    model = from_libsvm(prediction.model, zero_based=bool(rows.line_with_index_0) or None)
-    X, y, notes = features(rows, model.zero_based_), rows.labels, []
-    has_probabilities = any(hasattr(model, name) for name in _PROBABILITY_ATTRIBUTES)
+    model = read_model(prediction.model, zero_based=bool(rows.line_with_index_0) or None).model
+    facts = model.libsvm or LibsvmFacts()
+    model, X = model.matched(features(rows, facts.zero_based))
+    y, notes = rows.labels, []
+    is_regressor = model.classes is None and not model.is_detector
+    if model.classes is not None:
+        has_probabilities = model.classes.sigmoids is not None
+    else:
+        has_probabilities = facts.laplace_scale is not None or facts.density_marks is not None
     if prediction.probability and not has_probabilities:
         raise ValueError(f"{prediction.model} has no probabilities. Train it with -b 1.")
     if has_probabilities and not prediction.probability:
         notes.append("Model supports probability estimates, but disabled in prediction.")
 
-    if prediction.probability and not is_regressor(model):
-        heading, predictions, table = _probabilities(model, X)
+    if prediction.probability and not is_regressor:
+        heading, predictions, table = _probabilities(model, X, facts.density_marks)
         columns = np.column_stack([predictions, table]).tolist()
         lines = [heading, *(" ".join(map("{:g}".format, row)) for row in columns)]
     else:
@@ -37,9 +42,9 @@ def run(prediction: Prediction) -> None:
     with atomic_writer(prediction.output, text=True) as file:
         file.write("\n".join(lines) + "\n")
 
-    if is_regressor(model):
+    if is_regressor:
         if prediction.probability:
-            notes.append(f"{LAPLACE_NOTE}{model.laplace_scale_:g}")
+            notes.append(f"{LAPLACE_NOTE}{facts.laplace_scale:g}")
         error, correlation = regression_scores(predictions, y)
         notes.append(f"Mean squared error = {error:g} (regression)")
         notes.append(f"Squared correlation coefficient = {correlation:g} (regression)")
@@ -50,13 +55,14 @@ def run(prediction: Prediction) -> None:
         print(*notes, sep="\n")
 
 
-def _probabilities(model: Any, X: Any) -> tuple[str, Any, Floats]:
+def _probabilities(model: Model, X: Any, marks: Floats | None) -> tuple[str, Any, Floats]:
     """Return the heading, the labels and the probabilities. A classifier's most probable wins."""
-    if hasattr(model, "density_marks_"):
-        values = model.decision_function(X)
-        normal = normal_probabilities(values, model.density_marks_)
+    if (classes := model.classes) is None:
+        assert marks is not None
+        values = model.decisions(X)
+        normal = normal_probabilities(values[:, 0], marks)
         table = np.column_stack([normal, 1 - normal])
-        return "label normal outlier", np.where(values > 0, 1, -1), table
-    labels, table = model.classes_[model.label_order_], model.predict_proba(X)
-    table = table[:, model.label_order_]
+        return "label normal outlier", model.predictions(values), table
+    labels = classes.labels[classes.file_order]
+    table = model.read_decisions(X, classes.probabilities)[:, classes.file_order]
     return " ".join(["labels", *map(str, labels)]), labels[table.argmax(axis=1)], table

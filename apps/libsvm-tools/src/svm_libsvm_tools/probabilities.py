@@ -3,8 +3,7 @@
 import warnings
 
 import numpy as np
-
-from svm_libsvm_tools.problem import Floats
+from svm_kernels.arrays import Floats
 
 LAPLACE_FOLDS = 5
 LAPLACE_NOTE = (

@@ -1,18 +1,13 @@
-"""A training file as LIBSVM understands it, and one fit on it."""
+"""A training file as LIBSVM understands it."""
 
 from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
-from numpy.typing import NDArray
 from svm_datasets.files import LibsvmRows, read_libsvm_rows
-from svm_estimators import SVC, SVR, NuSVC, NuSVR, OneClassSVM
+from svm_kernels.arrays import Floats, Indices
 
-from svm_libsvm_tools.arguments import SvmType, Training
-
-Floats = NDArray[np.float64]
-Indices = NDArray[np.int64]
-_ESTIMATORS = dict(zip(SvmType, (SVC, NuSVC, OneClassSVM, SVR, NuSVR), strict=True))
+from svm_libsvm_tools.arguments import Training
 
 
 @dataclass(frozen=True)
@@ -70,22 +65,6 @@ def classes_of(y: Floats) -> tuple[Indices, Indices]:
     labels, firsts, codes = np.unique(y.astype(np.int64), return_index=True, return_inverse=True)
     order = np.array([1, 0]) if labels.tolist() == [-1, 1] else np.argsort(firsts)
     return labels[order], np.argsort(order)[codes]
-
-
-def fit(X: Any, y: Floats, training: Training) -> Any:
-    """Return a fitted estimator, whose `classes_` are in LIBSVM's order."""
-    model = _ESTIMATORS[training.svm_type]()
-    model.set_params(**{k: v for k, v in vars(training).items() if k in model.get_params()})
-    if not training.svm_type.has_classes:
-        return model.fit(X, y)
-    labels, codes = classes_of(y)
-    if training.svm_type == SvmType.C_SVC and training.weights:
-        model.class_weight = {
-            c: training.weights.get(k, 1.0) for c, k in enumerate(labels.tolist())
-        }
-    model.set_params(decision_function_shape="ovo").fit(X, codes)
-    model.classes_ = labels[model.classes_]
-    return model
 
 
 def has_one_label(y: Floats, training: Training) -> bool:

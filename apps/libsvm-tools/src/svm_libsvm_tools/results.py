@@ -6,9 +6,10 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
+from svm_kernels.arrays import Floats
 
 from svm_libsvm_tools.arguments import SvmType, Training
-from svm_libsvm_tools.problem import Floats, Problem
+from svm_libsvm_tools.problem import Problem
 
 _AT_BOUND = 1 - 1e-9  # of a multiplier's bound
 

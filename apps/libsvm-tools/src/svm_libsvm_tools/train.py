@@ -4,13 +4,15 @@ import warnings
 from collections.abc import Iterator
 from dataclasses import replace
 
-from svm_estimators import to_libsvm
-from svm_estimators.io import atomic_writer
+from svm_models import LibsvmFacts
+from svm_models.libsvm import write_model
+from svm_runtime import atomic_writer
 
 from svm_libsvm_tools.arguments import SvmType, Training
 from svm_libsvm_tools.cross_validation import held_out_predictions
+from svm_libsvm_tools.fitting import fit
 from svm_libsvm_tools.probabilities import LAPLACE_FOLDS, LAPLACE_NOTE, density_marks, laplace_scale
-from svm_libsvm_tools.problem import Problem, fit, has_one_label
+from svm_libsvm_tools.problem import Problem, has_one_label
 from svm_libsvm_tools.results import describe_fit, regression_scores
 
 
@@ -51,20 +53,20 @@ def _cross_validate(problem: Problem, training: Training, n_folds: int) -> Itera
 
 
 def _train(problem: Problem, training: Training) -> None:
-    model, lines = fit(problem.X, problem.y, training), []
+    estimator, lines = fit(problem.X, problem.y, training), []
+    facts = LibsvmFacts(problem.zero_based)
     if training.probability and training.svm_type.is_regression:
         predictions = held_out_predictions(problem, training, min(LAPLACE_FOLDS, len(problem.y)))
-        model.laplace_scale_ = laplace_scale(problem.y - predictions)
-        lines.append(f"{LAPLACE_NOTE} {model.laplace_scale_:g}")
+        facts = replace(facts, laplace_scale=laplace_scale(problem.y - predictions))
+        lines.append(f"{LAPLACE_NOTE} {facts.laplace_scale:g}")
     elif training.probability and training.svm_type == SvmType.ONE_CLASS:
-        marks = density_marks(model.decision_function(problem.X))
-        if marks is not None:
-            model.density_marks_ = marks
+        facts = replace(facts, density_marks=density_marks(estimator.decision_function(problem.X)))
     if not training.quiet:
-        lines += describe_fit(model, problem, training)
+        lines += describe_fit(estimator, problem, training)
+    model = replace(estimator.model_, libsvm=facts)
     if problem.serial_numbers is not None:
-        model.support_ = problem.serial_numbers[model.support_] - 1
-    to_libsvm(model, training.model, zero_based=problem.zero_based)
+        model = replace(model, support=problem.serial_numbers[model.support] - 1)
+    write_model(model, training.model, is_nu=training.svm_type in (SvmType.NU_SVC, SvmType.NU_SVR))
     if not training.quiet:  # Only now, so that a closed pipe does not lose the model.
         print(*lines, sep="\n")
 

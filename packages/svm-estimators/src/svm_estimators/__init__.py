@@ -1,11 +1,11 @@
 """Fast, exact replacements for the estimators of sklearn.svm."""
 
+from svm_models.files import ModelFileError
+
 from svm_estimators._base.parameters import InvalidParameterError
-from svm_estimators.io.libsvm.exporting import to_libsvm
-from svm_estimators.io.libsvm.importing import from_libsvm
+from svm_estimators.io.libsvm import from_libsvm, to_libsvm
 from svm_estimators.io.model_file import load_model, save_model
 from svm_estimators.io.onnx_model import to_onnx
-from svm_estimators.io.record import ModelFileError
 from svm_estimators.io.scikit_learn.exporting import to_sklearn
 from svm_estimators.io.scikit_learn.importing import from_sklearn
 from svm_estimators.l1_bound import l1_min_c

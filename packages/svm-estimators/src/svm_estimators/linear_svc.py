@@ -6,6 +6,7 @@ from typing import Any, Literal, Self
 import numpy as np
 from numpy.typing import ArrayLike
 from svm_kernels.arrays import Floats
+from svm_multiclass import OneVsRest
 from svm_solvers import Stopping, StopReason
 from svm_solvers.linear import (
     Design,
@@ -138,13 +139,13 @@ class LinearSVC(LinearClassifier, ConvergentLinearMachine):
         X, targets = training_data(self, X, y, as_given=True)
         labels = weighted_labels(targets, sample_weight, self.class_weight, allow_one=True)
         design, seed = self._design(X), seed_from(self.random_state)
-        self._set_classes(labels.classes, design)
+        classes = self._begin(labels.classes, design)
         is_smooth = (self.multi_class, self.penalty, self.loss) == ("ovr", "l2", "squared_hinge")
         stopping = self._stopping(is_smooth, (self.multi_class, self.penalty) == ("ovr", "l1"))
 
         solvers = self._solvers(design, labels, seed)
         solutions = self._solve_all(design, solvers, stopping, self.n_jobs, len(labels.classes))
-        self._keep_weights(np.vstack([solution.weights for solution in solutions]))
+        self._keep_weights(np.vstack([solution.weights for solution in solutions]), classes)
 
         def refit(fold_labels: Labels) -> Floats:
             pairs = zip(self._solvers(design, fold_labels, seed), solutions, strict=True)
@@ -173,7 +174,7 @@ class LinearSVC(LinearClassifier, ConvergentLinearMachine):
             return [partial(crammer_singer, design, labels.codes.clip(0), costs, seed=seed)]
 
         def solve(machine: int, stopping: Stopping, start: LinearSolution | None) -> LinearSolution:
-            signs = self._signs(labels.codes, machine)
+            signs = self._signs(labels.codes, machine, len(labels.classes))
             if self._has_free_intercept and np.ptp(signs[costs > 0]) == 0:
                 # The intercept alone fits one class, at an objective of 0 that no solver can prove.
                 weights = np.zeros(design.size)
@@ -191,4 +192,6 @@ class LinearSVC(LinearClassifier, ConvergentLinearMachine):
                 return l1_coordinate_descent(problem, stopping, start)
             return solve_linear(problem, stopping, self.solver, start, seed)
 
-        return [partial(solve, machine) for machine in range(self._scheme().n_machines)]
+        return [
+            partial(solve, machine) for machine in range(OneVsRest(len(labels.classes)).n_machines)
+        ]

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import RegressorMixin
 from svm_kernels.arrays import Floats
+from svm_models import Model
 from svm_solvers import Stopping
 from svm_solvers.linear import LinearSolution, SolverName, linear_regression, solve_linear
 
@@ -81,10 +82,8 @@ class LinearSVR(RegressorMixin, ConvergentLinearMachine):
 
         (solution,) = self._solve_all(problem.design, [solve], self._stopping(problem.squared), 1)
         self._keep_weights(solution.weights[None])
-        self.coef_ = self.coef_[0]
         return self
 
     def predict(self, X: Any) -> Floats:
         """Return the predicted value of each row."""
-        values = self._values(X)
-        return values[:, 0] if np.ndim(self.coef_) == 1 else values
+        return np.asarray(self._decide(X, Model.predictions))

@@ -7,7 +7,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import OutlierMixin
 from svm_kernels.arrays import Floats, Indices
+from svm_models import Model, frozen
 from svm_solvers import one_class
+from svm_solvers.smo import ProgramBatch
 
 from svm_estimators._base import (
     GammaOption,
@@ -64,22 +66,34 @@ class OneClassSVM(OutlierMixin, SingleMachine):
         program = one_class(len(rows), self.nu, weights[rows], rows)
         # All scores are proportional to Σβ, so a small sum needs a tolerance to match.
         stopping = replace(stopping, tol=self.tol * min(1.0, program.start.sum()))
-        solution = self._fit_program(X, self._gram(X, weights), program, stopping)
+        kernel, gram = self._gram(X, weights)
+        (solution,) = self._solve_all(gram, ProgramBatch.of([program]), stopping)
         # Rows on the boundary would fall to either side by chance. Moving it out by less than the
         # tolerance keeps them all inside, so that at most a share ν of the rows is outside.
         outermost = solution.scores.max(initial=-np.inf, where=solution.beta < program.upper)
-        self.intercept_ = np.maximum(self.intercept_, outermost + stopping.tol / 5)
-        self.offset_ = -self.intercept_
+        intercept = max(solution.levels.mean(), outermost + stopping.tol / 5)
+        self._keep_solution(X, kernel, program, solution.beta, intercept)
+        self.n_iter_ = solution.n_steps
         return self
+
+    @property
+    def offset_(self) -> Floats:
+        """The decision values are `score_samples` less this. Assigning it moves the boundary."""
+        offset: Floats = frozen(-self.model_.intercepts)
+        return offset
+
+    @offset_.setter
+    def offset_(self, offset: ArrayLike) -> None:
+        self.intercept_ = -np.atleast_1d(offset)
 
     def decision_function(self, X: Any) -> Floats:
         """Return values that are positive inside the boundary and negative outside."""
-        return self._values(X)
+        return np.asarray(self._decide(X, lambda _, values: values[:, 0]))
 
     def score_samples(self, X: Any) -> Floats:
         """Return the decision values without the intercept."""
-        return np.asarray(self.decision_function(X) + self.offset_)
+        return np.asarray(self._decide(X, lambda model, values: values[:, 0] - model.intercepts))
 
     def predict(self, X: Any) -> Indices:
         """Return +1 inside the boundary and −1 outside."""
-        return np.where(self.decision_function(X) > 0, 1, -1)
+        return np.asarray(self._decide(X, Model.predictions))

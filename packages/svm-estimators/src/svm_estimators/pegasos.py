@@ -1,11 +1,13 @@
 """A linear classifier that learns from a stream of rows."""
 
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils.validation import check_consistent_length, column_or_1d
 from svm_kernels.arrays import Floats, Indices
+from svm_models import Classes
 from svm_runtime import map_in_threads, thread_count
 from svm_solvers.linear import Design, PegasosResult, pegasos
 
@@ -111,21 +113,20 @@ class PegasosSVC(LinearClassifier):
         X, targets = training_data(self, X, y, as_given=True)
         labels = weighted_labels(targets, sample_weight, self.class_weight, allow_one=True)
         design, seed = self._design(X), seed_from(self.random_state)
-        self._set_classes(labels.classes, design)
+        classes = self._begin(labels.classes, design)
         self.alpha_ = self.alpha or 1 / (self.C * design.n_rows)
         draws = max(_DEFAULT_PASSES * design.n_rows, _FEWEST_DRAWS)
         n_steps = self.n_steps or -(-draws // self.batch_size)
         options: dict[str, Any] = {"n_steps": n_steps, "seed": seed, "average": 0.5 * self.average}
+        run = partial(self._run, design, classes)
 
-        results = self._run(design, labels.codes, labels.costs, n_records=_N_RECORDS, **options)
-        self._keep_weights(_weights_of(results))
+        results = run(labels.codes, labels.costs, n_records=_N_RECORDS, **options)
+        self._keep_weights(_weights_of(results), classes)
         risks = sum(result.objectives for result in results)
         self.objective_curve_ = np.column_stack([results[0].recorded_steps, risks])
         self._keep_position(results)
         self._calibrate(
-            design,
-            labels,
-            lambda fold: _weights_of(self._run(design, fold.codes, fold.costs, **options)),
+            design, labels, lambda fold: _weights_of(run(fold.codes, fold.costs, **options))
         )
         return self
 
@@ -169,11 +170,12 @@ class PegasosSVC(LinearClassifier):
         )
 
         design = self._design(X)
-        self._set_classes(known, design)
+        all_classes = self._begin(known, design)
         self.alpha_ = self.alpha or (1 / (self.C * design.n_rows) if is_first else self.alpha_)
         before = 0 if is_first else self.t_
         results = self._run(
             design,
+            all_classes,
             codes,
             costs,
             resume=not is_first,
@@ -188,7 +190,7 @@ class PegasosSVC(LinearClassifier):
             intercepts = np.broadcast_to(self.intercept_, len(weights)) / self.intercept_scaling
             earlier = np.column_stack([self.densify().coef_, intercepts])
             weights = share * earlier + (1 - share) * weights
-        self._keep_weights(weights)
+        self._keep_weights(weights, all_classes)
         self._keep_position(results)
         return self
 
@@ -197,12 +199,18 @@ class PegasosSVC(LinearClassifier):
         self.t_: int = results[0].n_steps
 
     def _run(
-        self, design: Design, codes: Indices, costs: Floats, resume: bool = False, **options: Any
+        self,
+        design: Design,
+        classes: Classes,
+        codes: Indices,
+        costs: Floats,
+        resume: bool = False,
+        **options: Any,
     ) -> list[PegasosResult]:
         def run_machine(machine: int) -> PegasosResult:
             return pegasos(
                 design,
-                self._signs(codes, machine),
+                self._signs(codes, machine, len(classes.labels)),
                 self.alpha_,
                 batch_size=self.batch_size,
                 projection=self.projection,
@@ -211,7 +219,7 @@ class PegasosSVC(LinearClassifier):
                 **options,
             )
 
-        machines = range(self._scheme().n_machines)
+        machines = range(classes.scheme.n_machines)
         return map_in_threads(run_machine, machines, thread_count(self.n_jobs))
 
 

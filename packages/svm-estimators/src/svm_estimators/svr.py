@@ -6,7 +6,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import RegressorMixin
 from svm_kernels.arrays import Floats, Indices
+from svm_models import Model
 from svm_solvers import Program, nu_regression, regression
+from svm_solvers.smo import ProgramBatch
 
 from svm_estimators._base import (
     GammaOption,
@@ -32,12 +34,15 @@ class KernelRegressor(RegressorMixin, SingleMachine):
         weights = row_weights(sample_weight, len(targets))
         rows = np.flatnonzero(weights)
         program = self._program(targets[rows], self.C * weights[rows], rows)
-        self._fit_program(X, self._gram(X, weights), program, stopping)
+        kernel, gram = self._gram(X, weights)
+        (solution,) = self._solve_all(gram, ProgramBatch.of([program]), stopping)
+        self._keep_solution(X, kernel, program, solution.beta, solution.levels.mean())
+        self.n_iter_ = solution.n_steps
         return self
 
     def predict(self, X: Any) -> Floats:
         """Return the predicted value of each row."""
-        return self._values(X)
+        return np.asarray(self._decide(X, Model.predictions))
 
 
 class SVR(KernelRegressor):

@@ -8,7 +8,7 @@ import pytest
 import svm_estimators
 from numpy.testing import assert_array_equal
 from sklearn.base import clone
-from sklearn.exceptions import ConvergenceWarning, NotFittedError
+from sklearn.exceptions import ConvergenceWarning
 from svm_estimators import (
     SVC,
     SVCCV,
@@ -20,6 +20,8 @@ from svm_estimators import (
     NuSVR,
     OneClassSVM,
     PegasosSVC,
+    load_model,
+    save_model,
 )
 
 pytestmark = pytest.mark.filterwarnings("ignore::svm_estimators.SearchWarning")
@@ -114,12 +116,14 @@ def test_a_failed_first_fit_leaves_nothing(model):
 
 
 @pytest.mark.parametrize("change", [{"kernel": "poly"}, {"coef0": 1}, {"multi_class": "ovr"}])
-def test_old_support_vectors_never_meet_a_new_kernel(change):
+def test_old_support_vectors_never_meet_a_new_kernel(change, tmp_path):
     model = SVC(kernel="sigmoid").fit(*NEW).set_params(**change)
+    expected = SVC(kernel="sigmoid").fit(*NEW).decision_function(NEW[0])
     with pytest.raises(ValueError, match="NaN"):
         model.fit(NEW[0] * np.nan, NEW[1])
-    with pytest.raises(NotFittedError):
-        model.predict(NEW[0])
+    save_model(model, tmp_path / "model")
+    for same in model, copy.deepcopy(model), load_model(tmp_path / "model"):
+        assert_array_equal(same.decision_function(NEW[0]), expected)
     assert_same(model.fit(*NEW), clone(model).fit(*NEW))
 
 

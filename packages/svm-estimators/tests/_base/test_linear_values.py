@@ -84,8 +84,8 @@ def test_predictions_follow_coef_and_leave_nothing_in_the_pickle():
     assert pickle.dumps(model) == before
     model.coef_, model.intercept_ = np.array([1, 2]), 0.0
     assert model.predict(X).tolist() == [2, 1, 6]
-    model.coef_[0] = 3
+    model.coef_ = [3, 2]
     assert model.predict(X).tolist() == [2, 3, 10]
     model.coef_ = np.ones(3)
-    with pytest.raises(ValueError, match="coef_ has 3"):
+    with pytest.raises(ValueError, match="expecting 3 features"):
         model.predict(X)

@@ -26,7 +26,7 @@ from svm_estimators import (
     save_model,
     to_libsvm,
 )
-from svm_estimators.io import archive
+from svm_models.files import archive
 
 pytestmark = pytest.mark.filterwarnings("ignore::svm_estimators.SearchWarning")
 

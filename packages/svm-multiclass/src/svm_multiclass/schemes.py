@@ -165,6 +165,17 @@ class OneVsOne(Scheme):
         signs = 2.0 * (others < codes[rows]) - 1.0
         return Problems(rows, signs, starts, others * len(codes) + rows, (n_others, len(codes)))
 
+    def reordered_pairs(self, order: Indices) -> tuple[Indices, Floats]:
+        """If class `order[p]` moves to position p, return each new pair's old number and its sign.
+
+        >>> OneVsOne(3).reordered_pairs(np.array([2, 0, 1]))
+        (array([1, 2, 0]), array([-1., -1.,  1.]))
+        """
+        first, second = order[self.pairs.T]
+        low, high = np.minimum(first, second), np.maximum(first, second)
+        numbers = low * (2 * self.n_classes - low - 1) // 2 + high - low - 1
+        return numbers, np.where(first < second, 1.0, -1.0)
+
     def votes(self, decisions: Floats) -> Indices:
         """Count the machines that prefer each class."""
         machines, is_later, *_ = self._opponents

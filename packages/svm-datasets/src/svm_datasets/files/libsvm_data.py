@@ -102,7 +102,8 @@ def read_libsvm_rows(path: Path, encoding: str, needs_labels: bool = True) -> Li
                 if words := line.removeprefix("\ufeff").partition("#")[0].split():
                     labels.append(_take_label(words, needs_labels))
                     query_ids.append(_take_query_id(words))
-                    _add_features(words, indices, values, is_first_row=not lines)
+                    _refuse_heading(words, is_first_row=not lines)
+                    add_features(words, indices, values)
                     starts.append(len(values))
                     lines.append(number)
             except ValueError as error:
@@ -127,7 +128,7 @@ def _take_label(words: list[str], is_needed: bool) -> float:
             raise ValueError(f"the row starts with {words[0][:40]!r}, so it has no label")
         return math.nan
     try:
-        return _number(words.pop(0), "the label")
+        return finite_number(words.pop(0), "the label")
     except ValueError:
         if is_needed:
             raise
@@ -143,26 +144,32 @@ def _take_query_id(words: list[str]) -> int:
     return int(digits)
 
 
-def _add_features(
-    words: list[str], indices: "array[int]", values: "array[float]", is_first_row: bool
-) -> None:
+def _refuse_heading(words: list[str], is_first_row: bool) -> None:
+    if is_first_row and words and not any(":" in word for word in words):
+        raise ValueError(
+            f"{words[0][:40]!r} is not index:value. LIBSVM's format has no line of counts or "
+            "names on top"
+        )
+
+
+def add_features(words: list[str], indices: "array[int]", values: "array[float]") -> None:
+    """Append one row's `index:value` pairs, as a data file and a model file both have them."""
     previous = -1
     for word in words:
         name, colon, value = word.partition(":")
         if not (colon and name.isascii() and name.isdigit()):
-            is_heading = is_first_row and not any(":" in each for each in words)
-            advice = ". LIBSVM's format has no line of counts or names on top" * is_heading
-            raise ValueError(f"{word[:40]!r} is not index:value{advice}")
+            raise ValueError(f"{word[:40]!r} is not index:value")
         if len(name) > _MOST_DIGITS or (index := int(name)) > MAX_FEATURE_INDEX:
             raise ValueError(f"index {name[:40]} is above the limit of {MAX_FEATURE_INDEX:,}")
         if index <= previous:
             raise ValueError(f"indices must ascend, but {index} follows {previous}")
-        values.append(_number(value, "the value"))
+        values.append(finite_number(value))
         indices.append(index)
         previous = index
 
 
-def _number(text: str, what: str) -> float:
+def finite_number(text: str, what: str = "the value") -> float:
+    """Read a number as LIBSVM writes them."""
     try:
         number = float(text)
     except ValueError:

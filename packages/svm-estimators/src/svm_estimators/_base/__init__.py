@@ -1,5 +1,8 @@
 """What the estimators share: checks of input and parameters, machines, probabilities, reports."""
 
+from svm_models.files import Rule, instance_of, number, one_of
+
+from svm_estimators._base.attributes import SCHEMES, State, as_csr, dense, is_turned
 from svm_estimators._base.estimator import Estimator, all_or_nothing
 from svm_estimators._base.inputs import (
     Labels,
@@ -9,8 +12,8 @@ from svm_estimators._base.inputs import (
     row_weights,
     weighted_labels,
 )
-from svm_estimators._base.kernel_classifier import SCHEMES, KernelClassifier, check_scheme_fits
-from svm_estimators._base.kernel_machine import KernelMachine, as_csr, kernel_training_data
+from svm_estimators._base.kernel_classifier import KernelClassifier, check_scheme_fits
+from svm_estimators._base.kernel_machine import KernelMachine, kernel_training_data
 from svm_estimators._base.linear_classifier import LinearClassifier
 from svm_estimators._base.linear_machine import (
     LINEAR_RULES,
@@ -18,6 +21,7 @@ from svm_estimators._base.linear_machine import (
     LinearMachine,
     Solver,
 )
+from svm_estimators._base.machine import Machine
 from svm_estimators._base.parameters import (
     BOOLEAN,
     CALLABLE,
@@ -28,15 +32,11 @@ from svm_estimators._base.parameters import (
     ClassWeight,
     GammaOption,
     KernelOption,
-    Rule,
     SchemeName,
     check_parameters,
     check_value,
-    instance_of,
     integer_from,
     is_given,
-    number,
-    one_of,
     seed_from,
 )
 from svm_estimators._base.probabilities import (
@@ -46,7 +46,7 @@ from svm_estimators._base.probabilities import (
 )
 from svm_estimators._base.reporting import progress_bar, warn
 from svm_estimators._base.single_machine import SingleMachine
-from svm_estimators._base.validation import features, training_data
+from svm_estimators._base.validation import features, features_of_any_width, training_data
 from svm_estimators._base.warm_start import LIMITS
 
 __all__ = [
@@ -69,21 +69,26 @@ __all__ = [
     "Labels",
     "LinearClassifier",
     "LinearMachine",
+    "Machine",
     "Rule",
     "SchemeName",
     "SingleMachine",
     "Solver",
+    "State",
     "all_or_nothing",
     "as_csr",
     "check_parameters",
     "check_scheme_fits",
     "check_value",
     "class_codes",
+    "dense",
     "features",
+    "features_of_any_width",
     "has_sigmoids",
     "instance_of",
     "integer_from",
     "is_given",
+    "is_turned",
     "kernel_training_data",
     "listed_class_weights",
     "number",

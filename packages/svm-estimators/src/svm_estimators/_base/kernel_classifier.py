@@ -1,7 +1,5 @@
 """What `SVC` and `NuSVC` share: many classes, scikit-learn's signs, and probabilities."""
 
-from collections.abc import Callable
-from functools import lru_cache
 from typing import Any, Self
 
 import numpy as np
@@ -9,19 +7,20 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.base import ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 from svm_kernels import Gram
-from svm_kernels.arrays import Floats, Indices, Matrix
+from svm_kernels.arrays import Floats, Indices
 from svm_kernels.gram import on_current_cluster
-from svm_multiclass import Machines, OneVsOne, OneVsRest, Problems, Scheme
+from svm_models import Classes, Model
+from svm_multiclass import Machines, OneVsOne, Problems, Scheme
 from svm_runtime import require_memory
 from svm_selection.held_out import batch_out_of_fold_values
 from svm_solvers import Stopping
 from svm_solvers.smo import ProgramBatch, Solutions
 
+from svm_estimators._base.attributes import State, is_turned, scheme_named
 from svm_estimators._base.estimator import all_or_nothing
-from svm_estimators._base.inputs import Labels, weighted_labels
+from svm_estimators._base.inputs import weighted_labels
 from svm_estimators._base.kernel_machine import KernelMachine
 from svm_estimators._base.parameters import SchemeName
-from svm_estimators._base.prediction import weights_by_machine
 from svm_estimators._base.probabilities import (
     N_FOLDS,
     ProbabilityMixin,
@@ -29,7 +28,6 @@ from svm_estimators._base.probabilities import (
 )
 from svm_estimators._base.reporting import progress_bar
 
-SCHEMES: dict[str, type[Scheme]] = {"ovo": OneVsOne, "ovr": OneVsRest}
 # Estimates of a fit's bookkeeping. A search keeps three numbers per variable for each of its fits.
 _BYTES_PER_MACHINE, _BYTES_PER_VARIABLE, _BYTES_PER_SOLVED = 1500, 150, 24
 _MOST_STEPS = 2**31 - 1  # `n_iter_` has scikit-learn's type, int32.
@@ -43,12 +41,6 @@ def check_scheme_fits(scheme: Scheme, n_rows: int, n_fits: int = 1) -> None:
         f"Fitting {scheme.n_machines:,} machines for {scheme.n_classes:,} classes",
         "Merge rare classes or use LinearSVC; if the labels are measurements, use SVR.",
     )
-
-
-@lru_cache(maxsize=16)
-def _shared_scheme(name: str, n_classes: int) -> Scheme:
-    """A scheme's tables take longer to make than one row takes to predict."""
-    return SCHEMES[name](n_classes)
 
 
 class KernelClassifier(ClassifierMixin, ProbabilityMixin, KernelMachine):
@@ -92,9 +84,9 @@ class KernelClassifier(ClassifierMixin, ProbabilityMixin, KernelMachine):
         """
         X, targets, stopping = self._begin(X, y)
         labels = weighted_labels(targets, sample_weight, self.class_weight)
-        scheme = SCHEMES[self.multi_class](len(labels.classes))
+        scheme = scheme_named(self.multi_class, len(labels.classes))
         check_scheme_fits(scheme, len(targets))
-        gram = self._gram(X, labels.weights)
+        kernel, gram = self._gram(X, labels.weights)
         problems = scheme.problems(labels.codes)
         batch = self._programs(problems, labels.costs)
         n_classes = scheme.n_classes if isinstance(scheme, OneVsOne) else 2
@@ -102,22 +94,17 @@ class KernelClassifier(ClassifierMixin, ProbabilityMixin, KernelMachine):
             gram = gram.with_classes(labels.codes, self._cache_bytes / 2)
         with on_current_cluster(gram) as gram:  # The folds use the rows that the fit has sent.
             solutions = self._solve_all(gram, batch, stopping, n_classes)
-            self._keep_solutions(X, labels, scheme, problems, solutions)
+            table, intercepts = problems.pack(solutions.beta), solutions.levels.mean(axis=1)
+            machines = Machines.from_table(scheme, labels.codes, table, intercepts)
+            self._keep_machines(X, kernel, machines, classes=Classes(labels.classes, scheme))
+            self.class_weight_ = labels.class_weights
+            self.n_iter_ = np.minimum(solutions.n_steps, _MOST_STEPS).astype(np.int32)
+            self.__dict__.pop("out_of_fold_values_", None)
             if wants_probabilities(self):
                 fold_of = self._calibration_folds(labels, calibration_folds)
                 values = self._held_out_values(gram, fold_of, batch, solutions, stopping)
                 self._fit_sigmoids(problems, values, labels, calibration_folds is not None)
         return self
-
-    def _keep_solutions(
-        self, X: Any, labels: Labels, scheme: Scheme, problems: Problems, solutions: Solutions
-    ) -> None:
-        table = problems.pack(solutions.beta)
-        intercepts = solutions.levels.mean(axis=1)
-        self._adopt(X, labels.classes, Machines.from_table(scheme, labels.codes, table, intercepts))
-        self.class_weight_ = labels.class_weights
-        self.n_iter_ = np.minimum(solutions.n_steps, _MOST_STEPS).astype(np.int32)
-        self._forget_sigmoids()
 
     def _held_out_values(
         self,
@@ -138,36 +125,12 @@ class KernelClassifier(ClassifierMixin, ProbabilityMixin, KernelMachine):
         self._record_calibration_stop(reason)
         return values
 
-    # Inside, the later class of a pair is always positive. scikit-learn's attributes make the
-    # earlier one positive when there are more than two classes; `_sign` converts, both ways.
-
-    @property
-    def _sign(self) -> float:
-        return -1.0 if len(self.classes_) > 2 and self.multi_class == "ovo" else 1.0
-
-    def _adopt(self, X: Any, classes: NDArray[Any], machines: Machines) -> None:
-        self.classes_ = classes
-        weights, intercepts = self._sign * machines.weights, self._sign * machines.intercepts
-        self._keep_support(X, machines.support, machines.n_support, weights, intercepts)
-
-    def _scheme(self) -> Scheme:
-        return _shared_scheme(self.multi_class, len(self.classes_))
-
-    def _intercepts(self) -> Floats:
-        return self._sign * self.intercept_
-
-    def _machines(self) -> Machines:
-        weights = self._sign * self._dense_dual_coef()
-        support, n_support = self.support_.astype(np.int64), self.n_support_.astype(np.int64)
-        return Machines(self._scheme(), support, n_support, weights, self._intercepts())
-
-    def _map_decisions(
-        self, X: Any, function: Callable[[Floats], Any], bounded: bool = False
-    ) -> Any:
-        return self._decide(X, function, for_labels=bounded)
-
-    def _weights_by_machine(self) -> Matrix:
-        return self._sign * weights_by_machine(self._machines())
+    def _imported_report(self, model: Model) -> State:
+        assert model.classes is not None
+        return super()._imported_report(model) | {
+            "class_weight_": np.ones(len(model.classes.labels)),
+            "n_iter_": np.zeros(len(model.intercepts), np.int32),
+        }
 
     def decision_function(self, X: Any) -> Floats:
         """Return the decision values.
@@ -176,27 +139,26 @@ class KernelClassifier(ClassifierMixin, ProbabilityMixin, KernelMachine):
         (n_samples, n_classes); or, if `decision_function_shape="ovo"`, one column for each pair
         (0, 1), (0, 2), …, whose first class is positive.
         """
-        values: Floats = self._map_decisions(X, self._shaped)
+        values: Floats = self._decide(X, self._shaped)
         return values
 
-    def _shaped(self, decisions: Floats) -> Floats:
-        if len(self.classes_) == 2:
+    def _shaped(self, model: Any, decisions: Floats) -> Any:
+        if len(model.classes.labels) == 2:
             return decisions[:, 0]
         if self.decision_function_shape == "ovo":
-            return self._sign * decisions
-        return self._scheme().scores(decisions)
+            return -decisions if is_turned(model.classes) else decisions
+        return model.classes.scheme.scores(decisions)
 
     def predict(self, X: Any) -> NDArray[Any]:
         """Return the predicted label of each row."""
-        winners = self._map_decisions(X, self._winners, bounded=True)
-        return np.asarray(self.classes_.take(winners))
+        return np.asarray(self._decide(X, self._labels, for_labels=True))
 
-    def _winners(self, decisions: Floats) -> Any:
+    def _labels(self, model: Any, decisions: Floats) -> Any:
         if not self.break_ties:
-            return self._scheme().winners(decisions)
+            return model.predictions(decisions)
         if self.decision_function_shape == "ovo":
             raise ValueError("break_ties must be False when decision_function_shape is 'ovo'")
-        return np.argmax(self._scheme().scores(decisions), axis=1)
+        return model.classes.labels.take(model.classes.scheme.scores(decisions).argmax(axis=1))
 
     @property
     def probA_(self) -> Floats:

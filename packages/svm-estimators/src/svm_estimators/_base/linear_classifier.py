@@ -6,16 +6,16 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from scipy import sparse
 from sklearn.base import ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 from svm_kernels.arrays import Floats, Indices
-from svm_multiclass import OneVsRest, Scheme
+from svm_models import Classes, Model
+from svm_multiclass import OneVsRest
 from svm_runtime import map_in_threads, require_memory
 from svm_solvers.linear import Design
 
+from svm_estimators._base.attributes import as_csr, dense
 from svm_estimators._base.inputs import Labels
-from svm_estimators._base.kernel_machine import as_csr
 from svm_estimators._base.linear_machine import LinearMachine, threads_for
 from svm_estimators._base.probabilities import (
     ProbabilityMixin,
@@ -28,16 +28,14 @@ _BYTES_PER_ENTRY = 32  # of the table of rows and features by machines, with its
 class LinearClassifier(ClassifierMixin, ProbabilityMixin, LinearMachine):
     """The base of the linear classifiers."""
 
-    classes_: NDArray[Any]
-
-    def _set_classes(self, classes: NDArray[Any], design: Design) -> None:
+    def _begin(self, classes: NDArray[Any], design: Design) -> Classes:
         require_memory(
             _BYTES_PER_ENTRY * OneVsRest(len(classes)).n_machines * (design.size + design.n_rows),
             f"Fitting {len(classes):,} classes on {design.n_rows:,} × {design.size - 1:,} data",
             "Merge rare classes, or use fewer features.",
         )
-        self.classes_ = classes
-        self._forget_sigmoids()
+        self.__dict__.pop("out_of_fold_values_", None)
+        return Classes(classes, OneVsRest(len(classes)))
 
     def _calibrate(
         self,
@@ -49,7 +47,7 @@ class LinearClassifier(ClassifierMixin, ProbabilityMixin, LinearMachine):
         """Fit the sigmoids if they are wanted. `refit` returns every machine's weights."""
         if not wants_probabilities(self):
             return
-        fold_of, scheme = self._calibration_folds(labels, folds), self._scheme()
+        fold_of, scheme = self._calibration_folds(labels, folds), OneVsRest(len(labels.classes))
         values = np.zeros((scheme.n_machines, design.n_rows))
         values[:, fold_of < 0] = np.nan
 
@@ -64,34 +62,28 @@ class LinearClassifier(ClassifierMixin, ProbabilityMixin, LinearMachine):
         problems = scheme.problems(labels.codes)
         self._fit_sigmoids(problems, values.ravel()[problems.cells], labels, folds is not None)
 
-    def _signs(self, codes: Indices, machine: int) -> Floats:
-        positive = machine if len(self.classes_) > 2 else 1
+    @staticmethod
+    def _signs(codes: Indices, machine: int, n_classes: int) -> Floats:
+        positive = machine if n_classes > 2 else 1
         return np.where(codes == positive, 1.0, -1.0)
-
-    def _scheme(self) -> Scheme:
-        return OneVsRest(len(self.classes_))
-
-    def _map_decisions(self, X: Any, function: Callable[[Floats], Any]) -> Any:
-        return function(self._values(X))
 
     def decision_function(self, X: Any) -> Floats:
         """Return one value for each class; with two classes, one value, for `classes_[1]`."""
-        values = self._values(X)
+        values: Floats = self._decide(X, lambda _, values: values)
         return values[:, 0] if values.shape[1] == 1 else values
 
     def predict(self, X: Any) -> NDArray[Any]:
         """Return the label of the class with the highest decision value."""
-        values = self._values(X)
-        return np.asarray(self.classes_.take(self._scheme().winners(values)))
+        return np.asarray(self._decide(X, Model.predictions))
 
     def sparsify(self) -> Self:
         """Store `coef_` as a sparse matrix, which saves memory under the L1 penalty."""
-        check_is_fitted(self, "coef_")
+        check_is_fitted(self)
         self.coef_ = as_csr(self.coef_)
         return self
 
     def densify(self) -> Self:
         """Store `coef_` as an array again."""
-        check_is_fitted(self, "coef_")
-        self.coef_ = self.coef_.toarray() if sparse.issparse(self.coef_) else self.coef_
+        check_is_fitted(self)
+        self.coef_ = dense(self.coef_)
         return self

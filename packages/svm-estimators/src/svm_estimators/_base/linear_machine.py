@@ -2,21 +2,20 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, get_args
+from typing import get_args
 
-import numpy as np
-from scipy import sparse
 from svm_kernels.arrays import Floats, Matrix
+from svm_models import Classes, LinearModel
+from svm_models.files import one_of
 from svm_runtime import map_in_threads, thread_count
 from svm_solvers import Stopping, StopReason
 from svm_solvers.linear import Design, LinearSolution, SolverName
 from svm_solvers.smo import GapProgress
 
-from svm_estimators._base.estimator import Estimator
-from svm_estimators._base.linear_values import linear_values
-from svm_estimators._base.parameters import POSITIVE, integer_from, one_of
+from svm_estimators._base.machine import Machine, View
+from svm_estimators._base.parameters import POSITIVE, integer_from
 from svm_estimators._base.reporting import progress_bar
-from svm_estimators._base.validation import features, require_fitted
+from svm_estimators._base.warm_start import plain_solution
 
 _FINEST_GAP = 1e-13  # Objectives are sums in float64, so a smaller relative gap cannot be seen.
 _AIMING_ITERATIONS, _AIMING_L1_ROUNDS = 300, 30
@@ -43,31 +42,22 @@ def threads_for(design: Design, n_jobs: int | None) -> int:
     return thread_count(n_jobs) if design.n_values >= _WORTH_THREADS else 1
 
 
-class LinearMachine(Estimator):
+class LinearMachine(Machine):
     """The base of the estimators whose model is `X @ coef_.T + intercept_`."""
 
     fit_intercept: bool
     intercept_scaling: float
-    coef_: Matrix
-    intercept_: Any
+    coef_ = View()
 
     def _design(self, X: Matrix) -> Design:
         n_threads = thread_count(getattr(self, "n_jobs", None))
         return Design(X, self.intercept_scaling if self.fit_intercept else 0.0, n_threads)
 
-    def _keep_weights(self, weights: Floats) -> None:
-        """Set `coef_` and `intercept_` from the solvers' weights, one row for each machine."""
-        self.coef_ = weights[:, :-1].copy()
-        self.intercept_ = self.intercept_scaling * weights[:, -1] if self.fit_intercept else 0.0
-
-    def _values(self, X: Any) -> Floats:
-        """Return the decision values, with a column for each machine."""
-        require_fitted(self, "coef_")
-        X = features(self, X, as_given=True)
-        coef = self.coef_ if sparse.issparse(self.coef_) else np.atleast_2d(self.coef_)
-        values = linear_values(X, coef, getattr(self, "n_jobs", None))
-        values += self.intercept_
-        return values
+    def _keep_weights(self, weights: Floats, classes: Classes | None = None) -> None:
+        """Make the model from the solvers' weights, one row for each machine."""
+        scaling = self.intercept_scaling if self.fit_intercept else 0.0
+        coef, intercepts = weights[:, :-1].copy(), scaling * weights[:, -1]
+        self._adopt(LinearModel(coef=coef, intercepts=intercepts, classes=classes))
 
 
 class ConvergentLinearMachine(LinearMachine):
@@ -104,7 +94,9 @@ class ConvergentLinearMachine(LinearMachine):
         """Run each machine's solver, and record how that went."""
         shape = (n_classes, design.n_rows, design.size, len(solvers))
         earlier_shape, earlier = getattr(self, "_warm_solutions", (None, []))
-        starts = earlier if self.warm_start and earlier_shape == shape else [None] * len(solvers)
+        starts: list[LinearSolution | None] = [None] * len(solvers)
+        if self.warm_start and earlier_shape == shape:
+            starts = [LinearSolution(**each) for each in earlier]
 
         def solve_machine(index: int) -> LinearSolution:
             progress = GapProgress(advance, stopping.tol)
@@ -118,7 +110,8 @@ class ConvergentLinearMachine(LinearMachine):
             )
 
         # There is a multiplier for every row and machine, so they are kept only on request.
-        self._warm_solutions = (shape, solutions) if self.warm_start else (None, [])
+        kept = [plain_solution(each) for each in solutions] if self.warm_start else []
+        self._warm_solutions = (shape if kept else None, kept)
         self.n_iter_ = max(solution.n_iter for solution in solutions)
         self.duality_gap_ = sum(solution.duality_gap for solution in solutions)
         gap = max(solution.relative_gap for solution in solutions)

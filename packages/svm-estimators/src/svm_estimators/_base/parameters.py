@@ -2,11 +2,12 @@
 
 import math
 from collections.abc import Callable, Mapping
-from numbers import Integral, Real
-from typing import Any, Literal, NamedTuple, get_args
+from numbers import Integral
+from typing import Any, Literal, get_args
 
 import numpy as np
 from svm_kernels.kernel import KERNELS, KernelName
+from svm_models.files import Rule, instance_of, number, one_of
 
 KernelOption = KernelName | Literal["precomputed"] | Callable[[Any, Any], Any]
 GammaOption = float | Literal["scale", "auto"]
@@ -23,39 +24,10 @@ class InvalidParameterError(ValueError, TypeError):
     """A parameter has the wrong type or value. Like scikit-learn's, it is both kinds of error."""
 
 
-class Rule(NamedTuple):
-    """A description of the allowed values, and the test for them. `|` joins alternatives."""
-
-    description: str
-    allows: Callable[[Any], bool]
-
-    def __or__(self, other: "Rule") -> "Rule":
-        description = f"{self.description} or {other.description}"
-        return Rule(description, lambda value: self.allows(value) or other.allows(value))
-
-
-def one_of(*options: str) -> Rule:
-    """Allow these strings."""
-    names = ", ".join(map(repr, options))
-    return Rule(
-        f"a str among {{{names}}}", lambda value: isinstance(value, str) and value in options
-    )
-
-
-def number(description: str, allows: Callable[[Any], bool]) -> Rule:
-    """Allow real numbers that pass a test. NaN fails every comparison."""
-    return Rule(description, lambda value: isinstance(value, Real) and allows(value))
-
-
 def integer_from(lowest: int) -> Rule:
     """Allow integers from `lowest` up."""
     description = f"an int in the range [{lowest}, inf)"
     return number(description, lambda value: value >= lowest and isinstance(value, Integral))
-
-
-def instance_of(description: str, *kinds: type) -> Rule:
-    """Allow values of these types."""
-    return Rule(description, lambda value: isinstance(value, kinds))
 
 
 NONE = Rule("None", lambda value: value is None)

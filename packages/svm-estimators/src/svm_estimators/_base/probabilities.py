@@ -7,16 +7,16 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.exceptions import NotFittedError
 from sklearn.utils.metaestimators import available_if
-from svm_calibration import couple
-from svm_calibration.platt import fit_platts, sigmoid
+from svm_calibration.platt import fit_platts
 from svm_kernels.arrays import Floats, Indices
-from svm_multiclass import OneVsOne, Problems, Scheme
+from svm_models import Model
+from svm_multiclass import Problems
 from svm_runtime import map_in_threads, thread_count
 from svm_selection import stratified_folds
 from svm_solvers import StopReason
 
-from svm_estimators._base.estimator import Estimator
 from svm_estimators._base.inputs import Labels
+from svm_estimators._base.machine import Machine, View
 from svm_estimators._base.parameters import seed_from
 
 N_FOLDS = 5
@@ -39,19 +39,12 @@ def has_sigmoids(estimator: Any) -> bool:
     return hasattr(estimator, "predict_proba") and hasattr(estimator, "platt_")
 
 
-class ProbabilityMixin(Estimator):
-    """For a classifier that sets `platt_`, of shape (machines, 2), when `probability` is on."""
+class ProbabilityMixin(Machine):
+    """For a classifier, whose model gets sigmoids when `probability` is on."""
 
-    platt_: Floats
+    classes_, platt_, label_order_ = View(), View(), View()
     random_state: Any
     n_jobs: int | None
-
-    def _scheme(self) -> Scheme:
-        raise NotImplementedError
-
-    def _map_decisions(self, X: Any, function: Any) -> Any:
-        """Apply `function` to the machines' decision values of X, perhaps some rows at a time."""
-        raise NotImplementedError
 
     @available_if(offers_probabilities)
     def predict_proba(self, X: Any) -> Floats:
@@ -60,7 +53,7 @@ class ProbabilityMixin(Estimator):
         As in scikit-learn, `predict` follows the decision values, and can differ from the most
         probable class.
         """
-        probabilities: Floats = self._map_decisions(X, self._probabilities)
+        probabilities: Floats = self._decide(X, _probabilities)
         return probabilities
 
     @available_if(offers_probabilities)
@@ -93,11 +86,12 @@ class ProbabilityMixin(Estimator):
     def _fit_sigmoids(
         self, problems: Problems, values: Floats, labels: Labels, keep_values: bool
     ) -> None:
-        """Set `platt_` from the value of each entry of `problems`, or NaN where it has none."""
+        """Fit the sigmoids to the value of each entry of `problems`, or NaN where it has none."""
         weights = labels.weights[problems.rows] * ~np.isnan(values)
         each = partial(map_in_threads, n_threads=thread_count(self.n_jobs))
         known = np.where(weights > 0, values, 0.0)
-        self.platt_ = fit_platts(problems.signs, known, weights, problems.starts, each)
+        sigmoids = fit_platts(problems.signs, known, weights, problems.starts, each)
+        self._adopt(self.model_.with_sigmoids(sigmoids))
         if keep_values and len(problems) == 1:
             self.out_of_fold_values_ = np.full(len(labels.codes), np.nan)
             self.out_of_fold_values_[problems.rows] = values
@@ -110,20 +104,8 @@ class ProbabilityMixin(Estimator):
                 "predict_proba may be far off.",
             )
 
-    def _forget_sigmoids(self) -> None:
-        for name in "platt_", "out_of_fold_values_":
-            self.__dict__.pop(name, None)
 
-    def _probabilities(self, decisions: Floats) -> Floats:
-        if not hasattr(self, "platt_"):
-            raise NotFittedError(
-                "predict_proba is not available when fitted with probability=False"
-            )
-        exponents, scheme = decisions * self.platt_[:, 0] + self.platt_[:, 1], self._scheme()
-        if scheme.n_classes == 2:
-            return sigmoid(np.hstack([-exponents, exponents]))
-        positive = sigmoid(exponents)
-        if isinstance(scheme, OneVsOne):
-            return couple(positive, scheme.n_classes)
-        positive = np.ascontiguousarray(positive)  # so that a row is summed as it is alone
-        return np.asarray(positive / positive.sum(axis=1, keepdims=True))
+def _probabilities(model: Model, decisions: Floats) -> Floats:
+    if model.classes is None or model.classes.sigmoids is None:
+        raise NotFittedError("predict_proba is not available when fitted with probability=False")
+    return model.classes.probabilities(decisions)

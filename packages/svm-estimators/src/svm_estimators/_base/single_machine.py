@@ -3,11 +3,12 @@
 from typing import Any
 
 import numpy as np
-from svm_kernels import Gram
+from sklearn.base import OutlierMixin
+from svm_kernels import Kernel
 from svm_kernels.arrays import Floats
-from svm_multiclass import Machines, OneVsRest
-from svm_solvers import Program, Solution, Stopping
-from svm_solvers.smo import ProgramBatch
+from svm_models import GivenKernel
+from svm_multiclass import Machines
+from svm_solvers import Program
 
 from svm_estimators._base.kernel_machine import KernelMachine
 
@@ -15,20 +16,10 @@ from svm_estimators._base.kernel_machine import KernelMachine
 class SingleMachine(KernelMachine):
     """The base of `SVR`, `NuSVR` and `OneClassSVM`."""
 
-    def _fit_program(self, X: Any, gram: Gram, program: Program, stopping: Stopping) -> Solution:
-        (solution,) = self._solve_all(gram, ProgramBatch.of([program]), stopping)
-        weights = np.bincount(program.rows, solution.beta).astype(np.float64)
+    def _keep_solution(
+        self, X: Any, kernel: Kernel | GivenKernel, program: Program, beta: Floats, intercept: float
+    ) -> None:
+        weights = np.bincount(program.rows, beta).astype(np.float64)
         support = np.flatnonzero(weights)
-        intercept = np.array([solution.levels.mean()])
-        self._keep_support(X, support, [len(support)], weights[None, support], intercept)
-        self.n_iter_ = solution.n_steps
-        return solution
-
-    def _machines(self) -> Machines:
-        """One machine with one group of support vectors is what one-vs-rest has for two classes."""
-        support, weights = self.support_.astype(np.int64), self._dense_dual_coef()
-        return Machines(OneVsRest(2), support, np.array([len(support)]), weights, self.intercept_)
-
-    def _values(self, X: Any) -> Floats:
-        values: Floats = self._decide(X, lambda decisions: decisions[:, 0])
-        return values
+        machines = Machines.single(support, weights[support], intercept)
+        self._keep_machines(X, kernel, machines, is_detector=isinstance(self, OutlierMixin))

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_array, validate_data
 from svm_kernels.arrays import Matrix
 
 _CSR_TYPES = (sparse.csr_array, sparse.csr_matrix)
@@ -51,10 +51,9 @@ def features(estimator: Any, X: Any, *, reset: bool = False, as_given: bool = Fa
     return _with_sound_indices(validate_data(estimator, X, reset=reset, **_form(X, as_given)))
 
 
-def require_fitted(estimator: Any, attribute: str) -> None:
-    """Raise `NotFittedError` as `check_is_fitted` does, without its cost for a fitted estimator."""
-    if attribute not in vars(estimator):
-        check_is_fitted(estimator, attribute)
+def features_of_any_width(X: Any) -> Matrix:
+    """Check X, whatever features an estimator was fitted on."""
+    return _with_sound_indices(check_array(X, "csr", dtype=_FLOAT64, input_name="X"))
 
 
 def _is_plain(X: Any, finite: bool) -> bool:

@@ -1,4 +1,4 @@
-"""What a kernel fit leaves for the next one: its β and, if a limit stopped it, its scores.
+"""What a fit leaves for the next one: its β and, if a limit stopped a kernel fit, its scores.
 
 Computing the scores of a β again takes most of the time that finding it took. Without them, a long
 fit that is continued in short runs would never end.
@@ -6,11 +6,13 @@ fit that is continued in short runs would never end.
 
 import hashlib
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from svm_kernels import Gram
 from svm_kernels.arrays import Floats, Indices
 from svm_solvers import Program, StopReason, starting_near
+from svm_solvers.linear import LinearSolution
 from svm_solvers.smo import KnownScores, ProgramBatch, Solutions
 
 # The variables that are not 0, among those of all machines end to end, and their values.
@@ -63,6 +65,11 @@ def _digest(gram: Gram, batch: ProgramBatch, tol: float) -> str | None:
     digest = hashlib.sha256(f"{of_matrix} {float(tol)}".encode())
     digest.update(np.concatenate([batch.starts, batch.rows]).astype("<i8").data)
     return digest.hexdigest()
+
+
+def plain_solution(solution: LinearSolution) -> dict[str, Any]:
+    """Return a linear solver's solution as plain data, so that a pickle names no solver."""
+    return vars(solution) | {"stop_reason": solution.stop_reason.value}
 
 
 def sparse_beta(beta: Floats) -> SparseBeta:

@@ -9,6 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 from svm_kernels.arrays import MAX_FEATURES
+from svm_models.files import ARRAY_KINDS, TEXT, Record, integer
+from svm_models.libsvm import N_DENSITY_MARKS
 from svm_multiclass import OneVsRest, Scheme
 
 from svm_estimators._base import (
@@ -22,21 +24,17 @@ from svm_estimators._base import (
     KernelClassifier,
     LinearClassifier,
     LinearMachine,
+    State,
     as_csr,
+    dense,
     number,
 )
-from svm_estimators.imported import FROM_THE_FILE, is_imported
-from svm_estimators.io.record import TEXT, Record, integer
-from svm_estimators.io.tagged_json import ARRAY_KINDS
-from svm_estimators.one_class import OneClassSVM
+from svm_estimators.imported import is_imported
 from svm_estimators.pegasos import PegasosSVC
-
-State = dict[str, Any]
 
 ANY_NUMBER = number("a number", lambda _: True)
 COUNT = integer(0, 2**62)
 INT32_END = 2**31
-_N_DENSITY_MARKS = 10
 
 
 def attributes(model: Any, *names: str) -> State:
@@ -93,7 +91,7 @@ def kernel_state(model: Any) -> State:
         "gamma": float(model._gamma),
         "n_rows": int(model.shape_fit_[0]),
         "support_vectors_": model.support_vectors_,
-        "dual_coef_": model._dense_dual_coef(),
+        "dual_coef_": dense(model.dual_coef_),
     }
 
 
@@ -149,7 +147,7 @@ def read_kernel_state(model: Any, state: Record) -> State:
     if sparse.issparse(vectors):
         vectors, weights = as_csr(vectors), as_csr(weights)
 
-    found |= {
+    return found | {
         "support_": support.astype(np.int32),
         "n_support_": n_support.astype(np.int32),
         "support_vectors_": vectors,
@@ -158,11 +156,7 @@ def read_kernel_state(model: Any, state: Record) -> State:
         "shape_fit_": (n_rows, n_features),
         "fit_status_": state.value("fit_status_", integer(0, 1)),
         "_gamma": float(state.value("gamma", NOT_NEGATIVE)),
-        "_training_rows": None,
     }
-    if isinstance(model, OneClassSVM):
-        found["offset_"] = -found["intercept_"]
-    return found
 
 
 # Linear machines
@@ -210,7 +204,9 @@ def read_linear_state(model: Any, state: Record) -> State:
 def imported_state(model: Any) -> State:
     """Return the state of a kernel or linear machine, and what it keeps of its file."""
     state = linear_state(model) if isinstance(model, LinearMachine) else kernel_state(model)
-    return state | attributes(model, *FROM_THE_FILE)
+    return state | attributes(
+        model, "label_order_", "zero_based_", "laplace_scale_", "density_marks_"
+    )
 
 
 def read_imported_state(model: Any, state: Record) -> State:
@@ -222,7 +218,7 @@ def read_imported_state(model: Any, state: Record) -> State:
     if "laplace_scale_" in state:
         found["laplace_scale_"] = float(state.value("laplace_scale_", FINITE))
     if "density_marks_" in state:
-        found["density_marks_"] = state.floats("density_marks_", (_N_DENSITY_MARKS,))
+        found["density_marks_"] = state.floats("density_marks_", (N_DENSITY_MARKS,))
     if "label_order_" in state and "classes_" in found:
         n_classes = len(found["classes_"])
         order = state.integers("label_order_", (n_classes,), below=n_classes)

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 from os import PathLike
 from typing import Any
 
-from svm_estimators.io.archive import read_archive, write_archive
+from svm_models.files import Record, blaming, read_archive, write_archive
+
 from svm_estimators.io.model_state import describe, restore
-from svm_estimators.io.record import Record, blaming
 
 
 @dataclass(frozen=True)

@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
+from svm_models.files import TEXT, Record
 
-from svm_estimators._base import BOOLEAN, check_parameters, one_of
-from svm_estimators.imported import IMPORTED, ImportedLinearSVC, ImportedLinearSVR
+from svm_estimators._base import BOOLEAN, Estimator, State, check_parameters, one_of
+from svm_estimators.imported import IMPORTED
 from svm_estimators.io.fitted_state import (
-    State,
     attributes,
     imported_state,
     kernel_state,
@@ -22,7 +22,6 @@ from svm_estimators.io.fitted_state import (
     read_scaler_state,
     scaler_state,
 )
-from svm_estimators.io.record import TEXT, Record
 from svm_estimators.io.search_state import read_cv, read_search_state, search_state, stored_cv
 from svm_estimators.linear_svc import LinearSVC
 from svm_estimators.linear_svr import LinearSVR
@@ -33,7 +32,6 @@ from svm_estimators.svc import SVC, NuSVC
 from svm_estimators.svr import SVR, NuSVR
 
 _LARGEST = {"degree": 2**31 - 1, "n_jobs": 2**16}  # Prediction uses these.
-_IMPORTED = *IMPORTED.values(), ImportedLinearSVC, ImportedLinearSVR
 
 
 @dataclass(frozen=True)
@@ -62,7 +60,7 @@ _KINDS = {
     kind.estimator.__name__: kind
     for kind in (
         *(_Kind(k, kernel_state, read_kernel_state) for k in (SVC, NuSVC, SVR, NuSVR, OneClassSVM)),
-        *(_Kind(k, imported_state, read_imported_state) for k in _IMPORTED),
+        *(_Kind(k, imported_state, read_imported_state) for k in IMPORTED.values()),
         *(_Kind(k, linear_state, read_linear_state) for k in (LinearSVC, LinearSVR, PegasosSVC)),
         *(_Kind(k, _search_state, _read_search_state) for k in (SVCCV, SVRCV)),
     )
@@ -107,7 +105,7 @@ def _describe_step(model: Any, allowed: tuple[str, ...]) -> dict[str, Any]:
             'path). The manual\'s page "Other tools" lists the types to trust.'
         )
     check_is_fitted(model)
-    parameters = model.get_params(deep=False)
+    parameters = model.get_params(deep=False) | vars(model).get("_fitted_with", {})
     for key, way_out in _WAYS_OUT.items():
         if callable(parameters.get(key)):
             raise TypeError(
@@ -157,5 +155,9 @@ def _restore_step(description: Record, allowed: tuple[str, ...]) -> Any:
 
     state = description.record("state")
     vars(model).update(read_features(state))
-    vars(model).update(kind.read(model, state))
+    fitted = vars(model) | kind.read(model, state)
+    if isinstance(model, Estimator):
+        model.__setstate__(fitted)
+    else:
+        vars(model).update(fitted)
     return model

@@ -7,10 +7,10 @@ from numbers import Integral
 from typing import Any
 
 import numpy as np
+from svm_models.files import TEXT, Record, integer
 
-from svm_estimators._base import NONE, Rule, one_of
-from svm_estimators.io.fitted_state import ANY_NUMBER, COUNT, State, attributes
-from svm_estimators.io.record import TEXT, Record, integer
+from svm_estimators._base import NONE, Rule, State, one_of
+from svm_estimators.io.fitted_state import ANY_NUMBER, COUNT, attributes
 from svm_estimators.search import SVRCV, results_table, settings_of
 
 _SPLITTER_NAMES = """

@@ -93,7 +93,6 @@ class Search(Estimator):
     _rules = SEARCH_RULES
     _tuned: ClassVar[Any]
     _default_scoring: ClassVar[str]
-    max_time: float | None = None  # The first release's pickles lack it.
 
     def _plan(self, judge: Judge, weights: Floats, splits: Sequence[Split]) -> Plan:
         """Set the grids other than `gammas_`, and say what to fit."""

@@ -14,12 +14,16 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn import config_context, get_config
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from svm_kernels import Kernel
 from svm_kernels.arrays import Floats, Indices
 from svm_kernels.gram import take_points
+from svm_models import Classes, GivenKernel, KernelModel
+from svm_multiclass import Machines
 from svm_selection import Classification, Regression
 from svm_selection.tasks import Fold, FoldMachines, FoldRegressor
 from svm_solvers import StopReason
 
+from svm_estimators._base import Machine, is_given
 from svm_estimators.svc import SVC
 from svm_estimators.svr import SVR
 
@@ -78,14 +82,16 @@ class Judge:
         own = {"gamma": fold.kernel.gamma, "n_jobs": fold.n_threads}
         return kind(**self.parameters | own | changes)
 
-    def prepared(self, kind: Any, fold: Fold, **changes: Any) -> tuple[Any, Any, Indices]:
-        """Return an estimator that lacks only its solution, its rows, and each row's place."""
-        train, model = fold.split.train, self.unfitted(kind, fold, **changes)
+    def holding(self, estimator: Machine, fold: Fold, machines: Machines, **meaning: Any) -> Any:
+        """Return the estimator with a fold's machines, whose `support` counts among all rows."""
+        train, given = fold.split.train, self.parameters["kernel"]
         X, places = self.rows(fold, train), np.zeros(len(self.y), np.int64)
-        places[train], model._gamma = np.arange(len(train)), fold.kernel.gamma
-        if not callable(model.kernel):
-            model.n_features_in_ = X.shape[1]
-        return model, X, places
+        places[train] = np.arange(len(train))
+        kernel: Kernel | GivenKernel = fold.kernel
+        if is_given(given):
+            kernel = GivenKernel(given, X) if callable(given) else GivenKernel()
+        machines = replace(machines, support=places[machines.support])
+        return estimator.with_model(KernelModel.of(kernel, machines, X, **meaning))
 
 
 class _QuietSVC(SVC):
@@ -158,10 +164,9 @@ class ScoredClassification(Classification):
             return model
 
         if judge.needs_model:
-            model, X, places = judge.prepared(_FoldSVC, fold, C=C, probability=True)
-            model._adopt(
-                X, self.classes[present], replace(machines, support=places[machines.support])
-            )
+            unfitted = judge.unfitted(_FoldSVC, fold, C=C, probability=True)
+            classes = Classes(self.classes[present], machines.scheme)
+            model = judge.holding(unfitted, fold, machines, classes=classes)
             model.calibrated = calibrated
         else:
             model = _KnownClassifier(
@@ -180,8 +185,7 @@ class ScoredRegression(Regression):
     def score(self, fold: Fold, C: float, fit: FoldRegressor) -> float:
         if not self.judge.needs_model:
             return self.judge.score(fold, _KnownRegressor(fit.predictions))
-        model, X, places = self.judge.prepared(SVR, fold, C=C, epsilon=self.epsilon)
-        support, intercept = np.flatnonzero(fit.weights), np.array([fit.intercept])
-        weights = fit.weights[None, support]
-        model._keep_support(X, places[support], [len(support)], weights, intercept)
-        return self.judge.score(fold, model)
+        support = np.flatnonzero(fit.weights)
+        machines = Machines.single(support, fit.weights[support], fit.intercept)
+        unfitted = self.judge.unfitted(SVR, fold, C=C, epsilon=self.epsilon)
+        return self.judge.score(fold, self.judge.holding(unfitted, fold, machines))

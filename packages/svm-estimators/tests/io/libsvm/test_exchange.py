@@ -225,7 +225,7 @@ def test_the_index_base_lasts_until_a_new_fit(path):
     to_libsvm(SVC().fit(X, y), path, zero_based=True)
     with pytest.raises(ValueError, match="index 0, so zero_based cannot be False"):
         from_libsvm(path, zero_based=False)
-    assert not from_libsvm(path).fit(X, y).zero_based_
+    assert not hasattr(from_libsvm(path).fit(X, y), "zero_based_")
 
 
 @pytest.mark.parametrize("options", ["-s 0 -b 1", "-s 1 -t 0"])

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 from svm_estimators import ModelFileError, from_libsvm
-from svm_estimators.io.libsvm import lines
+from svm_models.libsvm import lines
 
 CLASSIFIER = """svm_type c_svc
 kernel_type polynomial
@@ -80,10 +80,10 @@ def test_ordinary_spellings(load, text):
 @pytest.mark.parametrize(
     ("old", "new", "cause"),
     [
-        ("3:-2", f"{2**40}:-2", "line 14: the index '1099511627776' .* limit of 100,000,000"),
-        ("1:1 3:-2", "3:1 1:-2", "line 14: index 1 follows 3"),
-        ("1:1 3", "-1:1 3", "line 14: the index '-1'"),
-        ("2:0.5", "2:nan", "line 15: 'nan' is not a finite number"),
+        ("3:-2", f"{2**40}:-2", "line 14: index 1099511627776 .* limit of 100,000,000"),
+        ("1:1 3:-2", "3:1 1:-2", "line 14: indices must ascend, but 1 follows 3"),
+        ("1:1 3", "-1:1 3", "line 14: '-1:1' is not index:value"),
+        ("2:0.5", "2:nan", "line 15: the value 'nan' is not a finite number"),
         ("2:0.5", "2", "line 15: '2' is not index:value"),
         ("0.5 0 2", "0.5 2", "line 15: it should start with 2 coefficients"),
         ("-0.25 -0.75\n", "", "truncated: it has 3 of 4"),
@@ -95,7 +95,7 @@ def test_ordinary_spellings(load, text):
         ("label 3 1 2", "label 3 1 3", "label is given twice"),
         ("gamma 0.5\n", "", "no line gamma"),
         ("gamma 0.5", "gamma -1", "gamma is negative"),
-        ("gamma 0.5", "gamma 0,5", "line 4: '0,5'"),
+        ("gamma 0.5", "gamma 0,5", "line 4: the value '0,5' has a comma"),
         ("probB 0.1 0 -0.1\n", "", "no line probB"),
         ("degree 2", "degree 2\ndegree 3", "line 4: degree is given twice"),
         ("c_svc", "svc", "line 1: 'svc' is not one of c_svc"),
@@ -119,8 +119,8 @@ def test_faults_are_named(load, old, new, cause):
         ("nr_feature 2", "nr_feature 100000000", "truncated: it has 3 of 100,000,001"),
         ("nr_feature 2", "nr_feature 100000001", "line 4: .* limit of 100,000,000"),
         ("-2 1 0.5", "-2 1", "line 8: it has 2 weights, but should have 3"),
-        ("0.25", "0,25", "line 7: '0,25' is not a finite number"),
-        ("0.2 -0.3", "1e308 -0.3", "intercept_ has a value that is not finite"),
+        ("0.25", "0,25", "line 7: the value '0,25' has a comma"),
+        ("0.2 -0.3", "1e308 -0.3", "an intercept is not finite"),
     ],
 )
 def test_faults_of_a_liblinear_model_are_named(load, old, new, cause):

@@ -15,6 +15,7 @@ from svm_estimators._base import (
     KernelClassifier,
     LinearMachine,
     check_value,
+    dense,
     has_sigmoids,
     one_of,
 )
@@ -67,8 +68,9 @@ def _replacement(model: Any, is_outermost: bool, probabilities: Probabilities) -
     if len(getattr(model, "classes_", "..")) < 2:
         raise ValueError("scikit-learn has no classifier with only one class.")
 
-    ours = copy(model)
-    ours.__dict__.pop("label_order_", None)  # scikit-learn decides ties by the sorted labels.
+    ours = copy(model).set_params(**vars(model).get("_fitted_with", {}))
+    if hasattr(ours, "label_order_"):
+        del ours.label_order_  # scikit-learn decides ties by the sorted labels.
     theirs = _bare(ours, platt=None)
     check_agreement(ours, theirs, with_probabilities=False)
     if has_sigmoids(ours) and probabilities is not None:
@@ -118,11 +120,11 @@ def _bare(model: Any, platt: Any) -> Any:
         support=model.support_,
         support_vectors=model.support_vectors_,
         n_support=model.n_support_,
-        dual_coef=model._dense_dual_coef(),
+        dual_coef=dense(model.dual_coef_),
         intercept=model.intercept_,
         gamma=model._gamma,
         shape_fit=model.shape_fit_,
-        training_rows=model._training_rows,
+        training_rows=getattr(model, "_training_rows", None),
         platt=platt,
     )
     if _is_one_vs_rest(model):

@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
+from svm_models.files import Record
 
-from svm_estimators._base import Estimator, is_given
-from svm_estimators.io.fitted_state import State, attributes
+from svm_estimators._base import Estimator, State, is_given
+from svm_estimators.io.fitted_state import attributes
 from svm_estimators.io.model_state import restore
-from svm_estimators.io.record import Record
 from svm_estimators.io.scikit_learn import private
 from svm_estimators.io.scikit_learn.agreement import check_agreement
 from svm_estimators.io.scikit_learn.namesakes import NAMESAKES, their_name
@@ -80,7 +80,7 @@ def _fitted(theirs: Any, name: str, parameters: dict[str, Any]) -> Any:
             unstored = {"kernel": theirs.kernel, "_training_rows": fit.training_rows}
     ours = restore(Record({"type": name, "parameters": parameters, "state": deepcopy(state)}))
     if unstored:
-        vars(ours).update(unstored, shape_fit_=theirs.shape_fit_)
+        ours.__setstate__(vars(ours) | unstored | {"shape_fit_": theirs.shape_fit_})
         del ours.n_features_in_
     return ours
 

@@ -17,10 +17,10 @@ from typing import IO, Any
 import numpy as np
 from numpy.lib import format as npy
 from numpy.typing import NDArray
+from svm_runtime import atomic_writer
 
-from svm_estimators.io.atomic import atomic_writer
-from svm_estimators.io.record import Record, blaming, integer
-from svm_estimators.io.tagged_json import ARRAY_KINDS, decode, encode
+from svm_models.files.record import Record, blaming, integer
+from svm_models.files.tagged_json import ARRAY_KINDS, decode, encode
 
 FORMAT, VERSION = "wide-margin-model", 1
 MAX_DOCUMENT_BYTES = 2**28

@@ -8,7 +8,7 @@ from abc import ABC, abstractmethod
 import numpy as np
 from scipy import sparse
 from svm_kernels import Kernel
-from svm_kernels.arrays import Floats, Indices, Matrix, for_row_slices
+from svm_kernels.arrays import Floats, Indices, Matrix, for_row_slices, weighted_row_sums
 from svm_kernels.engine import (
     FUNCTION_COST,
     KernelExpansion,
@@ -19,7 +19,7 @@ from svm_kernels.engine import (
 )
 from svm_multiclass import Machines
 
-from svm_estimators._base.linear_values import linear_values
+from svm_models.prediction.linear_values import linear_values
 
 # Sparse weights are multiplied ten times as fast in an array, which may take this much more room.
 _ROOM_FOR_DENSE, _ALWAYS_DENSE = 4, 2**20
@@ -34,18 +34,19 @@ class Predictor(ABC):
 
     def __init__(self, machines: Machines) -> None:
         self.scheme, self.rows_per_batch = machines.scheme, machines.rows_per_batch
+        self.intercepts = machines.intercepts
 
     @abstractmethod
     def sums(self, X: Matrix, n_threads: int) -> Floats:
         """Return the decision values without their intercepts, of shape (rows, machines)."""
 
-    def values(self, X: Matrix, intercepts: Floats, n_threads: int) -> Floats:
+    def values(self, X: Matrix, n_threads: int) -> Floats:
         """Return the decision values, of shape (rows, machines)."""
-        return self.sums(X, n_threads) + intercepts
+        return self.sums(X, n_threads) + self.intercepts
 
-    def values_for_labels(self, X: Matrix, intercepts: Floats, n_threads: int) -> Floats:
+    def values_for_labels(self, X: Matrix, n_threads: int) -> Floats:
         """Return values that pick the same classes, which may be quicker to find."""
-        return self.values(X, intercepts, n_threads)
+        return self.values(X, n_threads)
 
 
 class ExpansionPredictor(Predictor):
@@ -64,15 +65,15 @@ class ExpansionPredictor(Predictor):
     def sums(self, X: Matrix, n_threads: int) -> Floats:
         return self.scheme.combine(self._expansion.products(X, n_threads)).T
 
-    def values_for_labels(self, X: Matrix, intercepts: Floats, n_threads: int) -> Floats:
+    def values_for_labels(self, X: Matrix, n_threads: int) -> Floats:
         """Use float32, in half the time, except where its error could sway a row."""
         if not bounded_products_pay(self._expansion, X.shape[0]):
-            return self.values(X, intercepts, n_threads)
+            return self.values(X, n_threads)
         sums, errors = bounded_products(self._expansion, X, n_threads)
-        values = self.scheme.combine(sums).T + intercepts
+        values = self.scheme.combine(sums).T + self.intercepts
         close = np.flatnonzero(~self.scheme.is_clear(values, errors))
         if len(close):
-            values[close] = self.values(X[close], intercepts, n_threads)
+            values[close] = self.values(X[close], n_threads)
         return values
 
 
@@ -93,7 +94,7 @@ class _DenseLinearPredictor(Predictor):
 
     def __init__(self, machines: Machines, vectors: Matrix) -> None:
         super().__init__(machines)
-        self._coef = weights_by_machine(machines) @ np.asarray(vectors, np.float64)
+        self._coef = linear_weights(machines, vectors)
 
     def sums(self, X: Matrix, n_threads: int) -> Floats:
         return require_finite(linear_values(X, self._coef, n_threads))
@@ -114,7 +115,7 @@ class _SparseLinearPredictor(Predictor):
         self._features = np.append(used, vectors.shape[1])  # The last stands for all the others.
         shape = vectors.shape[0], len(self._features)
         narrow = sparse.csr_array((vectors.data, columns, vectors.indptr), shape)
-        coef = (weights_by_machine(machines) @ narrow).T.tocsr()
+        coef = linear_weights(machines, narrow).T.tocsr()
         is_dense = coef.shape[0] * coef.shape[1] <= max(_ROOM_FOR_DENSE * coef.nnz, _ALWAYS_DENSE)
         self._by_feature = coef.toarray() if is_dense else coef
 
@@ -146,6 +147,11 @@ def built_in_predictor(machines: Machines, kernel: Kernel, vectors: Matrix) -> P
     if kernel.definition.is_linear and machines.scheme.n_machines <= len(vectors):
         return _DenseLinearPredictor(machines, vectors)
     return ExpansionPredictor(machines, kernel, vectors)
+
+
+def linear_weights(machines: Machines, vectors: Matrix) -> Matrix:
+    """Return each machine's w = Σ β x, which is sparse if the vectors are."""
+    return weighted_row_sums(weights_by_machine(machines), vectors)
 
 
 def weights_by_machine(machines: Machines) -> Matrix:

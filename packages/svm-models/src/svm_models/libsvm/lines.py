@@ -1,6 +1,5 @@
 """What the model files of LIBSVM and LIBLINEAR share: lines of words, and a header of keys."""
 
-import math
 import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -8,10 +7,10 @@ from os import PathLike
 from pathlib import Path
 from typing import IO, Any
 
-from svm_estimators.io.record import blaming
+from svm_datasets.files import MAX_LINE_LENGTH
 
-MAX_FEATURE_INDEX = 100_000_000
-MAX_LINE_LENGTH = 2**27
+from svm_models.files.record import blaming
+
 C_INTEGERS = range(-(2**31), 2**31)
 _INTEGER = re.compile(r"[-+]?[0-9]{1,30}")
 
@@ -95,16 +94,6 @@ def check_classes(header: Header, kind: str, has_labels: bool) -> int:
     if has_labels and len(set(values_of(header, "label", n_classes))) < n_classes:
         raise ValueError("a label is given twice")
     return n_classes
-
-
-def real(word: str) -> float:
-    """Read a finite number."""
-    try:
-        if "_" not in word and math.isfinite(value := float(word)):
-            return value
-    except ValueError:
-        pass
-    raise ValueError(f"{word!r:.40} is not a finite number")
 
 
 def integer(word: str, allowed: range = C_INTEGERS, what: str = "") -> int:

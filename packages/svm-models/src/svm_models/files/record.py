@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 from svm_kernels.arrays import Floats, Indices, Matrix
 
-from svm_estimators._base import Rule, instance_of
+from svm_models.files.rules import Rule, instance_of
 
 Shape = tuple[int | None, ...]  # None stands for any length.
 

@@ -1,4 +1,4 @@
-"""X Wᵀ for prediction, straight from `coef_`, so that nothing prepared can go stale.
+"""X Wᵀ for prediction.
 
 Every row's sums are taken in one fixed order, so a row gives the same bits alone as in a batch,
 which BLAS does not promise. X is converted to float64 a block of rows at a time.
@@ -18,7 +18,10 @@ _Filler = Callable[[slice, Floats], None]  # writes the values of these rows
 
 
 def linear_values(X: Matrix, coef: Matrix, n_jobs: int | None) -> Floats:
-    """Return each row's dot product with each row of `coef`. X is an array or CSR."""
+    """Return each row's dot product with each row of `coef`. X is an array or CSR.
+
+    A sparse `coef` must have sorted indices without repeats.
+    """
     (n_rows, n_features), is_dense = X.shape, isinstance(X, np.ndarray)
     if coef.shape[1] != n_features:
         raise ValueError(f"X has {n_features} features, but coef_ has {coef.shape[1]}.")
@@ -71,7 +74,6 @@ def _gathered_filler(X: Matrix, weights: Matrix) -> _Filler:
 def _sparse_coef_filler(X: Matrix, coef: Matrix, n_values: int) -> _Filler:
     """SciPy's product first transposes all of `coef`, so a few rows look their weights up."""
     if sparse.issparse(X) and n_values * coef.shape[0] < max(coef.nnz, coef.shape[1]):
-        coef = coef if coef.has_canonical_format else coef.tocoo().tocsr()
         weights, wanted = np.zeros((coef.shape[0], n_values)), X.indices.astype(coef.indices.dtype)
         for machine in np.flatnonzero(np.diff(coef.indptr)):
             start, end = coef.indptr[machine : machine + 2]

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
-from sklearn.utils import assert_all_finite
 from svm_kernels.arrays import Floats
 from svm_kernels.gram import (
     KernelFunction,
@@ -63,5 +62,6 @@ def _against_all(function: KernelFunction, X: Any, training: TrainingPoints) -> 
             f"The kernel values have shape {values.shape}, but need {training.n_points} "
             "columns, the number of samples at training time."
         )
-    assert_all_finite(values, input_name="the kernel matrix")
+    if not np.isfinite(values).all():
+        raise ValueError("The kernel matrix contains NaN or infinity.")
     return values

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from svm_datasets.files import MAX_FEATURE_INDEX, finite_number
 from svm_kernels.arrays import Floats
 
-from svm_estimators.io.libsvm.lines import (
-    MAX_FEATURE_INDEX,
+from svm_models.libsvm.lines import (
     Header,
     Keys,
     Lines,
@@ -17,7 +17,6 @@ from svm_estimators.io.libsvm.lines import (
     integer,
     one_of,
     read_header,
-    real,
     values_of,
 )
 
@@ -44,8 +43,8 @@ _KEYS: Keys = {
     "nr_class": count,
     "label": integer,
     "nr_feature": lambda word: integer(word, range(MAX_FEATURE_INDEX + 1)),
-    "bias": real,
-    "rho": real,
+    "bias": finite_number,
+    "rho": finite_number,
 }
 
 
@@ -84,12 +83,12 @@ def read_liblinear_text(lines: Lines) -> LiblinearModel:
             raise ValueError(f"nr_feature and bias call for only {n_lines:,} lines of weights")
         if len(words) != n_machines:
             raise ValueError(f"it has {len(words):,} weights, but should have {n_machines:,}")
-        values.extend(map(real, words))
+        values.extend(map(finite_number, words))
     if (found := len(values) // n_machines) < n_lines:
         raise ValueError(f"it is truncated: it has {found:,} of {n_lines:,} lines of weights")
 
     table = np.asarray(values).reshape(n_lines, n_machines).T
-    with np.errstate(over="ignore"):  # The estimator's own checks refuse an infinite intercept.
+    with np.errstate(over="ignore"):  # An infinite intercept is refused later.
         intercepts = bias * table[:, -1] if bias >= 0 else np.zeros(n_machines)
     weights = table[:, :n_features] if n_features else np.zeros((n_machines, 1))
     return LiblinearModel(header, weights, intercepts)

@@ -8,13 +8,12 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
+from svm_datasets.files import MAX_FEATURE_INDEX, add_features, finite_number
 from svm_kernels.arrays import Floats, Matrix, as_matrix
 from svm_kernels.kernel import KERNELS
+from svm_runtime import atomic_writer
 
-from svm_estimators.imported import SVM_TYPES
-from svm_estimators.io.atomic import atomic_writer
-from svm_estimators.io.libsvm.lines import (
-    MAX_FEATURE_INDEX,
+from svm_models.libsvm.lines import (
     Header,
     Keys,
     Lines,
@@ -23,11 +22,11 @@ from svm_estimators.io.libsvm.lines import (
     integer,
     one_of,
     read_header,
-    real,
     values_of,
 )
 
 CLASSIFIERS = "c_svc", "nu_svc"
+N_DENSITY_MARKS = 10
 # For each of LIBSVM's names for a kernel: our name for it, and the header lines that it needs.
 KERNEL_NAMES = {row.libsvm_name: name for name, row in KERNELS.items() if row.libsvm_name}
 KERNEL_KEYS = {theirs: KERNELS[ours].parameters for theirs, ours in KERNEL_NAMES.items()}
@@ -35,18 +34,18 @@ KERNEL_NAMES |= {"precomputed": "precomputed"}
 KERNEL_KEYS |= {"precomputed": ()}
 # In the order in which LIBSVM writes them.
 _KEYS: Keys = {
-    "svm_type": one_of(*SVM_TYPES),
+    "svm_type": one_of(*CLASSIFIERS, "one_class", "epsilon_svr", "nu_svr"),
     "kernel_type": one_of(*KERNEL_KEYS),
     "degree": count,
-    "gamma": real,
-    "coef0": real,
+    "gamma": finite_number,
+    "coef0": finite_number,
     "nr_class": count,
     "total_sv": count,
-    "rho": real,
+    "rho": finite_number,
     "label": integer,
-    "probA": real,
-    "probB": real,
-    "prob_density_marks": real,
+    "probA": finite_number,
+    "probB": finite_number,
+    "prob_density_marks": finite_number,
     "nr_sv": count,
 }
 
@@ -119,6 +118,8 @@ def _check_header(header: Header) -> None:
     if svm_type not in CLASSIFIERS:
         if "probA" in header:
             values_of(header, "probA", 1)
+        if "prob_density_marks" in header:
+            values_of(header, "prob_density_marks", N_DENSITY_MARKS)
         return
     if (found := sum(values_of(header, "nr_sv", n_classes))) != total:
         raise ValueError(f"nr_sv sums to {found:,}, but total_sv is {total:,}")
@@ -131,17 +132,19 @@ def _check_header(header: Header) -> None:
 
 def _read_vectors(lines: Lines, header: Header) -> LibsvmModel:
     n_lines, total = header["nr_class"][0] - 1, header["total_sv"][0]
-    read_pairs = _row_number if header["kernel_type"] == ["precomputed"] else _features
+    is_precomputed = header["kernel_type"] == ["precomputed"]
     coefficients, values, columns, starts = array("d"), array("d"), array("i"), array("q", [0])
     for words in lines:
         if len(starts) > total:
             raise ValueError(f"there are more support vectors than total_sv, {total:,}")
         if len(words) < n_lines or ":" in words[n_lines - 1]:
             raise ValueError(f"it should start with {n_lines:,} coefficients")
-        coefficients.extend(map(real, words[:n_lines]))
-        for column, value in read_pairs(words[n_lines:]):
-            columns.append(column)
-            values.append(value)
+        coefficients.extend(map(finite_number, words[:n_lines]))
+        if is_precomputed:
+            columns.append(0)
+            values.append(_row_number(words[n_lines:]))
+        else:
+            add_features(words[n_lines:], columns, values)
         starts.append(len(values))
     if len(starts) <= total:
         raise ValueError(f"it is truncated: it has {len(starts) - 1:,} of {total:,} vectors")
@@ -154,23 +157,10 @@ def _read_vectors(lines: Lines, header: Header) -> LibsvmModel:
     return LibsvmModel(header, table, sparse.csr_array(parts, shape=shape), first_index)
 
 
-def _features(words: list[str]) -> Iterator[tuple[int, float]]:
-    previous, allowed = -1, range(MAX_FEATURE_INDEX + 1)
-    for word in words:
-        name, colon, value = word.partition(":")
-        if not colon:
-            raise ValueError(f"{word!r:.40} is not index:value")
-        index = integer(name, allowed, "the index ")
-        if index <= previous:
-            raise ValueError(f"index {index} follows {previous}, but they must ascend")
-        yield index, real(value)
-        previous = index
-
-
-def _row_number(words: list[str]) -> Iterator[tuple[int, float]]:
-    row = real(words[0][2:]) if len(words) == 1 and words[0].startswith("0:") else 0.0
+def _row_number(words: list[str]) -> float:
+    row = finite_number(words[0][2:]) if len(words) == 1 and words[0].startswith("0:") else 0.0
     if not (row.is_integer() and 1 <= row <= MAX_FEATURE_INDEX):
         raise ValueError(
             f"a precomputed kernel's vector is 0:ROW, with a row from 1 to {MAX_FEATURE_INDEX:,}"
         )
-    yield 0, row
+    return row

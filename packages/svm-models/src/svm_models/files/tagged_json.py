@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 from scipy import sparse
 from svm_kernels.arrays import MAX_FEATURES, Matrix, as_matrix
 
-from svm_estimators._base import Rule, one_of
-from svm_estimators.io.record import LIST, TEXT, Record, integer
+from svm_models.files.record import LIST, TEXT, Record, integer
+from svm_models.files.rules import Rule, one_of
 
 ARRAY_KINDS = "biufSUMm"  # booleans, numbers, text and times: nothing that needs pickle
 _INTEGERS = range(-(2**63), 2**64)

@@ -1,0 +1,25 @@
+"""The one place where an estimator that an earlier release pickled becomes today's."""
+
+from typing import Any
+
+from svm_estimators._base.warm_start import plain_solution
+
+
+def upgraded(kind: type, state: dict[str, Any]) -> dict[str, Any]:
+    """Return a pickle's state as today's estimator of this class would have it."""
+    # A parameter that was added since has its default. All of those are keyword-only.
+    defaults: dict[str, Any] = {}
+    for base in reversed(kind.__mro__):
+        if base.__module__.startswith("svm_estimators."):
+            defaults |= getattr(vars(base).get("__init__"), "__kwdefaults__", None) or {}
+    state = defaults | state
+
+    state.pop("_is_outdated", None)
+    state.pop("offset_", None)  # It follows from `intercept_`.
+    if kind.__module__ == "svm_estimators.imported" and state.get("stop_reason_") == "imported":
+        state.setdefault("zero_based_", False)
+    if "_warm_solutions" in state:  # They were objects of the solver's class.
+        shape, solutions = state["_warm_solutions"]
+        plain = [each if isinstance(each, dict) else plain_solution(each) for each in solutions]
+        state["_warm_solutions"] = shape, plain
+    return state

@@ -1,0 +1,9 @@
+"""Fitted support vector machines as frozen values, with their prediction and file formats."""
+
+from svm_models.classes import Classes
+from svm_models.frozen import frozen
+from svm_models.kernel_model import GivenKernel, KernelModel
+from svm_models.linear_model import LinearModel
+from svm_models.model import LibsvmFacts, Model
+
+__all__ = ["Classes", "GivenKernel", "KernelModel", "LibsvmFacts", "LinearModel", "Model", "frozen"]
