@@ -6,10 +6,11 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import OutlierMixin
+from svm_kernels import Gram
 from svm_kernels.arrays import Floats, Indices
 from svm_models import Model, frozen
-from svm_solvers import one_class
-from svm_solvers.smo import ProgramBatch
+from svm_solvers import Stopping, one_class
+from svm_solvers.smo import ProgramBatch, Settings, Solutions, with_outliers_outside
 
 from svm_estimators._base import (
     GammaOption,
@@ -27,7 +28,8 @@ class OneClassSVM(OutlierMixin, SingleMachine):
     Parameters
     ----------
     nu : float, default=0.5
-        At most this share of the weight lies outside, and at least this share is support vectors.
+        About this share of the weight lies outside: the most isolated rows. At least this share
+        is support vectors. New rows fall outside more often; `OneClassSVMCV` corrects for that.
 
     The other parameters and the attributes are those of `SVC`, for one machine. `offset_` is
     `-intercept_`.
@@ -68,13 +70,15 @@ class OneClassSVM(OutlierMixin, SingleMachine):
         stopping = replace(stopping, tol=self.tol * min(1.0, program.start.sum()))
         kernel, gram = self._gram(X, weights)
         (solution,) = self._solve_all(gram, ProgramBatch.of([program]), stopping)
-        # Rows on the boundary would fall to either side by chance. Moving it out by less than the
-        # tolerance keeps them all inside, so that at most a share ν of the rows is outside.
-        outermost = solution.scores.max(initial=-np.inf, where=solution.beta < program.upper)
-        intercept = max(solution.levels.mean(), outermost + stopping.tol / 5)
-        self._keep_solution(X, kernel, program, solution.beta, intercept)
+        self._keep_solution(X, kernel, program, solution.beta, solution.levels.mean())
         self.n_iter_ = solution.n_steps
         return self
+
+    def _finished(
+        self, gram: Gram, batch: ProgramBatch, solutions: Solutions, stopping: Stopping
+    ) -> Solutions:
+        (program,), settings = batch, Settings(self._cache_bytes, self.shrinking)
+        return Solutions.of(with_outliers_outside(gram, program, solutions[0], stopping, settings))
 
     @property
     def offset_(self) -> Floats:

@@ -3,9 +3,10 @@
 from typing import Any
 
 import numpy as np
+from svm_kernels import Gram
 from svm_kernels.arrays import Floats
 from svm_multiclass import Problems
-from svm_solvers import classification, nu_classification
+from svm_solvers import Stopping, classification, nu_classification
 from svm_solvers.smo import (
     ProgramBatch,
     Solutions,
@@ -196,7 +197,9 @@ class NuSVC(KernelClassifier):
         joined = nu_classification(signs, nus, costs, starts=starts)
         return ProgramBatch(joined, problems.rows, starts)
 
-    def _in_final_scale(self, batch: ProgramBatch, solutions: Solutions) -> Solutions:
+    def _finished(
+        self, gram: Gram, batch: ProgramBatch, solutions: Solutions, stopping: Stopping
+    ) -> Solutions:
         return with_unit_margin(widened_to(self.nu, batch, solutions))
 
     def _with_costs(

@@ -45,7 +45,8 @@ class Classes(FrozenValue):
         if isinstance(scheme, OneVsOne):
             pairs, signs = scheme.reordered_pairs(order)
             return order[scheme.winners(signs * decisions[:, pairs])]
-        return self.tie_order.take(scheme.scores(decisions)[:, self.tie_order].argmax(axis=1))
+        best: Indices = scheme.scores(decisions)[:, self.tie_order].argmax(axis=1)
+        return self.tie_order[best]
 
     def probabilities(self, decisions: Floats) -> Floats:
         """Return each class's probability, of shape (rows, classes)."""

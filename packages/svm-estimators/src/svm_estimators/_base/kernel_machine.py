@@ -88,12 +88,13 @@ class KernelMachine(Machine):
             if saved:
                 known = SavedSums(**saved).known(gram, batch, self.tol, self._warm_beta)
 
+        settings = Settings(self._cache_bytes, self.shrinking, n_classes=n_classes)
         with progress_bar(type(self).__name__, len(batch), self.verbose) as advance:
             solutions = solve_batch(
                 gram,
                 starting,
                 stopping,
-                Settings(self._cache_bytes, self.shrinking, n_classes=n_classes),
+                settings,
                 finds_margin=self._finds_margin,
                 known=known,
                 advance=advance,
@@ -102,7 +103,7 @@ class KernelMachine(Machine):
         self._warm_starts, self._warm_beta = batch.starts, sparse_beta(solutions.beta)
         if sums := SavedSums.of(gram, batch, self.tol, solutions):
             self._warm_sums = vars(sums)  # Plain data needs no class to be trusted on loading.
-        solutions = self._in_final_scale(batch, solutions)
+        solutions = self._finished(gram, batch, solutions, stopping)
         self.kkt_gap_ = float(solutions.kkt_gaps.max())
         self.duality_gap_ = float(solutions.duality_gaps.sum())
         reason = StopReason.overall(solutions.reasons.values())
@@ -113,7 +114,10 @@ class KernelMachine(Machine):
         self.fit_status_ = int(reason != StopReason.CONVERGED)
         super()._record_stop(reason, detail)
 
-    def _in_final_scale(self, batch: ProgramBatch, solutions: Solutions) -> Solutions:
+    def _finished(
+        self, gram: Gram, batch: ProgramBatch, solutions: Solutions, stopping: Stopping
+    ) -> Solutions:
+        """Return the solutions as the model is to have them."""
         return solutions
 
     def _keep_machines(
