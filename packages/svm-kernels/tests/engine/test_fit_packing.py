@@ -8,7 +8,8 @@ import numpy as np
 import pytest
 from scipy import sparse
 from sklearn.metrics.pairwise import rbf_kernel
-from svm_kernels import Kernel, gram_of
+from svm_kernels import Kernel, gram_of, kernel_matrix
+from svm_kernels.arrays import scattered_rows
 from svm_kernels.engine import KernelEngine
 from svm_kernels.engine.layouts import DensePoints, IntegerPoints, InvertedPoints, SparsePoints
 from svm_runtime.simd import HAS_PAIR_PRODUCTS
@@ -98,9 +99,20 @@ def test_copies_of_rows_give_the_same_bits_as_a_cluster_needs(name):
     make, gamma, _ = CASES[name]
     gram, weights = gram_of(Kernel(gamma=gamma), make()), np.cos(np.arange(51))[None]
     rows, columns = np.arange(100, 300), np.arange(51) * 7
-    engine = KernelEngine(Kernel(gamma=gamma), gram.packed(rows), gram.packed(columns))
+    engine = KernelEngine(gram.formula, gram.packed(rows), gram.packed(columns))
     sums = engine.product(np.arange(200), np.arange(51), weights, 1)
     assert np.array_equal(sums, gram.apply(rows, columns, weights))
+
+
+@pytest.mark.parametrize("kernel", [Kernel("tanimoto"), Kernel(gamma=1e-5)], ids=str)
+def test_a_large_pixel_does_not_excuse_the_fractions_of_small_ones(kernel):
+    X, rng = pixels() % 3 * 1.0, np.random.default_rng(1)
+    X[0, 0] = 30_000
+    unsampled = np.setdiff1d(np.arange(N_ROWS), scattered_rows(N_ROWS))
+    X[unsampled] += rng.uniform(0, 0.006, (len(unsampled), X.shape[1]))
+    gram, rows = gram_of(kernel, X), unsampled[:64]
+    errors = abs(gram.tile(rows) - kernel_matrix(kernel, X[rows]))
+    assert (errors <= 4 * gram.rounding[rows]).all()
 
 
 def test_a_missing_pixel_is_refused():

@@ -80,6 +80,42 @@ def fit_into_bounds(
                     excess, beta[k] = excess + (moved - beta[k]), moved
 
 
+def first_point(joined: Program, starts: Indices | None = None) -> Floats:
+    """Return the start of a program or a batch, with 0 for each program whose optimum that is."""
+    if joined.n_groups > 1 or not joined.start.any():
+        return joined.start
+    beta = joined.start.copy()
+    starts = np.array([0, len(beta)]) if starts is None else starts
+    _zero_each(beta, joined.linear, joined.lower, joined.upper, starts)
+    return beta
+
+
+@compiled_brief
+def _zero_each(beta: Floats, linear: Floats, lower: Floats, upper: Floats, starts: Indices) -> None:
+    for m in range(len(starts) - 1):
+        own = slice(starts[m], starts[m + 1])
+        zero_if_optimal(beta[own], linear[own], lower[own], upper[own])
+
+
+@inlined_short
+def zero_if_optimal(beta: Floats, linear: Floats, lower: Floats, upper: Floats) -> None:
+    """Set the β of one group to 0 if that is optimal, as when all targets fit in the tube.
+
+    SMO would leave the rounding of β's sum in one variable. With nothing larger beside it, that
+    one would pass for free, and put the level at one end of its range.
+    """
+    top, bottom, total, size = -np.inf, np.inf, 0.0, 0.0
+    for k in range(len(beta)):
+        if not lower[k] <= 0 <= upper[k]:
+            return
+        top = max(top, linear[k]) if upper[k] > 0 else top
+        bottom = min(bottom, linear[k]) if lower[k] < 0 else bottom
+        total, size = total + beta[k], size + abs(beta[k])
+    if top <= bottom and abs(total) <= 1e-9 * size:
+        for k in range(len(beta)):
+            beta[k] = 0.0
+
+
 @inlined_short
 def _room(beta: float, lower: float, upper: float, excess: float, turn: int) -> float:
     """How much of the excess a variable can take, if this is its turn."""

@@ -6,9 +6,10 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from svm_kernels import Kernel, gram_of, kernel_matrix
 from svm_solvers import Stopping, classification, nu_classification, solve
-from svm_solvers.batch import ProgramBatch
+from svm_solvers.smo import ProgramBatch, Settings, solve_batch
+from svm_solvers.smo.decomposition import Decomposition
 from svm_solvers.smo.path import solve_paths
-from svm_solvers.smo.tile import solve_small
+from svm_solvers.smo.tile import SmallPrograms
 
 KERNEL, TIGHT = Kernel(gamma=0.1), Stopping(1e-8)
 SIZES = (300, 2, 65, 2100, 33, 700, 64)  # The fourth is too large for one tile.
@@ -21,6 +22,10 @@ def uneven(formulate, form=np.asarray):
     chosen = [np.sort(random.choice(2200, size, replace=False)) for size in SIZES]
     halves = [X[rows, :9].sum(axis=1).argsort().argsort() < len(rows) / 2 for rows in chosen]
     return form(X), [formulate(2.0 * h - 1, rows) for h, rows in zip(halves, chosen, strict=True)]
+
+
+def solve_small(gram, batch, stopping, cache_bytes=2**27):
+    return SmallPrograms(gram, batch, stopping, cache_bytes).solve()
 
 
 def with_costs(y, rows):
@@ -77,11 +82,36 @@ def test_paths_mix_small_and_large_programs(is_known):
         )
 
 
-@pytest.mark.parametrize("stopping", [Stopping(max_iter=3), Stopping(deadline=0.0)])
-def test_unfinished_programs_are_left_out(stopping):
-    X, programs = uneven(with_costs)
-    _, is_solved = solve_small(gram_of(KERNEL, X), ProgramBatch.of(programs), stopping)
-    assert set(np.flatnonzero(is_solved)) <= {1}
+@pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
+@pytest.mark.parametrize("limit", [{"max_iter": 3}, {"max_iter": 0}, {"deadline": 0.0}], ids=str)
+def test_a_limit_leaves_true_scores_without_a_decomposition_for_each(limit, form, monkeypatch):
+    X, programs = uneven(with_costs, form)
+    programs, gram, stopping = (
+        [programs[m] for m in (0, 2, 4)],
+        gram_of(KERNEL, X),
+        Stopping(**limit),
+    )
+    reason = "max_iter" if "max_iter" in limit else "max_time"
+    known = [solve(gram, program) for program in programs]
+    monkeypatch.setattr(Decomposition, "__init__", None)
+    with_nu = [nu_classification(program.linear, 0.3, rows=program.rows) for program in programs]
+    for batch in map(ProgramBatch.of, (programs, with_nu)):
+        found = solve_batch(
+            gram, batch, stopping, Settings(), finds_margin=batch.joined.n_groups > 1
+        )
+        for program, solution in zip(batch, found, strict=True):
+            assert (solution.stop_reason, solution.n_steps) == (reason, limit.get("max_iter", 0))
+            assert_allclose(
+                solution.scores, program.linear - decisions(X, program, solution.beta, 0)
+            )
+
+    batch = ProgramBatch.of(programs)
+    shares = 1.0 * np.array([np.arange(len(batch.rows)) % 3 != fold for fold in range(3)])
+    for solutions in known, ():
+        paths = solve_paths(gram, batch, shares, [1.0], stopping, known=solutions)
+        assert (paths.stop_reason, paths.n_finished) == (reason, int(reason == "max_iter"))
+        beta, scores = paths.betas[2, 0, batch.part(1)], paths.scores[2, 0, batch.part(1)]
+        assert_allclose(scores, programs[1].linear - decisions(X, programs[1], beta, 0), atol=1e-9)
 
 
 def test_shares_and_solutions_of_other_programs_are_refused():

@@ -7,9 +7,11 @@ from svm_kernels.arrays.matrices import (
     Matrix,
     as_matrix,
     as_rows,
+    features_in_use,
     is_mapped,
     is_quicker_sparse,
     read_only,
+    renumbered,
 )
 from svm_kernels.arrays.row_sums import weighted_row_sums
 from svm_kernels.arrays.slices import (
@@ -31,10 +33,12 @@ __all__ = [
     "as_rows",
     "dense_rows",
     "entries_of",
+    "features_in_use",
     "for_row_slices",
     "is_mapped",
     "is_quicker_sparse",
     "read_only",
+    "renumbered",
     "row_slices",
     "sample_rows",
     "scattered_rows",

@@ -15,6 +15,7 @@ MAX_FEATURES = 2**31 - 1
 # A sparse multiply-add needs two more loads than a dense one. The CPU cannot foresee where a sparse
 # row ends either, which costs as much as a few more values.
 _SPARSE_BELOW, _ROW_END = 0.25, 3
+_ALWAYS_AFFORDABLE = 2**16  # features, for each of which a loop may keep a number
 
 
 def as_matrix(X: Matrix) -> Matrix:
@@ -28,6 +29,7 @@ def as_rows(X: Matrix) -> Matrix:
 
     It is copied only where it has another form, and never changed.
     """
+    # A new object also forgets SciPy's cached flags, which an edit in place leaves stale.
     X = sparse.csr_array(X) if sparse.issparse(X) else np.asarray(X)
     if X.dtype.kind not in "biuf" or X.dtype.itemsize > 8:
         X = X.astype(np.float64)
@@ -39,6 +41,17 @@ def as_rows(X: Matrix) -> Matrix:
     if X.shape[1] > MAX_FEATURES:
         raise ValueError(f"X has {X.shape[1]:,} features; the limit is {MAX_FEATURES:,}.")
     return X
+
+
+def features_in_use(X: Matrix) -> Indices | None:
+    """List them if X is sparse and has more columns than entries, as after hashing."""
+    is_mostly_empty = sparse.issparse(X) and X.shape[1] > max(X.nnz, _ALWAYS_AFFORDABLE)
+    return np.unique(X.indices).astype(np.int64) if is_mostly_empty else None
+
+
+def renumbered(features: NDArray[Any], in_use: Indices) -> Indices:
+    """Give the features in use the odd numbers, and all others the even numbers between them."""
+    return in_use.searchsorted(features, "left") + in_use.searchsorted(features, "right")
 
 
 def is_quicker_sparse(nonzeros_per_row: float, n_features: int) -> bool:

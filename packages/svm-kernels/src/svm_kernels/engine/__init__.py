@@ -3,7 +3,7 @@
 from svm_kernels.engine.binary_packing import BinaryPacking, NotBinaryError, binary_packing_for
 from svm_kernels.engine.bounded_float32 import bounded_products, bounded_products_pay
 from svm_kernels.engine.fit_packing import points_for_fit
-from svm_kernels.engine.kernel_engine import FUNCTION_COST, KernelEngine, formula_for
+from svm_kernels.engine.kernel_engine import FUNCTION_COST, KernelEngine
 from svm_kernels.engine.on_demand import (
     COMPLETE_TILE,
     RowSource,
@@ -14,7 +14,7 @@ from svm_kernels.engine.on_demand import (
     tile_from_matrix,
     tile_on_demand,
 )
-from svm_kernels.engine.packing import Packing, packing_for
+from svm_kernels.engine.packing import Packing, needs_far_formula, packing_for
 from svm_kernels.engine.products import KernelExpansion, grouped_products, require_finite
 from svm_kernels.engine.single_rows import stored_products
 from svm_kernels.engine.stored_rows import (
@@ -42,9 +42,9 @@ __all__ = [
     "copy_rows",
     "diagonal_of",
     "empty_tile",
-    "formula_for",
     "grouped_products",
     "most_rows_on_demand",
+    "needs_far_formula",
     "packing_for",
     "place_of",
     "points_for_fit",

@@ -15,7 +15,7 @@ from svm_kernels.engine.layouts import (
     BitPoints,
     IndicatorPoints,
 )
-from svm_kernels.kernel import Basis, Kernel
+from svm_kernels.kernel import Basis, Formula, Kernel
 
 # With fewer entries, no loop is long enough to repay looking at them all.
 _WORTH_COUNTING = 100_000
@@ -34,6 +34,11 @@ class BinaryPacking:
 
     kernel: Kernel
     is_sparse: bool
+
+    @property
+    def formula(self) -> Formula:
+        """What turns the packed rows into kernel values."""
+        return self.kernel.definition.formula(self.kernel)
 
     def points(
         self, X: Matrix, dtype: DTypeLike, n_threads: int = 1

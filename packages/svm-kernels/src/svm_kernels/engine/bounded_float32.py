@@ -24,10 +24,10 @@ _LARGEST_WEIGHT_SUM = 1 / _FIXED_ERROR  # Above it, the bound can be as wide as 
 
 def bounded_products_pay(expansion: KernelExpansion, n_rows: int) -> bool:
     """Say whether the job is large enough, and the bound likely to settle most signs."""
-    kernel, Z = expansion.kernel, expansion.Z
+    Z = expansion.Z
     return (
         n_rows * (Z.shape[0] + Z.size // 32) >= _WORTH_A_SECOND_PASS
-        and isinstance(kernel.definition.formula(kernel), Rbf)
+        and isinstance(expansion.formula, Rbf)
         and bool(np.abs(expansion.weights).sum(axis=1).max() < _LARGEST_WEIGHT_SUM)
     )
 

@@ -8,38 +8,21 @@ from svm_runtime import checkpoint, run_together, worthwhile_threads
 from svm_runtime.simd import HAS_AVX512, aligned_empty, lane_count, padded
 
 from svm_kernels.arrays import Floats, Indices
-from svm_kernels.engine.layouts import CHUNK, DensePoints, InvertedPoints, Points, Scratch
-from svm_kernels.engine.panels import Task, sweep
-from svm_kernels.kernel import Formula, Kernel
+from svm_kernels.engine.layouts import CHUNK, InvertedPoints, Points, Scratch
+from svm_kernels.engine.panels import PanelJob, sweep
+from svm_kernels.kernel import Formula
 
 # Work is counted in vector operations, which take about a nanosecond each.
 FUNCTION_COST = 20  # of turning one vector of dot products into kernel values
 _WORTH_MIRRORING = 50 if HAS_AVX512 else 25  # Transposing gains nothing from AVX-512.
 _BETWEEN_INTERRUPTS = 30_000_000
 
-# Past this norm, a distance taken from a float64 dot product is wrong in the eleventh digit.
-_FAR_FROM_CENTRE = 1e5
-
-
-def formula_for(kernel: Kernel, points: Points) -> Formula:
-    """Return the kernel's formula, or for rows far from their centre one that stays accurate."""
-    far_formula = kernel.definition.far_formula
-    is_far = isinstance(points, DensePoints) and points.half_norms.max(initial=0) > _FAR_FROM_CENTRE
-    return far_formula if is_far and far_formula else kernel.definition.formula(kernel)
-
 
 class KernelEngine:
     """Kernel values between rows of one set of points and columns from another, packed alike."""
 
-    def __init__(
-        self,
-        kernel: Kernel,
-        row_points: Points,
-        column_points: Points,
-        formula: Formula | None = None,
-    ) -> None:
-        self.row_points, self.column_points = row_points, column_points
-        self.formula = formula or formula_for(kernel, column_points)
+    def __init__(self, formula: Formula, row_points: Points, column_points: Points) -> None:
+        self.formula, self.row_points, self.column_points = formula, row_points, column_points
         self.dtype = row_points.half_norms.dtype
         self.cost = column_points.cost * self.formula.term_cost + FUNCTION_COST
         self._spare_memory: list[Scratch] = []
@@ -84,7 +67,7 @@ class KernelEngine:
         block = self._nothing if keep is None else keep
         chunks = np.concatenate((columns, columns[-1:].repeat(-len(columns) % CHUNK)))
         next_panel = np.zeros(1, np.int64)
-        task = Task(rows, chunks, len(columns), weights, sums, block, is_symmetric, next_panel)
+        task = PanelJob(rows, chunks, len(columns), weights, sums, block, is_symmetric, next_panel)
         panel_cost = 1 + len(columns) * (self.cost + len(weights))
         quota = max(1, _BETWEEN_INTERRUPTS // panel_cost)
 

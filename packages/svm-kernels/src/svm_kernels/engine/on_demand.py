@@ -61,7 +61,7 @@ def tile_on_demand(formula: Formula, points: Points, size: int) -> tuple[Floats,
     n_panels = padded(size, np.float64) // lanes
     source = COMPLETE_TILE._replace(
         address=_address(type(formula)()),
-        parameters=Formula(formula.degree, formula.offset),
+        parameters=Formula(*formula),
         points=points,
         panels=aligned_empty(n_panels * (points.n_features + 1), lanes, np.float64),
     )

@@ -16,16 +16,20 @@ from svm_kernels.arrays import (
     Indices,
     Matrix,
     dense_rows,
+    features_in_use,
     for_row_slices,
     is_quicker_sparse,
     read_only,
+    renumbered,
     row_slices,
     sample_rows,
 )
 from svm_kernels.engine.layouts import DensePoints, SparsePoints
-from svm_kernels.kernel import Kernel
+from svm_kernels.kernel import Formula, Kernel
 
 _ENTRIES_AT_ONCE = 2**17
+# Past this half norm, a distance taken from a float64 dot product is wrong in the eleventh digit.
+_FAR_FROM_CENTRE = 1e5
 
 
 @dataclass(frozen=True)
@@ -33,36 +37,52 @@ class Packing:
     """The map x → scale × (x − centre), and whether its results are stored sparsely.
 
     The scale takes γ out of the loop. Only a kernel that ignores a shift has a centre. It needs
-    one: ‖x‖² + ‖z‖² − 2 x·z loses all its digits far from the origin.
+    one: ‖x‖² + ‖z‖² − 2 x·z loses all its digits far from the origin. If some rows are far from
+    any centre, all are left as they are, since shifting or scaling them would round them.
     """
 
     kernel: Kernel
     shifted: Indices  # the features whose centre is not zero
     centre: Floats  # of those features
     is_sparse: bool
+    in_use: Indices | None  # the features, if so few of them are in use that they get new numbers
+    far_formula: Formula | None
 
     @cached_property
     def scale(self) -> float:
         """The factor on every feature."""
-        return self.kernel.definition.scale(self.kernel)
+        return 1.0 if self.far_formula else self.kernel.definition.scale(self.kernel)
+
+    @property
+    def formula(self) -> Formula:
+        """What turns the packed rows into kernel values."""
+        return self.far_formula or self.kernel.definition.formula(self.kernel)
 
     def points(self, X: Matrix, dtype: DTypeLike, n_threads: int = 1) -> DensePoints | SparsePoints:
         """Pack the rows of a matrix from `as_rows`."""
-        if sparse.issparse(X) and self.is_sparse:
-            return self._from_sparse(X, dtype)
-        centre = self.centre
-        if len(centre) < X.shape[1]:
-            centre = np.zeros(X.shape[1])
-            centre[self.shifted] = self.centre
-        pack = self._to_sparse if self.is_sparse else self._to_dense
-        return pack(X, centre, dtype, n_threads)
+        if not self.is_sparse:
+            return self._to_dense(X, dtype, n_threads)
+        if sparse.issparse(X):
+            points = self._from_sparse(X, dtype)
+        else:
+            points = self._to_sparse(X, dtype, n_threads)
+        if self.in_use is None:
+            return points
+        features = renumbered(points.features, self.in_use).astype(np.uint32)
+        return points._replace(features=features, n_features=2 * len(self.in_use) + 1)
+
+    def _whole_centre(self, n_features: int) -> Floats:
+        centre = np.zeros(n_features)
+        centre[self.shifted] = self.centre
+        return centre
 
     def _slice(self, X: Matrix, rows: slice) -> Floats:
         block = read_only(dense_rows(X, rows))
         self.kernel.check_signs(block)
         return block
 
-    def _to_dense(self, X: Matrix, centre: Floats, dtype: DTypeLike, n_threads: int) -> DensePoints:
+    def _to_dense(self, X: Matrix, dtype: DTypeLike, n_threads: int) -> DensePoints:
+        centre = self._whole_centre(X.shape[1])
         values, half_norms = np.empty(X.shape, dtype), np.empty(X.shape[0], dtype)
 
         def pack(rows: slice) -> None:
@@ -71,7 +91,8 @@ class Packing:
         for_row_slices(pack, X, n_threads, as_dense=True)
         return DensePoints(values.ravel(), half_norms, X.shape[1])
 
-    def _to_sparse(self, X: Matrix, centre: Floats, dtype: DTypeLike, threads: int) -> SparsePoints:
+    def _to_sparse(self, X: Matrix, dtype: DTypeLike, threads: int) -> SparsePoints:
+        centre = self._whole_centre(X.shape[1])
         starts, half_norms = np.zeros(len(X) + 1, np.int64), np.empty(len(X), dtype)
 
         def count(rows: slice) -> None:
@@ -116,7 +137,12 @@ class Packing:
         return values[: starts[-1]], starts, features[: starts[-1]]
 
 
-def packing_for(kernel: Kernel, X: Matrix) -> Packing:
+def needs_far_formula(kernel: Kernel, largest_half_norm: float) -> bool:
+    """Say whether rows that were packed in the usual way must be packed again, with `is_far`."""
+    return kernel.definition.far_formula is not None and largest_half_norm > _FAR_FROM_CENTRE
+
+
+def packing_for(kernel: Kernel, X: Matrix, *, is_far: bool = False) -> Packing:
     """Choose a packing from a few scattered rows of X.
 
     The centre is their median, which leaves a mostly zero feature as it is.
@@ -124,7 +150,7 @@ def packing_for(kernel: Kernel, X: Matrix) -> Packing:
     n_rows, n_features = X.shape
     sample, present = sample_rows(X)
     centre = np.zeros(len(present))
-    if kernel.definition.ignores_shifts:
+    if kernel.definition.ignores_shifts and not is_far:
         centre = np.sort(sample, axis=0)[(len(sample) - 1) // 2]
         centre[~np.isfinite(centre)] = 0.0  # so that it shows in the norms, which callers check
     # Sparse data is checked whole, because a misleading sample would fill it in.
@@ -134,9 +160,14 @@ def packing_for(kernel: Kernel, X: Matrix) -> Packing:
     per_row = np.count_nonzero(sample != centre) / len(sample)
     if sparse.issparse(X):
         per_row = min(per_row, 2 * X.nnz / n_rows)
-    shifted = np.flatnonzero(centre)
+    shifted, far_formula = np.flatnonzero(centre), kernel.definition.far_formula
     return Packing(
-        kernel, present[shifted], centre[shifted], is_quicker_sparse(per_row, n_features)
+        kernel,
+        present[shifted],
+        centre[shifted],
+        is_sparse=is_quicker_sparse(per_row, n_features),
+        in_use=features_in_use(X),
+        far_formula=far_formula(kernel) if is_far and far_formula else None,
     )
 
 

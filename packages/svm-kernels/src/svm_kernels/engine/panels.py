@@ -31,7 +31,7 @@ from svm_kernels.engine.layouts import CHUNK, Points, Scratch, clear_panel, fill
 from svm_kernels.kernel import Formula, value
 
 
-class Task(NamedTuple):
+class PanelJob(NamedTuple):
     """Compute K[columns, rows], put `weights @ K` in `sums`, and copy K into `block`.
 
     `weights` and `block` may be empty. `sums` and `block` are padded to whole vectors, and
@@ -54,7 +54,7 @@ def sweep(
     formula: Formula,
     row_points: Points,
     column_points: Points,
-    task: Task,
+    task: PanelJob,
     scratch: Scratch,
     quota: int,
 ) -> bool:

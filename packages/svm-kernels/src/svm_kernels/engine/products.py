@@ -10,18 +10,28 @@ from scipy import sparse
 from svm_runtime import cached_property, single_threaded_blas
 from svm_runtime.simd import lane_count
 
-from svm_kernels.arrays import Floats, Matrix, as_matrix, as_rows, row_slices
+from svm_kernels.arrays import (
+    Floats,
+    Indices,
+    Matrix,
+    as_matrix,
+    as_rows,
+    features_in_use,
+    renumbered,
+    row_slices,
+    weighted_row_sums,
+)
 from svm_kernels.engine.binary_packing import BinaryPacking, NotBinaryError, binary_packing_for
-from svm_kernels.engine.kernel_engine import FUNCTION_COST, KernelEngine, formula_for
+from svm_kernels.engine.kernel_engine import FUNCTION_COST, KernelEngine
 from svm_kernels.engine.layouts import DensePoints, Points
-from svm_kernels.engine.packing import Packing, packing_for
+from svm_kernels.engine.packing import Packing, needs_far_formula, packing_for
 from svm_kernels.engine.single_rows import (
     FixedPanels,
     InvertedIndex,
     checked_weights,
     weighted_sums,
 )
-from svm_kernels.kernel import Basis, Kernel
+from svm_kernels.kernel import Formula, Kernel
 
 _VALUES_PER_BATCH = 2**21
 _FEWEST_IN_BATCH = 256
@@ -48,7 +58,8 @@ class KernelExpansion:
         """Return the sums, of shape (groups, outputs, len(X)), for an array or CSR."""
         if not 0 < X.shape[0] <= self._most_single_rows or X.shape[1] != self.Z.shape[1]:
             return self.products_in_panels(X, n_threads)
-        is_ready = isinstance(X, np.ndarray) or X.has_canonical_format
+        # SciPy's own `has_canonical_format` is stale once a caller has refilled the row.
+        is_ready = isinstance(X, np.ndarray) or (X.indices[1:] > X.indices[:-1]).all()
         points = _without_nan(self._packing.points(X if is_ready else as_rows(X), np.float64))
         kernel_rows = self._for_single_rows.kernel_rows(points, n_threads)
         return require_finite(weighted_sums(kernel_rows, self.weights, self.bounds))
@@ -87,11 +98,11 @@ class KernelExpansion:
         binary = self._binary_packing if dtype is np.float32 or self._packs_exactly else None
         if binary and (columns := self._points(binary, dtype, n_threads)):
             with suppress(NotBinaryError):
-                return KernelEngine(self.kernel, binary.points(X, dtype, n_threads), columns)
+                return KernelEngine(binary.formula, binary.points(X, dtype, n_threads), columns)
         columns = self._points(self._packing, dtype, n_threads)
         assert columns is not None
         rows = _without_nan(self._packing.points(X, dtype, n_threads))
-        return KernelEngine(self.kernel, rows, columns)
+        return KernelEngine(self.formula, rows, columns)
 
     def _points(self, packing: Packing | BinaryPacking, dtype: type, threads: int) -> Points | None:
         """Return Z packed, or None if it does not suit a binary packing after all."""
@@ -105,7 +116,18 @@ class KernelExpansion:
 
     @cached_property
     def _packing(self) -> Packing:
-        return packing_for(self.kernel, self.Z)
+        packing = packing_for(self.kernel, self.Z)
+        if self.kernel.definition.far_formula:
+            points = _without_nan(packing.points(self.Z, np.float64))
+            if needs_far_formula(self.kernel, points.half_norms.max()):
+                return packing_for(self.kernel, self.Z, is_far=True)
+            self._packed[Packing, np.float64] = points
+        return packing
+
+    @property
+    def formula(self) -> Formula:
+        """The kernel's formula, or for rows far from their centre one that stays accurate."""
+        return self._packing.formula
 
     @cached_property
     def _binary_packing(self) -> BinaryPacking | None:
@@ -120,18 +142,17 @@ class KernelExpansion:
         """Up to this many rows are faster one at a time than in a panel."""
         if 0 in self.Z.shape:
             return 0
-        if self._packing.is_sparse and self.kernel.definition.basis is Basis.FEATURE_SUM:
+        if self._packing.is_sparse and self.formula.has_own_term:
             return 0  # Features that only one point has count too, so no index can skip them.
         row_cost: int = self.Z.size + self.weights.size + FUNCTION_COST * self.Z.shape[0]
         return lane_count(np.float64) // 4 + _COST_OF_A_CALL * len(self.bounds) // row_cost
 
     @cached_property
     def _for_single_rows(self) -> Any:
-        points = _without_nan(self._packing.points(self.Z, np.float64))
-        formula = formula_for(self.kernel, points)
+        points: Any = self._points(self._packing, np.float64, 1)
         if isinstance(points, DensePoints):
-            return FixedPanels(formula, points)
-        return InvertedIndex(formula, points)
+            return FixedPanels(self.formula, points)
+        return InvertedIndex(self.formula, points)
 
 
 def grouped_products(
@@ -147,13 +168,21 @@ def grouped_products(
     X, expansion = as_rows(X), KernelExpansion(kernel, Z, weights, bounds)
     if not kernel.definition.is_linear:
         return expansion.products_in_panels(X, n_threads)
-    products = np.zeros((len(bounds) - 1, len(weights), X.shape[0]))
+    Z, products = expansion.Z, np.zeros((len(bounds) - 1, len(weights), X.shape[0]))
+    if (in_use := features_in_use(Z)) is not None and X.shape[1] == Z.shape[1]:
+        X, Z = (_narrowed(sparse.csr_array(each), in_use) for each in (X, Z))
     with single_threaded_blas():  # Add up Z's rows first: far fewer products.
         for group, (first, last) in enumerate(pairwise(bounds)):
-            sums = (weights[:, first:last] @ as_matrix(expansion.Z[first:last])).T
+            sums = weighted_row_sums(weights[:, first:last], Z[first:last]).T
+            sums = sums.toarray() if sparse.issparse(sums) else sums
             for rows in row_slices(X, X.shape[0], _VALUES_PER_BATCH):
                 products[group, :, rows] = (as_matrix(X[rows]) @ sums).T
     return require_finite(products)
+
+
+def _narrowed(X: Matrix, in_use: Indices) -> Matrix:
+    shape = X.shape[0], 2 * len(in_use) + 1
+    return sparse.csr_array((X.data, renumbered(X.indices, in_use), X.indptr), shape)
 
 
 def require_finite(values: Floats) -> Floats:

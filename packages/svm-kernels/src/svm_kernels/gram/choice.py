@@ -2,9 +2,10 @@
 
 from typing import Any
 
+from scipy import sparse
 from svm_runtime import require_memory
 
-from svm_kernels.arrays import Matrix
+from svm_kernels.arrays import Matrix, as_rows, features_in_use
 from svm_kernels.gram.callable import CallableGram, obstacle_to_blocks
 from svm_kernels.gram.computed import SMALL_GRAM, computed_gram
 from svm_kernels.gram.function import KernelFunction, call_function, count_points
@@ -27,6 +28,11 @@ def gram_of(
     that matrix fits in `cache_bytes`, and otherwise on blocks of X's points as they are needed.
     """
     if isinstance(kernel, Kernel):
+        X = as_rows(X)
+        if (in_use := features_in_use(X)) is not None:  # No kernel feels an empty column.
+            kernel.check_signs(X)
+            columns = in_use.searchsorted(X.indices)
+            X = sparse.csr_array((X.data, columns, X.indptr), (X.shape[0], max(len(in_use), 1)))
         if kernel.definition.is_linear:
             return LinearGram(X, n_threads)
         return computed_gram(kernel, X, n_threads)

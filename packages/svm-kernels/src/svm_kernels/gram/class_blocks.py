@@ -14,7 +14,6 @@ from svm_runtime.simd import padded
 
 from svm_kernels.arrays import Indices
 from svm_kernels.engine import KernelEngine, empty_tile
-from svm_kernels.kernel import Formula
 
 _STRIP = 16  # rows that are transposed together, to use up every cache line that is read
 _WORTH_COPYING = 80  # A cheaper value is computed as fast as it is put in its place.
@@ -35,7 +34,7 @@ class ClassBlocks:
         blocks = cls(engine, codes, n_threads)
         size = engine.dtype.itemsize * sum(n * padded(n, engine.dtype) for n in blocks._counts)
         # Other sums than dot products can be rounded differently in K[i, j] and K[j, i].
-        is_symmetric = type(engine.formula).term is Formula.term
+        is_symmetric = not engine.formula.has_own_term
         return (
             blocks if engine.cost >= _WORTH_COPYING and size <= n_bytes and is_symmetric else None
         )

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 from scipy import sparse
 
-from svm_kernels.arrays import Floats, Indices, Matrix, as_rows, row_slices
+from svm_kernels.arrays import Floats, Indices, Matrix, row_slices
 from svm_kernels.engine import (
     BinaryPacking,
     KernelEngine,
@@ -19,8 +19,8 @@ from svm_kernels.engine import (
     Packing,
     RowSource,
     binary_packing_for,
-    formula_for,
     most_rows_on_demand,
+    needs_far_formula,
     packing_for,
     points_for_fit,
     tile_on_demand,
@@ -43,7 +43,6 @@ _CHEAP_IN_FLOAT64 = 2**20
 
 def computed_gram(kernel: Kernel, X: Matrix, n_threads: int = 1) -> Gram:
     """Return the matrix in float32, unless it is small or the data's range forbids that."""
-    X = as_rows(X)
     if 0 in X.shape:
         raise ValueError(f"X is empty: its shape is {X.shape}.")
     if binary := binary_packing_for(kernel, X):
@@ -58,7 +57,11 @@ def _in_best_precision(packing: Packing | BinaryPacking, X: Matrix, n_threads: i
         if gram.fits_float32():
             return gram
         del gram
-    return _in_float64(packing, X, n_threads)
+    exact = _in_float64(packing, X, n_threads)
+    if needs_far_formula(packing.kernel, exact.largest_half_norm):
+        del exact
+        return _in_float64(packing_for(packing.kernel, X, is_far=True), X, n_threads)
+    return exact
 
 
 def _in_float64(packing: Packing | BinaryPacking, X: Matrix, n_threads: int) -> "KernelGram":
@@ -122,7 +125,7 @@ class KernelGram(BlockGram):
             column_points = self.packing.points(self.X[columns[part]], np.float64, threads)
             for own in row_slices(self.X, len(rows), _CHEAP_IN_FLOAT64):
                 row_points = self.packing.points(self.X[rows[own]], np.float64, threads)
-                engine = KernelEngine(self.packing.kernel, row_points, column_points, self.formula)
+                engine = KernelEngine(self.formula, row_points, column_points)
                 left, top = np.arange(own.stop - own.start), np.arange(part.stop - part.start)
                 values = None if block is None else engine.empty_block(len(left), len(top))
                 sums[:, own] += engine.product(left, top, weights[:, part], threads, values)
@@ -142,7 +145,7 @@ class PackedGram(KernelGram):
             points = points_for_fit(packing, X, n_threads)
         else:
             points = packing.points(X, dtype, n_threads)
-        self.engine = KernelEngine(packing.kernel, points, points)
+        self.engine = KernelEngine(packing.formula, points, points)
         self.formula, self.value_cost = self.engine.formula, self.engine.cost
         self.most_rows_on_demand = most_rows_on_demand(points) if X.size <= _MOST_IN_FLOAT64 else 0
         self._set_bounds(points.half_norms, float(points.n_terms.mean()))
@@ -208,8 +211,8 @@ class RepackedGram(KernelGram):
         for rows in row_slices(X, X.shape[0], _CHEAP_IN_FLOAT64):
             points = packing.points(X[rows], np.float64, n_threads)
             half_norms[rows], n_terms = points.half_norms, n_terms + float(points.n_terms.sum())
-            costs.append(KernelEngine(packing.kernel, points, points).cost)
-        self.formula = formula_for(packing.kernel, points._replace(half_norms=half_norms))
+            costs.append(KernelEngine(packing.formula, points, points).cost)
+        self.formula = packing.formula
         self.value_cost = int(np.mean(costs))
         self._set_bounds(half_norms, n_terms / len(half_norms))
 
@@ -221,7 +224,7 @@ class RepackedGram(KernelGram):
 
     def tile(self, rows: Indices) -> NDArray[Any]:
         points = self.packed(rows)
-        engine = KernelEngine(self.packing.kernel, points, points, self.formula)
+        engine = KernelEngine(self.formula, points, points)
         return engine.tile(np.arange(len(rows)), self.n_threads)
 
     def apply_and_store(

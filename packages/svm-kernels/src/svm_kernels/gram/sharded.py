@@ -22,7 +22,7 @@ from svm_kernels.engine.layouts import Points
 from svm_kernels.gram.cached import BlockGram
 from svm_kernels.gram.computed import KernelGram, RepackedGram
 from svm_kernels.gram.interface import Gram
-from svm_kernels.kernel import Formula, Kernel
+from svm_kernels.kernel import Formula
 
 Result = TypeVar("Result")
 
@@ -47,7 +47,6 @@ def on_current_cluster(gram: Gram) -> Iterator[Gram]:
 class _Request(NamedTuple):
     """What every worker needs for one product. The parts' sums are added in their order."""
 
-    kernel: Kernel
     formula: Formula
     parts: list[tuple[Points, Floats]]  # columns, and their weights
     wants_values: bool
@@ -143,7 +142,7 @@ class ShardedGram(BlockGram):
             (local.packed(columns[part]), weights[:, part])
             for part in local.column_parts(len(columns))
         ]
-        request = _Request(local.packing.kernel, local.formula, parts, block is not None)
+        request = _Request(local.formula, parts, block is not None)
         with self._lock:
             shares = self._blocks.by_worker()
             ends = np.searchsorted(rows, self._blocks.starts).tolist()
@@ -202,7 +201,7 @@ def _multiply(
 def _multiply_block(columns: _Request, points: Points, rows: Indices, n_threads: int) -> _Product:
     sums, values = [], [np.empty((0, len(rows)), points.half_norms.dtype)]
     for column_points, weights in columns.parts:
-        engine = KernelEngine(columns.kernel, points, column_points, columns.formula)
+        engine = KernelEngine(columns.formula, points, column_points)
         own = np.arange(weights.shape[1])
         kept = engine.empty_block(len(rows), len(own)) if columns.wants_values else None
         sums.append(engine.product(rows, own, weights, n_threads, kept))

@@ -1,6 +1,6 @@
 """What a kernel is: the table of kernels, their compiled formulas and their default γ."""
 
-from svm_kernels.kernel.formulas import Formula, Rbf, sums_products, term, value
+from svm_kernels.kernel.formulas import Formula, Rbf, lone_term, sums_products, term, value
 from svm_kernels.kernel.table import KERNELS, Basis, Kernel, KernelName, NegativeValueError
 
 __all__ = [
@@ -11,6 +11,7 @@ __all__ = [
     "KernelName",
     "NegativeValueError",
     "Rbf",
+    "lone_term",
     "sums_products",
     "term",
     "value",

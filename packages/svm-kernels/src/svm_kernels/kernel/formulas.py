@@ -16,6 +16,7 @@ from svm_runtime.simd import LOG2_E, exp2, minimum, operation, where
 from svm_kernels.arrays import Floats
 
 _TINY = 1e-30  # Added to a denominator, it makes 0 / 0 zero and changes nothing else that matters.
+_OUT_OF_SIGHT = 1024.0  # 2 to minus this power is 0, as `exp2` computes it.
 
 
 class Bounds(NamedTuple):
@@ -30,10 +31,15 @@ class Formula(NamedTuple):
 
     degree: int = 1
     offset: float = 0.0
+    factor: float = 1.0  # on the sum, for rows that are packed as they are
 
     def term(self, x: Any, z: Any) -> Any:
         """What a feature adds to the sum: 0 where both are 0. x is a vector, and z a number."""
         return x * z
+
+    def lone_term(self, x: Any) -> Any:
+        """The term where z is 0. A sparse sum adds it for all of x, and takes it back if not."""
+        return term(self, x, 0.0)
 
     def value(self, sums: Any, half_norms: Any) -> Any:
         """Turn a vector of sums, and one of ½‖x‖² + ½‖z‖², into kernel values."""
@@ -42,6 +48,11 @@ class Formula(NamedTuple):
     def bounds(self, squared_norms: Floats, n_terms: float) -> Bounds:
         """Bound rows of `n_terms` stored values. The default suits kernel values up to 1."""
         return Bounds(np.ones(len(squared_norms)), 1 + _roundings(n_terms) * squared_norms)
+
+    @property
+    def has_own_term(self) -> bool:
+        """Whether the sum is something other than the dot product."""
+        return type(self).term is not Formula.term
 
     @property
     def term_cost(self) -> int:
@@ -65,6 +76,11 @@ def term(formula: Formula, x: Any, z: Any) -> Any:
 
 
 @by_class
+def lone_term(formula: Formula, x: Any) -> Any:
+    """Call `formula.lone_term` from compiled code."""
+
+
+@by_class
 def value(formula: Formula, sums: Any, half_norms: Any) -> Any:
     """Call `formula.value` from compiled code."""
 
@@ -72,7 +88,7 @@ def value(formula: Formula, sums: Any, half_norms: Any) -> Any:
 @operation
 def sums_products(_: Any, formula: Any) -> Any:
     """Whether the formula's sum is the dot product, as a compile-time constant."""
-    answer = formula.instance_class.term is Formula.term
+    answer = not formula.instance_class().has_own_term
     return types.boolean(formula), lambda context, *_: context.get_constant(types.boolean, answer)
 
 
@@ -114,19 +130,6 @@ class Rbf(Formula):
         return exp2(sums - half_norms)
 
 
-class RbfByDifferences(Formula):
-    """The same for twice the work, but accurate however large the norms are."""
-
-    def term(self, x: Any, z: Any) -> Any:
-        return (x - z) * (x - z)
-
-    def value(self, sums: Any, half_norms: Any) -> Any:
-        return exp2(-0.5 * sums)
-
-    def bounds(self, squared_norms: Floats, n_terms: float) -> Bounds:
-        return Bounds(np.ones(len(squared_norms)), np.ones(len(squared_norms)))
-
-
 class Tanimoto(Formula):
     """x·z / (‖x‖² + ‖z‖² − x·z), and 1 for two zero rows."""
 
@@ -148,6 +151,10 @@ class Laplacian(Formula):
     def term(self, x: Any, z: Any) -> Any:
         return abs(x - z)
 
+    def lone_term(self, x: Any) -> Any:
+        """A larger one would give the value 0 too, but leave no digits when it is taken back."""
+        return minimum(term(self, x, 0.0), _OUT_OF_SIGHT / self.factor)
+
     def value(self, sums: Any, half_norms: Any) -> Any:
         return exp2(0.0 - sums)
 
@@ -158,6 +165,23 @@ class Laplacian(Formula):
     @property
     def term_cost(self) -> int:
         return 2
+
+
+class FarLaplacian(Laplacian):
+    """2^(−factor ‖x − z‖₁), which is accurate however large the norms are."""
+
+    def value(self, sums: Any, half_norms: Any) -> Any:
+        return exp2(sums * -self.factor)
+
+    def bounds(self, squared_norms: Floats, n_terms: float) -> Bounds:
+        return Bounds(np.ones(len(squared_norms)), np.full(len(squared_norms), _OUT_OF_SIGHT))
+
+
+class FarRbf(FarLaplacian):
+    """2^(−factor ‖x − z‖²), likewise, for twice the work of `Rbf`."""
+
+    def term(self, x: Any, z: Any) -> Any:
+        return (x - z) * (x - z)
 
 
 class ChiSquared(Laplacian):

@@ -37,7 +37,7 @@ class Definition:
     parameters : the fields of `Kernel` that it uses.
     formula : gives the compiled formula, which also knows its own bound and rounding.
     scale : gives the factor on every feature that takes γ out of the formula.
-    far_formula : one that stays accurate for dense rows far from their centre, if that is needed.
+    far_formula : gives one for unscaled rows, if the other loses its digits far from the centre.
     ignores_shifts : whether centring the data keeps its values.
     compares_amounts : whether 0 means "none", so that centring the data would ruin it.
     forbids_negatives : whether it is a kernel only on data that is not negative.
@@ -50,7 +50,7 @@ class Definition:
     basis: Basis
     formula: Callable[["Kernel"], Formula]
     scale: Callable[["Kernel"], float] = lambda _: 1.0
-    far_formula: Formula | None = None
+    far_formula: Callable[["Kernel"], Formula] | None = None
     ignores_shifts: bool = False
     compares_amounts: bool = False
     forbids_negatives: bool = False
@@ -79,7 +79,7 @@ KERNELS: dict[str, Definition] = {
         basis=Basis.DISTANCE,
         formula=lambda _: formulas.Rbf(),
         scale=lambda kernel: math.sqrt(2.0 * LOG2_E * kernel.gamma),
-        far_formula=formulas.RbfByDifferences(),
+        far_formula=lambda kernel: formulas.FarRbf(factor=LOG2_E * kernel.gamma),
         ignores_shifts=True,
         is_exponential=True,
         libsvm_name="rbf",
@@ -102,6 +102,7 @@ KERNELS: dict[str, Definition] = {
         basis=Basis.FEATURE_SUM,
         formula=lambda _: formulas.Laplacian(),
         scale=lambda kernel: LOG2_E * kernel.gamma,
+        far_formula=lambda kernel: formulas.FarLaplacian(factor=LOG2_E * kernel.gamma),
         ignores_shifts=True,
         is_exponential=True,
     ),

@@ -20,6 +20,7 @@ from svm_kernels import Gram
 from svm_kernels.arrays import Floats, Indices
 from svm_runtime import compiled_brief, map_ranges
 
+from svm_solvers.feasible import first_point
 from svm_solvers.program import Program, Solution, middle_of
 from svm_solvers.smo.score_passes import (
     CAN_FALL,
@@ -115,7 +116,7 @@ class ActiveSet:
             self.scores = np.array([program.linear for program in programs])
         self.drift = max((solution.drift for solution in known), default=0.0)
         self._point = _Point(self.beta, self.lower, self.upper, np.empty(self.beta.shape, np.uint8))
-        self.move(self.active, _stacked([program.start for program in programs]))
+        self.move(self.active, _stacked([first_point(program) for program in programs]))
         self.first_gap = self.gap
 
     @property
@@ -127,6 +128,12 @@ class ActiveSet:
     def noise(self) -> float:
         """The likely rounding error of a score, below which a smaller gap would mean nothing."""
         return 0.5 * self._rounding * math.sqrt(self._squares.max(initial=0.0))
+
+    @property
+    def resolution(self) -> float:
+        """The smallest difference that float64 can show between free variables' scores."""
+        sizes = np.abs(self.scores[self._point.status & FREE == FREE])
+        return float(np.spacing(sizes.max())) if len(sizes) > len(self.scores) else 0.0
 
     @property
     def trusted_change(self) -> float:
@@ -193,7 +200,8 @@ class ActiveSet:
         """Compute these scores from scratch, in float64."""
         support = np.flatnonzero(self.beta.any(axis=0))
         columns, weights = self._by_row(support, self.beta[:, support])
-        exact = self.gram.apply_exactly(self.rows[variables], columns, weights)
+        order = _balanced_order(weights.sum(axis=0) * self.gram.reach[columns])
+        exact = self.gram.apply_exactly(self.rows[variables], columns[order], weights[:, order])
         self.scores[:, variables] = self.programs[0].linear[variables] - exact
         self._measure(self._subtract(self._active, _NO_PRODUCT))
 
@@ -232,15 +240,20 @@ class ActiveSet:
         before = self._weights.take(rows, 1)
         self._weights[:, rows] = after = before + change
         reach = self.gram.reach[rows]
-        self._squares += ((after * reach) ** 2 - (before * reach) ** 2).sum(axis=1)
+        if self.gram.linear_features is None:
+            self._squares += ((after * reach) ** 2 - (before * reach) ** 2).sum(axis=1)
+        else:  # w is summed exactly, which leaves only the last digit of the largest weight.
+            self._squares = np.maximum(self._squares, ((after * reach) ** 2).max(initial=0.0))
 
     def _update_scores(
         self, targets: _Targets, columns: Indices, change: Floats, keep: bool = False
     ) -> Floats:
         """Bring some scores up to date with a change of weights; return the ends of their gap."""
         product, began = _NO_PRODUCT, time.perf_counter()
-        for first in range(0, len(columns), _MOST_COLUMNS):
-            own = slice(first, first + _MOST_COLUMNS)
+        # The parts of a linear kernel's w may cancel, so it is summed whole.
+        step = _MOST_COLUMNS if self.gram.linear_features is None else len(self.rows)
+        for first in range(0, len(columns), step):
+            own = slice(first, first + step)
             part = self.gram.apply(targets.rows, columns[own], change[:, own], keep)
             product = part if first == 0 else np.add(product, part, out=product)
         if len(columns):
@@ -268,6 +281,12 @@ class ActiveSet:
         cost = PASS_COST * len(self.scores)
         counts = map_ranges(work, len(self.active), cost, self.gram.n_threads)
         self.n_rising, self.n_falling, self._n_settled = map(sum, zip(*counts, strict=True))
+
+
+def _balanced_order(terms: Floats) -> Indices:
+    """Mix the two signs, so that no partial sum grows large: its rounding would outlast it."""
+    so_far = np.where(terms > 0, np.maximum(terms, 0).cumsum(), np.maximum(-terms, 0).cumsum())
+    return np.argsort(so_far, kind="stable")
 
 
 def _stacked(arrays: list[Floats]) -> Floats:

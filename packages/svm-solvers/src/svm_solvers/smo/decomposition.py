@@ -116,7 +116,7 @@ class Decomposition:
                 return reason
             error = check.run(tol)
             self._was_checked, is_float64 = True, state.gram.dtype == np.float64
-            if is_float64 and state.noise > tol:
+            if is_float64 and max(state.noise, state.resolution) > tol:
                 return reason or StopReason.PRECISION
             if state.gap <= tol:
                 return StopReason.CONVERGED
@@ -143,8 +143,12 @@ class Decomposition:
         After a check, the scores that matter are exact, and small changes keep them so. A held
         matrix makes use of that, since the fallback on float64 would give up its tile.
         """
-        is_refining = self._was_checked and self.state.gram.is_held
-        return 0.0 if is_refining and self.state.gram.dtype != np.float64 else self.state.noise
+        state = self.state
+        if self._was_checked and state.gram.is_held and state.gram.dtype != np.float64:
+            return 0.0
+        if state.gram.linear_features is not None and state.noise > self._stopping.tol:
+            return state.noise * math.sqrt(self._n_variables)  # It cannot converge, so end soon.
+        return state.noise
 
     def _descend(self) -> StopReason | None:
         """Work until the whole gap is down to the tolerance or the noise; else give the reason."""

@@ -6,6 +6,7 @@ from functools import partial
 
 import numpy as np
 from svm_kernels import Gram
+from svm_kernels.arrays import Floats
 from svm_kernels.gram import DEFAULT_CACHE_BYTES
 
 from svm_solvers.batch import ProgramBatch
@@ -15,9 +16,13 @@ from svm_solvers.smo.active_set import KnownScores
 from svm_solvers.smo.decomposition import Decomposition, Settings
 from svm_solvers.smo.nu_margin import solve_for_margin
 from svm_solvers.smo.route import Route, Shape, room_for
-from svm_solvers.smo.tile import solve_small
+from svm_solvers.smo.tile import SmallPrograms
 from svm_solvers.solutions import Solutions
 from svm_solvers.stopping import Stopping, StopReason
+
+# A multiplier under this share of the largest is only rounding, unless it moves some score by more
+# than the second share of the tolerance. An unscaled column makes such small ones count.
+_DUST, _UNFELT = 1e-10, 1e-4
 
 
 def solve(
@@ -63,11 +68,10 @@ def solve_batch(
     advance : called with the progress just made, counted in programs.
     """
     batch.require_rows(len(gram))
-    found, waiting = None, [0]
+    joined, found, waiting = batch.joined, None, [0]
     if len(batch) > 1 or settings.first_route(gram, len(batch.rows)).is_one_tile:
-        found, is_finished = solve_small(
-            gram, batch, stopping, settings.cache_bytes, finds_margin=finds_margin
-        )
+        small = SmallPrograms(gram, batch, stopping, settings.cache_bytes)
+        found, is_finished = small.solve(finds_margin=finds_margin)
         waiting = np.flatnonzero(~is_finished).tolist()
         if advance:
             advance(len(batch) - len(waiting))
@@ -85,10 +89,20 @@ def solve_batch(
         solver_of, gram, sizes, stopping, most_at_once=at_once, advance=advance, follows_gap=True
     )
     if found is None:
-        return Solutions.of(solved[0])
-    for m, solution in zip(waiting, solved, strict=True):
-        found[m] = solution
+        found = Solutions.of(solved[0])
+    else:
+        for m, solution in zip(waiting, solved, strict=True):
+            found[m] = solution
+    if not finds_margin and joined.start.any() and joined.lower.max() <= 0 <= joined.upper.min():
+        _sweep_dust(found, gram.reach[batch.rows], stopping.tol)
     return found
+
+
+def _sweep_dust(found: Solutions, reach: Floats, tol: float) -> None:
+    """The rounding of a start's sum can end up in a variable that belongs at 0. Clear it."""
+    sizes = np.abs(found.beta)
+    is_dust = sizes < _DUST * found.spread(np.maximum.reduceat(sizes, found.starts[:-1]))
+    found.beta[is_dust & (sizes * reach * reach.max() < _UNFELT * tol)] = 0.0
 
 
 def _solve_machine(
@@ -127,7 +141,7 @@ def _decompose(
     stopping: Stopping,
 ) -> Solution:
     route = settings.first_route(gram, len(program.rows))
-    if route is Route.HELD_MATRIX:
+    if route is Route.HELD_MATRIX and not stopping.is_overdue:
         gram, settings = gram.holding(program.rows), replace(settings, cache_bytes=0)
     elif route.is_one_tile:
         known = ()  # Their rounding is that of another precision.

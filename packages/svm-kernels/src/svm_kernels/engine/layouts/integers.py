@@ -18,18 +18,22 @@ from svm_kernels.kernel import Formula
 class IntegerPoints(NamedTuple):
     """Point i is `words[i * n_words : (i + 1) * n_words]`, with two features in each word.
 
-    A dot product is `unit`, the step's square, times that of the integers.
+    A dot product is `unit`, the step's square, times that of the integers. Becoming integers
+    has moved no row by more than `off_grid` float32 roundings of its norm.
     """
 
     words: NDArray[np.int32]
     half_norms: NDArray[np.float32]
     n_words: int
     unit: float
+    off_grid: float
 
     @property
     def n_terms(self) -> NDArray[Any]:
-        """The sums are exact, but each feature was rounded to become an integer."""
-        return np.broadcast_to(2 * self.n_words, len(self.half_norms))
+        """The sums are exact, but both rows have moved, as far as a sum this long would be off."""
+        return np.broadcast_to(
+            max(2 * self.n_words, (8 * self.off_grid) ** 2), len(self.half_norms)
+        )
 
     @property
     def cost(self) -> int:

@@ -164,7 +164,8 @@ def _invert(points: InvertedPoints, columns: Indices, index: Index) -> None:
             index.starts[points.features[at]] += 1
     total = np.uint32(0)
     for feature in range(np.uint64(len(index.starts))):
-        total = index.starts[feature] = np.uint32(total + index.starts[feature])
+        total = np.uint32(total + index.starts[feature])
+        index.starts[feature] = total
     for k in range(len(columns)):
         place = index.places[columns[k]] = points.n_frequent + k
         for at in stored(points.starts, 2 * columns[k] + 1):

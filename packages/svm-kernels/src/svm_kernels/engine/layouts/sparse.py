@@ -13,7 +13,7 @@ from svm_runtime.simd import filled, lane_count, largest, load, store
 
 from svm_kernels.arrays import Indices, entries_of
 from svm_kernels.engine.layouts.interface import Scratch
-from svm_kernels.kernel import Formula, sums_products, term
+from svm_kernels.kernel import Formula, lone_term, sums_products, term
 
 
 class SparsePoints(NamedTuple):
@@ -59,7 +59,7 @@ class SparsePoints(NamedTuple):
                     store(panel, used, 0.0)
                 panel[slots[feature], lane] = self.values[at]
                 if not sums_products(formula):
-                    with_zeros += term(formula, filled(scratch.chunk, self.values[at]), 0.0)
+                    with_zeros += lone_term(formula, filled(scratch.chunk, self.values[at]))
             scratch.norms[1, lane] = largest(with_zeros)
 
     def fill_sums(self, formula: Formula, columns: Indices, count: int, scratch: Scratch) -> None:
@@ -71,7 +71,7 @@ class SparsePoints(NamedTuple):
                 if sums_products(formula):
                     total += x * self.values[at]
                 else:
-                    total += term(formula, x, self.values[at]) - term(formula, x, 0.0)
+                    total += term(formula, x, self.values[at]) - lone_term(formula, x)
             if not sums_products(formula):
                 total += load(scratch.norms, 1)
             store(scratch.chunk, c, total)

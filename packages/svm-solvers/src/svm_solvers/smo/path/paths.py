@@ -17,7 +17,7 @@ from svm_solvers.scheduling import Solver, solve_each
 from svm_solvers.smo.decomposition import Decomposition, Settings
 from svm_solvers.smo.path.fold_seeding import seed_folds
 from svm_solvers.smo.route import Route, Shape, choose_route, room_for
-from svm_solvers.smo.tile import FREE_SHARE_TO_SCALE, MOST_GROWTH, ONTO_THE_BOUND, solve_in_tiles
+from svm_solvers.smo.tile import FREE_SHARE_TO_SCALE, MOST_GROWTH, ONTO_THE_BOUND, SmallPrograms
 from svm_solvers.stopping import Stopping, StopReason
 
 FOLDS_AT_ONCE = 5  # More folds in step would share too few of their free variables.
@@ -71,11 +71,22 @@ def solve_paths(
         raise ValueError(f"`shares` has shape {shares.shape}, for {len(batch.rows)} variables.")
     costs, shape = np.asarray(Cs, dtype=np.float64), (len(shares), len(Cs), -1)
     guess = np.concatenate([np.empty(0), *(solution.beta for solution in known)])
-    found, is_solved = solve_in_tiles(gram, batch, guess, shares, costs, stopping, cache_bytes)
+    small = SmallPrograms(gram, batch, stopping, cache_bytes)
+    found, is_over, is_cut = small.solve_variants(guess, shares, costs)
+    # How each stage ended, for the small programs together and then for each of the others.
+    walks = [
+        (
+            0,
+            [
+                small.limit if cut else StopReason.CONVERGED
+                for cut in is_cut.reshape(shape).any(axis=(0, 2))
+            ],
+        )
+    ]
     betas, scores, levels = (
         part.reshape(shape) for part in (found.betas, found.scores, found.levels)
     )
-    stages_done = np.cumprod(is_solved.reshape(shape).all(axis=0), axis=0).sum(axis=0)
+    stages_done = np.cumprod(is_over.reshape(shape).all(axis=0), axis=0).sum(axis=0)
     waiting = np.flatnonzero(stages_done < len(costs)).tolist()
     on_solved(len(batch) - len(waiting))
 
@@ -98,12 +109,10 @@ def solve_paths(
         own = own_paths(m)
         own.betas[:], own.scores[:] = filled.betas, filled.scores
         own.intercepts[:] = filled.intercepts
-    walks = [reasons for _, reasons in walked]
+    walks += [(stages_done[m], reasons) for m, (_, reasons) in zip(waiting, walked, strict=True)]
     late = StopReason.MAX_TIME
-    cuts = [
-        stages_done[m] + len(own) - 1 for m, own in zip(waiting, walks, strict=True) if late in own
-    ]
-    reason = late if cuts else StopReason.overall(chain.from_iterable(walks))
+    cuts = [first + reasons.index(late) for first, reasons in walks if late in reasons]
+    reason = late if cuts else StopReason.overall(chain.from_iterable(own for _, own in walks))
     return Paths(betas, scores, levels, int(min(cuts, default=len(costs))), reason)
 
 
@@ -131,7 +140,7 @@ class _Path:
         route = choose_route(Shape.of(gram, len(rows), n_folds * len(self.Cs)), cache_bytes)
         if route.is_one_tile:
             known = ()
-        elif route is Route.HELD_MATRIX:
+        elif route is Route.HELD_MATRIX and not stopping.is_overdue:
             gram, cache_bytes = gram.holding(rows), 0
 
         solutions, settings = [*known] * n_folds, Settings(cache_bytes)

@@ -1,7 +1,7 @@
 """SMO on a tile: a square part of the kernel matrix that is small enough to hold in memory."""
 
 from svm_solvers.smo.tile.path_loop import FREE_SHARE_TO_SCALE, MOST_GROWTH, ONTO_THE_BOUND
-from svm_solvers.smo.tile.small_programs import solve_in_tiles, solve_small
+from svm_solvers.smo.tile.small_programs import SmallPrograms
 from svm_solvers.smo.tile.subproblem import solve_subproblem
 from svm_solvers.smo.tile.workspace import Goal
 
@@ -10,7 +10,6 @@ __all__ = [
     "MOST_GROWTH",
     "ONTO_THE_BOUND",
     "Goal",
-    "solve_in_tiles",
-    "solve_small",
+    "SmallPrograms",
     "solve_subproblem",
 ]

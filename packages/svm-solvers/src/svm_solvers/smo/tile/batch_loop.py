@@ -53,11 +53,11 @@ class Tables(NamedTuple):
         goal: Goal,
         stopping: Stopping | None = None,
     ) -> None:
-        """Go on until the queue is empty or time is up. `source` fills in the tile's rows."""
+        """Empty the queue; once time is up, without steps. `source` fills in the tile's rows."""
         workspace = new_workspace(len(tile), self.n_groups, tile.dtype)
         while _each_program(queue, tile, source, self, goal, workspace):
             if stopping and stopping.limit_reached(0, np.inf):
-                break
+                goal = goal._replace(max_steps=0)
         require_pivots(workspace)
 
 

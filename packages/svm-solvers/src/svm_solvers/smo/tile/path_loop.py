@@ -10,7 +10,7 @@ from svm_runtime import call_at, compiled_short, inlined_short
 from svm_runtime.simd import claim, padded_like
 
 from svm_solvers.batch import ProgramBatch
-from svm_solvers.feasible import fit_into_bounds
+from svm_solvers.feasible import fit_into_bounds, zero_if_optimal
 from svm_solvers.program import gap_and_level
 from svm_solvers.smo.tile.batch_loop import BETWEEN_INTERRUPTS, Queue, copy
 from svm_solvers.smo.tile.inner_shrinking import new_workspace, require_pivots
@@ -40,7 +40,8 @@ class Variants(NamedTuple):
     """The programs of a `ProgramBatch`, each with its bounds times a row of `shares`, times a C.
 
     They have one group, whose sum stays that of `start`. `Cs` ascend, so each solution starts the
-    next. A fold begins near `guess`, or if that is empty, near the fold before it.
+    next. A fold begins near `guess`, or if that is empty, near the fold before it. One that has
+    used up the `allowance` of steps is too hard for a tile.
     """
 
     linear: Floats
@@ -53,13 +54,16 @@ class Variants(NamedTuple):
     guess: Floats
     shares: Floats
     Cs: Floats
+    allowance: int
     found: Outcomes
 
     @classmethod
-    def of(cls, batch: ProgramBatch, guess: Floats, shares: Floats, Cs: Floats) -> "Variants":
+    def of(
+        cls, batch: ProgramBatch, guess: Floats, shares: Floats, Cs: Floats, allowance: int
+    ) -> "Variants":
         """Add room for the outcomes. A gap is infinite until its variant has been tried."""
         shape, joined = (len(shares) * len(Cs), len(batch)), batch.joined
-        betas, scores = np.zeros((2, shape[0], len(batch.rows)))
+        betas, scores = np.zeros((shape[0], len(batch.rows))), np.tile(joined.linear, (shape[0], 1))
         gaps, levels, sizes = np.full(shape, np.inf), np.zeros(shape), np.zeros(shape)
         found = Outcomes(betas, scores, gaps, levels, sizes, np.zeros(shape, np.int64))
         return cls(
@@ -73,6 +77,7 @@ class Variants(NamedTuple):
             guess,
             shares,
             Cs,
+            allowance,
             found,
         )
 
@@ -83,7 +88,7 @@ class Variants(NamedTuple):
         workspace, place = new_workspace(len(tile), 1, tile.dtype), np.zeros(2, np.int64)
         while _each_variant(queue, tile, source, self, goal, workspace, place):
             if stopping.limit_reached(0, np.inf):
-                break
+                goal = goal._replace(max_steps=0)
         require_pivots(workspace)
 
 
@@ -114,8 +119,8 @@ def _each_variant(
 
         parent = v - 1 if v % period else v - period
         _load_variant(workspace.table, variants, v, parent, first, last)
-        if v and found.n_steps[parent, m] == goal.max_steps:
-            found.n_steps[v, m] = goal.max_steps
+        if v and found.n_steps[parent, m] == variants.allowance:
+            found.n_steps[v, m] = variants.allowance
         else:
             call_at(workspace.smo, (tile[: last - first], source, goal, workspace))
             if workspace.outcome[LACKS_PIVOTS]:
@@ -156,6 +161,7 @@ def _load_variant(
     if stage == 0 or should_scale:
         own = table[BETA, : len(start)]
         fit_into_bounds(own, table[LOWER], table[UPPER], variants.groups[first:last], start)
+        zero_if_optimal(own, variants.linear[first:last], table[LOWER], table[UPPER])
 
 
 @inlined_short

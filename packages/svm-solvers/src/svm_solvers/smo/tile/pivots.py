@@ -28,7 +28,7 @@ from svm_solvers.smo.tile.workspace import (
     update_scores,
 )
 
-Basis = NDArray[np.uint32]  # the positions in the tile of the basis's variables
+Positions = NDArray[np.uint32]  # the positions in the tile of the basis's variables
 
 _LARGEST_BASIS = 128  # Past about this size, pivots are slower than SMO and its Newton steps.
 _JOINING = 5  # at once, since updating all scores takes longer than taking some out again
@@ -88,7 +88,7 @@ def take_pivots(tile: NDArray[Any], source: RowSource, goal: Goal, workspace: Wo
 
 @inlined_short
 def _group_means(
-    table: Floats, basis: Basis, values: Floats, defaults: tuple[float, float]
+    table: Floats, basis: Positions, values: Floats, defaults: tuple[float, float]
 ) -> tuple[float, float]:
     """Average the basis's values in each group, if it has any there."""
     first = second = n_second = 0.0
@@ -103,7 +103,7 @@ def _group_means(
 
 @inlined_short
 def _subtract_by_group(
-    table: Floats, basis: Basis, values: Floats, amounts: tuple[float, float]
+    table: Floats, basis: Positions, values: Floats, amounts: tuple[float, float]
 ) -> None:
     for i in range(len(basis)):
         values[i] -= amounts[1] if table[GROUP, basis[i]] else amounts[0]
@@ -111,7 +111,7 @@ def _subtract_by_group(
 
 @inlined_short
 def _level_basis(
-    table: Floats, heights: Floats, basis: Basis, middles: tuple[float, float]
+    table: Floats, heights: Floats, basis: Positions, middles: tuple[float, float]
 ) -> tuple[float, float]:
     """Return the basis's levels, and note in `heights` how far each is from its level."""
     for i in range(len(basis)):
@@ -122,7 +122,7 @@ def _level_basis(
 
 
 @inlined_short
-def _worst_outside(violations: Floats, basis: Basis) -> int:
+def _worst_outside(violations: Floats, basis: Positions) -> int:
     """Return the worst violator that is not in the basis, or −1."""
     for i in range(len(basis)):
         violations[basis[i]] = 0.0
@@ -134,7 +134,7 @@ def _worst_outside(violations: Floats, basis: Basis) -> int:
 
 
 @inlined_short
-def _join(table: Floats, factor: Floats, basis: Basis, row: NDArray[Any], shift: float) -> bool:
+def _join(table: Floats, factor: Floats, basis: Positions, row: NDArray[Any], shift: float) -> bool:
     """Add the basis's last variable, whose kernel row this is, to the factor."""
     last, column = len(basis) - 1, factor[_DIRECTION]
     group = table[GROUP, basis[last]]
@@ -146,7 +146,7 @@ def _join(table: Floats, factor: Floats, basis: Basis, row: NDArray[Any], shift:
 
 
 @inlined_short
-def _find_direction(table: Floats, factor: Floats, basis: Basis) -> None:
+def _find_direction(table: Floats, factor: Floats, basis: Positions) -> None:
     """Find the change of the basis that makes its scores level, and keeps each group's sum."""
     size, direction = len(basis), factor[_DIRECTION]
     first, second = factor[_INDICATORS], factor[_INDICATORS + 1]
@@ -168,7 +168,7 @@ def _find_direction(table: Floats, factor: Floats, basis: Basis) -> None:
 
 
 @inlined_short
-def _move(table: Floats, factor: Floats, basis: Basis) -> int:
+def _move(table: Floats, factor: Floats, basis: Positions) -> int:
     """Follow the direction, and return the place of the variable that ends the move, or −1."""
     direction, fraction, leaving = factor[_DIRECTION], 1.0, -1
     for i in range(len(basis)):

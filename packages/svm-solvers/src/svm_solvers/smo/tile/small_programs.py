@@ -13,10 +13,10 @@ from numpy.typing import NDArray
 from svm_kernels import Gram
 from svm_kernels.arrays import Floats, Indices
 from svm_kernels.engine import COMPLETE_TILE, RowSource, tile_from_matrix
-from svm_kernels.gram import DEFAULT_CACHE_BYTES
 from svm_runtime import run_together
 
 from svm_solvers.batch import ProgramBatch
+from svm_solvers.feasible import first_point
 from svm_solvers.scheduling import map_over_gram
 from svm_solvers.smo.nu_margin import tols_for_margins
 from svm_solvers.smo.route import Route, Shape, choose_route
@@ -34,108 +34,134 @@ _MOST_SHARED_BYTES = 2**26  # for the whole matrix
 _STEP_ROUNDING = 1e-15  # of a score, as a share of the largest
 _SMALLEST_TARGET = 1e-20  # Scores are counted in units of the target, and must not overflow.
 
-
-@repeated_with_pivots
-def solve_small(
-    gram: Gram,
-    batch: ProgramBatch,
-    stopping: Stopping,
-    cache_bytes: float = DEFAULT_CACHE_BYTES,
-    *,
-    finds_margin: bool = False,
-) -> tuple[Solutions, NDArray[np.bool_]]:
-    """Work on the programs that suit one tile while that goes quickly; say which it finished.
-
-    With `finds_margin`, a program is also finished once it is known to have no margin.
-    """
-    joined, zeros = batch.joined, np.zeros(len(batch.rows))
-    table = table_of(
-        joined.linear, zeros, joined.start, (joined.lower, joined.upper), joined.groups
-    )
-    tables = Tables.of(table, batch.rows, batch.starts, joined.n_groups)
-    budget, rounding = _run(gram, batch, tables, 1, stopping, cache_bytes, finds_margin)
-    beta, n_steps = table[BETA], tables.outcomes[STEPS].astype(np.int64)
-    errors = rounding * np.add.reduceat(np.abs(beta), batch.starts[:-1]) + _drift(batch, n_steps)
-    found = Solutions.at(joined, batch.starts, beta, table[SCORE], n_steps)
-    gaps = np.maximum(tables.outcomes[GAP], found.kkt_gaps)
-    if finds_margin:
-        tols, has_none = tols_for_margins(found, gaps, stopping.tol)
-        found.reasons.update(dict.fromkeys(np.flatnonzero(has_none).tolist(), StopReason.NO_MARGIN))
-        is_finished = has_none | _is_solved(gaps, errors, tols)
-    else:
-        is_finished = _is_solved(gaps, errors, stopping.tol)
-    return found, is_finished & (n_steps < budget)
+Mask = NDArray[np.bool_]
 
 
-@repeated_with_pivots
-def solve_in_tiles(
-    gram: Gram,
-    batch: ProgramBatch,
-    guess: Floats,
-    shares: Floats,
-    Cs: Floats,
-    stopping: Stopping,
-    cache_bytes: float,
-) -> tuple[Outcomes, NDArray[np.bool_]]:
-    """Do the same for the small programs' `Variants`, and say which of those it solved."""
-    variants = Variants.of(batch, guess, shares, Cs)
-    found, growth = variants.found, min(Cs[-1] / Cs[0], MOST_GROWTH)
-    budget, rounding = _run(gram, batch, variants, len(found.betas), stopping, cache_bytes)
-    errors = rounding * found.sizes + growth * _drift(batch, found.n_steps.cumsum(0))
-    return found, _is_solved(found.gaps, errors, stopping.tol) & (found.n_steps < budget)
+class SmallPrograms:
+    """The programs of a batch that suit one tile each, and the steps that they may take there."""
+
+    def __init__(
+        self, gram: Gram, batch: ProgramBatch, stopping: Stopping, cache_bytes: float
+    ) -> None:
+        self._gram, self._batch, self._stopping = gram, batch, stopping
+        self._cache_bytes, sizes = cache_bytes, batch.sizes
+        routes = {
+            choose_route(Shape.of(gram, size), 0): size for size in sorted(set(sizes.tolist()))
+        }
+        self._most_on_demand = routes.get(Route.TILE_ON_DEMAND, 0)
+        largest = routes.get(Route.WHOLE_TILE, self._most_on_demand)
+        self._is_small, self._allowance = sizes <= largest, step_allowance(largest)
+
+    @property
+    def limit(self) -> StopReason:
+        """What has cut short any programs that were."""
+        return StopReason.MAX_TIME if self._stopping.is_overdue else StopReason.MAX_ITER
+
+    @repeated_with_pivots
+    def solve(self, *, finds_margin: bool = False) -> tuple[Solutions, Mask]:
+        """Work on them while that goes quickly; say which need nothing more.
+
+        Those are solved, cut short by a limit or, with `finds_margin`, known to have no margin.
+        """
+        batch, joined, tol = self._batch, self._batch.joined, self._stopping.tol
+        zeros, start = np.zeros(len(batch.rows)), first_point(joined, batch.starts)
+        table = table_of(joined.linear, zeros, start, (joined.lower, joined.upper), joined.groups)
+        tables = Tables.of(table, batch.rows, batch.starts, joined.n_groups)
+        rounding = self._run(tables, 1, start, finds_margin)
+        beta, n_steps = table[BETA], tables.outcomes[STEPS].astype(np.int64)
+        sizes = np.add.reduceat(np.abs(beta), batch.starts[:-1])
+        found = Solutions.at(joined, batch.starts, beta, table[SCORE], n_steps)
+        gaps, errors = (
+            np.maximum(tables.outcomes[GAP], found.kkt_gaps),
+            rounding * sizes + self._drift(n_steps),
+        )
+        if finds_margin:
+            tols, has_none = tols_for_margins(found, gaps, tol)
+            found.reasons.update(
+                dict.fromkeys(np.flatnonzero(has_none).tolist(), StopReason.NO_MARGIN)
+            )
+            is_solved = has_none | _is_solved(gaps, errors, tols)
+        else:
+            is_solved = _is_solved(gaps, errors, tol)
+        is_over, is_cut = self._judge(is_solved, n_steps, sizes)
+        found.reasons.update(dict.fromkeys(np.flatnonzero(is_cut).tolist(), self.limit))
+        return found, is_over
+
+    @repeated_with_pivots
+    def solve_variants(
+        self, guess: Floats, shares: Floats, Cs: Floats
+    ) -> tuple[Outcomes, Mask, Mask]:
+        """Do the same for their `Variants`, and also say which of those were cut short."""
+        variants = Variants.of(self._batch, guess, shares, Cs, self._allowance)
+        found, growth = variants.found, min(Cs[-1] / Cs[0], MOST_GROWTH)
+        rounding = self._run(variants, len(found.betas), np.append(guess, variants.start))
+        errors = rounding * found.sizes + growth * self._drift(found.n_steps.cumsum(0))
+        is_solved = _is_solved(found.gaps, errors, self._stopping.tol)
+        return found, *self._judge(is_solved, found.n_steps, found.sizes)
+
+    def _judge(self, is_solved: Mask, n_steps: Indices, sizes: Floats) -> tuple[Mask, Mask]:
+        """Return the fits that are over, and those of them that a limit has cut short.
+
+        These do not go on to the decomposition, whose Python takes longer than solving them would.
+        """
+        stopping, suits_a_tile = self._stopping, self._is_small & (n_steps < self._allowance)
+        is_stopped = stopping.is_overdue | (n_steps >= stopping.iterations_left(0))
+        is_cut = suits_a_tile & is_stopped & ~is_solved & np.isfinite(sizes)
+        return (suits_a_tile & is_solved) | is_cut, is_cut
+
+    def _drift(self, n_steps: Indices) -> Floats:
+        """Estimate how far the scores' own rounding has taken them in so many steps."""
+        largest_score = np.abs(self._batch.joined.linear).max()
+        return np.asarray(_STEP_ROUNDING * largest_score * np.sqrt(1 + n_steps))
+
+    def _run(
+        self, job: Tables | Variants, n_fits: int, starts: Floats, finds_margin: bool = False
+    ) -> float:
+        """Give each program a tile, and return the error of a kernel value.
+
+        Once time is up, a tile serves only to find the scores of `starts` that are not 0.
+        """
+        batch, stopping, sizes = self._batch, self._stopping, self._batch.sizes
+        order, is_cold = np.argsort(-sizes, kind="stable"), not starts.any()
+        order = order[self._is_small[order]]
+        if not len(order) or (is_cold and stopping.is_overdue):
+            return 0.0
+        gram, n_tiled = (
+            self._gram.in_float64(),
+            np.count_nonzero(sizes[order] > self._most_on_demand),
+        )
+        target = max(stopping.aim(n_fits), _SMALLEST_TARGET)
+
+        def goal() -> Goal:
+            steps = min(self._allowance, stopping.iterations_left(0))
+            return Goal(
+                target, 0 if stopping.limit_reached(0, np.inf) else int(steps), finds_margin
+            )
+
+        def on_own_tile(gram: Gram, k: int) -> None:
+            if not (is_cold and stopping.is_overdue):
+                tile = gram.tile(batch.rows[batch.part(order[k])])
+                job.solve(Queue.of(order[k : k + 1]), tile, COMPLETE_TILE, goal(), stopping)
+
+        def on_demand(
+            programs: Indices, new_tile: Callable[[int], tuple[Floats, RowSource]]
+        ) -> None:
+            queue, size = Queue.of(programs), int(sizes[programs[0]])
+            worthwhile = 1 + n_fits * int(sizes[programs[1:]].sum()) // _VARIABLES_PER_THREAD
+            n_threads = min(gram.n_threads, len(programs), worthwhile)
+            run_together(lambda: job.solve(queue, *new_tile(size), goal(), stopping), n_threads)
+
+        tiled, n_values = sizes[order[:n_tiled]], len(gram) ** 2
+        has_room = 8 * n_values <= min(self._cache_bytes, _MOST_SHARED_BYTES)
+        # The tiles of pairs of classes overlap, and a regression's has each row twice.
+        if has_room and tiled @ tiled > n_values:
+            on_demand(order[:n_tiled], partial(tile_from_matrix, gram.tile(np.arange(len(gram)))))
+        elif n_tiled:
+            map_over_gram(on_own_tile, gram, tiled.tolist())
+        if n_tiled < len(order):
+            on_demand(order[n_tiled:], gram.tile_on_demand)
+        return gram.largest_rounding
 
 
-def _drift(batch: ProgramBatch, n_steps: Indices) -> Floats:
-    """Estimate how far the scores' own rounding has taken them in so many steps."""
-    return np.asarray(_STEP_ROUNDING * np.abs(batch.joined.linear).max() * np.sqrt(1 + n_steps))
-
-
-def _is_solved(gaps: Floats, errors: Floats, tols: Floats | float) -> NDArray[np.bool_]:
+def _is_solved(gaps: Floats, errors: Floats, tols: Floats | float) -> Mask:
     return (gaps <= tols) & (errors < tols / 10)
-
-
-def _run(
-    gram: Gram,
-    batch: ProgramBatch,
-    job: Tables | Variants,
-    n_fits: int,
-    stopping: Stopping,
-    cache_bytes: float,
-    finds_margin: bool = False,
-) -> tuple[int, float]:
-    """Give each small program a tile. Return the steps allowed, and the error of a kernel value."""
-    sizes = batch.sizes
-    order = np.argsort(-sizes, kind="stable")
-    distinct = sorted(set(sizes.tolist()))
-    largest = {choose_route(Shape.of(gram, size), 0): size for size in distinct}
-    most_on_demand = largest.get(Route.TILE_ON_DEMAND, 0)
-    order = order[sizes[order] <= largest.get(Route.WHOLE_TILE, most_on_demand)]
-    n_tiled = np.count_nonzero(sizes[order] > most_on_demand)
-    if stopping.is_overdue or not len(order):
-        return 0, 0.0
-
-    gram = gram.in_float64()
-    budget = int(min(step_allowance(int(sizes[order[0]])), stopping.iterations_left(0)))
-    goal = Goal(max(stopping.aim(n_fits), _SMALLEST_TARGET), budget, finds_margin)
-
-    def on_own_tile(gram: Gram, k: int) -> None:
-        if not stopping.limit_reached(0, np.inf):
-            tile = gram.tile(batch.rows[batch.part(order[k])])
-            job.solve(Queue.of(order[k : k + 1]), tile, COMPLETE_TILE, goal, stopping)
-
-    def on_demand(programs: Indices, new_tile: Callable[[int], tuple[Floats, RowSource]]) -> None:
-        queue, size = Queue.of(programs), int(sizes[programs[0]])
-        worthwhile = 1 + n_fits * int(sizes[programs[1:]].sum()) // _VARIABLES_PER_THREAD
-        n_threads = min(gram.n_threads, len(programs), worthwhile)
-        run_together(lambda: job.solve(queue, *new_tile(size), goal, stopping), n_threads)
-
-    tiled, n_values = sizes[order[:n_tiled]], len(gram) ** 2
-    has_room = 8 * n_values <= min(cache_bytes, _MOST_SHARED_BYTES)
-    # The tiles of pairs of classes overlap, and a regression's has each row twice.
-    if has_room and tiled @ tiled > n_values:
-        on_demand(order[:n_tiled], partial(tile_from_matrix, gram.tile(np.arange(len(gram)))))
-    elif n_tiled:
-        map_over_gram(on_own_tile, gram, tiled.tolist())
-    if n_tiled < len(order):
-        on_demand(order[n_tiled:], gram.tile_on_demand)
-    return budget, gram.largest_rounding

@@ -13,7 +13,7 @@ from svm_solvers.program import middle_of
 from svm_solvers.smo.nu_margin import CLOSER_LOOK, NARROWEST_MARGIN
 from svm_solvers.smo.tile.pair_steps import BETA, GROUP, LOWER, SCORE, UPPER, Subset
 
-# More rows of the table: the β that its scores belong to, and `ActiveSet.violations`.
+# More rows of the table: the β that its scores belong to, and `SolverState.violations`.
 BEFORE, VIOLATION = GROUP + 1, GROUP + 2
 STEPS, GAP, LACKS_PIVOTS = range(3)
 
@@ -81,7 +81,9 @@ def measure_gap(table: Floats, length: int, n_groups: int) -> tuple[float, tuple
             rise, fall = _heights(table, at, group, 0.0)
             top, depth = maximum(top, rise), maximum(depth, fall)
         middle = middle_of(largest(top), -largest(depth))
-        gap, first = max(largest(top) + largest(depth), gap), first if group else middle
+        gap = max(largest(top) + largest(depth), gap)
+        if group == 0:
+            first = middle
     return gap, (first, middle)
 
 
