@@ -14,15 +14,15 @@ from svm_solvers.smo import ProgramBatch, Settings, Solutions, with_outliers_out
 
 from svm_estimators._base import (
     GammaOption,
+    KernelMachine,
     KernelOption,
-    SingleMachine,
     all_or_nothing,
     row_count,
     row_weights,
 )
 
 
-class OneClassSVM(OutlierMixin, SingleMachine):
+class OneClassSVM(OutlierMixin, KernelMachine):
     """A boundary round most of the training rows; rows outside it are novel.
 
     Parameters
@@ -69,9 +69,8 @@ class OneClassSVM(OutlierMixin, SingleMachine):
         # All scores are proportional to Σβ, so a small sum needs a tolerance to match.
         stopping = replace(stopping, tol=self.tol * min(1.0, program.start.sum()))
         kernel, gram = self._gram(X, weights)
-        (solution,) = self._solve_all(gram, ProgramBatch.of([program]), stopping)
-        self._keep_solution(X, kernel, program, solution.beta, solution.levels.mean())
-        self.n_iter_ = solution.n_steps
+        batch = ProgramBatch.of([program])
+        self._keep_per_target(X, kernel, batch, self._solve_all(gram, batch, stopping))
         return self
 
     def _finished(

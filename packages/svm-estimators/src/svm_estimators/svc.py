@@ -131,8 +131,8 @@ class SVC(KernelClassifier):
     ) -> None:
         self._keep_parameters(locals())
 
-    def _programs(self, problems: Problems, weights: Floats) -> ProgramBatch:
-        joined = classification(problems.signs, (self.C * weights)[problems.rows])
+    def _programs(self, problems: Problems, costs: Floats) -> ProgramBatch:
+        joined = classification(problems.signs, self.C * costs)
         return ProgramBatch(joined, problems.rows, problems.starts)
 
 
@@ -181,8 +181,8 @@ class NuSVC(KernelClassifier):
     ) -> None:
         self._keep_parameters(locals())
 
-    def _programs(self, problems: Problems, weights: Floats) -> ProgramBatch:
-        signs, costs, starts = problems.signs, weights[problems.rows], problems.starts
+    def _programs(self, problems: Problems, costs: Floats) -> ProgramBatch:
+        signs, starts = problems.signs, problems.starts
         largest = largest_nus(signs, costs, starts)
         # scikit-learn accepts any weights with a ν that suits the rows, so that must not fail.
         is_lowered = (largest < self.nu) & (self.nu <= largest_nus(signs, np.abs(signs), starts))

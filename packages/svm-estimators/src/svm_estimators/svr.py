@@ -12,14 +12,14 @@ from svm_solvers.smo import ProgramBatch
 
 from svm_estimators._base import (
     GammaOption,
+    KernelMachine,
     KernelOption,
-    SingleMachine,
     all_or_nothing,
     row_weights,
 )
 
 
-class KernelRegressor(RegressorMixin, SingleMachine):
+class KernelRegressor(RegressorMixin, KernelMachine):
     """The base of `SVR` and `NuSVR`."""
 
     C: float
@@ -29,19 +29,27 @@ class KernelRegressor(RegressorMixin, SingleMachine):
 
     @all_or_nothing
     def fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
-        """Fit the model. A row of weight k counts as k rows."""
+        """Fit the model. A row of weight k counts as k rows.
+
+        y may have a column for each of many targets, whose machines share their kernel values and
+        one table of support vectors.
+        """
         X, targets, stopping = self._begin(X, y, numeric=True)
         weights = row_weights(sample_weight, len(targets))
         rows = np.flatnonzero(weights)
-        program = self._program(targets[rows], self.C * weights[rows], rows)
+        columns = targets[rows].reshape(len(rows), -1).T
+        batch = ProgramBatch.of([self._program(y, self.C * weights[rows], rows) for y in columns])
         kernel, gram = self._gram(X, weights)
-        (solution,) = self._solve_all(gram, ProgramBatch.of([program]), stopping)
-        self._keep_solution(X, kernel, program, solution.beta, solution.levels.mean())
-        self.n_iter_ = solution.n_steps
+        self._keep_per_target(X, kernel, batch, self._solve_all(gram, batch, stopping))
         return self
 
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.multi_output = True
+        return tags
+
     def predict(self, X: Any) -> Floats:
-        """Return the predicted value of each row."""
+        """Return the predicted value of each row; for many targets, a column for each."""
         return np.asarray(self._decide(X, Model.predictions))
 
 
@@ -53,7 +61,7 @@ class SVR(KernelRegressor):
     epsilon : float, default=0.1
         Errors up to this size, in the units of y, cost nothing.
 
-    The other parameters and the attributes are those of `SVC`, for one machine.
+    The other parameters and the attributes are those of `SVC`, with a machine for each target.
 
     Examples
     --------
@@ -94,7 +102,7 @@ class NuSVR(KernelRegressor):
         At most this share of the weight lies outside the tube, and at least this share is support
         vectors.
 
-    The other parameters and the attributes are those of `SVC`, for one machine.
+    The other parameters and the attributes are those of `SVC`, with a machine for each target.
 
     Examples
     --------

@@ -88,7 +88,7 @@ def claiming(shape):
 @pytest.mark.parametrize(
     ("place", "value", "cause"),
     [
-        ("version", 2, "version 2, which is newer .* Upgrade"),
+        ("version", 3, "version 3, which is newer .* Upgrade"),
         ("format", "other", "not a Wide Margin model"),
         ("model/type", "os.system", "model.type should be"),
         ("model/parameters/fit", 1, "fit is not a known parameter"),

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from svm_calibration import couple
 from svm_calibration.platt import sigmoid
 from svm_kernels.arrays import Floats, Indices
-from svm_multiclass import OneVsOne, Scheme
+from svm_multiclass import OnePerTarget, OneVsOne, Scheme
 
 from svm_models.frozen import FrozenValue
 
@@ -31,14 +31,23 @@ class Classes(FrozenValue):
     file_order: Indices | None = None
 
     @property
+    def is_multilabel(self) -> bool:
+        """Whether a row may have any number of the labels, each by its own machine."""
+        return isinstance(self.scheme, OnePerTarget)
+
+    def predictions(self, decisions: Floats) -> NDArray[Any]:
+        """Return each row's label; or, if it may have several, a 0 or 1 for each of them."""
+        winners = self._winners(decisions)
+        return winners if self.is_multilabel else self.labels.take(winners)
+
+    @property
     def tie_order(self) -> Indices:
         """For one-vs-rest, the classes from the one that wins ties to the one that loses them."""
         if self.file_order is None:
             return np.arange(len(self.labels))
         return self.file_order[::-1] if len(self.labels) == 2 else self.file_order
 
-    def winners(self, decisions: Floats) -> Indices:
-        """Return the position in `labels` of each row's class."""
+    def _winners(self, decisions: Floats) -> Indices:
         scheme, order = self.scheme, self.file_order
         if order is None:
             return scheme.winners(decisions)
@@ -56,6 +65,8 @@ class Classes(FrozenValue):
         if n_classes == 1:
             return np.ones((len(decisions), 1))
         exponents = decisions * self.sigmoids[:, 0] + self.sigmoids[:, 1]
+        if self.is_multilabel:
+            return sigmoid(exponents)
         if isinstance(scheme, OneVsOne) and self.file_order is not None:
             pairs, signs = scheme.reordered_pairs(self.file_order)
             in_file_order = couple(sigmoid(signs * exponents[:, pairs]), n_classes)

@@ -8,7 +8,7 @@ import numpy as np
 from svm_kernels import Kernel
 from svm_kernels.arrays import Floats, Indices, Matrix, take_rows
 from svm_kernels.gram import KernelFunction, count_points
-from svm_multiclass import Machines, OneVsRest
+from svm_multiclass import Machines, OnePerTarget
 from svm_runtime import cached_property, thread_count
 from svm_runtime.cluster import cluster_for
 
@@ -48,8 +48,8 @@ class KernelModel(Model):
 
     Attributes
     ----------
-    support, n_support, weights : as in `svm_multiclass.Machines`. A model without classes has one
-        group of support vectors.
+    support, n_support, weights : as in `svm_multiclass.Machines`. Only a classifier with
+        one label for each row has more than one group of support vectors.
     vectors : dense or sparse, with a row for each support vector; empty for a `GivenKernel`.
     n_rows : the number of training rows.
     """
@@ -100,7 +100,7 @@ class KernelModel(Model):
     @property
     def machines(self) -> Machines:
         """The machines, without their data."""
-        scheme = OneVsRest(2) if self.classes is None else self.classes.scheme
+        scheme = OnePerTarget(len(self.weights)) if self.classes is None else self.classes.scheme
         return Machines(scheme, self.support, self.n_support, self.weights, self.intercepts)
 
     @cached_property

@@ -76,14 +76,17 @@ class Model(FrozenValue, ABC):
         return values
 
     def predict(self, X: Any, n_jobs: int | None = None) -> NDArray[Any]:
-        """Return each row's label, or its value, or for a detector +1 inside and −1 outside."""
+        """Return each row's label, or its value, or for a detector +1 inside and −1 outside.
+
+        A model of many targets returns a column for each.
+        """
         for_labels = self.classes is not None
         return np.asarray(self.read_decisions(X, self.predictions, n_jobs, for_labels))
 
     def predictions(self, decisions: Floats) -> NDArray[Any]:
         """Return what `predict` makes of these decision values."""
         if self.classes is not None:
-            return self.classes.labels.take(self.classes.winners(decisions))
+            return self.classes.predictions(decisions)
         if self.is_detector:
             return np.where(decisions[:, 0] > 0, 1, -1)
         return decisions[:, 0] if decisions.shape[1] == 1 else decisions

@@ -6,14 +6,15 @@ from typing import Self
 
 import numpy as np
 
-from svm_multiclass.schemes import Floats, Indices, OneVsOne, OneVsRest, Scheme
+from svm_multiclass.per_target import OnePerTarget
+from svm_multiclass.schemes import Floats, Indices, OneVsOne, Scheme
 
 _SUMS_PER_BATCH, _FEWEST_ROWS = 2**22, 256  # 32 MB of sums, but enough rows to repay a call
 
 
 @dataclass(frozen=True)
 class Machines:
-    """A fitted kernel classifier, without its data.
+    """The machines of a fitted kernel model, without their data.
 
     Attributes
     ----------
@@ -34,14 +35,14 @@ class Machines:
         """Keep the rows of a table from `Problems.pack` that have any weight."""
         support = np.flatnonzero(table.any(axis=0))
         support = support[np.argsort(codes[support], kind="stable")]
-        n_support = np.bincount(codes[support], minlength=scheme.n_classes)
+        n_support = np.bincount(codes[support], minlength=scheme.n_groups)
         return cls(scheme, support, n_support, table[:, support], intercepts)
 
     @classmethod
     def single(cls, support: Indices, weights: Floats, intercept: float) -> Self:
         """Return one machine with one group of support vectors, as a regressor has."""
         n_support = np.array([len(support)])
-        return cls(OneVsRest(2), support, n_support, weights[None], np.array([intercept]))
+        return cls(OnePerTarget(1), support, n_support, weights[None], np.array([intercept]))
 
     def reordered(self, order: Indices) -> "Machines":
         """For one-vs-one, move class `order[p]` to position p. A pair that turns changes sign."""
@@ -75,7 +76,7 @@ class Machines:
     @property
     def rows_per_batch(self) -> int:
         """So many rows' sums, for every class and machine, take little memory."""
-        return max(_FEWEST_ROWS, _SUMS_PER_BATCH // (self.scheme.n_classes * len(self.weights)))
+        return max(_FEWEST_ROWS, _SUMS_PER_BATCH // (self.scheme.n_groups * len(self.weights)))
 
     def batches(self, n_rows: int) -> list[slice]:
         """Split rows into batches of `rows_per_batch`."""

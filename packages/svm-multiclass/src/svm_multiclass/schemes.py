@@ -84,6 +84,11 @@ class Scheme(ABC):
     def machines_per_row(self) -> int:
         """The number of binary problems that each row takes part in."""
 
+    @property
+    def n_groups(self) -> int:
+        """The number of groups that the support vectors are kept in."""
+        return self.n_classes
+
     @abstractmethod
     def problems(self, codes: Indices) -> Problems:
         """Split rows with these class numbers into problems. Rows numbered −1 are left out."""

@@ -45,7 +45,6 @@ from svm_estimators._base.probabilities import (
     wants_probabilities,
 )
 from svm_estimators._base.reporting import progress_bar, warn
-from svm_estimators._base.single_machine import SingleMachine
 from svm_estimators._base.validation import features, features_of_any_width, training_data
 from svm_estimators._base.warm_start import LIMITS
 
@@ -72,7 +71,6 @@ __all__ = [
     "Machine",
     "Rule",
     "SchemeName",
-    "SingleMachine",
     "Solver",
     "State",
     "all_or_nothing",

@@ -13,7 +13,7 @@ from sklearn import get_config
 from svm_kernels import Kernel
 from svm_kernels.arrays import Matrix
 from svm_models import Classes, GivenKernel, KernelModel, LibsvmFacts, LinearModel, Model, frozen
-from svm_multiclass import OneVsOne, OneVsRest, Scheme
+from svm_multiclass import OnePerTarget, OneVsOne, OneVsRest, Scheme
 
 from svm_estimators._base.parameters import is_given
 
@@ -22,7 +22,7 @@ State = dict[str, Any]
 SCHEMES: dict[str, type[Scheme]] = {"ovo": OneVsOne, "ovr": OneVsRest}
 # Whatever `attributes_of` may return.
 MODEL_ATTRIBUTES = frozenset(
-    {"intercept_", "classes_", "platt_", "coef_"}
+    {"intercept_", "classes_", "platt_", "coef_", "_is_multilabel"}
     | {"support_", "n_support_", "support_vectors_", "dual_coef_", "shape_fit_"}
     | {"_gamma", "_fitted_with", "_training_rows", "_is_fitted_on_blocks"}
     | {"label_order_", "zero_based_", "laplace_scale_", "density_marks_"}
@@ -37,7 +37,7 @@ def attributes_of(model: Model, fit_intercept: bool) -> State:
         found["intercept_"] = 0.0
     if classes := model.classes:
         found["classes_"], found["platt_"] = classes.labels, classes.sigmoids
-        found["label_order_"] = classes.file_order
+        found["label_order_"], found["_is_multilabel"] = classes.file_order, classes.is_multilabel
     if facts := model.libsvm:
         found["zero_based_"], found["laplace_scale_"] = facts.zero_based, facts.laplace_scale
         found["density_marks_"] = facts.density_marks
@@ -66,7 +66,7 @@ def _kernel_attributes(model: KernelModel) -> State:
     }
     # The parameters may be set anew before the next fit, and the model keeps those of its own.
     settings: State = {}
-    if model.classes:
+    if model.classes and not model.classes.is_multilabel:
         settings["multi_class"] = "ovo" if isinstance(model.classes.scheme, OneVsOne) else "ovr"
     if isinstance(kernel, Kernel):
         settings |= {"kernel": kernel.name, "degree": kernel.degree, "coef0": kernel.coef0}
@@ -88,6 +88,8 @@ def model_of(state: State, is_classifier: bool, is_detector: bool) -> Model | No
     if is_classifier:
         labels = np.asarray(state["classes_"])
         scheme = scheme_named("ovr" if is_linear else state["multi_class"], len(labels))
+        if state.get("_is_multilabel"):
+            scheme = OnePerTarget(len(labels))
         classes = Classes(labels, scheme, state.get("platt_"), state.get("label_order_"))
     if state.keys() & {"zero_based_", "laplace_scale_", "density_marks_"}:
         zero_based = state.get("zero_based_", False)

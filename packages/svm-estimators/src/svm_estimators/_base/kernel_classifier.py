@@ -16,7 +16,7 @@ from svm_selection.held_out import batch_out_of_fold_values
 from svm_solvers import Stopping
 from svm_solvers.smo import ProgramBatch, Solutions
 
-from svm_estimators._base.attributes import State, is_turned, scheme_named
+from svm_estimators._base.attributes import State, is_turned
 from svm_estimators._base.estimator import all_or_nothing
 from svm_estimators._base.inputs import weighted_labels
 from svm_estimators._base.kernel_machine import KernelMachine
@@ -51,8 +51,8 @@ class KernelClassifier(ClassifierMixin, ProbabilityMixin, KernelMachine):
     break_ties: bool
     multi_class: SchemeName
 
-    def _programs(self, problems: Problems, weights: Floats) -> ProgramBatch:
-        """Formulate the machines, given the weights of the rows."""
+    def _programs(self, problems: Problems, costs: Floats) -> ProgramBatch:
+        """Formulate the machines, given the factor on C of each entry."""
         raise NotImplementedError
 
     def _with_costs(
@@ -75,7 +75,9 @@ class KernelClassifier(ClassifierMixin, ProbabilityMixin, KernelMachine):
         ----------
         X : array, sparse matrix or data frame of shape (n_samples, n_features)
             For a precomputed kernel, of shape (n_samples, n_samples).
-        y : array of shape (n_samples,)
+        y : array of shape (n_samples,) or (n_samples, n_labels)
+            Two columns or more hold a 0 or 1 for each label, and each gets a machine. Predictions,
+            decision values and probabilities then have a column for each label.
         sample_weight : array of shape (n_samples,), optional
             A row of weight k counts as k rows.
         calibration_folds : array of int of shape (n_samples,), optional
@@ -84,11 +86,11 @@ class KernelClassifier(ClassifierMixin, ProbabilityMixin, KernelMachine):
         """
         X, targets, stopping = self._begin(X, y)
         labels = weighted_labels(targets, sample_weight, self.class_weight)
-        scheme = scheme_named(self.multi_class, len(labels.classes))
+        scheme = labels.scheme(self.multi_class)
         check_scheme_fits(scheme, len(targets))
         kernel, gram = self._gram(X, labels.weights)
-        problems = scheme.problems(labels.codes)
-        batch = self._programs(problems, labels.costs)
+        problems = labels.problems(scheme)
+        batch = self._programs(problems, labels.costs_in(problems))
         n_classes = scheme.n_classes if isinstance(scheme, OneVsOne) else 2
         if n_classes > 2:
             gram = gram.with_classes(labels.codes, self._cache_bytes / 2)
@@ -125,6 +127,11 @@ class KernelClassifier(ClassifierMixin, ProbabilityMixin, KernelMachine):
         self._record_calibration_stop(reason)
         return values
 
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.multi_output = tags.classifier_tags.multi_label = True
+        return tags
+
     def _imported_report(self, model: Model) -> State:
         assert model.classes is not None
         return super()._imported_report(model) | {
@@ -143,7 +150,7 @@ class KernelClassifier(ClassifierMixin, ProbabilityMixin, KernelMachine):
         return values
 
     def _shaped(self, model: Any, decisions: Floats) -> Any:
-        if len(model.classes.labels) == 2:
+        if decisions.shape[1] == 1:
             return decisions[:, 0]
         if self.decision_function_shape == "ovo":
             return -decisions if is_turned(model.classes) else decisions
@@ -154,7 +161,7 @@ class KernelClassifier(ClassifierMixin, ProbabilityMixin, KernelMachine):
         return np.asarray(self._decide(X, self._labels, for_labels=True))
 
     def _labels(self, model: Any, decisions: Floats) -> Any:
-        if not self.break_ties:
+        if not self.break_ties or model.classes.is_multilabel:
             return model.predictions(decisions)
         if self.decision_function_shape == "ovo":
             raise ValueError("break_ties must be False when decision_function_shape is 'ovo'")

@@ -4,22 +4,25 @@ import math
 import time
 from typing import Any
 
+import numpy as np
 from scipy import sparse
+from sklearn.base import OutlierMixin
 from sklearn.utils import assert_all_finite, check_consistent_length, column_or_1d
 from svm_kernels import Gram, Kernel, gram_of, scale_gamma
 from svm_kernels.arrays import Floats, Indices, Matrix
+from svm_kernels.gram import count_points
 from svm_kernels.kernel import NegativeValueError
 from svm_models import GivenKernel, KernelModel, Model, frozen
-from svm_multiclass import Machines
+from svm_multiclass import Machines, OnePerTarget
 from svm_runtime import thread_count
 from svm_solvers import Stopping, StopReason
 from svm_solvers.smo import KnownScores, ProgramBatch, Settings, Solutions, solve_batch
 
-from svm_estimators._base.attributes import State, as_csr, is_turned
+from svm_estimators._base.attributes import State, as_csr, dense, is_turned
 from svm_estimators._base.machine import Machine, View
 from svm_estimators._base.parameters import GammaOption, is_given
 from svm_estimators._base.reporting import progress_bar
-from svm_estimators._base.validation import training_data
+from svm_estimators._base.validation import has_columns, training_data
 from svm_estimators._base.warm_start import SavedSums, SparseBeta, sparse_beta, warmed
 
 
@@ -48,7 +51,9 @@ class KernelMachine(Machine):
         """Check the parameters and the data, and start the clock."""
         self._check_parameters()
         deadline = time.monotonic() + (math.inf if self.max_time is None else self.max_time)
-        X, y = kernel_training_data(self, X, y, numeric=numeric, finite=False, as_given=True)
+        X, y = kernel_training_data(
+            self, X, y, numeric=numeric, finite=False, as_given=True, many_targets=True
+        )
         return X, y, Stopping(self.tol, None if self.max_iter < 0 else self.max_iter, deadline)
 
     def _gram(self, X: Any, weights: Floats) -> tuple[Kernel | GivenKernel, Gram]:
@@ -125,6 +130,17 @@ class KernelMachine(Machine):
     ) -> None:
         self._adopt(KernelModel.of(kernel, machines, X, thread_count(self.n_jobs), **meaning))
 
+    def _keep_per_target(
+        self, X: Any, kernel: Kernel | GivenKernel, batch: ProgramBatch, solutions: Solutions
+    ) -> None:
+        """Make the model of a regression or a detector, whose programs each have a target."""
+        n_rows, parts = count_points(X), map(batch.part, range(len(batch)))
+        table = np.array([np.bincount(batch.rows[p], solutions.beta[p], n_rows) for p in parts])
+        one_group, intercepts = np.zeros(n_rows, np.int64), solutions.levels.mean(axis=1)
+        machines = Machines.from_table(OnePerTarget(len(batch)), one_group, table, intercepts)
+        self._keep_machines(X, kernel, machines, is_detector=isinstance(self, OutlierMixin))
+        self.n_iter_: Any = solutions.n_steps if len(batch) > 1 else int(solutions.n_steps[0])
+
     def _imported_report(self, model: Model) -> State:
         return super()._imported_report(model) | {"kkt_gap_": math.nan, "fit_status_": 0}
 
@@ -142,15 +158,14 @@ class KernelMachine(Machine):
         return frozen(as_csr(coef) if sparse.issparse(coef) else coef)
 
 
-def kernel_training_data(
-    estimator: Any, X: Any, y: Any, *, numeric: bool, finite: bool, as_given: bool = False
-) -> tuple[Any, Any]:
-    """Check X and y as the estimator's kernel needs them."""
+def kernel_training_data(estimator: Any, X: Any, y: Any, **options: bool) -> tuple[Any, Any]:
+    """Check X and y as the estimator's kernel needs them. The options are `training_data`'s."""
     if sparse.issparse(X) and estimator.kernel == "precomputed":
         raise TypeError("Sparse precomputed kernels are not supported.")
     if not callable(estimator.kernel):
-        return training_data(estimator, X, y, numeric=numeric, finite=finite, as_given=as_given)
-    y = column_or_1d(y, warn=True)  # X is whatever the kernel understands, such as strings.
+        return training_data(estimator, X, y, **options)
+    # X is whatever the kernel understands, such as strings.
+    y = dense(y) if options.get("many_targets") and has_columns(y) else column_or_1d(y, warn=True)
     check_consistent_length(X, y)
     assert_all_finite(y, input_name="y")
     return X, y

@@ -26,20 +26,27 @@ def training_data(
     numeric: bool = False,
     finite: bool = True,
     as_given: bool = False,
+    many_targets: bool = False,
 ) -> tuple[Matrix, Any]:
     """Check X and y, and record the number and the names of the features.
 
     X becomes CSR or a C-ordered array, of float64. With `as_given` it keeps its order and its type
-    of number, so that it is not copied.
+    of number, so that it is not copied. With `many_targets`, y may have two columns or more.
     """
     if _is_plain(X, finite) and _is_plain_target(y, X.shape[0]):
         vars(estimator).pop("feature_names_in_", None)
         estimator.n_features_in_ = X.shape[1]
         X = X if as_given else _as_float64(X)
     else:
-        form = _form(X, as_given)
+        form = _form(X, as_given) | {"multi_output": many_targets and has_columns(y)}
         X, y = validate_data(estimator, X, y, y_numeric=numeric, ensure_all_finite=finite, **form)
-    return _with_sound_indices(X), y
+    return _with_sound_indices(X), y.toarray() if sparse.issparse(y) else y
+
+
+def has_columns(y: Any) -> bool:
+    """Whether y holds several targets. A single column counts as a vector, as in scikit-learn."""
+    shape = y.shape if hasattr(y, "shape") else np.asarray(y).shape
+    return len(shape) == 2 and shape[1] > 1
 
 
 def features(estimator: Any, X: Any, *, reset: bool = False, as_given: bool = False) -> Matrix:

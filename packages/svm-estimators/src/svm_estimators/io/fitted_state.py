@@ -8,10 +8,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
+from sklearn.base import is_regressor
 from svm_kernels.arrays import MAX_FEATURES
 from svm_models.files import ARRAY_KINDS, TEXT, Record, integer
 from svm_models.libsvm import N_DENSITY_MARKS
-from svm_multiclass import OneVsRest, Scheme
+from svm_multiclass import OnePerTarget, Scheme
 
 from svm_estimators._base import (
     BOOLEAN,
@@ -66,9 +67,20 @@ def read_classes(model: Any, state: Record) -> NDArray[Any]:
     return classes
 
 
-def read_sigmoids(state: Record, scheme: Scheme) -> State:
-    """Read Platt's A and B, if the model has probabilities."""
-    return {"platt_": state.floats("platt_", (scheme.n_machines, 2))} if "platt_" in state else {}
+def read_classifier(model: Any, state: Record, multi_class: str) -> tuple[State, Scheme]:
+    """Read the labels, and Platt's A and B if the model has probabilities."""
+    classes = read_classes(model, state)
+    is_multilabel = "multilabel" in state and state.value("multilabel", BOOLEAN)
+    scheme = (OnePerTarget if is_multilabel else SCHEMES[multi_class])(len(classes))
+    found = {"classes_": classes, "_is_multilabel": is_multilabel}
+    if "platt_" in state:
+        found["platt_"] = state.floats("platt_", (scheme.n_machines, 2))
+    return found, scheme
+
+
+def _classifier_state(model: Any) -> State:
+    marks = {"multilabel": True} if getattr(model, "_is_multilabel", False) else {}
+    return attributes(model, "classes_", "platt_") | marks
 
 
 def read_outcome(state: Record, *gaps: str) -> State:
@@ -82,8 +94,8 @@ def read_outcome(state: Record, *gaps: str) -> State:
 
 def kernel_state(model: Any) -> State:
     """Return the state of any of the five kernel estimators."""
-    state = attributes(model, "classes_", "class_weight_", "support_", "n_support_", "intercept_")
-    state |= attributes(model, "platt_", "n_iter_", "kkt_gap_", "duality_gap_")
+    state = _classifier_state(model) | attributes(model, "support_", "n_support_", "intercept_")
+    state |= attributes(model, "class_weight_", "n_iter_", "kkt_gap_", "duality_gap_")
     state |= attributes(model, "stop_reason_", "fit_status_")
     if model.stop_reason_ in LIMITS and hasattr(model, "_warm_beta"):
         state["unfinished"] = _unfinished_state(model)
@@ -120,16 +132,22 @@ def read_kernel_state(model: Any, state: Record) -> State:
     """Check `kernel_state`'s result."""
     found = read_outcome(state, "kkt_gap_", "duality_gap_")
     if isinstance(model, KernelClassifier):
-        classes = read_classes(model, state)
-        scheme = SCHEMES[model.multi_class](len(classes))
-        n_groups, per_row, n_machines = len(classes), scheme.machines_per_row, scheme.n_machines
-        found |= read_sigmoids(state, scheme) | {
-            "classes_": classes,
-            "class_weight_": state.floats("class_weight_", classes.shape),
-            "n_iter_": state.integers("n_iter_", (n_machines,), INT32_END).astype(np.int32),
-        }
+        labels, scheme = read_classifier(model, state, model.multi_class)
+        shape: tuple[int, ...] = (scheme.n_classes,)
+        if labels["_is_multilabel"]:
+            shape = scheme.n_classes, 2
+        found |= labels | {"class_weight_": state.floats("class_weight_", shape)}
     else:
-        n_groups = per_row = n_machines = 1
+        n_targets = len(state.floats("intercept_", (None,)))
+        is_allowed = n_targets == 1 or (n_targets > 1 and is_regressor(model))
+        state.require(is_allowed, "intercept_", "should have a value for each target")
+        scheme = OnePerTarget(n_targets)
+    n_groups, per_row, n_machines = scheme.n_groups, scheme.machines_per_row, scheme.n_machines
+    if isinstance(model, KernelClassifier):
+        found["n_iter_"] = state.integers("n_iter_", (n_machines,), INT32_END).astype(np.int32)
+    elif isinstance(state.fields.get("n_iter_"), np.ndarray):
+        found["n_iter_"] = state.integers("n_iter_", (n_machines,), 2**62)
+    else:
         found["n_iter_"] = state.value("n_iter_", COUNT)
 
     if "unfinished" in state:
@@ -164,7 +182,7 @@ def read_kernel_state(model: Any, state: Record) -> State:
 
 def linear_state(model: Any) -> State:
     """Return the state of any of the three linear estimators."""
-    state = attributes(model, "classes_", "coef_", "intercept_", "platt_")
+    state = _classifier_state(model) | attributes(model, "coef_", "intercept_")
     state |= attributes(model, "n_iter_", "duality_gap_", "stop_reason_")
     return state | attributes(model, "alpha_", "t_", "last_weights_", "objective_curve_")
 
@@ -173,11 +191,9 @@ def read_linear_state(model: Any, state: Record) -> State:
     """Check `linear_state`'s result."""
     n_features = model.n_features_in_
     if isinstance(model, LinearClassifier):
-        classes = read_classes(model, state)
-        scheme = OneVsRest(len(classes))
+        found, scheme = read_classifier(model, state, "ovr")
         n_machines = scheme.n_machines
         coef = state.matrix("coef_", (n_machines, n_features))
-        found = read_sigmoids(state, scheme) | {"classes_": classes}
         found["coef_"] = as_csr(coef) if sparse.issparse(coef) else coef
     else:
         n_machines, found = 1, {"coef_": state.floats("coef_", (n_features,))}

@@ -22,7 +22,7 @@ from svm_runtime import atomic_writer
 from svm_models.files.record import Record, blaming, integer
 from svm_models.files.tagged_json import ARRAY_KINDS, decode, encode
 
-FORMAT, VERSION = "wide-margin-model", 1
+FORMAT, VERSION = "wide-margin-model", 2
 MAX_DOCUMENT_BYTES = 2**28
 MAX_ARRAYS = 100_000
 _DOCUMENT = "model.json"

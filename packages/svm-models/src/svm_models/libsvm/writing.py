@@ -27,6 +27,9 @@ def write_model(
 
     `zero_based` is as for `to_libsvm`. `is_nu` names the ν formulation as the one that was fitted.
     """
+    has_targets = model.classes is None or model.classes.is_multilabel
+    if has_targets and len(model.intercepts) > 1:
+        raise ValueError("A LIBSVM model has only one target. Use save_model or to_onnx.")
     header: Header = {"svm_type": ["nu_svr" if is_nu else "epsilon_svr"]}
     if model.classes is not None:
         header["svm_type"] = ["nu_svc" if is_nu else "c_svc"]
@@ -84,7 +87,7 @@ def _from_linear_model(model: LinearModel, header: Header) -> LibsvmModel:
     """
     classes, vectors, intercepts = model.classes, sparse.csr_array(model.coef), model.intercepts
     if classes is None:
-        return _single(header, np.eye(vectors.shape[0]), intercepts, vectors)
+        return _single(header, np.ones((1, 1)), intercepts, vectors)
     n_classes = len(classes.labels)
     if n_classes == 2:
         vectors, intercepts = sparse.vstack([-vectors, vectors]) / 2, intercepts * [-0.5, 0.5]
@@ -105,8 +108,6 @@ def _from_linear_model(model: LinearModel, header: Header) -> LibsvmModel:
 
 
 def _single(header: Header, weights: Floats, intercept: Floats, vectors: Matrix) -> LibsvmModel:
-    if len(weights) > 1:
-        raise ValueError("A LIBSVM model has only one target. Use save_model.")
     sizes: Header = {"nr_class": [2], "total_sv": [weights.shape[1]]}
     return LibsvmModel(header | sizes | {"rho": (-intercept).tolist()}, weights, vectors)
 
