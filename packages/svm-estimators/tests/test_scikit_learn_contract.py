@@ -32,6 +32,7 @@ from svm_estimators import (
     NuSVC,
     NuSVR,
     OneClassSVM,
+    OneClassSVMCV,
     PegasosSVC,
 )
 
@@ -47,6 +48,7 @@ CHECKED = [
     LinearSVR(tol=TIGHT),
     SVCCV(Cs=[1, 10], gammas=[0.03, 0.3], cv=2, tol=TIGHT),
     SVRCV(Cs=[1, 10], gammas=[0.03, 0.3], epsilons=[0.1], cv=2, tol=TIGHT),
+    OneClassSVMCV(cv=2, tol=TIGHT),
     PegasosSVC(n_steps=20_000),
     SVC(multi_class="ovr", tol=TIGHT),
 ]

@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.model_selection import cross_val_predict
 from svm_calibration import Platt, fit_platt
 from svm_datasets import tumours
 from svm_estimators import SVCCV
@@ -22,7 +21,7 @@ GAMMAS = (0.001, 0.003, 0.01, 0.03, 0.1, 0.3)
 
 
 @dataclass(frozen=True)
-class Sample:
+class TumourSample:
     """The training rows with their folds, and the test rows, which no choice ever sees."""
 
     X_train: Floats
@@ -42,7 +41,7 @@ class Study:
     held_out_values : each training row's decision value from the fit without its fold.
     """
 
-    sample: Sample
+    sample: TumourSample
     search: SVCCV
     cautions: list[str]
     audit: KKTAudit
@@ -55,7 +54,7 @@ class Study:
         return self.platt.probability(self.test_values)
 
 
-def draw_sample(seed: int, test_fraction: float, n_folds: int) -> Sample:
+def draw_sample(seed: int, test_fraction: float, n_folds: int) -> TumourSample:
     """Split the tumours so that both sides and every fold hold both classes."""
     if seed < 0:
         raise ValueError(f"The seed must not be negative, but is {seed}.")
@@ -68,17 +67,19 @@ def draw_sample(seed: int, test_fraction: float, n_folds: int) -> Sample:
         raise ValueError(
             f"{n_folds} folds need {n_folds} malignant training rows, but there are {n_malignant}."
         )
-    return Sample(X[train], y[train], stratified_folds(y[train], n_folds, seed), X[test], y[test])
+    return TumourSample(
+        X[train], y[train], stratified_folds(y[train], n_folds, seed), X[test], y[test]
+    )
 
 
-def run_study(sample: Sample, tol: float) -> Study:
+def run_study(sample: TumourSample, tol: float) -> Study:
     X, y = sample.X_train, sample.y_train
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", UserWarning)
         search = SVCCV(Cs=CS, gammas=GAMMAS, cv=sample.folds, standardize=True, tol=tol).fit(X, y)
         model = search.best_estimator_
         # The model's own values on its training rows are too confident to calibrate on.
-        held_out = cross_val_predict(model, X, y, cv=sample.folds, method="decision_function")
+        held_out = search.held_out_values_
         platt = fit_platt(y, held_out)
     cautions = list(dict.fromkeys(str(warning.message) for warning in caught))
     test_values = model.decision_function(sample.X_test)

@@ -3,6 +3,7 @@
 from svm_calibration.coupling import couple
 from svm_calibration.platt import NoSignalWarning, Platt, fit_platt
 from svm_calibration.quality import ReliabilityCurve, brier_score, log_loss, reliability_curve
+from svm_calibration.sharpening import sharpness
 
 __all__ = [
     "NoSignalWarning",
@@ -13,4 +14,5 @@ __all__ = [
     "fit_platt",
     "log_loss",
     "reliability_curve",
+    "sharpness",
 ]

@@ -14,7 +14,7 @@ from svm_estimators.linear_svr import LinearSVR
 from svm_estimators.one_class import OneClassSVM
 from svm_estimators.patching import patch_sklearn, unpatch_sklearn
 from svm_estimators.pegasos import PegasosSVC
-from svm_estimators.search import SVCCV, SVRCV, SearchWarning
+from svm_estimators.search import SVCCV, SVRCV, OneClassSVMCV, SearchWarning
 from svm_estimators.svc import SVC, NuSVC
 from svm_estimators.svr import SVR, NuSVR
 
@@ -30,6 +30,7 @@ __all__ = [
     "NuSVC",
     "NuSVR",
     "OneClassSVM",
+    "OneClassSVMCV",
     "PegasosSVC",
     "SearchWarning",
     "from_libsvm",

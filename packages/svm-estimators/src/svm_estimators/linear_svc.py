@@ -131,7 +131,7 @@ class LinearSVC(LinearClassifier, ConvergentLinearMachine):
         X: Any,
         y: ArrayLike,
         sample_weight: ArrayLike | None = None,
-        calibration_folds: ArrayLike | None = None,
+        calibration_folds: Any = None,
     ) -> Self:
         """Fit the model. The arguments are those of `SVC.fit`."""
         self._check_parameters()
@@ -154,7 +154,7 @@ class LinearSVC(LinearClassifier, ConvergentLinearMachine):
             return np.vstack([solution.weights for solution in found])
 
         reasons: set[StopReason] = set()
-        self._calibrate(design, labels, refit, calibration_folds)
+        self._calibrate(X, design, labels, refit, calibration_folds)
         self._record_calibration_stop(StopReason.overall(sorted(reasons)))
         return self
 

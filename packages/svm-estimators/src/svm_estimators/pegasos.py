@@ -126,7 +126,7 @@ class PegasosSVC(LinearClassifier):
         self.objective_curve_ = np.column_stack([results[0].recorded_steps, risks])
         self._keep_position(results)
         self._calibrate(
-            design, labels, lambda fold: _weights_of(run(fold.codes, fold.costs, **options))
+            X, design, labels, lambda fold: _weights_of(run(fold.codes, fold.costs, **options))
         )
         return self
 

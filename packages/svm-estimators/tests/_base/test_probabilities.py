@@ -22,16 +22,15 @@ def problem(n_rows=150, n_classes=2, n_features=4, seed=0):
 
 @pytest.mark.parametrize("n_rows", [150, 900])
 @pytest.mark.parametrize(
-    ("ours", "theirs", "n_classes"),
+    ("ours", "theirs"),
     [
-        (SVC(gamma=0.2, tol=1e-7), svm.SVC(gamma=0.2, tol=1e-7), 2),
-        (LinearSVC(), svm.LinearSVC(tol=1e-8), 2),
-        (LinearSVC(), svm.LinearSVC(tol=1e-8), 3),
+        (SVC(gamma=0.2, tol=1e-7), svm.SVC(gamma=0.2, tol=1e-7)),
+        (LinearSVC(), svm.LinearSVC(tol=1e-8)),
     ],
     ids=str,
 )
-def test_probabilities_equal_calibration_on_the_same_folds(ours, theirs, n_classes, n_rows):
-    X, y = problem(n_rows, n_classes)
+def test_probabilities_equal_calibration_on_the_same_folds(ours, theirs, n_rows):
+    X, y = problem(n_rows)
     reference = CalibratedClassifierCV(theirs, cv=stratified_folds(y, 5, 3), ensemble=False)
     ours.set_params(probability=True, random_state=3)
     assert_allclose(
@@ -69,13 +68,13 @@ def test_probabilities_exist_only_if_they_were_fitted():
 
 def test_time_that_runs_out_in_calibration_is_reported(monkeypatch):
     X, y = problem(3000)
-    draw_folds = SVC._calibration_folds
+    draw_folds = SVC._calibration
 
     def draw_folds_too_late(*arguments):
         monkeypatch.setattr(Stopping, "is_overdue", True)
         return draw_folds(*arguments)
 
-    monkeypatch.setattr(SVC, "_calibration_folds", draw_folds_too_late)
+    monkeypatch.setattr(SVC, "_calibration", draw_folds_too_late)
     with pytest.warns(ConvergenceWarning, match="max_time.*predict_proba") as caught:
         model = SVC(probability=True, max_time=1000).fit(X, y)
     assert (model.stop_reason_, model.fit_status_) == ("max_time", 1)

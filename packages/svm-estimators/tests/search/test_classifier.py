@@ -1,6 +1,5 @@
 """SVCCV against GridSearchCV."""
 
-import joblib
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
@@ -12,6 +11,7 @@ from sklearn.metrics import make_scorer
 from sklearn.model_selection import GridSearchCV, GroupKFold, KFold, ShuffleSplit
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
+from sklearn.utils import compute_sample_weight
 from svm_estimators import SVC, SVCCV, SearchWarning
 from svm_estimators.search import scoring
 
@@ -62,9 +62,12 @@ def test_the_scaler_and_the_class_weights_are_refitted_in_every_fold(class_weigh
     Cs = [1, 10]  # At a smaller C no vector is free, and the intercept is not unique.
     ours = SVCCV(Cs=Cs, gammas=GAMMAS, standardize=True, **common).fit(X, y)
     pipeline = make_pipeline(StandardScaler(with_mean=False), svm.SVC(**common))
-    theirs = GridSearchCV(pipeline, {"svc__C": Cs, "svc__gamma": GAMMAS}).fit(X, y)
+    aim = make_scorer(
+        lambda a, b: np.average(a == b, weights=compute_sample_weight(class_weight, a))
+    )
+    theirs = GridSearchCV(pipeline, {"svc__C": Cs, "svc__gamma": GAMMAS}, scoring=aim).fit(X, y)
     assert_allclose(ours.cv_results_["mean_test_score"], theirs.cv_results_["mean_test_score"])
-    assert ours.score(X, y) == ours.best_estimator_.score(X, y) > 0.8
+    assert ours.score(X, y) == pytest.approx(aim(ours.best_estimator_, X, y))
 
 
 def test_a_small_cache_or_one_thread_changes_no_score():
@@ -119,15 +122,6 @@ def test_a_class_may_be_missing_from_a_fold():
 def test_a_bad_grid_is_named(bad):
     with pytest.raises(ValueError, match=f"'{next(iter(bad))}' parameter"):
         SVCCV(**bad).fit(*problem())
-
-
-@pytest.mark.parametrize("backend", ["loky", "multiprocessing"])
-def test_process_workers_give_the_same_result(backend):
-    X, y = problem()
-    local = SVCCV(Cs=CS, gammas=GAMMAS, scoring="f1", n_jobs=2).fit(X, y)
-    with joblib.parallel_config(backend=backend):
-        remote = SVCCV(Cs=CS, gammas=GAMMAS, scoring="f1", n_jobs=2).fit(X, y)
-    assert_array_equal(remote.cv_results_["mean_test_score"], local.cv_results_["mean_test_score"])
 
 
 @pytest.mark.parametrize("shape", [(30, 2, 60), (60, 12, 12)], ids=["wide", "many classes"])

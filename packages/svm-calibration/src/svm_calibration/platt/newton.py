@@ -21,7 +21,7 @@ def sigmoid(exponents: Floats) -> Floats:
     return 1.0 / (1.0 + np.exp(np.minimum(exponents, _LARGEST_EXPONENT)))
 
 
-class Problems:
+class SigmoidProblems:
     """Problems end to end, each with standardised scores and weights that sum to 1."""
 
     def __init__(
@@ -60,7 +60,7 @@ class Problems:
         return self.total(losses), probabilities
 
 
-def best_sigmoids(rows: Problems) -> Floats:
+def best_sigmoids(rows: SigmoidProblems) -> Floats:
     """Return each problem's A and B, and whether it has no signal."""
     positives, negatives = rows.total(rows.targets), rows.total(1 - rows.targets)
     covariance, prior = rows.total(rows.targets * rows.scores), np.log(negatives / positives)
@@ -74,7 +74,7 @@ def best_sigmoids(rows: Problems) -> Floats:
     return np.column_stack([slope, offset - slope * rows.mean, flat])
 
 
-def _minimise(rows: Problems, slope: Floats, offset: Floats) -> tuple[Floats, Floats]:
+def _minimise(rows: SigmoidProblems, slope: Floats, offset: Floats) -> tuple[Floats, Floats]:
     loss, probabilities = rows.loss(slope, offset)
     for _ in range(_MAX_ITERATIONS):
         residuals, curvatures = rows.targets - probabilities, probabilities * (1 - probabilities)

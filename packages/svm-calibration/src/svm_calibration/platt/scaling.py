@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from svm_calibration.outcomes import Floats, as_outcomes, as_weights
-from svm_calibration.platt.newton import Problems, best_sigmoids, sigmoid
+from svm_calibration.platt.newton import SigmoidProblems, best_sigmoids, sigmoid
 
 _ROWS_PER_BATCH = 32_768  # so that a batch's arrays stay in the CPU's cache
 
@@ -37,13 +37,17 @@ class Platt:
 def fit_platt(y: ArrayLike, scores: ArrayLike, weights: ArrayLike | None = None) -> Platt:
     """Fit the sigmoid to outcomes (boolean, 0/1 or ±1) and their scores.
 
-    A row of weight k counts as k rows. Warns with `NoSignalWarning` if the best slope would have
-    made the probability fall as the score rises.
+    A row of weight k counts as k rows, but weights that are below 1 on average only say how the
+    rows compare. Warns with `NoSignalWarning` if the best slope would have made the probability
+    fall as the score rises.
 
     >>> platt = fit_platt([-1, 1], [-1.0, 1.0])
     >>> platt.probability([-1.0, 0.0, 1.0]).round(4)
     array([0.3333, 0.5   , 0.6667])
     """
+    if weights is not None:
+        weights = as_weights(weights, np.size(scores))
+        weights = weights / min(1.0, weights[weights > 0].mean())
     ((slope, offset),) = fit_platts(y, scores, weights, [0, np.size(scores)]).tolist()
     return Platt(slope, offset)
 
@@ -67,7 +71,8 @@ def fit_platts(
     def fit_batch(batch: int) -> Floats:
         own = starts[firsts[batch] : ends[batch] + 1]
         rows = slice(own[0], own[-1])
-        return best_sigmoids(Problems(positive[rows], values[rows], weights[rows], own - own[0]))
+        problems = SigmoidProblems(positive[rows], values[rows], weights[rows], own - own[0])
+        return best_sigmoids(problems)
 
     fitted = np.concatenate(list(each(fit_batch, range(len(firsts)))))
     if n_flat := np.count_nonzero(fitted[:, 2]):

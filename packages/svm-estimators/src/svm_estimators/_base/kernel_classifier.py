@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.base import ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 from svm_kernels import Gram
-from svm_kernels.arrays import Floats, Indices
+from svm_kernels.arrays import Floats
 from svm_kernels.gram import on_current_cluster
 from svm_models import Classes, Model
 from svm_multiclass import Machines, OneVsOne, Problems, Scheme
@@ -22,7 +22,7 @@ from svm_estimators._base.inputs import weighted_labels
 from svm_estimators._base.kernel_machine import KernelMachine
 from svm_estimators._base.parameters import SchemeName
 from svm_estimators._base.probabilities import (
-    N_FOLDS,
+    Calibration,
     ProbabilityMixin,
     wants_probabilities,
 )
@@ -67,7 +67,7 @@ class KernelClassifier(ClassifierMixin, ProbabilityMixin, KernelMachine):
         X: Any,
         y: ArrayLike,
         sample_weight: ArrayLike | None = None,
-        calibration_folds: ArrayLike | None = None,
+        calibration_folds: Any = None,
     ) -> Self:
         """Fit the model.
 
@@ -80,7 +80,7 @@ class KernelClassifier(ClassifierMixin, ProbabilityMixin, KernelMachine):
             decision values and probabilities then have a column for each label.
         sample_weight : array of shape (n_samples,), optional
             A row of weight k counts as k rows.
-        calibration_folds : array of int of shape (n_samples,), optional
+        calibration_folds : array of int of shape (n_samples,), or list of (train, test), optional
             With `probability`, each row's fold, in place of five random ones; −1 is never held
             out. With two classes, `out_of_fold_values_` then holds the rows' values, or NaN.
         """
@@ -103,22 +103,23 @@ class KernelClassifier(ClassifierMixin, ProbabilityMixin, KernelMachine):
             self.n_iter_ = np.minimum(solutions.n_steps, _MOST_STEPS).astype(np.int32)
             self.__dict__.pop("out_of_fold_values_", None)
             if wants_probabilities(self):
-                fold_of = self._calibration_folds(labels, calibration_folds)
-                values = self._held_out_values(gram, fold_of, batch, solutions, stopping)
-                self._fit_sigmoids(problems, values, labels, calibration_folds is not None)
+                calibration = self._calibration(X, labels, calibration_folds)
+                values = self._held_out_values(gram, calibration, batch, solutions, stopping)
+                self._fit_sigmoids(problems, values, calibration)
         return self
 
     def _held_out_values(
         self,
         gram: Gram,
-        fold_of: Indices,
+        calibration: Calibration,
         batch: ProgramBatch,
         found: Solutions,
         stopping: Stopping,
     ) -> Floats:
-        n_folds = max(N_FOLDS, fold_of.max() + 1)
-        fold_of = fold_of.astype(np.min_scalar_type(-n_folds))[batch.rows]
-        folds = [np.flatnonzero(fold_of == fold) for fold in range(n_folds)]
+        folds = [
+            tuple(np.flatnonzero(np.isin(batch.rows, rows)) for rows in fold)
+            for fold in calibration.folds
+        ]
         batch, found = self._with_costs(batch, found)
         with progress_bar("Calibration", len(batch), self.verbose) as advance:
             values, reason = batch_out_of_fold_values(

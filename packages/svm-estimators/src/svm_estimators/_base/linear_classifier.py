@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 from sklearn.base import ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 from svm_kernels.arrays import Floats, Indices
@@ -39,28 +39,30 @@ class LinearClassifier(ClassifierMixin, ProbabilityMixin, LinearMachine):
 
     def _calibrate(
         self,
+        X: Any,
         design: Design,
         labels: Labels,
         refit: Callable[[Labels], Floats],
-        folds: ArrayLike | None = None,
+        folds: Any = None,
     ) -> None:
         """Fit the sigmoids if they are wanted. `refit` returns every machine's weights."""
         if not wants_probabilities(self):
             return
-        fold_of, scheme = self._calibration_folds(labels, folds), OneVsRest(len(labels.classes))
-        values = np.zeros((scheme.n_machines, design.n_rows))
-        values[:, fold_of < 0] = np.nan
+        calibration, scheme = self._calibration(X, labels, folds), OneVsRest(len(labels.classes))
 
-        def predict_fold(fold: int) -> None:
-            held_out = fold_of == fold
-            costs = np.where(held_out, 0.0, labels.costs)
-            if costs.any():
-                weights = refit(replace(labels, costs=costs))
-                values[:, held_out] = [design.times(machine)[held_out] for machine in weights]
+        def predict_fold(fold: tuple[Indices, Indices]) -> Any:
+            (test, left_out), costs = fold, labels.costs.copy()
+            costs[left_out] = 0.0
+            if not costs.any():
+                return 0.0
+            return [design.times(machine)[test] for machine in refit(replace(labels, costs=costs))]
 
-        map_in_threads(predict_fold, range(fold_of.max() + 1), threads_for(design, self.n_jobs))
+        found = map_in_threads(predict_fold, calibration.folds, threads_for(design, self.n_jobs))
+        values = np.full((scheme.n_machines, design.n_rows), np.nan)
+        for (test, _), own in zip(calibration.folds, found, strict=True):
+            values[:, test] = own
         problems = scheme.problems(labels.codes)
-        self._fit_sigmoids(problems, values.ravel()[problems.cells], labels, folds is not None)
+        self._fit_sigmoids(problems, values.ravel()[problems.cells], calibration)
 
     @staticmethod
     def _signs(codes: Indices, machine: int, n_classes: int) -> Floats:

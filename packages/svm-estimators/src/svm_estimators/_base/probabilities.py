@@ -1,25 +1,44 @@
 """`predict_proba` for every classifier: a sigmoid per machine, fitted on out-of-fold values."""
 
+from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike
 from sklearn.exceptions import NotFittedError
 from sklearn.utils.metaestimators import available_if
+from svm_calibration import sharpness
 from svm_calibration.platt import fit_platts
 from svm_kernels.arrays import Floats, Indices
+from svm_kernels.gram import take_points
 from svm_models import Model
 from svm_multiclass import Problems
 from svm_runtime import map_in_threads, thread_count
-from svm_selection import stratified_folds
+from svm_selection import Splitter, copies_in
 from svm_solvers import StopReason
 
 from svm_estimators._base.inputs import Labels
 from svm_estimators._base.machine import Machine, View
 from svm_estimators._base.parameters import seed_from
 
-N_FOLDS = 5
+# So many rows show how sure a model is: fewer, within these bounds, if it has many machines.
+_VALUES_TO_SHARPEN, _ROWS_TO_SHARPEN = 2**21, (100, 2000)
+
+
+class Calibration(NamedTuple):
+    """The rows to calibrate on.
+
+    Attributes
+    ----------
+    folds : for each refit, the rows that it tests, and all those that it does not train on.
+    shares : 1 for each row, or 1 / k for each of k copies.
+    """
+
+    X: Any
+    labels: Labels
+    folds: list[tuple[Indices, Indices]]
+    shares: Floats
+    keeps_values: bool
 
 
 def wants_probabilities(estimator: Any) -> bool:
@@ -62,39 +81,60 @@ class ProbabilityMixin(Machine):
         logarithms: Floats = np.log(self.predict_proba(X))
         return logarithms
 
-    def _calibration_folds(self, labels: Labels, named: ArrayLike | None) -> Indices:
-        """Return each row's fold, numbered from 0; or −1 if the row is never held out."""
-        rows, fold_of = np.flatnonzero(labels.codes >= 0), np.full(len(labels.codes), -1)
-        if named is None:
-            splits = stratified_folds(labels.codes[rows], N_FOLDS, seed_from(self.random_state))
-            for fold, split in enumerate(splits):
-                fold_of[rows[split.test]] = fold
-            return fold_of
-        numbers = np.asarray(named)
-        if numbers.shape != fold_of.shape or numbers.dtype.kind not in "iu":
-            raise ValueError(
-                f"calibration_folds must be {len(fold_of)} integers, one for each row."
-            )
-        held_out = rows[numbers[rows] >= 0]
-        if np.setdiff1d(labels.codes[rows], labels.codes[held_out]).size:
-            raise ValueError("calibration_folds must hold out some row of every class.")
-        fold_of[held_out] = np.unique(numbers[held_out], return_inverse=True)[1]
-        if (fold_of[rows] == 0).all():
-            raise ValueError("calibration_folds holds out all rows at once, leaving none to fit.")
-        return fold_of
+    def _calibration(self, X: Any, labels: Labels, given: Any) -> Calibration:
+        """Draw five stratified folds that keep copies together, or read the user's."""
+        rows, copies = np.flatnonzero(labels.codes >= 0), copies_in(X)
+        splitter = Splitter(labels.codes, copies=copies, seed=seed_from(self.random_state))[rows]
+        if given is None:
+            fold_of = splitter.fold_numbers()
+            folds = [(test, test) for test in (rows[fold_of == k] for k in np.unique(fold_of))]
+        else:
+            folds = _given_folds(given, labels.codes)
+        cases, shares = splitter.cases(), np.zeros(len(labels.codes))
+        shares[rows] = 1 / np.bincount(cases)[cases]
+        return Calibration(X, labels, folds, shares, keeps_values=given is not None)
 
-    def _fit_sigmoids(
-        self, problems: Problems, values: Floats, labels: Labels, keep_values: bool
-    ) -> None:
+    def _fit_sigmoids(self, problems: Problems, values: Floats, calibration: Calibration) -> None:
         """Fit the sigmoids to the value of each entry of `problems`, or NaN where it has none."""
-        weights = labels.weights[problems.rows] * ~np.isnan(values)
+        labels, is_known, firsts = calibration.labels, ~np.isnan(values), problems.starts[:-1]
+        weights = labels.weights[problems.rows] * is_known
+        # Platt's targets are as sure as the total weight. Weights only say how rows compare, so
+        # each machine's are scaled to add up to its number of distinct rows.
+        n_cases = np.add.reduceat(calibration.shares[problems.rows] * is_known, firsts)
+        weights *= np.repeat(n_cases / np.add.reduceat(weights, firsts), np.diff(problems.starts))
         each = partial(map_in_threads, n_threads=thread_count(self.n_jobs))
         known = np.where(weights > 0, values, 0.0)
         sigmoids = fit_platts(problems.signs, known, weights, problems.starts, each)
-        self._adopt(self.model_.with_sigmoids(sigmoids))
-        if keep_values and len(problems) == 1:
+        if len(problems) > 1:
+            sigmoids *= self._sharpness(sigmoids, problems, values, calibration)
+        elif calibration.keeps_values:
             self.out_of_fold_values_ = np.full(len(labels.codes), np.nan)
             self.out_of_fold_values_[problems.rows] = values
+        self._adopt(self.model_.with_sigmoids(sigmoids))
+
+    def _sharpness(
+        self, sigmoids: Floats, problems: Problems, values: Floats, calibration: Calibration
+    ) -> float:
+        """Return the factor on all sigmoids with which held-out rows are as sure as they are right.
+
+        The machines that a row takes no part in have never seen it, so the model's own serve.
+        """
+        model, (X, labels, _, shares, _) = self.model_, calibration
+        assert model.classes is not None
+        classes = model.classes
+        rows = np.unique(problems.rows[~np.isnan(values)])
+        size = np.clip(_VALUES_TO_SHARPEN // len(problems), *_ROWS_TO_SHARPEN)
+        rows = np.sort(np.random.default_rng(0).permutation(rows)[:size])
+        decisions = np.array(model.decisions(take_points(X, rows), self.n_jobs))
+        own = np.flatnonzero(np.isin(problems.rows, rows))
+        machines = np.searchsorted(problems.starts, own, side="right") - 1
+        decisions[np.searchsorted(rows, problems.rows[own]), machines] = values[own]
+        weights = labels.weights[rows] * shares[rows].sum() / labels.weights[rows].sum()
+
+        def probabilities(factor: float) -> Floats:
+            return replace(classes, sigmoids=factor * sigmoids).probabilities(decisions)
+
+        return sharpness(probabilities, labels.codes[rows], weights)
 
     def _record_calibration_stop(self, reason: StopReason) -> None:
         if self.stop_reason_ == StopReason.CONVERGED:
@@ -103,6 +143,28 @@ class ProbabilityMixin(Machine):
                 "The model itself converged, but not its refits for probability=True, so "
                 "predict_proba may be far off.",
             )
+
+
+def _given_folds(given: Any, codes: Indices) -> list[tuple[Indices, Indices]]:
+    """Read `calibration_folds`: a fold number for each row, or pairs of training and test rows."""
+    rows, is_used = np.arange(len(codes)), codes >= 0
+    if isinstance(given, list | tuple) and given and isinstance(given[0], tuple):
+        folds = [(rows[test], np.delete(rows, train)) for train, test in given]
+    else:
+        numbers = np.asarray(given)
+        if numbers.shape != rows.shape or numbers.dtype.kind not in "iu":
+            raise ValueError(
+                f"calibration_folds must be {len(rows)} integers, one for each row, or a list of "
+                "(train, test) tuples."
+            )
+        tests = [rows[numbers == fold] for fold in np.unique(numbers[is_used & (numbers >= 0)])]
+        folds = [(test, test) for test in tests]
+    tested = np.concatenate([rows[:0], *(test for test, _ in folds)])
+    if np.setdiff1d(codes[is_used], codes[tested]).size:
+        raise ValueError("calibration_folds must hold out some row of every class.")
+    if any(is_used[left_out].sum() == is_used.sum() for _, left_out in folds):
+        raise ValueError("calibration_folds holds out all rows at once, leaving none to fit.")
+    return folds
 
 
 def _probabilities(model: Model, decisions: Floats) -> Floats:

@@ -22,12 +22,19 @@ from svm_estimators.io.fitted_state import (
     read_scaler_state,
     scaler_state,
 )
-from svm_estimators.io.search_state import read_cv, read_search_state, search_state, stored_cv
+from svm_estimators.io.search_state import (
+    detector_state,
+    read_cv,
+    read_detector_state,
+    read_search_state,
+    search_state,
+    stored_cv,
+)
 from svm_estimators.linear_svc import LinearSVC
 from svm_estimators.linear_svr import LinearSVR
 from svm_estimators.one_class import OneClassSVM
 from svm_estimators.pegasos import PegasosSVC
-from svm_estimators.search import SVCCV, SVRCV
+from svm_estimators.search import SVCCV, SVRCV, OneClassSVMCV
 from svm_estimators.svc import SVC, NuSVC
 from svm_estimators.svr import SVR, NuSVR
 
@@ -44,16 +51,17 @@ class _Kind:
 
 
 def _search_state(model: Any) -> State:
-    return search_state(model) | {"best_estimator_": describe(model.best_estimator_)}
+    own = detector_state(model) if isinstance(model, OneClassSVMCV) else search_state(model)
+    return own | {"best_estimator_": describe(model.best_estimator_)}
 
 
 def _read_search_state(model: Any, state: Record) -> State:
     best = restore(state.record("best_estimator_"), (model._tuned.__name__,))
     fits = best.n_features_in_ == model.n_features_in_
     state.require(fits, "best_estimator_", "has another number of features")
-    return (
-        read_search_state(model, state) | {"best_estimator_": best} | attributes(best, "classes_")
-    )
+    is_detector = isinstance(model, OneClassSVMCV)
+    own = read_detector_state(state) if is_detector else read_search_state(model, state)
+    return own | {"best_estimator_": best} | attributes(best, "classes_")
 
 
 _KINDS = {
@@ -62,7 +70,7 @@ _KINDS = {
         *(_Kind(k, kernel_state, read_kernel_state) for k in (SVC, NuSVC, SVR, NuSVR, OneClassSVM)),
         *(_Kind(k, imported_state, read_imported_state) for k in IMPORTED.values()),
         *(_Kind(k, linear_state, read_linear_state) for k in (LinearSVC, LinearSVR, PegasosSVC)),
-        *(_Kind(k, _search_state, _read_search_state) for k in (SVCCV, SVRCV)),
+        *(_Kind(k, _search_state, _read_search_state) for k in (SVCCV, SVRCV, OneClassSVMCV)),
     )
 }
 _SCALER = "StandardScaler"

@@ -1,9 +1,9 @@
-"""What `SVCCV` and `SVRCV` share: the search, the refit, and answers from the best model."""
+"""What `SVCCV` and `SVRCV` share: the search, the refit, and the best model's scores."""
 
 import math
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import replace
 from functools import partial
 from itertools import compress
 from typing import Any, ClassVar, Self
@@ -14,48 +14,46 @@ from scipy import sparse
 from sklearn import config_context
 from sklearn.base import is_classifier
 from sklearn.exceptions import FitFailedWarning
-from sklearn.utils.metadata_routing import get_routing_for_object
-from sklearn.utils.validation import check_is_fitted
 from svm_kernels import Kernel, scale_gamma
 from svm_kernels.arrays import Floats, Matrix
-from svm_kernels.kernel import NegativeValueError
+from svm_kernels.kernel import KERNELS, KernelName
 from svm_runtime import no_fork
-from svm_selection import Grid, Split
+from svm_selection import Family, SearchResult, Split, Splitter, copies_in, search_families
 from svm_selection.grid import default_gammas
-from svm_selection.search import Limits, search_grids
-from svm_selection.tasks import Task
 from svm_solvers import StopReason
 
 from svm_estimators._base import (
     BOOLEAN,
     CALLABLE,
     NONE,
-    Estimator,
+    KernelOption,
     Rule,
     all_or_nothing,
-    features,
+    class_codes,
     instance_of,
     is_given,
-    kernel_training_data,
+    one_of,
     progress_bar,
     row_weights,
     warn,
 )
-from svm_estimators.search.results import (
-    SearchWarning,
-    choose,
-    results_table,
-    settings_of,
-    summaries_of,
-)
+from svm_estimators.search.cross_validated import CrossValidated
+from svm_estimators.search.results import SearchWarning, edge_doubts, results_of
 from svm_estimators.search.scoring import Judge, score_with, takes_weights
 from svm_estimators.search.standardizing import (
     fitted_scaler,
+    scaled_by,
     standardized,
     standardized_scale_gamma,
+    unevenness,
 )
 
+Kernels = KernelOption | Sequence[KernelName]
+
 _REFIT_SHARE = 0.25  # of `max_time` is kept for the refit
+# Standardising is tried if the widest column varies this many times as much as the median one, and
+# advised if it raises the score by this share.
+_UNEVEN, _WORTH_SCALING = 10.0, 0.01
 
 
 def grid_rule(description: str, lowest: float) -> Rule:
@@ -69,42 +67,54 @@ def grid_rule(description: str, lowest: float) -> Rule:
     return Rule(description, is_grid) | NONE
 
 
+def _is_kernel_list(names: Any) -> bool:
+    is_list = isinstance(names, list | tuple) and len(names) > 0
+    return is_list and all(map(one_of(*KERNELS).allows, names))
+
+
 _POSITIVE_GRID = grid_rule("a list of positive, finite numbers", math.ulp(0.0))
 SEARCH_RULES = {
     "Cs": _POSITIVE_GRID,
     "gammas": _POSITIVE_GRID,
+    "kernel": one_of(*sorted([*KERNELS, "precomputed"]))
+    | CALLABLE
+    | Rule("a list of built-in kernels' names", _is_kernel_list),
     "scoring": instance_of("a str", str) | CALLABLE | NONE,
     "standardize": BOOLEAN,
 }
 
 
-@dataclass(frozen=True)
-class Plan:
-    """The tasks to search, which splits they can be fitted on, and the tolerance of those fits."""
-
-    tasks: Sequence[Task]
-    can_fit: Sequence[bool]
-    tol: float
-
-
-class Search(Estimator):
-    """The base of the searches. A subclass names the estimator to tune, and plans its tasks."""
+class Search(CrossValidated):
+    """The base of the searches. A subclass names the estimator to tune, and says what to fit."""
 
     _rules = SEARCH_RULES
-    _tuned: ClassVar[Any]
     _default_scoring: ClassVar[str]
 
-    def _plan(self, judge: Judge, weights: Floats, splits: Sequence[Split]) -> Plan:
-        """Set the grids other than `gammas_`, and say what to fit."""
+    def _machines(self, judge: Judge, weights: Floats, splits: Sequence[Split]) -> Family:
+        """Return the tasks, values of C and tolerance that all kernels have in common."""
         raise NotImplementedError
 
-    def _axes(self) -> dict[str, Floats]:
-        """Return each parameter's grid, in the order of `GridSearchCV`."""
-        return {"C": self.Cs_, "gamma": self.gammas_}
+    def _can_fit(self, judge: Judge, weights: Floats, splits: Sequence[Split]) -> list[bool]:
+        return [len(split.train) > 0 for split in splits]
 
-    def _refit(self, model: Any, X: Any, y: NDArray[Any], weights: Floats) -> None:
-        """Fit the best model on all rows."""
-        model.fit(X, y, weights)
+    def _unit_of_C(self, y: NDArray[Any], weights: Floats) -> float:
+        return 1.0
+
+    def _refit(
+        self, model: Any, X: Any, y: NDArray[Any], weights: Floats, folds: list[Split] | None
+    ) -> list[str]:
+        """Fit the best model on all rows, calibrated on any `folds`; return doubts about it."""
+        raise NotImplementedError
+
+    def _scorer(self) -> Any:
+        with no_fork:
+            from sklearn.metrics import check_scoring
+
+        return check_scoring(self._tuned(), self.scoring)
+
+    @property
+    def _races(self) -> bool:
+        return all(vars(self).get(name) is None for name in ("Cs", "gammas", "epsilons"))
 
     # Fitting
 
@@ -116,69 +126,59 @@ class Search(Estimator):
         sample_weight: ArrayLike | None = None,
         groups: ArrayLike | None = None,
     ) -> Self:
-        """Search, then refit. Weights count in the fits and the scores; `groups` go to `cv`."""
+        """Search, then refit.
+
+        Weights count in the fits and the scores. Under an integer `cv`, the rows of one of the
+        `groups` stay in one fold; a splitter gets them as in scikit-learn.
+        """
         self._check_parameters()
         max_time = math.inf if self.max_time is None else self.max_time
         deadline = time.monotonic() + max_time
         X, targets = self._training_data(X, y)
         weights = row_weights(sample_weight, len(targets))
-        splits = self._splits(X, targets, weights, groups)
-        judge = self._judge(targets, None if sample_weight is None else weights)
-        plan = self._plan(judge, weights, splits)
-        self.gammas_ = self._gammas(X, weights)
-        limits = Limits(
-            plan.tol, self.cache_size * 2**20, self.n_jobs, (1 - _REFIT_SHARE) * max_time
+        splitter = Splitter(
+            class_codes(targets)[1] if is_classifier(self) else targets,
+            is_regression=not is_classifier(self),
+            groups=None if groups is None else np.asarray(groups),
+            copies=copies_in(X),
         )
-        grids = self._search(X, weights, plan, splits, limits)
-        self._keep_results(grids, np.array(plan.can_fit))
+        all_splits = self._splits(X, targets, weights, splitter)
+        judge = self._judge(targets, None if sample_weight is None else weights, splitter)
+        machines = self._machines(judge, weights, all_splits)
+        can_fit = self._can_fit(judge, weights, all_splits)
+        splits = self._usable(all_splits, can_fit)
+        families = [self._family(machines, kernel, X, weights) for kernel in self._kernels]
+        result = self._search(X, families, splits, splitter, (1 - _REFIT_SHARE) * max_time)
+        self._keep_results(result, can_fit, len(targets))
 
         left = max(deadline - time.monotonic(), _REFIT_SHARE * max_time)
         best = self._tuned(**judge.parameters | self.best_params_)
         best.max_time = None if self.max_time is None else left
-        self._refit(best, self._keep_best(best, X, weights), targets, weights)
+        scaler = fitted_scaler(X, weights, best.kernel) if self.standardize else None
+        folds = None if self._draws_own_folds and groups is None else splits
+        doubts = self._refit(best, scaled_by(scaler, X), targets, weights, folds)
         best.max_time, self.stop_reason_ = self.max_time, best.stop_reason_
-        if grids[0].stop_reason == StopReason.MAX_TIME:
+        self.best_estimator_ = self._with_scaler(scaler, best)
+
+        if result.stop_reason == StopReason.MAX_TIME:
             self._record_stop(StopReason.MAX_TIME, "The search's unfinished settings score NaN.")
-        elif not grids[0].converged:
+            return self
+        if result.stop_reason != StopReason.CONVERGED:
             advice = "Some fits of the search did not converge. Try standardize=True, or lower Cs."
-            self._record_stop(grids[0].stop_reason, advice)
+            self._record_stop(result.stop_reason, advice)
+        doubts = edge_doubts(result, self._races) + doubts
+        if doubts or self._races:
+            unit = self._unit_of_C(targets, weights)
+            doubts = self._scale_doubts(X, weights, splits, result, unit, deadline, doubts)
+        for doubt in doubts:
+            warn(doubt, SearchWarning)
         return self
 
-    def _training_data(self, X: Any, y: ArrayLike) -> tuple[Any, NDArray[Any]]:
-        if self.standardize and is_given(self.kernel):
-            raise ValueError(
-                "standardize=True needs a built-in kernel. Scale the features before computing a "
-                "precomputed or callable one."
-            )
-        X, y = kernel_training_data(self, X, y, numeric=not is_classifier(self), finite=True)
-        self._check_signs(X, self.kernel)
-        return X, np.asarray(y)
-
-    def _check_signs(self, X: Any, kernel: Any) -> None:
-        """The best model sees scaled values and no names, so its own error would say less."""
-        if not is_given(kernel):
-            try:
-                Kernel(kernel).check_signs(X)
-            except NegativeValueError as error:
-                names = getattr(self, "feature_names_in_", range(X.shape[1]))
-                raise NegativeValueError(kernel, names[int(error.column)], error.value) from None
-
-    def _splits(self, X: Any, y: NDArray[Any], weights: Floats, groups: Any) -> list[Split]:
-        """Return the row numbers of each split, without the rows that have no weight."""
+    def _judge(self, y: NDArray[Any], weights: Floats | None, splitter: Splitter) -> Judge:
         with no_fork:
-            from sklearn.model_selection import check_cv
+            from sklearn.metrics import get_scorer
 
-        splits, rows = [], np.arange(len(y))
-        for sides in check_cv(self.cv, y, classifier=is_classifier(self)).split(X, y, groups):
-            train, test = (rows[np.asarray(side)] if len(side) else rows[:0] for side in sides)
-            splits.append(Split(train[weights[train] > 0], test[weights[test] > 0]))
-        return [split for split in splits if len(split.test)]
-
-    def _judge(self, y: NDArray[Any], weights: Floats | None) -> Judge:
-        with no_fork:
-            from sklearn.metrics import check_scoring, get_scorer
-
-        self.scorer_ = check_scoring(self._tuned(), self.scoring)
+        self.scorer_ = self._scorer()
         scorer = self.scorer_ if self.scoring else get_scorer(self._default_scoring)
         if weights is not None and not takes_weights(scorer):
             message = (
@@ -186,21 +186,10 @@ class Search(Estimator):
             )
             warn(message, SearchWarning)
         shared = (vars(self._tuned()).keys() & vars(self).keys()) - {"verbose", "max_time"}
-        return Judge(scorer, y, weights, {name: getattr(self, name) for name in shared})
+        return Judge(scorer, y, weights, splitter, {name: getattr(self, name) for name in shared})
 
-    def _gammas(self, X: Matrix, weights: Floats) -> Floats:
-        if is_given(self.kernel):
-            return np.ones(1)
-        if self.gammas is not None:
-            return np.array(self.gammas, np.float64)
-        scale = standardized_scale_gamma if self.standardize else scale_gamma
-        return np.array(default_gammas(self.kernel, scale(X, weights, kernel=self.kernel)))
-
-    def _search(
-        self, X: Any, weights: Floats, plan: Plan, splits: Sequence[Split], limits: Limits
-    ) -> list[Grid]:
-        """Return a grid for each task, over the splits that can be fitted."""
-        usable = list(compress(splits, plan.can_fit))
+    def _usable(self, splits: Sequence[Split], can_fit: Sequence[bool]) -> list[Split]:
+        usable = list(compress(splits, can_fit))
         if len(usable) < len(splits):
             cause = "hold only one class" if is_classifier(self) else "have no weight"
             n_unusable = len(splits) - len(usable)
@@ -209,75 +198,93 @@ class Search(Estimator):
                 raise ValueError(f"{problem}. Use other folds.")
             message = f"{problem}, so their scores are NaN. The other folds choose the setting."
             warn(message, FitFailedWarning)
-        kernels = self.kernel
-        if not is_given(self.kernel):
-            kernels = [Kernel(kernels, g, self.degree, self.coef0) for g in self.gammas_.tolist()]
-        scale = partial(standardized, weights=weights, kernel=self.kernel)
-        preprocess, Cs = scale if self.standardize else None, self.Cs_.tolist()
-        n_fits = math.prod(map(len, self._axes().values())) * len(usable)
+        return usable
+
+    def _family(self, machines: Family, kernel: Any, X: Any, weights: Floats) -> Family:
+        if is_given(kernel):
+            return replace(machines, given=kernel)
+        if self.gammas is None:
+            scale = standardized_scale_gamma if self.standardize else scale_gamma
+            gammas = default_gammas(kernel, scale(X, weights, kernel=kernel))
+        else:
+            gammas = np.array(self.gammas, np.float64).tolist()
+        kernels = [Kernel(kernel, gamma, self.degree, self.coef0) for gamma in gammas]
+        scaling = partial(standardized, weights=weights, kernel=kernel)
+        return replace(machines, kernels=kernels, preprocess=scaling if self.standardize else None)
+
+    def _search(
+        self, X: Any, families: list[Family], splits: list[Split], rows: Splitter, max_time: float
+    ) -> SearchResult:
+        n_fits = len(splits) * sum(len(f.tasks) * len(f.Cs) * len(f.kernels) for f in families)
         with progress_bar(type(self).__name__, n_fits, self.verbose) as advance:
-            return search_grids(X, plan.tasks, usable, Cs, kernels, limits, preprocess, advance)
-
-    def _keep_results(self, grids: Sequence[Grid], was_fitted: NDArray[np.bool_]) -> None:
-        choice, settings = choose(grids, self._axes().get("epsilon")), settings_of(self._axes())
-        if grids[0].failure and not isinstance(grids[0].failure, TimeoutError):
-            message = f"Scoring failed for some fits, whose scores are NaN: {grids[0].failure!r}"
+            result = search_families(
+                X,
+                families,
+                splits,
+                race=rows if self._races else None,
+                cache_bytes=self.cache_size * 2**20,
+                n_jobs=self.n_jobs,
+                on_progress=advance,
+                max_time=max_time,
+            )
+            advance(n_fits)  # A race ends early.
+        if np.isnan(result.best_score) and result.stop_reason != StopReason.MAX_TIME:
+            raise result.failure or ValueError("Every setting scored NaN. Use fewer folds.")
+        if result.failure and not isinstance(result.failure, TimeoutError):
+            message = f"Scoring failed for some fits, whose scores are NaN: {result.failure!r}"
             warn(message, SearchWarning)
-        cells = np.stack([grid.scores for grid in grids], axis=1)
-        scores = np.full((len(settings), len(was_fitted)), np.nan)
-        scores[:, was_fitted] = cells.reshape(len(settings), -1)
-        seconds = np.stack([grid.seconds for grid in grids], axis=1).reshape(len(settings), -1)
-        self.cv_results_ = results_table(settings, scores, summaries_of(scores, seconds))
-        self.best_index_ = int(np.ravel_multi_index(choice.cell, cells.shape[:3]))
-        self.best_params_: Any = settings[self.best_index_]
+        return result
+
+    def _keep_results(self, result: SearchResult, can_fit: Sequence[bool], n_rows: int) -> None:
+        names_kernel = isinstance(self.kernel, list | tuple)
+        epsilons = None if is_classifier(self) else self.epsilons_.tolist()
+        self.cv_results_, self.best_index_ = results_of(result, can_fit, epsilons, names_kernel)
+        self.best_params_: Any = self.cv_results_["params"][self.best_index_]
         self.best_score_ = float(self.cv_results_["mean_test_score"][self.best_index_])
-        self.n_splits_, self.n_plateau_ = len(was_fitted), choice.n_plateau
+        self.n_splits_, self.n_plateau_ = len(can_fit), result.n_plateau
+        family = result.families[result.best.family]
+        self.Cs_ = np.array(family.Cs, np.float64)
+        self.gammas_ = np.array([kernel.gamma for kernel in family.kernels])
+        values = np.empty(0) if result.held_out_values is None else result.held_out_values
+        self.held_out_values_ = np.full((n_rows, *values.shape[1:]), np.nan)
+        self.held_out_values_[: len(values)] = values
 
-    def _keep_best(self, model: Any, X: Any, weights: Floats) -> Any:
-        """Set `best_estimator_` around a model, and return the rows to fit that model on."""
-        with no_fork:
-            from sklearn.pipeline import Pipeline
-
-        self.best_estimator_: Any = model
-        if not self.standardize:
-            return X
-        scaler = fitted_scaler(X, weights, self.kernel)
-        self.best_estimator_ = Pipeline([("scaler", scaler), (self._tuned.__name__.lower(), model)])
-        with config_context(transform_output="default"):
-            return scaler.transform(X)
-
-    def get_metadata_routing(self) -> Any:
-        """Ask for `groups` exactly when `cv` does, unless `set_fit_request` says otherwise."""
-        request = super().get_metadata_routing()
-        if request.fit.requests.get("groups", True) is None:
-            wanted = get_routing_for_object(self.cv).split.requests.get("groups")
-            request.fit.add_request(param="groups", alias=wanted or False)
-        return request
+    def _scale_doubts(
+        self,
+        X: Any,
+        weights: Floats,
+        splits: Sequence[Split],
+        result: SearchResult,
+        unit: float,
+        deadline: float,
+        doubts: list[str],
+    ) -> list[str]:
+        """Replace the doubts by their cause, if a trial shows that it is unscaled columns."""
+        if self.standardize or is_given(self.kernel):
+            return doubts
+        family, (_, task, _, kernel) = result.families[result.best.family], result.best
+        if (ratio := unevenness(X, weights, kernel.name)) < _UNEVEN:
+            return doubts
+        scaled = Family(
+            [family.tasks[task]],
+            [unit, 10 * unit],
+            [replace(kernel, gamma=standardized_scale_gamma(X, weights, kernel.name))],
+            partial(standardized, weights=weights, kernel=kernel.name),
+            tol=family.tol,
+        )
+        limits = {"n_jobs": self.n_jobs, "max_time": deadline - time.monotonic()}
+        score = search_families(X, [scaled], splits, keeps_values=False, **limits).best_score
+        # Where there are doubts already, it is enough that standardising does about as well.
+        least_gain = (-_WORTH_SCALING if doubts else _WORTH_SCALING) * abs(result.best_score)
+        if not score - result.best_score > least_gain:
+            return doubts
+        return [
+            f"The columns are unscaled: the widest varies {ratio:,.0f} times as much as the median "
+            f"one, and drowns the others. The best score is {result.best_score:.3g}, and "
+            f"standardised columns reach {score:.3g} almost untuned. Pass standardize=True."
+        ]
 
     # Predicting
-
-    @property
-    def _best_machine(self) -> Any:
-        check_is_fitted(self, "best_estimator_")
-        best = self.best_estimator_
-        return best[-1] if hasattr(best, "steps") else best
-
-    def _checked(self, X: Any) -> Any:
-        kernel = self._best_machine.kernel
-        X = X if callable(kernel) else features(self, X)
-        self._check_signs(X, kernel)
-        return X
-
-    def _ask(self, method: str, X: Any) -> Any:
-        X = self._checked(X)
-        if self._best_machine is self.best_estimator_:
-            return getattr(self.best_estimator_, method)(X)
-        with config_context(transform_output="default"):
-            return getattr(self.best_estimator_, method)(X)
-
-    def predict(self, X: Any) -> Any:
-        """Return the best model's predictions."""
-        return self._ask("predict", X)
 
     def score(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
         """Score the best model as the search did."""

@@ -8,32 +8,32 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.base import ClassifierMixin
 from sklearn.utils.metaestimators import available_if
 from svm_kernels.arrays import Floats
-from svm_selection import Classification, Split
+from svm_selection import Classification, Family, Split
 from svm_selection.grid import DEFAULT_CS, has_too_many_support_vectors
 from svm_solvers.smo.path import FOLDS_AT_ONCE
 
 from svm_estimators._base import (
     SCHEMES,
     ClassWeight,
-    KernelOption,
     SchemeName,
     check_scheme_fits,
     class_codes,
     is_given,
     listed_class_weights,
     offers_probabilities,
-    warn,
+    wants_probabilities,
     weighted_labels,
 )
-from svm_estimators.search.base import Plan, Search
-from svm_estimators.search.results import SearchWarning
-from svm_estimators.search.scoring import Judge, ScoredClassification
+from svm_estimators.search.base import Kernels, Search
+from svm_estimators.search.scoring import Judge, ScoredClassification, weighted_accuracy_scorer
 from svm_estimators.svc import SVC
 
 
 class SVCCV(ClassifierMixin, Search):
     """An `SVC` that chooses its own C and γ, far faster than `GridSearchCV` can.
 
+    With neither `Cs` nor `gammas` given, the settings race: those that fall behind are dropped, and
+    the grid is widened while its edge is best. Otherwise every setting is scored on every fold.
     Under `joblib.parallel_config(backend="dask")` the search runs on a Dask cluster.
 
     Parameters
@@ -43,13 +43,16 @@ class SVCCV(ClassifierMixin, Search):
     gammas : list of float, default=None
         None means six values, from 1/64 to 16 times `gamma="scale"`.
     cv : int, splitter or iterable of (train, test), default=5
-        An int means scikit-learn's `StratifiedKFold`, without shuffling.
+        An int means scikit-learn's `StratifiedKFold`, changed so that copies of a row, and the
+        `groups` of `fit`, stay in one fold. A splitter, or groups, govern the calibration too.
     standardize : bool, default=False
         Whether to standardise the features, with the scaler refitted inside every fold. Sparse
         data, and data for a kernel that compares amounts, is scaled but not centred.
     scoring : str or callable, default=None
-        Any scikit-learn scorer; None means accuracy. One that needs probabilities costs a
-        calibrated fit for every setting and fold.
+        Any scikit-learn scorer; None means accuracy, with the classes weighed by `class_weight`.
+        One that needs probabilities costs a calibrated fit for every setting and fold.
+    kernel : str, callable or list of str, default="rbf"
+        As in `SVC`, or several built-in kernels to choose among.
     max_time : float, default=None
         Seconds for the whole fit. The search stops with a warning after three quarters of them,
         and the best of the settings that it finished is refitted in the rest.
@@ -59,15 +62,19 @@ class SVCCV(ClassifierMixin, Search):
     Attributes
     ----------
     best_params_ : dict
-        "C" and "gamma". Ties go to the smoother model: the lower γ, then the lower C.
+        "C", "gamma" and, from a list, "kernel". Ties go to the earlier kernel, the lower γ, then
+        the lower C. A machine whose values span less than `tol` is chosen only if all do.
     best_score_ : float
         The best mean of the folds' scores. Having been chosen as the best, it is a little hopeful.
     best_estimator_ : SVC, or a Pipeline of "scaler" and "svc" with `standardize`
         Refitted on all rows.
     cv_results_, best_index_, n_splits_, scorer_ :
-        As in `GridSearchCV`.
+        As in `GridSearchCV`. A fold that was not run scores NaN, and so does its setting's mean.
     Cs_, gammas_ : ndarray
-        The grid.
+        The grid of the best kernel, as far as it was widened.
+    held_out_values_ : ndarray of shape (n_samples,) or (n_samples, n_classes)
+        The best setting's `decision_function` for each row, from the fit without it: the mean if
+        several splits test the row, and NaN if none does.
     n_plateau_ : int
         How many other settings score within 0.005 of the best.
     coef_, intercept_ : ndarray
@@ -94,7 +101,7 @@ class SVCCV(ClassifierMixin, Search):
         cv: Any = 5,
         standardize: bool = False,
         scoring: Any = None,
-        kernel: KernelOption = "rbf",
+        kernel: Kernels = "rbf",
         degree: int = 3,
         coef0: float = 0.0,
         probability: bool = False,
@@ -109,36 +116,57 @@ class SVCCV(ClassifierMixin, Search):
     ) -> None:
         self._keep_parameters(locals())
 
-    def _plan(self, judge: Judge, weights: Floats, splits: Sequence[Split]) -> Plan:
-        self.Cs_ = np.array(DEFAULT_CS if self.Cs is None else self.Cs, np.float64)
-        labels, scheme = (
-            weighted_labels(judge.y, weights, self.class_weight),
-            SCHEMES[self.multi_class],
-        )
-        n_fits = len(self.Cs_) * min(len(splits), FOLDS_AT_ONCE)
+    def _scorer(self) -> Any:
+        if self.scoring is None and self.class_weight is not None:
+            return weighted_accuracy_scorer(self.class_weight)
+        return super()._scorer()
+
+    def _machines(self, judge: Judge, weights: Floats, splits: Sequence[Split]) -> Family:
+        Cs = np.array(DEFAULT_CS if self.Cs is None else self.Cs, np.float64).tolist()
+        labels = weighted_labels(judge.y, weights, self.class_weight)
+        scheme, n_fits = SCHEMES[self.multi_class], len(Cs) * min(len(splits), FOLDS_AT_ONCE)
         check_scheme_fits(scheme(len(labels.classes)), len(weights), n_fits)
+        tested = labels.codes[np.concatenate([split.test for split in splits])]
+        untested = np.delete(labels.classes, tested[tested >= 0])
+        if wants_probabilities(self) and len(untested):
+            raise ValueError(
+                f"probability=True calibrates on the folds of cv, which test no row of the class "
+                f"{untested.tolist()[0]!r}. Use folds that test every class."
+            )
         classes, codes = class_codes(judge.y)
         class_weights: Any = self.class_weight
-        if class_weights != "balanced":
+        if isinstance(class_weights, dict):
             class_weights = listed_class_weights(class_weights, classes)
         task = Classification(codes, weights, class_weights, scheme)
-        if self.scoring not in (None, "accuracy"):
-            task = ScoredClassification(**vars(task), judge=judge, classes=classes)
-        can_fit = [len(np.setdiff1d(labels.codes[split.train], [-1])) > 1 for split in splits]
-        return Plan([task], can_fit, self.tol)
+        is_plain_accuracy = self.scoring == "accuracy" and self.class_weight is None
+        if self.scoring is not None and not is_plain_accuracy:
+            task = ScoredClassification(
+                codes, weights, class_weights, scheme, ranks=True, judge=judge, classes=classes
+            )
+        return Family([task], Cs, tol=self.tol)
 
-    def _refit(self, model: Any, X: Any, y: NDArray[Any], weights: Floats) -> None:
-        self.classes_ = model.fit(X, y, weights).classes_
+    def _can_fit(self, judge: Judge, weights: Floats, splits: Sequence[Split]) -> list[bool]:
+        codes = weighted_labels(judge.y, weights, self.class_weight).codes
+        return [len(np.setdiff1d(codes[split.train], [-1])) > 1 for split in splits]
+
+    def _refit(
+        self, model: Any, X: Any, y: NDArray[Any], weights: Floats, folds: list[Split] | None
+    ) -> list[str]:
+        self.classes_ = model.fit(X, y, weights, calibration_folds=folds).classes_
+        if self.held_out_values_.ndim == 2:  # A class without weight has no column.
+            columns = np.searchsorted(class_codes(y)[0], self.classes_)
+            values = self.held_out_values_[:, columns]
+            self.held_out_values_ = values if len(columns) > 2 else values[:, 1]
         if is_given(self.kernel) or model.stop_reason_ != "converged":
-            return
+            return []
         n_rows = int(np.count_nonzero(weights))
         share = len(model.support_) / n_rows
-        if has_too_many_support_vectors(share, n_rows, X.shape[1], len(self.classes_)):
-            message = (
-                f"Nearly every row ({share:.0%}) is a support vector, so the model may be "
-                "memorising or learning nothing. Check that the features are scaled."
-            )
-            warn(message, SearchWarning)
+        if not has_too_many_support_vectors(share, n_rows, X.shape[1], len(self.classes_)):
+            return []
+        return [
+            f"Nearly every row ({share:.0%}) is a support vector, so the model may be memorising "
+            "or learning nothing."
+        ]
 
     def decision_function(self, X: Any) -> Any:
         """Return the best model's decision values."""

@@ -7,11 +7,10 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import RegressorMixin
 from svm_kernels.arrays import Floats
-from svm_selection import Split
+from svm_selection import Family, Split
 from svm_selection.grid import EPSILONS, REGRESSION_CS
 
-from svm_estimators._base import KernelOption
-from svm_estimators.search.base import SEARCH_RULES, Plan, Search, grid_rule
+from svm_estimators.search.base import SEARCH_RULES, Kernels, Search, grid_rule
 from svm_estimators.search.scoring import Judge, ScoredRegression
 from svm_estimators.svr import SVR
 
@@ -23,6 +22,7 @@ class SVRCV(RegressorMixin, Search):
     """An `SVR` that chooses its own C, γ and ε, far faster than `GridSearchCV` can.
 
     Its default grids follow the standard deviation s of the target, which needs no scaling.
+    With none of `Cs`, `gammas` and `epsilons` given, they are raced as in `SVCCV`.
 
     Parameters
     ----------
@@ -31,7 +31,8 @@ class SVRCV(RegressorMixin, Search):
     epsilons : list of float, default=None
         None means 0.03, 0.1 and 0.3 times s.
     cv : int, splitter or iterable of (train, test), default=5
-        An int means scikit-learn's `KFold`, without shuffling.
+        An int means scikit-learn's `KFold`, changed as in `SVCCV`, and shuffled if the rows are
+        sorted by their target.
     scoring : str or callable, default=None
         Any scikit-learn scorer; None means R².
     tol : float, default=1e-3
@@ -47,6 +48,8 @@ class SVRCV(RegressorMixin, Search):
     best_estimator_ : SVR, or a Pipeline of "scaler" and "svr" with `standardize`
     Cs_, epsilons_, gammas_ : ndarray
         The grid.
+    held_out_values_ : ndarray of shape (n_samples,)
+        The best setting's prediction for each row, by the fit without it.
 
     Examples
     --------
@@ -68,7 +71,7 @@ class SVRCV(RegressorMixin, Search):
         cv: Any = 5,
         standardize: bool = False,
         scoring: Any = None,
-        kernel: KernelOption = "rbf",
+        kernel: Kernels = "rbf",
         degree: int = 3,
         coef0: float = 0.0,
         tol: float = 1e-3,
@@ -79,24 +82,27 @@ class SVRCV(RegressorMixin, Search):
     ) -> None:
         self._keep_parameters(locals())
 
-    def _plan(self, judge: Judge, weights: Floats, splits: Sequence[Split]) -> Plan:
+    def _machines(self, judge: Judge, weights: Floats, splits: Sequence[Split]) -> Family:
         y = np.asarray(judge.y, np.float64)
         deviation = _deviation(y, weights)
-        self.Cs_ = _grid(self.Cs, REGRESSION_CS, deviation)
         self.epsilons_ = _grid(self.epsilons, EPSILONS, deviation)
         tasks = [
-            ScoredRegression(y, epsilon, weights=weights, judge=judge)
-            for epsilon in self.epsilons_.tolist()
+            ScoredRegression(y, epsilon, weights=weights, judge=judge, is_r2=not self.scoring)
+            for epsilon in sorted(self.epsilons_.tolist())
         ]
-        return Plan(tasks, [len(split.train) > 0 for split in splits], self.tol * deviation)
+        Cs = _grid(self.Cs, REGRESSION_CS, deviation).tolist()
+        return Family(tasks, Cs, tol=self.tol * deviation)
 
-    def _axes(self) -> dict[str, Floats]:
-        return {"C": self.Cs_, "epsilon": self.epsilons_, "gamma": self.gammas_}
+    def _unit_of_C(self, y: NDArray[Any], weights: Floats) -> float:
+        return _deviation(np.asarray(y, np.float64), weights)
 
-    def _refit(self, model: Any, X: Any, y: NDArray[Any], weights: Floats) -> None:
-        deviation = _deviation(np.asarray(y, np.float64), weights)
+    def _refit(
+        self, model: Any, X: Any, y: NDArray[Any], weights: Floats, folds: list[Split] | None
+    ) -> list[str]:
+        deviation = self._unit_of_C(y, weights)
         model.tol *= deviation if deviation < _SMALL_DEVIATION else 1.0
         model.fit(X, y, weights)
+        return []
 
 
 def _deviation(y: Floats, weights: Floats) -> float:

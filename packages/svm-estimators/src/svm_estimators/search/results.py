@@ -1,35 +1,34 @@
-"""A search's scores as `GridSearchCV` lays them out, its choice, and its doubts about that."""
+"""A search's scores as `GridSearchCV` lays them out, and doubts about its choice."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from itertools import product
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from svm_kernels.arrays import Floats
-from svm_selection import Grid
-from svm_selection.grid import PLATEAU_WIDTH, TIE, best_grid
-
-from svm_estimators._base import warn
+from svm_selection import SearchResult
+from svm_selection.grid import PLATEAU_WIDTH, TIE
+from svm_selection.search import Setting
 
 
 class SearchWarning(UserWarning):
     """The search finished, but its best setting deserves a second look."""
 
 
-def settings_of(axes: Mapping[str, Floats]) -> list[dict[str, float]]:
+def settings_of(axes: Mapping[str, Floats]) -> list[dict[str, Any]]:
     """List every combination of the parameters' values, with the last one varying fastest."""
     combinations = product(*(values.tolist() for values in axes.values()))
     return [dict(zip(axes, values, strict=True)) for values in combinations]
 
 
-def summaries_of(scores: Floats, seconds: Floats) -> dict[str, Any]:
+def _summaries(scores: Floats, seconds: Floats) -> dict[str, Any]:
     """Return the means, deviations and ranks of scores and times of shape (settings, folds)."""
     means = scores.mean(axis=1)
     ranked = np.where(np.isnan(means), -np.inf, means)
+    times = np.ma.masked_invalid(seconds)  # of the folds that were run
     return {
-        "mean_fit_time": seconds.mean(axis=1),
-        "std_fit_time": seconds.std(axis=1),
+        "mean_fit_time": times.mean(axis=1).filled(np.nan),
+        "std_fit_time": times.std(axis=1).filled(np.nan),
         "mean_test_score": means,
         "std_test_score": scores.std(axis=1),
         "rank_test_score": 1 + (ranked > ranked[:, None] + TIE).sum(axis=1),
@@ -37,7 +36,7 @@ def summaries_of(scores: Floats, seconds: Floats) -> dict[str, Any]:
 
 
 def results_table(
-    settings: list[dict[str, float]], scores: Floats, summaries: dict[str, Any]
+    settings: list[dict[str, Any]], scores: Floats, summaries: dict[str, Any]
 ) -> dict[str, Any]:
     """Return `cv_results_`, with its keys in the order of `GridSearchCV`."""
     return {
@@ -50,42 +49,45 @@ def results_table(
     }
 
 
-class Choice(NamedTuple):
-    """The positions of the best C, task and kernel, and how many other settings come close."""
+def results_of(
+    result: SearchResult,
+    was_fitted: Sequence[bool],
+    epsilons: list[float] | None,
+    names_kernel: bool,
+) -> tuple[dict[str, Any], int]:
+    """Return `cv_results_`, with NaN for all that was not run, and the position of the best."""
+    widths = [0.0] if epsilons is None else epsilons
+    tasks = np.argsort(np.argsort(widths, kind="stable")).tolist()  # They are in rising order.
+    placed = {}
+    for number, family in enumerate(result.families):
+        axes = enumerate(family.Cs), enumerate(tasks), enumerate(family.kernels)
+        for (i, C), (t, task), (j, kernel) in product(*axes):
+            placed[i, t, j, number] = Setting(number, task, C, kernel), widths[t]
+    settings, parameters = [], []
+    for _, (setting, epsilon) in sorted(placed.items()):
+        own: dict[str, Any] = {"C": float(setting.C)}
+        own |= {} if epsilons is None else {"epsilon": epsilon}
+        own |= {"gamma": setting.gamma} | ({"kernel": setting.kernel.name} if names_kernel else {})
+        settings.append(setting)
+        parameters.append(own)
 
-    cell: tuple[int, int, int]
-    n_plateau: int
+    unknown = np.full(result.n_splits, np.nan)
+    scores = np.full((len(settings), len(was_fitted)), np.nan)
+    scores[:, np.array(was_fitted)] = [result.scores.get(each, unknown) for each in settings]
+    seconds = np.array([result.seconds.get(each, unknown) for each in settings])
+    table = results_table(parameters, scores, _summaries(scores, seconds))
+    return table, settings.index(result.best)
 
 
-def choose(grids: Sequence[Grid], epsilons: Floats | None) -> Choice:
-    """Choose among the settings of one grid for each ε, and warn if the best is at an edge.
-
-    A fold on which no setting has a score says nothing, and is left out. If time ran out before
-    any setting had all its scores, the choice is the middle of the grid.
-    """
-    scores = np.array([grid.scores for grid in grids])
-    folds = np.flatnonzero(~np.isnan(scores).all(axis=(0, 1, 2)))
-    grids = [replace(grid, scores=grid.scores[..., folds]) for grid in grids]
-    widest_first = np.arange(1) if epsilons is None else np.argsort(-epsilons, kind="stable")
-    scored = [t for t in widest_first if len(folds) and not np.isnan(grids[t].means).all()]
-    if not scored:
-        if grids[0].stop_reason != "max_time":
-            raise grids[0].failure or ValueError("Every setting scored NaN. Use fewer folds.")
-        widths = [0.0] if epsilons is None else -epsilons
-        axes = grids[0].Cs, widths, [kernel.gamma for kernel in grids[0].kernels]
-        i, t, j = (int(np.argsort(values)[(len(values) - 1) // 2]) for values in axes)
-        return Choice((i, t, j), 0)
-
-    best = best_grid([grids[t] for t in scored])
-    (i, j), t = best.best, next(int(t) for t in scored if grids[t] is best)
-    is_close = np.array([grid.means >= best.means[i, j] - PLATEAU_WIDTH for grid in grids])
-    # The score is usually flat in ε, so its edge matters only if no other ε comes close.
-    is_alone = len(set(scored)) > 2 and is_close.any(axis=(1, 2)).sum() == 1
-    edges = best.edges + ["epsilon"] * int(is_alone and t in (scored[0], scored[-1]))
-    if edges:
-        message = (
-            f"The best {' and '.join(edges)} is on the edge of the grid, so a better setting "
-            "may lie beyond it. Widen the grid on that side."
-        )
-        warn(message, SearchWarning)
-    return Choice((i, t, j), int(is_close.sum()) - 1)
+def edge_doubts(result: SearchResult, was_raced: bool) -> list[str]:
+    """Say if the best setting is on an edge. A race has looked beyond one that gains little."""
+    clear = result.edges(least_lead=PLATEAU_WIDTH)
+    edges = [name for name in (clear if was_raced else result.edges()) if name != "task"]
+    if "task" in clear:  # The score is usually flat in ε, so only a clear lead matters.
+        edges.append("epsilon")
+    if not edges:
+        return []
+    return [
+        f"The best {' and '.join(edges)} is on the edge of the grid, so a better setting may lie "
+        "beyond it. Widen the grid on that side."
+    ]

@@ -4,14 +4,14 @@ scikit-learn's own scorers only ask for predictions, which the search already ha
 function may look at the model or the rows, so it gets a real estimator and the test rows.
 """
 
-import time
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from functools import cache
 from inspect import signature
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 from sklearn import config_context, get_config
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from svm_kernels import Kernel
@@ -19,11 +19,12 @@ from svm_kernels.arrays import Floats, Indices
 from svm_kernels.gram import take_points
 from svm_models import Classes, GivenKernel, KernelModel
 from svm_multiclass import Machines
-from svm_selection import Classification, Regression
+from svm_runtime import no_fork
+from svm_selection import Classification, Regression, Splitter
 from svm_selection.tasks import Fold, FoldMachines, FoldRegressor
 from svm_solvers import StopReason
 
-from svm_estimators._base import Machine, is_given
+from svm_estimators._base import Machine, is_given, row_weights
 from svm_estimators.svc import SVC
 from svm_estimators.svr import SVR
 
@@ -43,6 +44,26 @@ def score_with(scorer: Any, model: Any, X: Any, y: Any, weights: Any) -> float:
     return float(scorer(model, X, y, sample_weight=weights))
 
 
+def class_weighted_accuracy(
+    y: ArrayLike, predicted: ArrayLike, *, class_weight: Any, sample_weight: Any = None
+) -> float:
+    """Return the accuracy, with each row's weight multiplied by its class's."""
+    true = np.ravel(y)
+    factors = np.array([class_weight.get(label, 1.0) for label in true.tolist()])
+    weights = factors * row_weights(sample_weight, len(true))
+    return float(np.average(true == np.asarray(predicted), weights=weights))
+
+
+def weighted_accuracy_scorer(class_weight: Any) -> Any:
+    """Return the scorer that weighs the classes as a fit with this `class_weight` does."""
+    with no_fork:
+        from sklearn.metrics import get_scorer, make_scorer
+
+    if class_weight == "balanced":
+        return get_scorer("balanced_accuracy")
+    return make_scorer(class_weighted_accuracy, class_weight=class_weight)
+
+
 @dataclass(frozen=True)
 class Judge:
     """A scorer, the truth that it compares with, and the parameters of the models that it sees."""
@@ -50,6 +71,7 @@ class Judge:
     scorer: Any
     y: NDArray[Any]
     weights: Floats | None
+    splitter: Splitter
     parameters: dict[str, Any]
     config: dict[str, Any] = field(default_factory=get_config)  # Other threads have their own.
 
@@ -58,18 +80,22 @@ class Judge:
         """Whether the scorer may want more than predictions."""
         return not type(self.scorer).__module__.startswith("sklearn.metrics.")
 
-    def score(self, fold: Fold, model: Any) -> float:
-        """Score a model on the fold's test rows. As in `GridSearchCV`, a failure scores NaN."""
-        test = fold.split.test
-        X = self.rows(fold, test) if self.needs_model else test[:, None]
-        weights = None if self.weights is None else self.weights[test]
-        try:
-            with config_context(**self.config):
-                return score_with(self.scorer, model, X, self.y[test], weights)
-        except Exception as error:
-            if fold.log:
-                fold.log.failure = fold.log.failure or error
-            return np.nan
+    def scores(self, fold: Fold, model: Any) -> list[float]:
+        """Score a model on each of the fold's samples. As in `GridSearchCV`, a failure is NaN."""
+        scores = []
+        for sample in fold.samples:
+            rows = fold.split.test[sample]
+            X = self.rows(fold, rows) if self.needs_model else sample[:, None]
+            weights = None if self.weights is None else self.weights[rows]
+            try:
+                with config_context(**self.config):
+                    scores.append(score_with(self.scorer, model, X, self.y[rows], weights))
+            except Exception as error:
+                if not scores:  # Only a failure on all test rows is news.
+                    fold.log.failure = fold.log.failure or error
+                    return [np.nan] * len(fold.samples)
+                scores.append(np.nan)
+        return scores
 
     def rows(self, fold: Fold, rows: Indices) -> Any:
         """Return these rows, as a model that was fitted on the fold takes them."""
@@ -79,7 +105,9 @@ class Judge:
 
     def unfitted(self, kind: Any, fold: Fold, **changes: Any) -> Any:
         """Return an estimator with the fold's γ and threads."""
-        own = {"gamma": fold.kernel.gamma, "n_jobs": fold.n_threads}
+        own: dict[str, Any] = {"gamma": fold.kernel.gamma, "n_jobs": fold.n_threads}
+        if not is_given(self.parameters["kernel"]):
+            own["kernel"] = fold.kernel.name
         return kind(**self.parameters | own | changes)
 
     def holding(self, estimator: Machine, fold: Fold, machines: Machines, **meaning: Any) -> Any:
@@ -111,26 +139,19 @@ class _FoldSVC(SVC):
 
 
 class _KnownClassifier(ClassifierMixin, BaseEstimator):
-    """Stands in for one fit of a search, and answers for its fold's test rows whatever X is."""
+    """Stands in for one fit of a search. Its X is a column of positions among the test rows."""
 
-    def __init__(
-        self, fold: Fold, machines: FoldMachines, probabilities: Callable[[], Floats]
-    ) -> None:
-        self.fold, self.machines, self.probabilities = fold, machines, probabilities
+    def __init__(self, labels: Any, values: Any, probabilities: Callable[[], Floats]) -> None:
+        self.labels, self.values, self.probabilities = labels, values, probabilities
 
-    def predict(self, X: Any) -> Any:
-        return self.classes_[self._read(self.machines.scheme.winners)]
+    def predict(self, X: Indices) -> Any:
+        return self.labels[X[:, 0]]
 
-    def decision_function(self, X: Any) -> Any:
-        scheme = self.machines.scheme
-        return self._read(scheme.scores if scheme.n_classes > 2 else np.ravel)
+    def decision_function(self, X: Indices) -> Any:
+        return self.values[X[:, 0]]
 
-    def predict_proba(self, X: Any) -> Floats:
-        return self.probabilities()
-
-    def _read(self, function: Callable[[Floats], Any]) -> Any:
-        batches = self.machines.decisions_in(self.fold, self.fold.split.test)
-        return np.concatenate([function(decisions) for decisions in batches])
+    def predict_proba(self, X: Indices) -> Floats:
+        return self.probabilities()[X[:, 0]]
 
 
 class _KnownRegressor(RegressorMixin, BaseEstimator):
@@ -139,8 +160,8 @@ class _KnownRegressor(RegressorMixin, BaseEstimator):
     def __init__(self, predictions: Floats) -> None:
         self.predictions = predictions
 
-    def predict(self, X: Any) -> Floats:
-        return self.predictions
+    def predict(self, X: Indices) -> Floats:
+        return self.predictions[X[:, 0]]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -150,14 +171,15 @@ class ScoredClassification(Classification):
     judge: Judge
     classes: NDArray[Any]
 
-    def score(self, fold: Fold, C: float, present: Indices, machines: FoldMachines) -> float:
+    def score(self, fold: Fold, C: float, present: Indices, machines: FoldMachines) -> ArrayLike:
         judge, (train, test) = self.judge, fold.split
 
+        @cache
         def calibrated() -> SVC:
-            assert fold.log is not None
-            left = max(fold.log.deadline - time.monotonic(), _AN_INSTANT)
+            left, rows = max(fold.stopping.seconds_left, _AN_INSTANT), judge.splitter[train]
+            folds = None if rows.groups is None or rows.n_cases < 2 else rows.calibration_splits()
             model: SVC = judge.unfitted(_QuietSVC, fold, C=C, probability=True, max_time=left)
-            model.fit(judge.rows(fold, train), judge.y[train], self.weights[train])
+            model.fit(judge.rows(fold, train), judge.y[train], self.weights[train], folds)
             fold.log.stop_reasons.append(StopReason(model.stop_reason_))
             if model.stop_reason_ == StopReason.MAX_TIME:
                 raise TimeoutError("max_time ran out during a fit for probabilities")
@@ -169,11 +191,13 @@ class ScoredClassification(Classification):
             model = judge.holding(unfitted, fold, machines, classes=classes)
             model.calibrated = calibrated
         else:
-            model = _KnownClassifier(
-                fold, machines, lambda: calibrated().predict_proba(judge.rows(fold, test))
-            )
+            predicted, values = machines.answers
+            if values is not None and values.ndim == 2:
+                values = values[:, present] if len(present) > 2 else values[:, present[1]]
+            probabilities = cache(lambda: calibrated().predict_proba(judge.rows(fold, test)))
+            model = _KnownClassifier(self.classes[predicted], values, probabilities)
             model.classes_ = self.classes[present]
-        return judge.score(fold, model)
+        return judge.scores(fold, model)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -181,11 +205,22 @@ class ScoredRegression(Regression):
     """Hands each regressor to a judge."""
 
     judge: Judge
+    is_r2: bool
 
-    def score(self, fold: Fold, C: float, fit: FoldRegressor) -> float:
+    def score(self, fold: Fold, C: float, fit: FoldRegressor) -> ArrayLike:
+        true = self.targets[fold.split.test]
+        if self.is_r2 and all(np.ptp(true[sample]) > 0 for sample in fold.samples):
+            weights = np.ones(len(true)) if self.weights is None else self.weights[fold.split.test]
+            return [_r2(true[own], fit.predictions[own], weights[own]) for own in fold.samples]
         if not self.judge.needs_model:
-            return self.judge.score(fold, _KnownRegressor(fit.predictions))
+            return self.judge.scores(fold, _KnownRegressor(fit.predictions))
         support = np.flatnonzero(fit.weights)
         machines = Machines.single(support, fit.weights[support], fit.intercept)
         unfitted = self.judge.unfitted(SVR, fold, C=C, epsilon=self.epsilon)
-        return self.judge.score(fold, self.judge.holding(unfitted, fold, machines))
+        return self.judge.scores(fold, self.judge.holding(unfitted, fold, machines))
+
+
+def _r2(true: Floats, predicted: Floats, weights: Floats) -> float:
+    """scikit-learn's scorer takes longer to check its input than a small fit takes."""
+    deviations = true - np.average(true, weights=weights)
+    return float(1 - np.sum(weights * (true - predicted) ** 2) / np.sum(weights * deviations**2))

@@ -36,8 +36,8 @@ def out_of_fold_values(
     """
     limits = stopping or Stopping()
     full = solution or solve(gram, program, limits, cache_bytes=cache_bytes)
-    batch = ProgramBatch.of([program])
-    values, reason = batch_out_of_fold_values(gram, batch, folds, [full], limits, cache_bytes)
+    batch, pairs = ProgramBatch.of([program]), [(fold, fold) for fold in folds]
+    values, reason = batch_out_of_fold_values(gram, batch, pairs, [full], limits, cache_bytes)
     if reason != StopReason.CONVERGED:
         message = (
             f"A fold's fit did not converge ({reason}), so its held-out values may be far off."
@@ -49,24 +49,27 @@ def out_of_fold_values(
 def batch_out_of_fold_values(
     gram: Gram,
     batch: ProgramBatch,
-    folds: Sequence[Indices],
+    folds: Sequence[tuple[Indices, ...]],
     solutions: Sequence[Solution],
     stopping: Stopping,
     cache_bytes: float,
     on_solved: Callable[[int], object] = lambda _: None,
 ) -> tuple[Floats, StopReason]:
-    """Return `out_of_fold_values` for many solved programs, and how the refits ended."""
+    """Return `out_of_fold_values` for many solved programs, and how the refits ended.
+
+    Each fold is a pair: the variables to test, and all those to leave out of the fit.
+    """
     values, reasons = np.full(len(batch.rows), np.nan), []
     for first in range(0, len(folds), FOLDS_AT_ONCE):
         group = folds[first : first + FOLDS_AT_ONCE]
         shares = np.ones((len(group), len(values)))
-        for own, held_out in zip(shares, group, strict=True):
-            own[held_out] = 0.0
+        for own, (_, left_out) in zip(shares, group, strict=True):
+            own[left_out] = 0.0
         found = solve_paths(
             gram, batch, shares, [1.0], stopping, cache_bytes, known=solutions, on_solved=on_solved
         )
         reasons.append(found.stop_reason)
-        for scores, intercepts, held_out in zip(
+        for scores, intercepts, (held_out, _) in zip(
             found.scores[:, 0], found.intercepts[:, 0], group, strict=True
         ):
             sums = batch.joined.linear[held_out] - scores[held_out]

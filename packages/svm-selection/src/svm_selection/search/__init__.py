@@ -1,6 +1,7 @@
-"""Cross-validate a grid of settings, sharing work between the fits."""
+"""Cross-validate settings, sharing work between the fits."""
 
-from svm_selection.search.pieces import Limits
-from svm_selection.search.schedule import search_grid, search_grids
+from svm_selection.search.families import Family, Setting
+from svm_selection.search.result import SearchResult
+from svm_selection.search.searches import search_families, search_grid
 
-__all__ = ["Limits", "search_grid", "search_grids"]
+__all__ = ["Family", "SearchResult", "Setting", "search_families", "search_grid"]

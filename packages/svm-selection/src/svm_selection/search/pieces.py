@@ -1,129 +1,132 @@
 """One piece of a search: the fits that share kernel values and start from each other."""
 
-import math
 import time
-from collections.abc import Callable, Sequence
-from concurrent.futures import CancelledError
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import partial
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
-from svm_kernels import Kernel, gram_of
-from svm_kernels.arrays import Floats, Indices, Matrix, as_matrix
-from svm_kernels.gram import DEFAULT_CACHE_BYTES
+from svm_kernels import Gram, Kernel, gram_of
+from svm_kernels.arrays import Floats, Indices, as_matrix
+from svm_runtime import checkpoint
 from svm_solvers import Stopping, StopReason
 from svm_solvers.smo import ProgramBatch
 from svm_solvers.smo.path import Paths, PathSeries
 
+from svm_selection.search.families import Family, Setting
 from svm_selection.search.wide_data import SharedMatrix
 from svm_selection.splits import Split
-from svm_selection.tasks import FitLog, Fold, Task
-
-Preprocess = Callable[[Any, Indices], Matrix]
-GivenKernel = Literal["precomputed"] | Callable[[Any, Any], Matrix]
-
-
-class Limits(NamedTuple):
-    """A search's tolerance, its memory for kernel values, its threads and its time in seconds."""
-
-    tol: float = 1e-3
-    cache_bytes: float = DEFAULT_CACHE_BYTES
-    n_jobs: int | None = None
-    max_time: float = math.inf
+from svm_selection.tasks import FitLog, Fold, Trial
 
 
 class Piece(NamedTuple):
-    """The positions of some kernels and of some splits."""
+    """Some settings of one family on some splits. Its `Cs` rise."""
 
-    kernels: list[int]
-    splits: list[int]
+    family: int
+    tasks: tuple[int, ...]
+    Cs: tuple[float, ...]
+    kernels: tuple[Kernel, ...]
+    splits: tuple[int, ...]
+
+    @property
+    def n_fits(self) -> int:
+        return len(self.tasks) * len(self.Cs) * len(self.kernels) * len(self.splits)
 
 
 class PieceResult(NamedTuple):
-    """`scores` is indexed by task, C, kernel and split."""
+    """The trials that were finished in time, by setting and split."""
 
-    scores: Floats
-    seconds: float
+    trials: dict[tuple[Setting, int], Trial]
     log: FitLog
 
 
 @dataclass(kw_only=True)
 class Job:
-    """What every piece needs.
-
-    It travels inside each piece. Arrays passed as arguments would be parked on one Dask worker
-    instead, and be lost if that worker died.
-    """
+    """What the pieces that run together need. A cluster's workers get it once."""
 
     X: Any
-    tasks: Sequence[Task]
+    families: Sequence[Family]
     splits: Sequence[Split]
-    Cs: Floats
-    kernels: Sequence[Kernel]
-    given: GivenKernel | None
-    preprocess: Preprocess | None
-    limits: Limits
+    cache_bytes: float
     deadline: float  # by the wall clock, the only one that machines share
-    is_wide: bool = False
-    shared: SharedMatrix | None = None
     n_threads: int
+    halves: dict[int, list[Indices]] = field(default_factory=dict)  # of these splits' test rows
+    # The families with wide data, and their matrix unless each split has its own.
+    wide: dict[int, SharedMatrix | None] = field(default_factory=dict)
+    wants_values: bool = False
     at_once: int = 1
-    pieces: Sequence[Piece] = ()
+    n_pieces: int = 0
     finished: list[Piece] = field(default_factory=list)  # by this process
-    abandoned: bool = False  # Stops pieces on this process's threads after Ctrl-C or an error.
 
-    def rows_for(self, split: Split) -> Any:
-        """Return all rows, as this split's preprocessing leaves them."""
-        return as_matrix(self.preprocess(self.X, split.train)) if self.preprocess else self.X
+    def rows_for(self, family: Family, split: Split) -> Any:
+        """Return all rows, as the family's preprocessing leaves them for this split."""
+        X = family.preprocess(self.X, split.train) if family.preprocess else self.X
+        return X if callable(family.given) else as_matrix(X)
 
     def run(self, piece: Piece, n_threads: int) -> PieceResult:
-        """Fit and score a piece. What is not finished in time scores NaN."""
-        began, log = time.perf_counter(), FitLog(time.monotonic() + self.deadline - time.time())
-        splits = [self.splits[k] for k in piece.splits]
-        kernels = [self.kernels[j] for j in piece.kernels]
-        scores = np.full((len(self.tasks), len(self.Cs), len(kernels), len(splits)), np.nan)
-        stopping = Stopping(self.limits.tol, None, log.deadline, self._check_wanted)
-        X, shared, cache_bytes = None, self.shared, self.limits.cache_bytes
-        for j, kernel in enumerate(kernels):
+        """Fit and score as much of a piece as time allows."""
+        began, family, log = time.perf_counter(), self.families[piece.family], FitLog()
+        stopping = Stopping(family.tol, None, time.monotonic() + self.deadline - time.time())
+        trials: dict[tuple[Setting, int], Trial] = {}
+        X, shared = None, self.wide.get(piece.family)
+        for kernel in piece.kernels:
             if stopping.is_overdue:
                 log.stop_reasons.append(StopReason.MAX_TIME)
                 break
-            X = self.rows_for(splits[0]) if X is None else X
-            if self.is_wide:
-                shared = shared or SharedMatrix.of(X, kernels, n_threads)
-                gram = gram_of("precomputed", shared.values_for(kernel), n_threads)
-            else:
-                gram = gram_of(self.given or kernel, X, n_threads, cache_bytes=cache_bytes)
-            given = gram if self.is_wide or self.given else None
-            folds = [Fold(X, s, kernel, self.Cs, n_threads, given=given, log=log) for s in splits]
-            series = PathSeries(
-                gram,
-                self.Cs.tolist(),
-                stopping,
-                cache_bytes,
-                length=len(self.tasks),
-                sharers=self.at_once,
-            )
-            solve = partial(self._solve, series, log, n_threads)
-            for t, task in enumerate(self.tasks):
-                self._check_wanted()
-                for k, finished in enumerate(task.scores(folds, solve)):
-                    scores[t, : len(finished), j, k] = finished
+            X = self.rows_for(family, self.splits[piece.splits[0]]) if X is None else X
+            given = None
+            if piece.family in self.wide:
+                shared = shared or SharedMatrix.of(X, piece.kernels, n_threads)
+                given = gram_of("precomputed", shared.values_for(kernel), n_threads)
+            elif family.given:
+                given = gram_of(family.given, X, n_threads, cache_bytes=self.cache_bytes)
+            common = stopping, log, n_threads, given, self.wants_values
+            folds = [
+                Fold(X, self.splits[k], kernel, np.array(piece.Cs), self._samples(k), *common)
+                for k in piece.splits
+            ]
+            trials |= self._trials(piece, folds)
         self.finished.append(piece)
-        return PieceResult(scores, time.perf_counter() - began, log)
+        seconds = (time.perf_counter() - began) / piece.n_fits
+        return PieceResult({at: own._replace(seconds=seconds) for at, own in trials.items()}, log)
+
+    def _samples(self, split: int) -> list[Indices]:
+        return [np.arange(len(self.splits[split].test)), *self.halves.get(split, ())]
+
+    def _trials(self, piece: Piece, folds: Sequence[Fold]) -> dict[tuple[Setting, int], Trial]:
+        first, tasks, trials = folds[0], self.families[piece.family].tasks, {}
+        series = self._series(piece, first) if tasks[0].most_variables() else None
+        for t in piece.tasks:
+            checkpoint()
+            found = tasks[t].trials(folds, partial(self._solve, series, first))
+            for k, by_C in zip(piece.splits, found, strict=True):
+                for C, trial in zip(piece.Cs, by_C, strict=False):
+                    trials[Setting(piece.family, t, C, first.kernel), k] = _trimmed(trial, first)
+        return trials
+
+    def _series(self, piece: Piece, fold: Fold) -> PathSeries:
+        gram: Gram | None = fold.given
+        if gram is None:
+            gram = gram_of(fold.kernel, fold.X, fold.n_threads)
+        sharing = {"length": len(piece.tasks), "sharers": self.at_once}
+        return PathSeries(gram, piece.Cs, fold.stopping, self.cache_bytes, **sharing)
 
     def _solve(
-        self, series: PathSeries, log: FitLog, n_threads: int, batch: ProgramBatch, shares: Floats
+        self, series: PathSeries | None, fold: Fold, batch: ProgramBatch, shares: Floats
     ) -> Paths:
         def threads() -> int:
             """The last pieces take over the threads of those that have finished."""
-            return max(n_threads, self.n_threads // max(1, len(self.pieces) - len(self.finished)))
+            n_left = max(1, self.n_pieces - len(self.finished))
+            return max(fold.n_threads, self.n_threads // n_left)
 
+        assert series is not None, "A task without variables has nothing to solve."
         paths = series.solve(batch, shares, threads)
-        log.stop_reasons.append(paths.stop_reason)
+        fold.log.stop_reasons.append(paths.stop_reason)
         return paths
 
-    def _check_wanted(self, *_: float) -> None:
-        if self.abandoned:
-            raise CancelledError
+
+def _trimmed(trial: Trial, fold: Fold) -> Trial:
+    """A column for each class is too much to keep for every setting."""
+    is_table = trial.values is not None and trial.values.ndim > 1
+    return trial._replace(values=None) if is_table and not fold.wants_values else trial

@@ -1,4 +1,4 @@
-"""Split a search into pieces, run them, and gather their scores.
+"""Split the fits that a search asks for into pieces, run them, and keep their trials.
 
 A *piece* is one kernel on up to five folds. It walks C upwards, each solution starting the next,
 and its folds share their kernel values. Folds that preprocess their data have none to share, and
@@ -8,148 +8,116 @@ Pieces run on threads, or on a cluster under `joblib.parallel_config(backend="da
 """
 
 import math
-import time
-from collections.abc import Callable, Sequence
-from typing import Any
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 
 import numpy as np
 from svm_kernels import Kernel, gram_of
-from svm_kernels.arrays import as_matrix
-from svm_kernels.gram import DEFAULT_CACHE_BYTES
-from svm_runtime import thread_count
 from svm_runtime.cluster import map_tasks
 from svm_solvers import StopReason
 from svm_solvers.smo import Shape, room_for
 from svm_solvers.smo.path import FOLDS_AT_ONCE
 
-from svm_selection.grid import Grid
-from svm_selection.search.pieces import GivenKernel, Job, Limits, Piece, PieceResult, Preprocess
+from svm_selection.search.families import Setting
+from svm_selection.search.pieces import Job, Piece, PieceResult
 from svm_selection.search.wide_data import SharedMatrix
-from svm_selection.splits import Split
-from svm_selection.tasks import Task
+from svm_selection.tasks import FitLog, Trial
 
 
-def search_grid(
-    X: Any,
-    task: Task,
-    splits: Sequence[Split],
-    Cs: Sequence[float],
-    kernels: Sequence[Kernel],
-    *,
-    preprocess: Preprocess | None = None,
-    tol: float = 1e-3,
-    cache_bytes: float = DEFAULT_CACHE_BYTES,
-    n_jobs: int | None = None,
-    on_progress: Callable[[int], object] | None = None,
-    max_time: float | None = None,
-) -> Grid:
-    """Score every C and kernel on every split.
+class Scheduler:
+    """Runs settings on splits, never twice. `trials[setting][split]` holds what has finished."""
 
-    Parameters
-    ----------
-    task : a `Classification` or a `Regression`.
-    preprocess : `preprocess(X, train)` learns from the training rows of X, and returns all of its
-        rows as a matrix. With it, X can be anything, such as a data frame.
-    cache_bytes : the memory for kernel values, for all of a machine's threads together.
-    on_progress : called with the number of fits just finished.
-    max_time : seconds after which to stop. The fits that are not finished by then score NaN.
+    def __init__(self, job: Job, on_progress: Callable[[int], object] | None) -> None:
+        self.job, self._on_progress, self.log = job, on_progress, FitLog()
+        self.trials: dict[Setting, dict[int, Trial]] = {}
+        self._rooms = [self._room(number) for number in range(len(job.families))]
 
-    >>> from svm_selection import Classification, stratified_folds
-    >>> X, y = np.arange(20.0)[:, None], np.repeat([0, 1, 0, 1], 5)
-    >>> task, kernels = Classification(y, np.ones(20)), [Kernel(gamma=1e-4), Kernel(gamma=0.1)]
-    >>> search_grid(X, task, stratified_folds(y), [10.0], kernels).best
-    (0, 1)
-    """
-    limits = Limits(tol, cache_bytes, n_jobs, math.inf if max_time is None else max_time)
-    return search_grids(X, [task], splits, Cs, kernels, limits, preprocess, on_progress)[0]
+    @property
+    def is_out_of_time(self) -> bool:
+        return StopReason.MAX_TIME in self.log.stop_reasons
 
+    def run(self, settings: Iterable[Setting], splits: Sequence[int], wants_values: bool) -> bool:
+        """Run the settings on those of the splits that they lack, and say if there were any."""
+        pieces = self._pieces(settings, splits)
+        if not pieces or self.is_out_of_time:
+            return False
+        room = min(self._rooms[piece.family](piece) for piece in pieces)
+        at_once = int(min(self.job.n_threads, len(pieces), room))
+        job = replace(
+            self.job, wants_values=wants_values, at_once=at_once, n_pieces=len(pieces), finished=[]
+        )
 
-def search_grids(
-    X: Any,
-    tasks: Sequence[Task],
-    splits: Sequence[Split],
-    Cs: Sequence[float],
-    kernels: Sequence[Kernel] | GivenKernel,
-    limits: Limits,
-    preprocess: Preprocess | None = None,
-    on_progress: Callable[[int], object] | None = None,
-) -> list[Grid]:
-    """Return `search_grid` for each of several tasks that differ a little, as in a regression's ε.
+        def report(index: int, _: PieceResult) -> None:
+            if self._on_progress is not None:
+                self._on_progress(pieces[index].n_fits)
 
-    `kernels` may also be "precomputed" or a function. Such a kernel has no γ, and is linear in its
-    own feature space, so the grids list it as the linear kernel.
-    """
-    deadline, costs = time.time() + limits.max_time, np.asarray(Cs, dtype=np.float64)
-    given = None
-    if isinstance(kernels, str) or callable(kernels):
-        given, kernels = kernels, [Kernel("linear")]
-    if costs.ndim != 1 or not (len(costs) and len(kernels) and len(splits)):
-        raise ValueError("A search needs at least one C, one kernel and one split.")
-    if not (np.isfinite(costs) & (costs > 0)).all():
-        raise ValueError(f"Every C must be positive and finite, not {costs.tolist()}.")
-    ascending, position = np.unique(costs, return_inverse=True)
-    job = Job(
-        X=X if preprocess or callable(given) else as_matrix(X),
-        tasks=tasks,
-        splits=splits,
-        Cs=ascending,
-        kernels=kernels,
-        given=given,
-        preprocess=preprocess,
-        limits=limits,
-        deadline=deadline,
-        n_threads=thread_count(limits.n_jobs),
-    )
-    job.pieces = _plan(job)
+        for trials, log in map_tasks(
+            Job.run, job, pieces, job.n_threads, most_at_once=at_once, on_done=report
+        ):
+            for (setting, split), trial in trials.items():
+                self.trials.setdefault(setting, {})[split] = trial
+            self.log.stop_reasons += log.stop_reasons
+            self.log.failure = self.log.failure or log.failure
+        return True
 
-    def report(_: int, result: PieceResult) -> None:
-        if on_progress is not None:
-            on_progress(result.scores[:, position].size)
+    def add_values(self, setting: Setting) -> None:
+        """Fit a setting again on the splits for which its values were not kept."""
+        known = self.trials.get(setting, {})
+        lacking = [split for split, trial in known.items() if trial.values is None]
+        self.trials[setting] = {}
+        self._on_progress, self.job = None, replace(self.job, halves={})
+        self.run([setting], lacking, wants_values=True)
+        for split, trial in self.trials[setting].items():
+            known[split] = known[split]._replace(values=trial.values)
+        self.trials[setting] = known
 
-    results = map_tasks(
-        Job.run, job, job.pieces, job.n_threads, most_at_once=job.at_once, on_done=report
-    )
-    scores, seconds = np.empty((2, len(tasks), len(costs), len(kernels), len(splits)))
-    for result, piece in zip(results, job.pieces, strict=True):
-        j, k = np.ix_(piece.kernels, piece.splits)
-        scores[..., j, k] = result.scores[:, position]
-        seconds[..., j, k] = result.seconds / result.scores.size
+    def _pieces(self, settings: Iterable[Setting], splits: Sequence[int]) -> list[Piece]:
+        """Put together the values of C of a task, then tasks, and on wide data then kernels."""
+        Cs = defaultdict(list)
+        for setting in sorted(set(settings), key=lambda each: (each.task, each.C, each.roughness)):
+            family, task, C, kernel = setting
+            lacking = [split for split in splits if split not in self.trials.get(setting, ())]
+            step = 1 if self.job.families[family].preprocess else FOLDS_AT_ONCE
+            for first in range(0, len(lacking), step):
+                Cs[family, task, kernel, tuple(lacking[first : first + step])].append(C)
+        tasks = defaultdict(list)
+        for (family, task, kernel, folds), own_Cs in Cs.items():
+            tasks[family, kernel, folds, tuple(own_Cs)].append(task)
 
-    logs = [result.log for result in results]
-    reasons = [reason for log in logs for reason in log.stop_reasons]
-    reason = StopReason.MAX_TIME if StopReason.MAX_TIME in reasons else StopReason.overall(reasons)
-    failure = next((log.failure for log in logs if log.failure), None)
-    converged = reason == StopReason.CONVERGED
-    return [
-        Grid(costs, tuple(kernels), own_scores, own_seconds, converged, reason, failure)
-        for own_scores, own_seconds in zip(scores, seconds, strict=True)
-    ]
+        pieces: dict[object, Piece] = {}
+        for (family, kernel, folds, same_Cs), own_tasks in sorted(
+            tasks.items(), key=lambda item: self._turn(*item[0][:2])
+        ):
+            piece = Piece(family, tuple(own_tasks), same_Cs, (), folds)
+            shares_a_matrix = family in self.job.wide and self.job.wide[family] is None
+            key = piece if shares_a_matrix else (piece, kernel)
+            pieces[key] = piece._replace(kernels=(*pieces.get(key, piece).kernels, kernel))
+        return list(pieces.values())
 
+    def _turn(self, family: int, kernel: Kernel) -> tuple[float, float]:
+        """Large γ means many support vectors, so those pieces start first.
 
-def _plan(job: Job) -> list[Piece]:
-    """List the pieces, and tell the job what they share and how many can run at once."""
-    kernels, folds, limits = job.kernels, list(range(len(job.splits))), job.limits
-    step, n_threads = 1 if job.preprocess else FOLDS_AT_ONCE, job.n_threads
-    groups = [folds[k : k + step] for k in range(0, len(folds), step)]
-    # Large γ means many support vectors, so those pieces start first.
-    order = sorted(range(len(kernels)), key=lambda j: -kernels[j].gamma)
-    if limits.max_time < math.inf:  # The likeliest winners must be among those that finish.
-        middle = (len(order) - 1) / 2
-        order = [order[k] for k in sorted(range(len(order)), key=lambda k: abs(k - middle))]
-    pieces = [Piece([j], group) for j in order for group in groups]
+        Under a time limit the middle γ does: the likeliest winners must be among those that finish.
+        """
+        if self.job.deadline == math.inf:
+            return 0, -kernel.gamma
+        gammas = np.array([each.gamma for each in self.job.families[family].kernels])
+        from_middle = np.sign(gammas - kernel.gamma).sum()
+        return abs(from_middle), -kernel.gamma
 
-    X = job.rows_for(job.splits[0])
-    room = 0 if job.given else SharedMatrix.room(X, kernels, limits.cache_bytes)
-    job.is_wide = room > 0
-    if job.is_wide and job.preprocess:
-        pieces, room = [Piece(order, group) for group in groups], max(1, (room + 1) / 2)
-    elif job.is_wide:
-        job.shared = SharedMatrix.of(X, kernels, n_threads)
-    elif job.given:  # Each piece of a function would have a cache of its own.
-        room = 1 if callable(job.given) else math.inf
-    else:
-        n_fits, size = len(groups[0]) * len(job.Cs) * len(job.tasks), job.tasks[0].most_variables()
-        shape = Shape.of(gram_of(kernels[0], X), size, n_fits, min(size, X.shape[0]))
-        room = room_for(shape, limits.cache_bytes)
-    job.at_once = int(min(n_threads, len(pieces), room))
-    return pieces
+    def _room(self, number: int) -> Callable[[Piece], float]:
+        """Find out what a family's pieces share. Return a count of how many fit in memory."""
+        job, family = self.job, self.job.families[number]
+        size = family.tasks[0].most_variables()
+        if family.given or not size:  # Each piece of a function has a cache of its own.
+            return lambda _: 1 if callable(family.given) else math.inf
+        X = job.rows_for(family, job.splits[0])
+        if room := SharedMatrix.room(X, family.kernels, job.cache_bytes):
+            if family.preprocess:
+                job.wide[number] = None
+                return lambda _: max(1, (room + 1) / 2)
+            job.wide[number] = SharedMatrix.of(X, family.kernels, job.n_threads)
+            return lambda _: room
+        shape = Shape.of(gram_of(family.kernels[0], X), size, n_rows=min(size, X.shape[0]))
+        return lambda piece: room_for(shape._replace(n_fits=piece.n_fits), job.cache_bytes)

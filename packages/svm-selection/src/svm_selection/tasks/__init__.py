@@ -1,7 +1,8 @@
 """What a search fits and scores on each fold: classification or regression."""
 
 from svm_selection.tasks.classification import Classification, FoldMachines, balancing_weights
-from svm_selection.tasks.interface import FitLog, Fold, Task
+from svm_selection.tasks.interface import FitLog, Fold, Task, Trial
+from svm_selection.tasks.own_fits import OwnFits
 from svm_selection.tasks.regression import FoldRegressor, Regression
 
 __all__ = [
@@ -10,7 +11,9 @@ __all__ = [
     "Fold",
     "FoldMachines",
     "FoldRegressor",
+    "OwnFits",
     "Regression",
     "Task",
+    "Trial",
     "balancing_weights",
 ]

@@ -1,20 +1,21 @@
 """Fit and score classifiers on the folds of a search."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
 from itertools import pairwise
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
-from svm_kernels import Kernel
-from svm_kernels.arrays import Floats, Indices, Matrix
-from svm_kernels.engine import grouped_products
-from svm_multiclass import Machines, OneVsOne, Scheme
+from numpy.typing import ArrayLike, NDArray
+from svm_kernels import Gram
+from svm_kernels.arrays import Floats, Indices
+from svm_models import Classes, KernelModel
+from svm_multiclass import Machines, OneVsOne, OneVsRest, Problems, Scheme
 from svm_solvers import classification
 from svm_solvers.smo import ProgramBatch
 
-from svm_selection.tasks.interface import Fold, Solve
+from svm_selection.tasks.interface import Fold, Solve, Trial
 
 
 def balancing_weights(totals: NDArray[Any]) -> Floats:
@@ -23,52 +24,74 @@ def balancing_weights(totals: NDArray[Any]) -> Floats:
     return np.asarray(share / np.where(totals > 0, totals, np.inf))
 
 
+class Answers(NamedTuple):
+    """For a fold's test rows: the predicted class numbers, and the decision values if known.
+
+    The values are a vector for two classes. For more they have a column for each class, with NaN
+    for one that the training rows lack.
+    """
+
+    predicted: Indices
+    values: Floats | None = None
+
+
+_UNANSWERED = Answers(np.empty(0, np.int64))
+
+
+@dataclass(frozen=True)
 class FoldMachines(Machines):
     """One fit of a search, as `Classification.score` receives it."""
 
-    def decisions(self, kernel: Kernel, X: Matrix, vectors: Matrix, n_threads: int = 1) -> Floats:
-        """Return the decision values of X, of shape (rows, machines), given the support vectors."""
-        return self.combine(
-            grouped_products(kernel, X, vectors, self.weights, self.bounds, n_threads=n_threads)
-        )
+    answers: Answers = _UNANSWERED
 
     def decisions_in(self, fold: Fold, rows: Indices) -> Iterator[Floats]:
         """Yield the decision values of these rows of a fold, a batch at a time."""
-        vectors = fold.X[self.support] if fold.given is None and len(rows) else None
-        for batch in self.batches(len(rows)):
-            if fold.given is None:
-                yield self.decisions(fold.kernel, fold.X[rows[batch]], vectors, fold.n_threads)
-                continue
-            sums = [
-                fold.given.apply_exactly(rows[batch], self.support[a:b], self.weights[:, a:b])
-                for a, b in pairwise(self.bounds)
-            ]
-            yield self.combine(np.array(sums))
+        batches = [rows[batch] for batch in self.batches(len(rows))]
+        if fold.given is None:
+            classes = Classes(np.arange(self.scheme.n_classes), self.scheme)
+            model = KernelModel.of(fold.kernel, self, fold.X, classes=classes)
+            return (model.decisions(fold.X[batch], fold.n_threads) for batch in batches)
+        return map(partial(self._decisions_from, fold.given), batches)
+
+    def _decisions_from(self, gram: Gram, rows: Indices) -> Floats:
+        by_class = [slice(*ends) for ends in pairwise(self.bounds)]
+        sums = [
+            gram.apply_exactly(rows, self.support[own], self.weights[:, own]) for own in by_class
+        ]
+        return self.combine(np.array(sums))
 
 
 @dataclass(frozen=True)
 class Classification:
-    """Classes numbered from 0, with a weight for each row, scored by weighted accuracy.
+    """Classes numbered from 0, with a weight for each row.
 
-    `class_weights` multiplies each class's cost; "balanced" makes the classes weigh the same
-    within each fold's training rows.
+    Attributes
+    ----------
+    class_weights : factors on each class's cost; "balanced" makes the classes weigh the same
+        within each fold's training rows.
+    metric : `metric(true, predicted)`, of class numbers. By default it is the accuracy, in which
+        rows and classes weigh as they do in the fit.
+    ranks : whether `metric` gets decision values in place of predictions: a vector for two
+        classes, and else a column for each.
     """
 
     codes: Indices
     weights: Floats
     class_weights: Floats | Literal["balanced"] | None = None
     scheme: type[Scheme] = OneVsOne
+    metric: Callable[[Indices, Any], float] | None = None
+    ranks: bool = False
 
     def most_variables(self) -> int:
         counts = np.sort(np.bincount(self.codes))
         return int(counts[-2:].sum() if self.scheme is OneVsOne else len(self.codes))
 
-    def scores(self, folds: Sequence[Fold], solve: Solve) -> list[list[float]]:
+    def trials(self, folds: Sequence[Fold], solve: Solve) -> list[list[Trial]]:
         costs = np.array([self._costs(fold.split.train) for fold in folds])
         # A class may be missing from a fold's training rows. It then has no machines there.
         present, *others = (np.unique(self.codes[own > 0]) for own in costs)
         if not all(np.array_equal(present, other) for other in others):
-            return [self.scores([fold], solve)[0] for fold in folds]
+            return [self.trials([fold], solve)[0] for fold in folds]
         if len(present) < 2:
             raise ValueError("A fold's training rows hold only one class. Use fewer folds.")
         codes = np.where(
@@ -81,36 +104,101 @@ class Classification:
         batch = ProgramBatch(classification(problems.signs, 1.0), problems.rows, problems.starts)
         paths = solve(batch, costs.take(problems.rows, 1))
 
-        def score_fit(k: int, stage: int) -> float:
-            table, intercepts = problems.pack(paths.betas[k, stage]), paths.intercepts[k, stage]
+        def trial(k: int, stage: int) -> Trial:
+            fold, intercepts = folds[k], paths.intercepts[k, stage]
+            table = problems.pack(paths.betas[k, stage])
             machines = FoldMachines.from_table(scheme, codes, table, intercepts)
-            # The scores y − Kβ show how each row fared in its own machines, held out or not.
-            shortfalls = paths.scores[k, stage] - intercepts.repeat(batch.sizes)
-            unbeaten = codes >= 0
-            unbeaten[problems.rows[problems.signs * shortfalls >= 1]] = False
-            fold = folds[k]._replace(surely_right=unbeaten)
-            return self.score(fold, float(fold.Cs[stage]), present, machines)
+            # The scores y − Kβ give each row's value in its own machines, held out or not.
+            values = problems.signs - paths.scores[k, stage] + intercepts.repeat(batch.sizes)
+            answers = self._answers(fold, present, machines, problems, values)
+            C, span = float(fold.Cs[stage]), _widest_span(problems, values, fold.split.test)
+            scores = self.score(fold, C, present, replace(machines, answers=answers))
+            return Trial.of(fold, scores, answers.values, span)
 
-        stages = range(paths.n_finished)
-        return [[score_fit(k, stage) for stage in stages] for k in range(len(folds))]
+        return [[trial(k, stage) for stage in range(paths.n_finished)] for k in range(len(folds))]
 
-    def score(self, fold: Fold, C: float, present: Indices, machines: FoldMachines) -> float:
-        """Score one fitted classifier, whose classes are `present`, on the fold's test rows."""
-        test = fold.split.test
-        is_right = (
-            np.zeros(len(test), bool) if fold.surely_right is None else fold.surely_right[test]
-        )
-        # One machine has said all there is to say. Among many, a row that lost once can still win.
-        doubtful = np.flatnonzero(~is_right & (len(present) > 2 or fold.surely_right is None))
-        winners = map(machines.scheme.winners, machines.decisions_in(fold, test[doubtful]))
-        if len(doubtful):
-            is_right[doubtful] = (
-                present[np.concatenate(list(winners))] == self.codes[test[doubtful]]
-            )
-        return float(np.average(is_right, weights=self.weights[test]))
+    def score(self, fold: Fold, C: float, present: Indices, machines: FoldMachines) -> ArrayLike:
+        """Score one fitted classifier, whose classes are `present`, on each of the samples."""
+        return self._measure(fold, machines.answers)
+
+    def trial_of(self, fold: Fold, values: Floats) -> Trial:
+        """Score what `decision_function` gives for the fold's test rows."""
+        present = np.unique(self.codes[self._costs(fold.split.train) > 0])
+        answers = self._read(present, OneVsRest(len(present)), [values.reshape(len(values), -1)])
+        span = np.ptp(values, axis=0).max()
+        return Trial.of(fold, self._measure(fold, answers), answers.values, span)
+
+    def _answers(
+        self,
+        fold: Fold,
+        present: Indices,
+        machines: FoldMachines,
+        problems: Problems,
+        values: Floats,
+    ) -> Answers:
+        """Predict only what the solver's scores leave open."""
+        test, scheme = fold.split.test, machines.scheme
+        is_unbeaten = np.zeros(len(self.codes), bool)
+        is_unbeaten[problems.rows] = True
+        if len(present) == 2 and is_unbeaten[test].all():
+            return self._read(present, scheme, [problems.pack(values).T[test]])
+        if self.ranks or fold.wants_values:
+            return self._read(present, scheme, machines.decisions_in(fold, test))
+        is_unbeaten[problems.rows[problems.signs * values <= 0]] = False
+        predicted, is_open = self.codes[test], ~is_unbeaten[test]
+        if is_open.any():  # A row that has lost once can still win.
+            batches = machines.decisions_in(fold, test[is_open])
+            predicted[is_open] = present[np.concatenate(list(map(scheme.winners, batches)))]
+        return Answers(predicted)
+
+    def _read(self, present: Indices, scheme: Scheme, batches: Iterable[Floats]) -> Answers:
+        winners, by_class = [], []
+        for decisions in batches:
+            winners.append(scheme.winners(decisions))
+            is_one_machine = len(present) == 2
+            by_class.append(decisions * [-1, 1] if is_one_machine else scheme.scores(decisions))
+        predicted = present[np.concatenate(winners)]
+        values = np.full((len(predicted), self.codes.max() + 1), np.nan)
+        values[:, present] = np.concatenate(by_class)
+        return Answers(predicted, values[:, 1].copy() if values.shape[1] == 2 else values)
+
+    def _measure(self, fold: Fold, answers: Answers) -> list[float]:
+        test, given = fold.split.test, answers.predicted
+        if self.metric is None:
+            return [self._accuracy(test[sample], given[sample]) for sample in fold.samples]
+        if self.ranks and answers.values is not None:
+            given = np.nan_to_num(answers.values, nan=np.nanmin(answers.values))
+        return [self.metric(self.codes[test[sample]], given[sample]) for sample in fold.samples]
+
+    def _accuracy(self, rows: Indices, predicted: Indices) -> float:
+        codes, weights = self.codes[rows], self.weights[rows]
+        if self.class_weights is None:
+            return float(np.average(predicted == codes, weights=weights))
+        totals = np.bincount(self.codes, self.weights)
+        own_totals = np.bincount(codes, weights, len(totals))
+        errors = np.bincount(codes, weights * (predicted != codes), len(totals))
+        # Test rows that lack a class, as in leave-one-out, cannot weigh the classes among
+        # themselves. Their errors then weigh as they would among all rows.
+        if np.count_nonzero(own_totals) < np.count_nonzero(totals):
+            own_totals = totals * weights.sum() / totals.sum()
+        factors = self._class_factors(own_totals)
+        return float(1 - factors @ errors / (factors @ own_totals))
+
+    def _class_factors(self, totals: NDArray[Any]) -> Floats:
+        if isinstance(self.class_weights, str):
+            return balancing_weights(totals)
+        return np.ones(len(totals)) if self.class_weights is None else self.class_weights
 
     def _costs(self, train: Indices) -> Floats:
         costs: Floats = self.weights * np.bincount(train, minlength=len(self.codes))
-        if isinstance(self.class_weights, str):
-            return np.asarray(costs * balancing_weights(np.bincount(self.codes, costs))[self.codes])
-        return costs if self.class_weights is None else costs * self.class_weights[self.codes]
+        return costs * self._class_factors(np.bincount(self.codes, costs))[self.codes]
+
+
+def _widest_span(problems: Problems, values: Floats, test: Indices) -> float:
+    """Return the largest range that any machine's values have on its own test rows."""
+    is_test = np.zeros(problems.shape[1], bool)
+    is_test[test] = True
+    tested, starts = np.where(is_test[problems.rows], values, np.nan), problems.starts[:-1]
+    return float(
+        np.fmax.reduce(np.fmax.reduceat(tested, starts) - np.fmin.reduceat(tested, starts))
+    )

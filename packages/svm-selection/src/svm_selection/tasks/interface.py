@@ -1,15 +1,14 @@
 """What a search gives a task, and what it asks of it."""
 
-import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple, Protocol
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike
 from svm_kernels import Gram, Kernel
-from svm_kernels.arrays import Floats, Matrix
-from svm_solvers import StopReason
+from svm_kernels.arrays import Floats, Indices, Matrix
+from svm_solvers import Stopping, StopReason
 from svm_solvers.smo import ProgramBatch
 from svm_solvers.smo.path import Paths
 
@@ -20,7 +19,6 @@ from svm_selection.splits import Split
 class FitLog:
     """What went wrong in one piece of a search. Warnings would be lost on another machine."""
 
-    deadline: float = math.inf  # by `time.monotonic`
     stop_reasons: list[StopReason] = field(default_factory=list)
     failure: Exception | None = None
 
@@ -32,10 +30,36 @@ class Fold(NamedTuple):
     split: Split
     kernel: Kernel
     Cs: Floats
+    # Positions among the test rows, each to be scored: all of them, and in a race random halves.
+    samples: Sequence[Indices]
+    stopping: Stopping
+    log: FitLog
     n_threads: int
-    surely_right: NDArray[np.bool_] | None = None  # rows that the fit in hand is known to get right
-    given: Gram | None = None  # the kernel's values, where they are not computed from X
-    log: FitLog | None = None
+    given: Gram | None  # the kernel's values, where they are not computed from X
+    wants_values: bool  # even where they cost a prediction
+
+
+class Trial(NamedTuple):
+    """One setting's result on one fold.
+
+    Attributes
+    ----------
+    scores : one for each of the fold's `samples`. Higher is better.
+    values : the decision values or predictions for the test rows, if they are known.
+    is_flat : whether the values span less than the tolerance, so that their order is noise.
+    seconds : its share of the time of its piece of the search.
+    """
+
+    scores: Floats
+    values: Floats | None
+    is_flat: bool
+    seconds: float = 0.0
+
+    @classmethod
+    def of(cls, fold: Fold, scores: ArrayLike, values: Floats | None, span: float) -> "Trial":
+        """`span` is the range of the values. That of a single test row says nothing."""
+        is_flat = len(fold.split.test) > 1 and span < fold.stopping.tol
+        return cls(np.array(scores, np.float64, ndmin=1), values, bool(is_flat))
 
 
 # solve(batch, shares) solves programs for C = 1, with each fold's share of their bounds, for all
@@ -47,11 +71,11 @@ class Task(Protocol):
     """A search's objective. It is sent to the workers, so it must be picklable."""
 
     def most_variables(self) -> int:
-        """Return the size of the largest program, or more."""
+        """Return the size of the largest program, or more; 0 if it needs no kernel matrix."""
         ...
 
-    def scores(self, folds: Sequence[Fold], solve: Solve) -> list[list[float]]:
-        """Fit and score folds that have the same X: a list for each, by C. Higher is better.
+    def trials(self, folds: Sequence[Fold], solve: Solve) -> list[list[Trial]]:
+        """Fit and score folds that have the same X: a list for each, by C.
 
         The lists end early if time ran out.
         """

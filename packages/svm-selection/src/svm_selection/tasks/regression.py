@@ -5,11 +5,12 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 from svm_kernels.arrays import Floats
 from svm_solvers import regression
 from svm_solvers.smo import ProgramBatch
 
-from svm_selection.tasks.interface import Fold, Solve
+from svm_selection.tasks.interface import Fold, Solve, Trial
 
 
 class FoldRegressor(NamedTuple):
@@ -35,26 +36,31 @@ class Regression:
     def most_variables(self) -> int:
         return 2 * len(self.targets)
 
-    def scores(self, folds: Sequence[Fold], solve: Solve) -> list[list[float]]:
+    def trials(self, folds: Sequence[Fold], solve: Solve) -> list[list[Trial]]:
         n_rows = len(self.targets)
         counts = np.array([np.bincount(fold.split.train, minlength=n_rows) for fold in folds])
         costs = counts * (1.0 if self.weights is None else self.weights)
         program = regression(self.targets, 1.0, self.epsilon)
         paths = solve(ProgramBatch.of([program]), costs.repeat(2, axis=1))
 
-        def score_fit(k: int, stage: int) -> float:
-            beta, (intercept,) = paths.betas[k, stage], paths.intercepts[k, stage]
-            sums = (program.linear - paths.scores[k, stage])[2 * folds[k].split.test]
+        def trial(k: int, stage: int) -> Trial:
+            fold, beta, (intercept,) = folds[k], paths.betas[k, stage], paths.intercepts[k, stage]
+            sums = (program.linear - paths.scores[k, stage])[2 * fold.split.test]
             fit = FoldRegressor(beta[::2] + beta[1::2], intercept, sums + intercept)
-            return self.score(folds[k], float(folds[k].Cs[stage]), fit)
+            scores = self.score(fold, float(fold.Cs[stage]), fit)
+            return Trial.of(fold, scores, fit.predictions, np.ptp(sums))
 
-        stages = range(paths.n_finished)
-        return [[score_fit(k, stage) for stage in stages] for k in range(len(folds))]
+        return [[trial(k, stage) for stage in range(paths.n_finished)] for k in range(len(folds))]
 
-    def score(self, fold: Fold, C: float, fit: FoldRegressor) -> float:
-        """Score one fitted machine on the fold's test rows."""
-        metric = self.metric or _negative_squared_error
-        return float(metric(self.targets[fold.split.test], fit.predictions))
+    def score(self, fold: Fold, C: float, fit: FoldRegressor) -> ArrayLike:
+        """Score one fitted machine on each of the fold's samples."""
+        return self.trial_of(fold, fit.predictions).scores
+
+    def trial_of(self, fold: Fold, predictions: Floats) -> Trial:
+        """Score predictions for the fold's test rows."""
+        metric, true = self.metric or _negative_squared_error, self.targets[fold.split.test]
+        scores = [metric(true[sample], predictions[sample]) for sample in fold.samples]
+        return Trial.of(fold, scores, predictions, np.ptp(predictions))
 
 
 def _negative_squared_error(true: Floats, predicted: Floats) -> float:

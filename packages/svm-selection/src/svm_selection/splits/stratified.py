@@ -36,12 +36,23 @@ def stratified_folds(y: ArrayLike, n_folds: int = 5, seed: int = 0) -> list[Spli
 
     There are fewer than `n_folds` folds if no class has that many rows.
     """
+    return splits_of(stratified_fold_numbers(y, n_folds, seed))
+
+
+def stratified_fold_numbers(y: ArrayLike, n_folds: int, seed: int) -> Indices:
+    """Return the fold that `stratified_folds` gives each row."""
     if n_folds < 2:
         raise ValueError(f"n_folds must be at least 2, not {n_folds!r}.")
-    fold = np.empty(np.size(y), np.int64)
+    fold_of = np.empty(np.size(y), np.int64)
     for rows in _shuffled_classes(y, seed):
-        fold[rows] = np.arange(len(rows)) % n_folds
-    return [Split(np.flatnonzero(fold != k), np.flatnonzero(fold == k)) for k in np.unique(fold)]
+        fold_of[rows] = np.arange(len(rows)) % n_folds
+    return fold_of
+
+
+def splits_of(fold_of: Indices) -> list[Split]:
+    """Test on each fold in turn, and train on the others."""
+    folds = np.unique(fold_of)
+    return [Split(np.flatnonzero(fold_of != k), np.flatnonzero(fold_of == k)) for k in folds]
 
 
 def _shuffled_classes(y: ArrayLike, seed: int) -> Iterator[Indices]:

@@ -1,0 +1,117 @@
+"""What the estimators that cross-validate share: their folds, their scaler and their machine."""
+
+from numbers import Integral
+from typing import Any, ClassVar
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from sklearn import config_context
+from sklearn.base import is_classifier
+from sklearn.utils.metadata_routing import get_routing_for_object
+from sklearn.utils.validation import check_is_fitted
+from svm_kernels import Kernel
+from svm_kernels.arrays import Floats
+from svm_kernels.kernel import NegativeValueError
+from svm_runtime import no_fork
+from svm_selection import Split, Splitter
+
+from svm_estimators._base import Estimator, features, is_given, kernel_training_data
+
+
+class CrossValidated(Estimator):
+    """Answers from `best_estimator_`: a machine of the class `_tuned`, perhaps after a scaler."""
+
+    _tuned: ClassVar[Any]
+
+    @property
+    def _kernels(self) -> list[Any]:
+        return list(self.kernel) if isinstance(self.kernel, list | tuple) else [self.kernel]
+
+    @property
+    def _draws_own_folds(self) -> bool:
+        return self.cv is None or isinstance(self.cv, Integral)
+
+    def _training_data(self, X: Any, y: ArrayLike) -> tuple[Any, NDArray[Any]]:
+        if self.standardize and is_given(self.kernel):
+            raise ValueError(
+                "standardize=True needs a built-in kernel. Scale the features before computing a "
+                "precomputed or callable one."
+            )
+        X, y = kernel_training_data(self, X, y, numeric=not is_classifier(self), finite=True)
+        for kernel in self._kernels:
+            self._check_signs(X, kernel)
+        return X, np.asarray(y)
+
+    def _check_signs(self, X: Any, kernel: Any) -> None:
+        """The best model sees scaled values and no names, so its own error would say less."""
+        if not is_given(kernel):
+            try:
+                Kernel(kernel).check_signs(X)
+            except NegativeValueError as error:
+                names = getattr(self, "feature_names_in_", range(X.shape[1]))
+                raise NegativeValueError(kernel, names[int(error.column)], error.value) from None
+
+    def _own_folds(self, splitter: Splitter, folds: list[Split]) -> list[Split]:
+        """Return the folds for an integer `cv`, given scikit-learn's."""
+        return splitter.amended(folds)
+
+    def _splits(self, X: Any, y: NDArray[Any], weights: Floats, splitter: Splitter) -> list[Split]:
+        """Return the row numbers of each split, without the rows that have no weight."""
+        with no_fork:
+            from sklearn.model_selection import check_cv
+
+        rows, groups = np.arange(len(y)), None if self._draws_own_folds else splitter.groups
+        splits = [
+            Split(*(rows[np.asarray(side)] if len(side) else rows[:0] for side in sides))
+            for sides in check_cv(self.cv, y, classifier=is_classifier(self)).split(X, y, groups)
+        ]
+        if self._draws_own_folds:
+            splits = self._own_folds(splitter, splits)
+            if not splits:
+                raise ValueError(
+                    "No group can be held out and leave enough to train on. There must be two "
+                    "groups or more, and for a classifier two classes outside one of them."
+                )
+        splits = [Split(*(side[weights[side] > 0] for side in split)) for split in splits]
+        return [split for split in splits if len(split.test)]
+
+    def _with_scaler(self, scaler: Any, machine: Any) -> Any:
+        """Return what `best_estimator_` is."""
+        with no_fork:
+            from sklearn.pipeline import Pipeline
+
+        name = self._tuned.__name__.lower()
+        return machine if scaler is None else Pipeline([("scaler", scaler), (name, machine)])
+
+    def get_metadata_routing(self) -> Any:
+        """Ask for `groups` unless `cv` ignores them, or `set_fit_request` says otherwise."""
+        request = super().get_metadata_routing()
+        if request.fit.requests.get("groups", True) is None:
+            wanted = get_routing_for_object(self.cv).split.requests.get("groups")
+            request.fit.add_request(param="groups", alias=wanted or self._draws_own_folds)
+        return request
+
+    # Predicting
+
+    @property
+    def _best_machine(self) -> Any:
+        check_is_fitted(self, "best_estimator_")
+        best = self.best_estimator_
+        return best[-1] if hasattr(best, "steps") else best
+
+    def _checked(self, X: Any) -> Any:
+        kernel = self._best_machine.kernel
+        X = X if callable(kernel) else features(self, X)
+        self._check_signs(X, kernel)
+        return X
+
+    def _ask(self, method: str, X: Any) -> Any:
+        X = self._checked(X)
+        if self._best_machine is self.best_estimator_:
+            return getattr(self.best_estimator_, method)(X)
+        with config_context(transform_output="default"):
+            return getattr(self.best_estimator_, method)(X)
+
+    def predict(self, X: Any) -> Any:
+        """Return the best model's predictions."""
+        return self._ask("predict", X)

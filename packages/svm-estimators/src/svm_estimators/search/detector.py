@@ -1,0 +1,209 @@
+"""A novelty detector whose share of false alarms holds on new rows."""
+
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import OutlierMixin
+from svm_kernels.arrays import Floats, Indices, Matrix
+from svm_kernels.kernel import KERNELS, KernelName
+from svm_selection import Split, Splitter, copies_in
+from svm_solvers import StopReason
+
+from svm_estimators._base import (
+    BOOLEAN,
+    GammaOption,
+    all_or_nothing,
+    number,
+    one_of,
+    progress_bar,
+    row_count,
+    row_weights,
+    warn,
+)
+from svm_estimators.one_class import OneClassSVM
+from svm_estimators.search.cross_validated import CrossValidated
+from svm_estimators.search.results import SearchWarning
+from svm_estimators.search.standardizing import fitted_scaler, scaled_by
+
+_ROUNDING = 1e-9  # Rows that tie with the threshold, to within this share, are inside.
+_PASSED_ON = "kernel", "degree", "coef0", "nu", "tol", "cache_size", "n_jobs"
+
+
+class OneClassSVMCV(OutlierMixin, CrossValidated):
+    """A `OneClassSVM` whose threshold is set on rows that it was not fitted on.
+
+    A machine's boundary hugs its own rows, so far more than a share ν of new ones fall outside.
+
+    Parameters
+    ----------
+    false_alarm_rate : float, default=0.05
+        The share of new, normal rows to flag. A rate r needs about 1 / r rows, or groups, or more.
+    cv : int, splitter or iterable of (train, test), default=10
+        An int means shuffled folds, in which copies of a row, and the `groups` of `fit`, stay
+        together.
+    standardize : bool, default=False
+        As in `SVCCV`.
+    nu : float, default=0.5
+        The least share of support vectors. It shapes the scores, and does not set the rate.
+
+    The other parameters are those of `OneClassSVM`. The kernel must be a built-in one.
+
+    Attributes
+    ----------
+    best_estimator_ : OneClassSVM, or a Pipeline of "scaler" and "oneclasssvm" with `standardize`
+        Fitted on all rows, with its boundary moved to the threshold.
+    held_out_values_, held_out_weights_ : ndarray of shape (n_samples,)
+        Each row's decision value from the fit without it, and its weight; or NaN and 0.
+    case_weight_ : float
+        How much of that weight makes one independent case. Without weights or groups it is 1.
+    offset_ : ndarray of shape (1,)
+        The decision values are `score_samples` less this.
+    n_splits_, stop_reason_ :
+        As in `SVCCV`.
+
+    Examples
+    --------
+    >>> X = np.random.default_rng(0).normal(size=(199, 2))
+    >>> detector = OneClassSVMCV(false_alarm_rate=0.01).fit(X)
+    >>> detector.predict([[0, 0], [9, 9]]), detector.p_values([[9, 9]])
+    (array([ 1, -1]), array([0.005]))
+    """
+
+    _tuned = OneClassSVM
+    _rules = {  # noqa: RUF012
+        "false_alarm_rate": number("a float in the range (0.0, 1.0)", lambda rate: 0 < rate < 1),
+        "kernel": one_of(*sorted(KERNELS)),
+        "standardize": BOOLEAN,
+    }
+
+    def __init__(
+        self,
+        false_alarm_rate: float = 0.05,
+        *,
+        gamma: GammaOption = "scale",
+        cv: Any = 10,
+        standardize: bool = False,
+        kernel: KernelName = "rbf",
+        degree: int = 3,
+        coef0: float = 0.0,
+        nu: float = 0.5,
+        tol: float = 1e-3,
+        cache_size: float = 200,
+        n_jobs: int | None = None,
+        verbose: int = False,
+    ) -> None:
+        self._keep_parameters(locals())
+
+    @all_or_nothing
+    def fit(
+        self,
+        X: Any,
+        y: Any = None,
+        sample_weight: ArrayLike | None = None,
+        groups: ArrayLike | None = None,
+    ) -> Self:
+        """Fit on normal rows; y is ignored. With `groups`, the rate holds for new groups."""
+        self._check_parameters()
+        X, zeros = self._training_data(X, np.zeros(row_count(X), np.int64))
+        weights = row_weights(sample_weight, len(zeros))
+        groups = None if groups is None else np.asarray(groups)
+        splitter = Splitter(zeros.astype(np.int64), groups=groups, copies=copies_in(X))
+        splits = [each for each in self._splits(X, zeros, weights, splitter) if len(each.train)]
+        if not splits:
+            raise ValueError("No split has rows with a weight on both of its sides.")
+
+        sums, counts = np.zeros((2, len(weights)))
+        with progress_bar(type(self).__name__, 1 + len(splits), self.verbose) as advance:
+            scaler, machine = self._fitted(X, weights, self.gamma)
+            reasons, gamma = [machine.stop_reason_], machine.model_.kernel.gamma
+            advance(1)
+            for train, test in splits:
+                own_scaler, own = self._fitted(X[train], weights[train], gamma)
+                # Scores are sums over multipliers that add up to ν × the total weight.
+                growth = weights.sum() / weights[train].sum()
+                sums[test] += growth * own.score_samples(scaled_by(own_scaler, X[test]))
+                counts[test] += 1
+                reasons.append(own.stop_reason_)
+                advance(1)
+        scores = sums / np.where(counts > 0, counts, np.nan)
+        machine.offset_ = self._threshold(scores, weights * (counts > 0), splitter.cases())
+        self.best_estimator_, self.n_splits_ = self._with_scaler(scaler, machine), len(splits)
+        self.stop_reason_ = StopReason.overall(map(StopReason, reasons)).value
+        return self
+
+    def _own_folds(self, splitter: Splitter, folds: list[Split]) -> list[Split]:
+        """Rows are often sorted by kind, and a kind that a fit lacks would look novel."""
+        return splitter.folds(len(folds))
+
+    def _fitted(self, X: Matrix, weights: Floats, gamma: GammaOption) -> tuple[Any, Any]:
+        """Return a scaler, or None, and the machine after it."""
+        # The machine parts the rows from the origin, so that must not move into their midst.
+        centres = KERNELS[self.kernel].ignores_shifts
+        scaler = fitted_scaler(X, weights, self.kernel, centres) if self.standardize else None
+        parameters = {name: getattr(self, name) for name in _PASSED_ON}
+        return scaler, OneClassSVM(gamma=gamma, **parameters).fit(
+            scaled_by(scaler, X), None, weights
+        )
+
+    def _threshold(self, scores: Floats, weights: Floats, cases: Indices) -> float:
+        """Keep the held-out values, and return the highest score with a p-value within the rate."""
+        scores = scores - _ROUNDING * np.abs(scores)
+        rows = np.flatnonzero(weights)
+        rows = rows[np.argsort(scores[rows], kind="stable")]
+        self.case_weight_ = _case_weight(scores[rows], weights[rows], cases[rows])
+        self.held_out_weights_ = weights
+        p_values = self._p_values_by_rank(rows)
+        n_flagged = np.searchsorted(p_values, self.false_alarm_rate * (1 + _ROUNDING), "right")
+        if n_flagged == 0:
+            message = (
+                f"There are too few independent rows for a false_alarm_rate of "
+                f"{self.false_alarm_rate:g}. The lowest held-out score is the threshold, which "
+                f"gives a rate of about {p_values[0]:.2g}."
+            )
+            warn(message, SearchWarning)
+        threshold = float(scores[rows[np.clip(n_flagged - 1, 0, len(rows) - 1)]])
+        self.held_out_values_ = scores - threshold
+        return threshold
+
+    def _p_values_by_rank(self, rising: Indices) -> Floats:
+        """Return the p-value above 0, 1, 2, … of these rows. The new row counts as one case."""
+        below = self.case_weight_ + np.append(0.0, np.cumsum(self.held_out_weights_[rising]))
+        return np.asarray(below / below[-1])
+
+    def p_values(self, X: Any) -> Floats:
+        """Return for each row the chance that a normal one scores as low.
+
+        `predict` flags the rows where it is at most `false_alarm_rate`.
+        """
+        values, rows = self.decision_function(X), np.flatnonzero(self.held_out_weights_)
+        rising = rows[np.argsort(self.held_out_values_[rows], kind="stable")]
+        ranks = np.searchsorted(self.held_out_values_[rising], values)
+        return self._p_values_by_rank(rising)[ranks]
+
+    def decision_function(self, X: Any) -> Floats:
+        """Return values that are positive for normal rows, and negative for flagged ones."""
+        return np.asarray(self._ask("decision_function", X))
+
+    def score_samples(self, X: Any) -> Floats:
+        """Return the decision values without the threshold. Lower is more unusual."""
+        return np.asarray(self._ask("score_samples", X))
+
+    @property
+    def offset_(self) -> Floats:
+        return np.asarray(self._best_machine.offset_)
+
+
+def _case_weight(rising_scores: Floats, weights: Floats, cases: Indices) -> float:
+    """Return the weight of one independent case: a row's, or a group's if its rows score alike.
+
+    It is the variance of the cases' sums of ranks, over the variance that single rows would give.
+    """
+    levels = np.unique(rising_scores, return_inverse=True)[1]
+    totals = np.bincount(levels, weights)
+    ranks = (np.cumsum(totals) - totals / 2)[levels] / weights.sum() - 0.5
+    lightest = np.bincount(cases, weights)[cases].min() / np.bincount(cases)[cases].max()
+    if len(totals) == 1:
+        return float(lightest)
+    spread = np.sum(np.bincount(cases, weights * ranks) ** 2) / np.sum(weights * ranks**2)
+    return float(max(spread, lightest))

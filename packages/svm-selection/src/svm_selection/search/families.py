@@ -1,0 +1,70 @@
+"""What a search chooses among."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from itertools import product
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+from svm_kernels import Kernel
+from svm_kernels.arrays import Indices, Matrix
+
+from svm_selection.tasks import Task
+
+Preprocess = Callable[[Any, Indices], Matrix]
+
+
+@dataclass(frozen=True)
+class Family:
+    """One kind of machine, with a grid of its settings.
+
+    Attributes
+    ----------
+    tasks : one task, or several that differ a little, such as a regression's for rising ε.
+    kernels : one kind of kernel, with different γ.
+    preprocess : `preprocess(X, train)` learns from the training rows of X, and returns all of its
+        rows as a matrix. With it, X can be anything, such as a data frame.
+    given : "precomputed" or a kernel function, in place of `kernels`. Such a kernel is linear in
+        its own feature space, so the linear kernel stands for it.
+    """
+
+    tasks: Sequence[Task]
+    Cs: Sequence[float]
+    kernels: Sequence[Kernel] = (Kernel("linear"),)
+    preprocess: Preprocess | None = None
+    given: Literal["precomputed"] | Callable[[Any, Any], Matrix] | None = None
+    tol: float = 1e-3
+
+    def __post_init__(self) -> None:
+        Cs = np.asarray(self.Cs, np.float64)
+        if Cs.ndim != 1 or not (len(Cs) and len(self.kernels) and len(self.tasks)):
+            raise ValueError("A search needs at least one task, one C and one kernel.")
+        if not (np.isfinite(Cs) & (Cs > 0)).all():
+            raise ValueError(f"Every C must be positive and finite, not {Cs.tolist()}.")
+
+
+class Setting(NamedTuple):
+    """One machine: the positions of its family and of its task there, its C and its kernel."""
+
+    family: int
+    task: int
+    C: float
+    kernel: Kernel
+
+    @property
+    def gamma(self) -> float:
+        return self.kernel.gamma
+
+    @property
+    def roughness(self) -> tuple[float, ...]:
+        """Ties go to the earlier family, the later task, the lower γ and then the lower C."""
+        return self.family, -self.task, self.gamma, self.C
+
+
+def settings_in(families: Sequence[Family]) -> list[Setting]:
+    """List the whole grid of every family."""
+    return [
+        Setting(number, task, C, kernel)
+        for number, family in enumerate(families)
+        for task, C, kernel in product(range(len(family.tasks)), family.Cs, family.kernels)
+    ]

@@ -1,0 +1,202 @@
+"""Spend a search's fits on the settings that can win.
+
+A race starts on one fold, in the middle of each family's grid. It steps from the leader to its
+neighbours for as long as the score rises, so it reaches large C at large γ, which takes most of a
+whole grid's time, only if that may pay. Further folds go to the few best settings, among those
+within two standard errors of the leader. If the winner is on an edge, the grid is widened.
+
+Each round depends only on the scores of the rounds before, so threads change nothing.
+"""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import pairwise
+
+import numpy as np
+from svm_kernels.kernel import Basis
+
+from svm_selection.grid import TIE
+from svm_selection.search.families import Family, Setting, settings_in
+from svm_selection.search.result import best_of, standing
+from svm_selection.search.schedule import Scheduler
+from svm_selection.splits import Splitter
+
+_STANDARD_ERRORS = 2.0
+_WORTH_A_STEP = 0.001  # The score must have risen by this share, for another step the same way.
+_MOST_WIDENINGS = 3  # steps beyond each end of a grid
+_LEAST_CASES = 300  # No setting is dropped on fewer test cases than this.
+_N_HALVES, _LEAST_TO_HALVE = 10, 20
+# So many settings may go on after a round on this many cases. Those beyond them can be ahead by
+# little more than the noise of so many cases.
+_FIELD_TIMES_ROOT_OF_CASES, _SMALLEST_FIELD = 120, 2
+# Steps in task, C and γ. Good settings lie along a ridge on which C rises as γ falls.
+_STEPS = (1, 0, 0), (-1, 0, 0), (0, 1, 0), (0, -1, 0), (0, 0, 1), (0, 0, -1)
+_RIDGE_STEPS = (0, 1, -1), (0, -1, 1)
+
+Step = tuple[int, int, int]
+
+
+class Race:
+    """Decides, round by round, what a scheduler runs."""
+
+    def __init__(self, scheduler: Scheduler, splitter: Splitter) -> None:
+        self._scheduler, self._trials, job = scheduler, scheduler.trials, scheduler.job
+        self._families = job.families
+        self._reach = [_widest(family) for family in job.families]
+        self._grid = set(settings_in(job.families))
+        # The fold with the most training rows is most like the final fit.
+        order = sorted(range(len(job.splits)), key=lambda k: -len(job.splits[k].train))
+        cases = splitter.cases()
+        self._n_cases = np.cumsum([len(np.unique(cases[job.splits[k].test])) for k in order])
+        n_first = 1 + int(np.searchsorted(self._n_cases, _LEAST_CASES))
+        # With wide data or a given kernel the matrix is the cost, and each round would pay it.
+        self._is_small = n_first >= len(order) or bool(job.wide) or self._families[0].given
+        depths = [len(order)] if self._is_small else [n_first, 2 * n_first, len(order)]
+        self._rounds = [order[:depth] for depth in depths]
+        for k in [] if self._is_small else self._rounds[1]:
+            if len(test := job.splits[k].test) >= _LEAST_TO_HALVE:
+                job.halves[k] = splitter[test].halves(_N_HALVES)
+
+    def run(self) -> list[Family]:
+        """Run the race to its end, and return the families with their widened grids."""
+        start = [each for each in self._grid if self._is_small or self._is_at_start(each)]
+        self._scheduler.run(start, self._rounds[0], wants_values=False)
+        while self._trials and self._next_round():
+            pass
+        return [self._widened(number) for number in range(len(self._families))]
+
+    def _is_at_start(self, setting: Setting) -> bool:
+        family = self._families[setting.family]
+        return (
+            setting.task == len(family.tasks) // 2
+            and setting.C in _middle_two(family.Cs)
+            and setting.gamma in _middle_two([kernel.gamma for kernel in family.kernels])
+        )
+
+    def _next_round(self) -> bool:
+        """Run the first thing that is still to do; return False if there is nothing."""
+        run, first = self._scheduler.run, self._rounds[0]
+        field = self._close_to_leader(list(self._trials), first)
+        if run(self._grid.intersection(self._to_explore(field)), first, wants_values=False):
+            return True
+        if len(field) == len(self._trials) and run(self._grid, first, wants_values=False):
+            return True  # No setting has fallen behind, so there is no slope to follow.
+        for before, folds in pairwise(self._rounds):
+            field = self._close_to_leader(field, before)[: self._field_size(before)]
+            if run(field, folds, wants_values=True):
+                return True
+        beyond = self._steps_from(best_of(self._trials), self._rounds[-1], _STEPS)
+        return run(beyond, first, wants_values=False)
+
+    def _to_explore(self, field: Sequence[Setting]) -> Iterator[Setting | None]:
+        first = self._rounds[0]
+        for number in {setting.family for setting in self._trials}:
+            own = [setting for setting in self._trials if setting.family == number]
+            yield from self._steps_from(self._ranked(own, first)[0], first, _STEPS + _RIDGE_STEPS)
+            # Fine structure shows only from some γ on, so one step up is taken on level ground too.
+            gamma = _middle_two([kernel.gamma for kernel in self._families[number].kernels])[-1]
+            level = [each for each in field if each.family == number and each.gamma == gamma]
+            if level and all(setting.gamma <= gamma for setting in own):
+                yield self._moved(level[0], (0, 0, 1), 1)
+
+    def _field_size(self, folds: Sequence[int]) -> int:
+        size = _FIELD_TIMES_ROOT_OF_CASES / math.sqrt(self._n_cases[len(folds) - 1])
+        return max(_SMALLEST_FIELD, round(size))
+
+    def _leader(self, family: int) -> Setting:
+        own = [setting for setting in self._trials if setting.family == family]
+        return self._ranked(own, self._rounds[0])[0]
+
+    def _standing(self, setting: Setting, folds: Sequence[int]) -> tuple[bool, int, float]:
+        own = self._trials.get(setting, {})
+        _, n_folds, mean = standing(own[k] for k in folds if k in own)
+        return standing(own.values())[0], n_folds, mean
+
+    def _ranked(self, settings: Sequence[Setting], folds: Sequence[int]) -> list[Setting]:
+        smoothest_first = sorted(settings, key=lambda setting: setting.roughness)
+        return sorted(smoothest_first, key=lambda each: self._standing(each, folds), reverse=True)
+
+    def _close_to_leader(self, settings: Sequence[Setting], folds: Sequence[int]) -> list[Setting]:
+        """Return the settings that may yet be the best, in their order."""
+        leader, *others = self._ranked(settings, folds)
+        return [leader, *(each for each in others if not self._is_behind(each, leader, folds))]
+
+    def _is_behind(self, setting: Setting, leader: Setting, folds: Sequence[int]) -> bool:
+        """A score on a random half of the rows differs from that on all by its standard error."""
+        if self._standing(setting, folds)[:2] < self._standing(leader, folds)[:2]:
+            return True
+        own, leading = self._trials[setting], self._trials[leader]
+        lags = [leading[k].scores - own[k].scores for k in folds if k in own and k in leading]
+        lags = [lag for lag in lags if not np.isnan(lag[0])]
+        if not lags:
+            return False
+        by_fold = np.array([lag[0] for lag in lags])
+        deviations = np.concatenate([lag[1:] - lag[0] for lag in lags])
+        within = np.mean(deviations**2) if len(deviations) else 0.0
+        between = by_fold.var(ddof=1) if len(lags) > 1 else 0.0
+        error = np.sqrt(np.maximum(within, between) / len(lags))
+        return bool(by_fold.mean() > _STANDARD_ERRORS * error + TIE)
+
+    def _steps_from(
+        self, leader: Setting, folds: Sequence[int], steps: Sequence[Step]
+    ) -> Iterator[Setting]:
+        """Yield a leader's neighbours, except where the last step that way gained too little."""
+        for step in steps:
+            ahead, behind = self._moved(leader, step, 1), self._moved(leader, step, -1)
+            if behind in self._trials:
+                is_promising = self._has_gained(leader, behind, folds)
+            else:
+                is_promising = ahead in self._grid
+            if ahead and is_promising:
+                yield ahead
+
+    def _has_gained(self, setting: Setting, before: Setting, folds: Sequence[int]) -> bool:
+        common = [k for k in folds if k in self._trials[before]]
+        now, then = self._standing(setting, common), self._standing(before, common)
+        return now > (*then[:2], then[2] + _WORTH_A_STEP * abs(now[2]))
+
+    def _moved(self, setting: Setting, step: Step, sign: int) -> Setting | None:
+        reach = self._reach[setting.family]
+        task = setting.task + sign * step[0]
+        i = reach.Cs.index(setting.C) + sign * step[1]
+        j = reach.kernels.index(setting.kernel) + sign * step[2]
+        if 0 <= task < len(reach.tasks) and 0 <= i < len(reach.Cs) and 0 <= j < len(reach.kernels):
+            return Setting(setting.family, task, reach.Cs[i], reach.kernels[j])
+        return None
+
+    def _widened(self, number: int) -> Family:
+        seen = [each for each in self._grid | set(self._trials) if each.family == number]
+        kernels = sorted({each.kernel for each in seen}, key=lambda kernel: kernel.gamma)
+        Cs = sorted({each.C for each in seen})
+        return replace(self._families[number], Cs=Cs, kernels=kernels)
+
+
+def _middle_two(values: Sequence[float]) -> list[float]:
+    """Return the middle value and the one before it."""
+    middle = len(values) // 2
+    return sorted(values)[max(middle - 1, 0) : middle + 1]
+
+
+def _widest(family: Family) -> Family:
+    """Extend a family's grid as far as a race may go.
+
+    Kernels of dot products are not extended upwards, where their fits only get slow.
+    """
+    kernel = family.kernels[0]
+    rises = bool(family.given) or not family.tasks[0].most_variables()
+    rises = rises or kernel.definition.basis is not Basis.DOT_PRODUCT
+    gammas = _extended([each.gamma for each in family.kernels], rises)
+    kernels = [replace(kernel, gamma=gamma) for gamma in gammas]
+    return replace(family, Cs=_extended(family.Cs, rises), kernels=kernels)
+
+
+def _extended(given: Sequence[float], rises: bool) -> list[float]:
+    """Go on from each end by the ratio of its last step."""
+    values = sorted(set(given))
+    if len(values) < 2:
+        return values
+    powers = range(1, _MOST_WIDENINGS + 1)
+    below = [values[0] / (values[1] / values[0]) ** power for power in reversed(powers)]
+    above = [values[-1] * (values[-1] / values[-2]) ** power for power in powers]
+    return below + values + (above if rises else [])

@@ -1,0 +1,57 @@
+"""Find the rows that are exact copies of each other."""
+
+from collections.abc import Iterator
+from hashlib import blake2b
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from svm_kernels.arrays import Indices
+
+_MOST_COARSE_COLUMNS = 64  # Wider rows are not equal by chance.
+
+
+def copies_in(X: Any) -> Indices | None:
+    """Number the rows so that copies have the same number; or return None if there are none.
+
+    X is an array of numbers, a sparse matrix, or a list of texts. Rows of a few coarse columns,
+    which would mostly repeat even if each column were shuffled, are no copies: they are equal by
+    chance, and new rows will equal them too.
+
+    >>> copies_in([[0.5, 1.0], [0.2, 3.0], [0.5, 1.0]])
+    array([0, 1, 0])
+    """
+    if not sparse.issparse(X):
+        is_texts = isinstance(X, list | tuple) and all(isinstance(row, str) for row in X)
+        X = np.array(X, object) if is_texts else np.asarray(X)
+    numbers = _numbered(X)
+    n_distinct = numbers.max(initial=-1) + 1
+    if n_distinct == len(numbers):
+        return None
+    if 2 * n_distinct < len(numbers) and X.ndim == 2 and X.shape[1] <= _MOST_COARSE_COLUMNS:
+        shuffled = np.random.default_rng(0).permuted(_dense(X), axis=0)
+        if 2 * (_numbered(shuffled).max() + 1) < len(numbers):
+            return None
+    return numbers
+
+
+def _dense(X: Any) -> Any:
+    return X.toarray() if sparse.issparse(X) else X
+
+
+def _numbered(X: Any) -> Indices:
+    seen: dict[bytes, int] = {}
+    digests = (blake2b(row, digest_size=16).digest() for row in _rows_as_bytes(X))
+    return np.array([seen.setdefault(digest, len(seen)) for digest in digests], np.int64)
+
+
+def _rows_as_bytes(X: Any) -> Iterator[bytes]:
+    if sparse.issparse(X):
+        X = sparse.csr_array(X, copy=True)
+        X.sum_duplicates()
+        X.eliminate_zeros()
+        return (X.indices[a:b].tobytes() + X.data[a:b].tobytes() for a, b in pairwise(X.indptr))
+    if X.dtype.kind in "OU":
+        return (ascii(row).encode() for row in X.tolist())
+    return ((row + 0).tobytes() for row in X)  # Adding 0 turns −0.0 into 0.0.
