@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from svm_calibration import couple
 from svm_calibration.platt import sigmoid
 from svm_kernels.arrays import Floats, Indices
 from svm_multiclass import OnePerTarget, OneVsOne, Scheme
 
 from svm_models.frozen import FrozenValue
+from svm_models.prediction import coupled_probabilities
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,12 +69,11 @@ class Classes(FrozenValue):
             return sigmoid(exponents)
         if isinstance(scheme, OneVsOne) and self.file_order is not None:
             pairs, signs = scheme.reordered_pairs(self.file_order)
-            in_file_order = couple(sigmoid(signs * exponents[:, pairs]), n_classes)
+            in_file_order = coupled_probabilities(signs * exponents[:, pairs], n_classes)
             return in_file_order[:, np.argsort(self.file_order)]
         if n_classes == 2:
-            return sigmoid(np.hstack([-exponents, exponents]))
-        positive = sigmoid(exponents)
+            return sigmoid(exponents * [-1.0, 1.0])
         if isinstance(scheme, OneVsOne):
-            return couple(positive, n_classes)
-        positive = np.ascontiguousarray(positive)  # so that a row is summed as it is alone
+            return coupled_probabilities(exponents, n_classes)
+        positive = np.ascontiguousarray(sigmoid(exponents))  # A row is then summed as it is alone.
         return np.asarray(positive / positive.sum(axis=1, keepdims=True))

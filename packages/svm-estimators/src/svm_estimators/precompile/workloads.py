@@ -115,6 +115,8 @@ def _fit(model: Any, sample: str, n_rows: int) -> None:
     model = clone(model).fit(X, y)
     for rows in X[:1], X:
         model.predict(rows)
+    if hasattr(model, "predict_proba"):
+        model.predict_proba(X[:1])
 
 
 def _fit_noise(n_rows: int) -> None:

@@ -1,5 +1,6 @@
 """The loops that compute decision values, and what a kernel model prepares for them."""
 
+from svm_models.prediction.coupling import coupled_probabilities
 from svm_models.prediction.function_values import TrainingPoints, function_values
 from svm_models.prediction.linear_values import linear_values
 from svm_models.prediction.on_cluster import values_on_cluster
@@ -16,6 +17,7 @@ __all__ = [
     "StoredPredictor",
     "TrainingPoints",
     "built_in_predictor",
+    "coupled_probabilities",
     "function_values",
     "linear_values",
     "linear_weights",
