@@ -50,4 +50,4 @@ def test_an_unknown_name_draws_nothing(tmp_path, capsys):
 def test_an_unusable_folder_is_named(tmp_path, capsys):
     (tmp_path / "file").touch()
     assert main(["losses", "--out", str(tmp_path / "file")]) == 1
-    assert "cannot write" in capsys.readouterr().err
+    assert "file: File exists" in capsys.readouterr().err

@@ -109,6 +109,13 @@ def test_probabilities(run, options, heading):
     assert "disabled in prediction" in run("predict", "test train.model out").out
 
 
+def test_prediction_needs_neither_scikit_learn_nor_a_solver():
+    code = (
+        "import sys, svm_libsvm_tools.predict; print({'sklearn', 'svm_solvers'} & {*sys.modules})"
+    )
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
+
+
 def test_the_density_marks_are_libsvms():
     model = train_in_libsvm("-s 2 -b 1")
     values = np.ravel(predict_in_libsvm(model, name="train")[2])

@@ -1,13 +1,14 @@
 """The `svm-benchmark` command."""
 
 import argparse
-import os
 import sys
 import traceback
 from collections.abc import Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
+
+from svm_console import exit_status
 
 from svm_benchmark.bench import Bench, Case
 from svm_benchmark.cases import GROUPS, USUAL_GROUPS, cases_named
@@ -20,8 +21,6 @@ from svm_benchmark.results import Result, Run, load_run, save_run
 from svm_benchmark.sweep import N_TRIALS, run_sweep
 
 _FEWEST_ROWS = 200
-_INTERRUPTED = 130
-_BROKEN_PIPE = 141  # A shell reports 128 plus the number of SIGPIPE.
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -64,14 +63,7 @@ def _parser() -> argparse.ArgumentParser:
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run the command, and return the exit status."""
-    try:
-        try:
-            return _run(argv)
-        finally:
-            sys.stdout.flush()
-    except BrokenPipeError:  # The reader, such as `head`, has enough.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Python flushes at exit.
-        return _BROKEN_PIPE
+    return exit_status("svm-benchmark", lambda: _run(argv))
 
 
 def _run(argv: Sequence[str] | None) -> int:
@@ -103,10 +95,7 @@ def _sweep(options: argparse.Namespace, folder: Path) -> int:
         raise ValueError("--sweep makes its own data, and goes only with --out.")
     if min(options.sweep, default=0) < 0:
         raise ValueError("--sweep takes seeds from 0 up.")
-    try:
-        run_sweep(options.sweep or range(N_TRIALS), folder)
-    except KeyboardInterrupt:
-        return _INTERRUPTED
+    run_sweep(options.sweep or range(N_TRIALS), folder)
     return 0
 
 
@@ -156,8 +145,6 @@ def _run_cases(bench: Bench, cases: list[Case], run: Run, folder: Path) -> int:
     for case in cases:
         try:
             measurements = case.measure(bench, case)
-        except KeyboardInterrupt:
-            return _INTERRUPTED
         except Exception as error:
             print(
                 f"{case.name} failed: {traceback.format_exception_only(error)[-1]}",

@@ -2,17 +2,14 @@
 
 import argparse
 import inspect
-import io
-import os
-import sys
 from collections.abc import Sequence
 from pathlib import Path
+
+from svm_console import exit_status
 
 from svm_figures.catalogue import FIGURES
 from svm_figures.findings import Findings, lines
 from svm_figures.pitfalls import PITFALLS
-
-_BROKEN_PIPE = 141  # A shell reports 128 plus the number of SIGPIPE.
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -41,19 +38,10 @@ def _show(heading: str, findings: Findings) -> None:
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Draw or run what is named, and return the exit status."""
-    try:
-        try:
-            return _run(arguments)
-        finally:
-            sys.stdout.flush()
-    except BrokenPipeError:  # The reader, such as `head`, has enough.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Python flushes at exit.
-        return _BROKEN_PIPE
+    return exit_status("svm-figures", lambda: _run(arguments))
 
 
 def _run(arguments: Sequence[str] | None) -> int:
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(encoding="utf-8")  # A Windows pipe's default has no γ.
     parser = _parser()
     options = parser.parse_intermixed_args(arguments)
     known = [*FIGURES, "pitfalls"]
@@ -65,11 +53,7 @@ def _run(arguments: Sequence[str] | None) -> int:
                 _show(f"{count}. {inspect.getdoc(pitfall)}".replace("\n\n", "\n"), pitfall())
             continue
         path = options.out / f"{name}.png"
-        try:
-            options.out.mkdir(parents=True, exist_ok=True)
-            findings = FIGURES[name].save(path)
-        except OSError as error:
-            print(f"svm-figures: cannot write {path}: {error.strerror}", file=sys.stderr)
-            return 1
+        options.out.mkdir(parents=True, exist_ok=True)
+        findings = FIGURES[name].save(path)
         _show(f"{path}\n{inspect.getdoc(FIGURES[name].draw)}", findings)
     return 0

@@ -1,13 +1,10 @@
 """The `svm-worked-example` command."""
 
 import argparse
-import io
-import os
-import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-_BROKEN_PIPE = 141  # A shell reports 128 plus the number of SIGPIPE.
+from svm_console import exit_status
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -33,14 +30,7 @@ def _parser() -> argparse.ArgumentParser:
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Print the lesson, and return the exit status."""
-    try:
-        try:
-            return _run(arguments)
-        finally:
-            sys.stdout.flush()
-    except BrokenPipeError:  # The reader, such as `head`, has enough.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Python flushes at exit.
-        return _BROKEN_PIPE
+    return exit_status("svm-worked-example", lambda: _run(arguments))
 
 
 def _run(arguments: Sequence[str] | None) -> int:
@@ -55,11 +45,7 @@ def _run(arguments: Sequence[str] | None) -> int:
         else:
             sections = own_points(read_points(options.points), options.guess)
         text = "\n\n".join(blocks(sections))
-    except (OSError, ValueError) as error:
-        where = f"{options.points}: " if options.points else ""
-        print(f"svm-worked-example: {where}{getattr(error, 'strerror', error)}", file=sys.stderr)
-        return 1
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(encoding="utf-8")  # A Windows pipe's default has no α.
+    except ValueError as error:
+        raise ValueError(f"{options.points}: {error}" if options.points else error) from None
     print(text)
     return 0
