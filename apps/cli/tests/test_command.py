@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from svm_estimators.io import archive
+from svm_models.files import archive
 
 SVM = sys.executable, "-m", "svm_cli"
 

@@ -13,12 +13,14 @@ from typing import Any, NoReturn
 from svm_cli.messages import printable
 from svm_cli.options import (
     CLASSIFICATION_METRICS,
+    DATE_ORDERS,
     DEFAULT_NU,
     MAX_COMPONENTS,
     MAX_DEGREE,
     PRECOMPUTED,
     REGRESSION_METRICS,
     Dialect,
+    Notation,
     TrainingOptions,
 )
 
@@ -31,6 +33,8 @@ class _Parser(ArgumentParser):
         super().__init__(allow_abbrev=False, **options)
 
     def error(self, message: str) -> NoReturn:
+        if message.startswith("argument --missing: expected"):
+            message += ". Write --missing=WORD if the word starts with a minus"
         self.exit(2, f"svm: error: {printable(message)}. See {self.prog} --help.\n")
 
 
@@ -63,17 +67,15 @@ def parse(argv: Sequence[str] | None) -> Namespace:
     _add_index_base(export)
     for reader in (train, predict, evaluate):
         _add_reading(reader)
+    for add in (predict.add_argument, evaluate.add_argument):
+        add("--no-scale", action="store_true", help="DATA is scaled already: skip MODEL.range")
 
     args = parser.parse_args(argv, Namespace(started=started))
     if "data" in args:
+        missing, zones = tuple(args.missing), tuple(args.zone)
+        notation = Notation(args.decimal, missing, args.dates, args.century, zones)
         args.dialect = Dialect(
-            has_header=not args.no_header,
-            decimal=args.decimal,
-            dates=args.dates,
-            missing=tuple(args.missing),
-            zero_based=args.zero_based,
-            encoding=args.encoding,
-            sheet=args.sheet,
+            args.header_rows, notation, args.zero_based, args.encoding, args.sheet
         )
     if args.verb == "train":
         _settle_training(train, args)
@@ -113,7 +115,7 @@ def _add_training(parser: ArgumentParser) -> None:
     columns = parser.add_argument_group("columns")
     _add_columns(columns, "--ignore", "leave this column out")
     _add_columns(columns, "--categorical", "take this column as categories")
-    _add_columns(columns, "--numeric", "take this column as numbers")
+    _add_columns(columns, "--numeric", "take this column as numbers or dates")
     _add_columns(columns, "--text", "learn from the words in this column")
     add = columns.add_argument
     add("--group", metavar="COLUMN", help="keep rows that share a value on one side of every split")
@@ -239,18 +241,23 @@ def _add_predicting(parser: ArgumentParser) -> None:
         metavar="P",
         help="of two classes, predict the second (or --positive) from this probability up",
     )
+    add("--extrapolate", action="store_true", help="answer even if a column is unlike training's")
     _add_columns(parser, "--keep", "copy this column, such as an id, to the output")
 
 
 def _add_reading(parser: ArgumentParser) -> None:
     group = parser.add_argument_group("reading DATA")
     add = group.add_argument
-    add("--no-header", action="store_true", help="there is none: name the columns 1, 2, 3, ...")
-    add("--decimal", choices=(".", ","), metavar="MARK", help=". or , if the file does not show it")
-    add("--dates", choices=("dmy", "mdy"), help="how to read 01/02/2024")
+    add("--header-rows", type=_number(int, 0, 10), default=1, metavar="N", help="default: 1")
+    no_header: dict[str, Any] = {"action": "store_const", "const": 0, "dest": "header_rows"}
+    add("--no-header", **no_header, help="there is none: name the columns 1, 2, 3, ...")
+    add("--decimal", choices=(".", ","), metavar="MARK", help=". or , in numbers such as 1,234")
+    add("--dates", choices=DATE_ORDERS, help="how to read 01/02/24")
+    add("--century", type=_number(int, 1, 9900), metavar="YEAR", help="two-digit years start here")
+    add("--zone", type=_zone, action="append", default=[], metavar="NAME=HOURS", help="as IST=5.5")
     add("--missing", action="append", default=[], metavar="WORD", help="a further word for a gap")
     add("--encoding", type=_encoding, metavar="NAME", help="such as cp1252; default: UTF-8")
-    add("--sheet", metavar="NAME", help="of a workbook, by name or number; default: the first")
+    add("--sheet", metavar="NAME", help="of a workbook, by name or number; default: first visible")
     _add_index_base(group)
 
 
@@ -258,6 +265,11 @@ def _add_index_base(group: Any) -> None:
     add = partial(group.add_mutually_exclusive_group().add_argument, dest="zero_based")
     add("--zero-based", action="store_true", default=None, help="LIBSVM indices start at 0")
     add("--one-based", action="store_false", default=None, help="at 1; default: as in training")
+
+
+def _zone(text: str) -> tuple[str, float]:
+    name, _, hours = text.partition("=")
+    return name.lower(), _number(float, -24, 24)(hours)
 
 
 def _encoding(name: str) -> str:

@@ -1,12 +1,13 @@
 """What the user asks for. Nothing heavy is imported here, so that `svm --help` is instant."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal, get_args
 
-DateOrder = Literal["dmy", "mdy"]
+DateOrder = Literal["dmy", "mdy", "ymd"]
 DecimalMark = Literal[".", ","]
 ClassificationMetric = Literal["accuracy", "balanced_accuracy", "f1", "auc", "average_precision"]
 RegressionMetric = Literal["r2", "rmse", "mae"]
+DATE_ORDERS = get_args(DateOrder)
 CLASSIFICATION_METRICS = get_args(ClassificationMetric)
 REGRESSION_METRICS = get_args(RegressionMetric)
 PRECOMPUTED = "precomputed"
@@ -15,16 +16,43 @@ DEFAULT_NU = 0.05
 
 
 @dataclass(frozen=True)
+class Notation:
+    """How cells are written. None leaves a question to the model, or in training to the column.
+
+    Two-digit years lie in the hundred years from `century`. `zones` lead UTC by so many hours.
+    """
+
+    decimal: DecimalMark | None = None
+    missing: tuple[str, ...] = ()
+    dates: DateOrder | None = None
+    century: int | None = None
+    zones: tuple[tuple[str, float], ...] = ()
+
+    def overruled_by(self, flags: "Notation") -> "Notation":
+        """Return the notation of a file of which the user has said this much."""
+        return Notation(
+            flags.decimal or self.decimal,
+            self.missing + flags.missing,
+            flags.dates or self.dates,
+            flags.century or self.century,
+            self.zones + flags.zones,
+        )
+
+
+@dataclass(frozen=True)
 class Dialect:
     """How to read a data file. None leaves a question to the file, the model or the default."""
 
-    has_header: bool = True
-    decimal: DecimalMark | None = None
-    dates: DateOrder | None = None
-    missing: tuple[str, ...] = ()
+    header_rows: int = 1
+    notation: Notation = field(default_factory=Notation)
     zero_based: bool | None = None
     encoding: str | None = None
     sheet: str | None = None
+
+    @property
+    def has_header(self) -> bool:
+        """Whether the file names its columns."""
+        return self.header_rows > 0
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,7 @@
 """A threshold for a rare class, and models of what is usual."""
 
 import json
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -80,5 +81,6 @@ def test_a_one_class_model(svm, write):
 def test_a_one_class_model_never_learns_from_labels(svm, rings, write_table, write_libsvm):
     X, y = rings()
     assert svm("train", write_table(X, y), "--one-class").facts["Numbers"] == "x0, x1"
+    Path("output/data.svm").unlink()
     svm("train", path := write_libsvm(X, ["?"] * len(y)), "--one-class", "--nu", 0.3)
     assert 35 < svm("predict", "output/data.svm", path).predictions.count("outlier") < 55

@@ -34,13 +34,6 @@ def test_version_2_still_predicts(svm, write):
     )
 
 
-def test_only_what_the_first_release_would_misread_is_version_2(svm, parcels, write):
-    for options in ("", "--time sent", "--group city", "--text city", "--positive late"):
-        svm.quick(write(parcels), *options.split())
-        version = unpacked("m.svm")[0]["extras"]["command"]["version"]
-        assert version == (1 if options in ("", "--time sent") else 2)
-
-
 def unpacked(path):
     with zipfile.ZipFile(path) as archive:
         members = {name: archive.read(name) for name in archive.namelist()}
@@ -114,7 +107,7 @@ def test_a_truncated_file(svm, tmp_path):
 
 def test_a_newer_file(svm):
     document, members = unpacked(VERSION_1)
-    document["extras"]["command"]["version"] = 3
+    document["extras"]["command"]["version"] = 4
     assert "newer. Upgrade" in svm.fails("inspect", pack(document, members))
 
 

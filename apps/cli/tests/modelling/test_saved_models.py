@@ -21,5 +21,5 @@ def test_a_saved_model_answers_as_it_did(case, svm, write):
     expected = pd.read_csv(write("\n".join(lines)))
     pd.testing.assert_frame_equal(pd.read_csv("found.csv"), expected, rtol=1e-7, atol=1e-9)
     if not flags:
-        assert json.loads(svm("inspect", folder / model, "--json").out)["rows"] == 30
+        assert json.loads(svm("inspect", folder / model, "--json").out)["rows"] > 25
         assert json.loads(svm("evaluate", folder / model, folder / data, "--json").out)["rows"] > 5

@@ -7,12 +7,12 @@ import pytest
 from sklearn.feature_extraction.text import TfidfVectorizer
 from svm_cli.modelling import Scaling
 from svm_cli.options import Dialect
-from svm_cli.reading import ColumnChoices, Target, read_dataset
+from svm_cli.reading import ColumnChoices, Wanted, read_dataset
 
 
 def test_the_features_are_those_of_a_vectorizer_fitted_on_the_training_rows(messages, write):
     messages[-1][0] += " unheard"
-    dataset = read_dataset(write(messages), Dialect(), Target(), ColumnChoices(text=["message"]))
+    dataset = read_dataset(write(messages), Dialect(), Wanted(), ColumnChoices(text=["message"]))
     found = Scaling.fit(dataset.features[:40]).apply(dataset.features).toarray()[:, 1:]
     texts = [row[0] for row in messages[1:]]
     vectorizer = TfidfVectorizer(sublinear_tf=True).fit(texts[:40])

@@ -45,7 +45,7 @@ def test_no_test_row_reaches_its_search_or_its_fit(most_nested, svm, write_table
 
     spy(training, "tune", 0)
     spy(training, "fit_predictor", 0)
-    spy(training.Predictor, "predict", 1)
+    spy(training.FittedSteps, "predict", 1)
     svm.quick(write_table(np.arange(50.0)[:, None], np.arange(50) % 2))
     n_rounds = 5 if most_nested else 1
     for tuned, fitted, tested in zip(*[iter(seen[: 3 * n_rounds])] * 3, strict=True):

@@ -12,7 +12,7 @@ from sklearn.svm import SVC as ReferenceSVC
 from svm_cli.modelling import Budget, Predictions, Scaling, Splitter, all_scores, tuning
 from svm_cli.modelling.estimators import Hyperparameters
 from svm_cli.modelling.predictor import fit_predictor
-from svm_cli.modelling.search import Search
+from svm_cli.modelling.search import GridScorer
 from svm_cli.options import TrainingOptions
 from svm_cli.reading import Features
 from svm_selection import stratified_folds
@@ -69,13 +69,13 @@ def test_the_grid_grows_while_its_edge_is_best():
 def test_a_race_finds_as_good_a_setting_with_fewer_fits(rings, monkeypatch):
     X, y = rings(500)
     X += np.random.default_rng(1).normal(size=X.shape) * [0.6, 60]
-    n_fits, run = [], Search.run
+    n_fits, run = [], GridScorer.run
 
     def counting(search, Cs, kernels):
         n_fits[-1] += len(Cs) * len(kernels) * len(search.splits)
         return run(search, Cs, kernels)
 
-    monkeypatch.setattr(Search, "run", counting)
+    monkeypatch.setattr(GridScorer, "run", counting)
     found = []
     for most_rows in (1000, 0):
         monkeypatch.setattr(tuning, "MOST_NESTED_ROWS", most_rows)

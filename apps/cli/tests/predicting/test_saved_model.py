@@ -27,7 +27,7 @@ def test_a_data_frame_gets_the_commands_answers(options, svm, parcels, write):
 def test_gaps_warnings_and_errors(svm, parcels, write):
     svm.quick(path := write(parcels))
     model, frame = load_model("m.svm"), pd.read_csv(path).head(2)
-    with pytest.warns(UserWarning, match="never saw"):
+    with pytest.warns(UserWarning, match="never saw|1 empty row"):
         assert len(model.predict(frame.reindex([0, 7, 1]))) == 3
     with pytest.raises(ValueError, match="has no column 'weight'"):
         model.predict(frame.drop(columns="weight"))

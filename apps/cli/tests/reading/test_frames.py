@@ -3,11 +3,11 @@
 import numpy as np
 import pandas as pd
 import pytest
-from svm_cli.options import Dialect
-from svm_cli.reading import ColumnChoices, Target, read_dataset
+from svm_cli.options import Dialect, Notation
+from svm_cli.reading import ColumnChoices, Wanted, read_dataset
 
 pytest.importorskip("pyarrow")
-pytest.importorskip("openpyxl")
+openpyxl = pytest.importorskip("openpyxl")
 
 
 @pytest.fixture
@@ -24,8 +24,9 @@ def frame(parcels, write):
     )
 
 
-def read(path, **dialect):
-    return read_dataset(path, Dialect(**dialect), Target(), ColumnChoices(categorical=["zone"]))
+def read(path, missing=(), sheet=None):
+    dialect = Dialect(notation=Notation(missing=missing), sheet=sheet)
+    return read_dataset(path, dialect, Wanted(), ColumnChoices(categorical=["zone"]))
 
 
 def assert_same(found, clean):
@@ -65,10 +66,71 @@ def test_a_later_sheet_with_a_title(frame, tmp_path):
 def test_limits_damage_and_a_missing_extra(name, extra, frame, svm, tmp_path, monkeypatch):
     getattr(frame, f"to_{extra}")(path := tmp_path / name)
     with monkeypatch.context() as patch:
-        patch.setattr("svm_cli.reading.text.MAX_CELLS", 500)
+        patch.setattr("svm_cli.reading.files.text.MAX_CELLS", 500)
         assert "limit of 500 cells" in svm.fails("train", path)
     path.write_bytes(path.read_bytes()[:-100])
     assert "is not a whole" in svm.fails("train", path)
-    monkeypatch.setattr("svm_cli.reading.frames.find_spec", lambda _: None)
+    monkeypatch.setattr("svm_cli.reading.files.frames.find_spec", lambda _: None)
     assert f"svm-cli[{extra}]" in svm.fails("train", path)
     assert svm.quick("data.csv").score() > 0.9
+
+
+def plain(path, **choices):
+    return read_dataset(path, Dialect(), Wanted(), ColumnChoices(**choices))
+
+
+def test_the_types_of_a_parquet_folder_stand(tmp_path):
+    n = np.arange(12)
+    frame = pd.DataFrame(
+        {
+            "zone": pd.Categorical(np.array(["10", "NA", "010"])[n % 3]),
+            "raw": [b"tea", b"\xff"] * 6,
+            "wait": pd.to_timedelta(6 * n, "h"),
+            "vector": [[x / 2, 1 - x / 4] for x in n],
+            "label": n % 2,
+        }
+    )
+    (folder := tmp_path / "parts").mkdir()
+    for part in range(2):
+        frame[6 * part : 6 * part + 6].to_parquet(folder / f"part-{part}.parquet", index=False)
+    dataset = plain(folder)
+    categories = [column.categories for column in dataset.schema.columns[:2]]
+    assert categories == [("NA", "010", "10"), ("\\xff", "tea")]
+    np.testing.assert_array_equal(dataset.features.dense.T, [n / 4, n / 2, 1 - n / 4])
+
+
+def test_a_sheet_is_what_its_reader_sees(tmp_path, monkeypatch):
+    book = openpyxl.Workbook()
+    book.active.sheet_state, sheet = "hidden", book.create_sheet("Shown")
+    for row in [["All sites"], ["site", "x", "label"]]:
+        sheet.append(row)
+    for n in range(12):
+        sheet.append([("north", "south")[n // 6], "1.000,5" if n == 3 else n + 0.125, n % 2])
+    for cells in ("A1:C1", "A3:A8", "A9:A14"):
+        sheet.merge_cells(cells)
+    sheet["ZZ5000"].font = openpyxl.styles.Font(bold=True)
+    book.active = 1
+    book.save(path := tmp_path / "a.xlsx")
+    monkeypatch.setattr("svm_cli.reading.files.text.MAX_CELLS", 50)
+    dataset = plain(path)
+    assert dataset.features.sparse.sum(axis=0).tolist() == [6, 6]
+    assert dataset.features.dense[2:4, 0].tolist() == [2.125, 1000.5]
+
+    sheet["B5"] = "=1+1"
+    book.save(path)
+    with pytest.raises(ValueError, match=r"row 5, column 'x': .*formula"):
+        plain(path)
+
+
+def test_what_arff_declares_stands(write):
+    header = "@attribute day date yy-MM-dd\n@attribute n integer\n@attribute class {real,NA,Real}"
+    rows = [f"21-01-0{n + 1},0{n * n},{('real', 'NA', 'Real')[n % 3]}" for n in range(9)]
+    dataset = plain(write("\n".join([header, "@data", *rows]), "a.arff"))
+    assert dataset.schema.classes == ("NA", "Real", "real")
+    assert dataset.features.dense[2].tolist() == [18630, 4]
+    with pytest.raises(ValueError, match="row 5, column 'class': 'fake' is not among"):
+        plain(write("\n".join([header, "@data", "?,1,fake"]), "a.arff"))
+    path = write("\n".join([header, "@data", *rows]) + ",{3}", "a.arff")
+    with pytest.raises(ValueError, match=r"--ignore row\.weights"):
+        plain(path)
+    assert len(plain(path, ignore=["row.weights"]).y) == 9

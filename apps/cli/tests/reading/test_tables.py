@@ -10,10 +10,10 @@ from datetime import date
 import numpy as np
 import pytest
 from svm_cli.messages import collecting_warnings
-from svm_cli.options import Dialect
+from svm_cli.options import Dialect, Notation
 from svm_cli.reading import (
     ColumnChoices,
-    Target,
+    Wanted,
     number_in,
     read_dataset,
 )
@@ -21,9 +21,11 @@ from svm_cli.reading import (
 COMPRESSIONS = {".gz": gzip, ".bz2": bz2, ".xz": lzma}
 
 
-def read(path, label=None, choices=None, exact=False, **dialect):
-    target = Target(label, exact_labels=exact)
-    return read_dataset(path, Dialect(**dialect), target, choices or ColumnChoices())
+def read(path, label=None, choices=None, exact=False, has_header=True, encoding=None, **notation):
+    dialect = Dialect(int(has_header), Notation(**notation), encoding=encoding)
+    return read_dataset(
+        path, dialect, Wanted(label, exact_labels=exact), choices or ColumnChoices()
+    )
 
 
 def text(rows, separator=",", **options):
@@ -88,7 +90,7 @@ VARIANTS = {
     "trailing comma on the rows": lambda rows: text([rows[0], *([*row, ""] for row in rows[1:])]),
     "spaces": lambda rows: text([[f" {cell} " for cell in row] for row in rows]),
     "case": lambda rows: text(
-        [[c.upper() if n % 4 == 0 else c for c in r] for n, r in enumerate(rows)]
+        [[c.upper() if n % 5 == 0 else c for c in r] for n, r in enumerate(rows)]
     ),
     "thousands": lambda rows: text(changed(rows, 4, lambda cell: f"${float(cell):,.2f}")),
     "n/a": lambda rows: text([[cell or "N/A" for cell in row] for row in rows]),
@@ -192,7 +194,7 @@ def test_tabs_with_unpaired_quotes_far_down_and_cells_that_need_quoting(write):
     lines[1100] = lines[1100].replace("\t", "\t\t", 1)
     dataset = read(write("\n".join(["x\tlabel\tnote", *lines]), "data.tsv"))
     assert dataset.features.dense[:, 0].tolist() == [n / 7 for n in range(len(notes))]
-    expected = {"ok", '"see you', 'six feet 5"', '"yes" she said', "a\tb", "c\nd"}
+    expected = {"ok", '"see you', 'six feet 5"', '"yes" she said', "a b", "c d"}
     assert set(dataset.schema.columns[1].categories) == expected
 
 
@@ -275,7 +277,7 @@ def test_a_column_may_turn_out_to_be_text_in_a_late_chunk(parcels, write, monkey
     rows = changed(rows, 4, lambda cell: cell.replace(".", ","))
     rows[-1][3] = "-"
     whole = read(path := write(rows, separator=";"))
-    monkeypatch.setattr("svm_cli.reading.records._CELLS_PER_CHUNK", 1)
+    monkeypatch.setattr("svm_cli.reading.files.records._CELLS_PER_CHUNK", 1)
     assert_same(read(path), whole)
 
 
@@ -338,8 +340,8 @@ def test_a_stray_word_among_flags_is_refused_but_codes_are_categories(parcels, w
         ("1.5,2.5,x\n3.5,4.5,y\n", "pass --no-header"),
         ("a,b\n1,x\n2,y\n", "name the column to predict with --label. Its columns are 'a', 'b'"),
         ("a,class,target\n1,x,y\n", "name the column to predict"),
-        ("a;label\n1,234;x\n2,500;y\n", "'1,234' could hold a decimal mark"),
-        ("a;label\n1.234;x\n950;y\n", "'1.234' could hold a decimal mark"),
+        ("a;label\n" + "1,234;x\n2,500;y\n" * 3, "'1,234' could hold a decimal mark"),
+        ("a;label\n" + "1.234;x\n950;y\n" * 3, "'1.234' could hold a decimal mark"),
         ("a,label\n1,\n2,NA\n", "no row has a label"),
         ("a,label\n1,x\n2,X\n", "every label is 'x'"),
         ("a,label\n1,x\n2,x\n3,x\n4,y\n", "two classes of 3 or more rows"),
@@ -435,10 +437,10 @@ def test_useless_columns_are_left_out_unless_asked_for(write):
 @pytest.mark.parametrize(
     ("module", "limit", "value", "message"),
     [
-        ("text", "MAX_LINES", 50, "limit of 50 lines"),
-        ("text", "MAX_CELLS", 500, "limit of 500 cells"),
-        ("text", "MAX_COLUMNS", 5, "6 columns, above the limit of 5"),
-        ("text", "MAX_LINE_LENGTH", 30, "row 1: longer than 30 characters"),
+        ("files.text", "MAX_LINES", 50, "limit of 50 lines"),
+        ("files.text", "MAX_CELLS", 500, "limit of 500 cells"),
+        ("files.text", "MAX_COLUMNS", 5, "6 columns, above the limit of 5"),
+        ("files.text", "MAX_LINE_LENGTH", 30, "row 1: longer than 30 characters"),
         ("columns", "MAX_CATEGORIES", 2, "column 'city': 3 categories, above the limit of 2"),
         ("labels", "MAX_CLASSES", 1, "2 different labels, above the limit of 1 classes"),
     ],
@@ -479,3 +481,10 @@ def test_mutated_data_files_are_read_or_explained(parcels, rings, write_libsvm, 
             assert "mutant" in message
             assert "\n" not in message
     assert 20 < n_read < 380
+
+
+@pytest.mark.parametrize("separator", [" ", ","])
+def test_the_header_that_numpy_writes(separator, tmp_path):
+    rows = np.column_stack([np.arange(8) % 2, np.arange(8) / 4])
+    np.savetxt(path := tmp_path / "a.txt", rows, "%g", separator, header=f"label{separator}x")
+    assert read(path).features.dense[:, 0].tolist() == rows[:, 1].tolist()

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from svm_cli.modelling import Budget, train_and_test
 from svm_cli.options import Dialect, TrainingOptions
-from svm_cli.reading import ColumnChoices, Target, read_dataset
+from svm_cli.reading import ColumnChoices, Wanted, read_dataset
 from svm_cli.reporting.audit import audit_machines
 from svm_cli.reporting.importance import column_importances
 
@@ -33,13 +33,13 @@ def test_the_page_has_every_part_and_no_markup_of_the_users(svm, parcels, write)
 def test_the_audit_passes_the_solution_and_fails_a_shifted_one(n_classes, write_table):
     y = (np.arange(100) % 5).clip(max=n_classes - 1)
     path = write_table(np.random.default_rng(0).normal(size=(100, 2)) + y[:, None], y)
-    dataset = read_dataset(path, Dialect(), Target(), ColumnChoices())
+    dataset = read_dataset(path, Dialect(), Wanted(), ColumnChoices())
     training = train_and_test(dataset, TrainingOptions(C=2, gamma=0.5, balanced=True))
     audit, svc = audit_machines(training), training.predictor.estimator
     assert audit.passed
     assert len(audit.violations) - len(audit.outside) == np.count_nonzero(svc.dual_coef_)
     assert min(map(len, (audit.on_margin, audit.inside, audit.misclassified))) > 0
-    svc.intercept_[-1] += 0.05
+    svc.intercept_ = svc.intercept_ + 0.05
     assert not audit_machines(training).passed
 
 
@@ -53,7 +53,7 @@ def test_importance_goes_to_the_columns_that_matter(metric, messages, write):
     ]
     path = write([["message", "noise", "kind", "label"], *rows])
     options = TrainingOptions(metric, kernel="linear", C=1, has_text=True)
-    target = Target(regression=options.is_regression)
+    target = Wanted(regression=options.is_regression)
     dataset = read_dataset(path, Dialect(), target, ColumnChoices(text=["message"]))
     training = train_and_test(dataset, options)
     found = column_importances(training, Budget())

@@ -42,7 +42,8 @@ def test_an_export_with_its_range_file(options, svm, rings, write_libsvm):
     ours = np.array(svm("predict", "m.svm", path).predictions, float)
     theirs = libsvm_predicts("out", scaled(X, [2, 7], "out.range"))[0]
     np.testing.assert_allclose(theirs, ours, atol=1e-8)
-    assert "svm-scale" in svm("predict", "out", path).err
+    exported = np.array(svm("predict", "out", path).predictions, float)
+    np.testing.assert_allclose(exported, ours, atol=1e-8)
 
 
 def test_an_unscaled_export_stands_alone(svm, rings, write_libsvm):
@@ -52,13 +53,11 @@ def test_an_unscaled_export_stands_alone(svm, rings, write_libsvm):
     assert svm("predict", "out", path).out == svm("predict", "m.svm", path).out
 
 
-def test_the_scaling_of_an_earlier_export_is_named_and_kept(svm, rings, write_libsvm):
+def test_the_scaling_of_an_earlier_export_is_neither_applied_nor_lost(svm, rings, write_libsvm):
     svm.quick(write_libsvm(*rings()), "--no-scale")
     Path("out.range").write_text("x\n", encoding="utf-8")
-    warning = svm("export", "m.svm", "--libsvm", "out").err
-    assert "out.range belongs to an earlier model" in warning
-    assert "svm-scale" not in warning
-    assert Path("out.range").exists()
+    assert "out.range belongs to an earlier" in svm.fails("export", "m.svm", "--libsvm", "out")
+    assert [path.name for path in Path().glob("out*")] == ["out.range"]
 
 
 def test_a_table_is_exported_with_a_description_that_rebuilds_its_features(svm, parcels, write):

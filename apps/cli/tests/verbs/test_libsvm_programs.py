@@ -75,7 +75,8 @@ def test_our_models_for_either_index_base(seed, options, base, svm, files):
     )
     expected = their_predictions("scaled", "ours")
     assert_agree(svm("predict", "m.svm", test), expected)
-    assert_agree(svm("predict", "ours", "scaled"), expected)
+    assert_agree(svm("predict", "ours", test), expected)
+    assert_agree(svm("predict", "ours", "scaled", "--no-scale"), expected)
 
 
 @pytest.mark.parametrize("positive", [0, 1])

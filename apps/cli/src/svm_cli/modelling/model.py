@@ -1,12 +1,14 @@
 """A model as the command sees it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
 from svm_estimators.io import step_at
 from svm_kernels.arrays import Floats, Indices
 
-from svm_cli.modelling.predictor import Predictor
+from svm_cli.modelling.predictor import FittedSteps
+from svm_cli.modelling.ranges import Ranges
 from svm_cli.reading import Features, Schema
 
 
@@ -14,7 +16,7 @@ from svm_cli.reading import Features, Schema
 class History:
     """How a model was made, and how it did on `n_tested` rows that its search never saw.
 
-    The fields with defaults are absent from the files of the first release.
+    `source` is a digest of the path of the data file, by which training knows its own model again.
     """
 
     data: str
@@ -26,17 +28,23 @@ class History:
     warnings: tuple[str, ...]
     n_tested_groups: int = 0
     confusion: tuple[tuple[int, ...], ...] = ()
-    is_search_sampled: bool | None = None
+    is_search_sampled: bool = False
+    source: str = ""
 
 
 @dataclass(frozen=True)
-class Model:
-    """`indices` are the LIBSVM features in use, from 0. A model from elsewhere has no `history`."""
+class CommandModel:
+    """`indices` are the LIBSVM features in use, from 0. A model from elsewhere has no `history`.
+
+    `spans` holds the least and the greatest training value of each dense feature, if known.
+    """
 
     schema: Schema
-    predictor: Predictor
+    predictor: FittedSteps
     indices: Indices
     history: History | None = None
+    spans: Floats = field(default_factory=lambda: np.empty((0, 2)))
+    ranges: Ranges | None = None
 
     @property
     def machine(self) -> Any:

@@ -2,7 +2,7 @@
 
 import math
 import re
-from dataclasses import asdict
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -11,37 +11,35 @@ import numpy as np
 from sklearn.base import is_regressor
 from svm_datasets.files import MAX_FEATURE_INDEX
 from svm_estimators import SVC, SVR, LinearSVC, LinearSVR, OneClassSVM, from_libsvm
-from svm_estimators.io import (
-    Record,
-    blaming,
-    integer,
-    is_archive,
-    read_model_file,
-    write_model_file,
-)
+from svm_estimators.io import read_model_file, write_model_file
 from svm_kernels import Kernel
+from svm_models.files import Record, blaming, integer, is_archive
 
-from svm_cli.modelling.model import History, Model
+from svm_cli.messages import log
+from svm_cli.modelling.model import CommandModel, History
 from svm_cli.modelling.nystroem import NystroemMap
-from svm_cli.modelling.predictor import Predictor
+from svm_cli.modelling.predictor import FittedSteps
+from svm_cli.modelling.ranges import RANGE_SUFFIX, read_ranges
 from svm_cli.modelling.scaling import KernelColumns, Scaling
 from svm_cli.modelling.scores import SHARES, TITLES
 from svm_cli.modelling.threshold import Threshold
-from svm_cli.options import MAX_DEGREE, PRECOMPUTED
+from svm_cli.options import MAX_DEGREE, PRECOMPUTED, DateOrder
 from svm_cli.reading import NOVELTY_CLASSES, Column, Schema
 
-VERSION = 2
+VERSION = 3
+_OLD_CENTURY = 1976  # Versions 1 and 2 took two-digit years to lie within 50 years of their time.
 Stored = TypeVar("Stored")
 
 
-def save_model_file(model: Model, path: Path) -> None:
+def save_model_file(model: CommandModel, path: Path) -> None:
     """Write a model that the command trained, atomically."""
     scaling, landmarks = model.predictor.scaling, model.predictor.landmarks
     extras: dict[str, Any] = {
-        "version": _version_for(model),
+        "version": VERSION,
         "schema": msgspec.json.decode(msgspec.json.encode(model.schema)),
         "history": msgspec.json.decode(msgspec.json.encode(model.history)),
         "indices": model.indices,
+        "spans": model.spans,
     }
     if isinstance(scaling, Scaling):
         extras["scaling"] = {
@@ -58,24 +56,21 @@ def save_model_file(model: Model, path: Path) -> None:
     write_model_file(path, model.predictor.estimator, {"command": extras})
 
 
-def _version_for(model: Model) -> int:
-    """Return 1 wherever the first release would read the file rightly."""
-    schema = model.schema
-    has_text = any(column.kind == "text" for column in schema.columns)
-    reads_otherwise = schema.zero_based or schema.precomputed or has_text
-    answers_otherwise = schema.one_class or model.predictor.threshold is not None
-    return VERSION if reads_otherwise or answers_otherwise or schema.group is not None else 1
+def load_model_file(path: Path, with_ranges: bool = True) -> CommandModel:
+    """Read a file of the command, of the library's `save_model`, of LIBSVM or of LIBLINEAR.
 
-
-def load_model_file(path: Path) -> Model:
-    """Read a file of the command, of the library's `save_model`, of LIBSVM or of LIBLINEAR."""
-    model = _read(path)
+    The last two come `with_ranges` if a range file lies beside them.
+    """
+    model, beside = _read(path), Path(f"{path}{RANGE_SUFFIX}")
+    if with_ranges and beside.exists() and not (is_archive(path) or model.schema.precomputed):
+        log.info(f"Scaling the rows by {beside}. If they are scaled already, pass --no-scale.")
+        model = replace(model, ranges=read_ranges(beside, 0 if model.schema.zero_based else 1))
     if hasattr(model.machine, "decision_function_shape"):  # Scores are shown for each class.
         model.machine.decision_function_shape = "ovr"
     return model
 
 
-def _read(path: Path) -> Model:
+def _read(path: Path) -> CommandModel:
     if not is_archive(path):
         with path.open("rb") as file:
             if not re.search(b"svm_type|solver_type", file.read(1000)):
@@ -88,17 +83,18 @@ def _read(path: Path) -> Model:
         return _restored(stored.model, stored.extras.record("command"))
 
 
-def _from_elsewhere(estimator: Any) -> Model:
-    labels = [] if is_regressor(estimator) else Predictor(None, None, estimator).labels.tolist()
+def _from_elsewhere(estimator: Any) -> CommandModel:
+    labels = [] if is_regressor(estimator) else FittedSteps(None, None, estimator).labels.tolist()
     classes = tuple(str(x).removesuffix(".0") if isinstance(x, float) else str(x) for x in labels)
+    target = Column("", "category" if classes else "number", categories=classes)
     columns = tuple(Column(name, "number") for name in getattr(estimator, "feature_names_in_", ()))
     if getattr(estimator, "kernel", None) == PRECOMPUTED and not columns:
         indices = np.arange(estimator.n_features_in_)
-        predictor = Predictor(KernelColumns(indices + 1), None, estimator)
-        return Model(Schema(None, classes, precomputed=True), predictor, indices)
+        predictor = FittedSteps(KernelColumns(indices + 1), None, estimator)
+        return CommandModel(Schema(target, precomputed=True), predictor, indices)
     zero_based = bool(getattr(estimator, "zero_based_", False))
-    schema = Schema(None, classes, columns=columns, zero_based=zero_based)
-    return Model(schema, Predictor(None, None, estimator), np.empty(0, np.int64))
+    schema = Schema(target, columns=columns, zero_based=zero_based)
+    return CommandModel(schema, FittedSteps(None, None, estimator), np.empty(0, np.int64))
 
 
 def _converted(record: Record, name: str, kind: type[Stored]) -> Stored:
@@ -108,18 +104,44 @@ def _converted(record: Record, name: str, kind: type[Stored]) -> Stored:
         raise ValueError(f"{record.place}.{name} is malformed: {error}") from None
 
 
-def _restored(estimator: Any, stored: Record) -> Model:
+@dataclass(frozen=True)
+class _OldColumn:
+    dates: DateOrder | None = None
+
+
+@dataclass(frozen=True)
+class _OldSchema:
+    """What versions 1 and 2 spell otherwise than today's."""
+
+    label: str | None
+    classes: tuple[str, ...]
+    columns: tuple[_OldColumn, ...] = ()
+
+
+def _upgraded(stored: Record) -> Record:
+    """Give the extras of version 1 or 2 today's form. Their columns' rules stay unsettled."""
+    old, history = _converted(stored, "schema", _OldSchema), stored.record("history").fields
+    schema, kind = stored.record("schema").fields, "category" if old.classes else "number"
+    schema["target"] = {"name": old.label or "", "kind": kind, "categories": old.classes}
+    for column, each in zip(schema.get("columns", ()), old.columns, strict=True):
+        column["notation"] = {"dates": each.dates, "century": _OLD_CENTURY}
+    if history.get("is_search_sampled") is None:
+        history["is_search_sampled"] = False
+        known = _converted(stored, "history", History)
+        n_trained = known.n_rows - known.n_tested or known.n_rows
+        history["is_search_sampled"] = known.n_searched < n_trained
+    stored.fields["spans"] = np.empty((0, 2))
+    return stored
+
+
+def _restored(estimator: Any, stored: Record) -> CommandModel:
     version = stored.value("version", integer(1, 2**31))
     stored.require(version <= VERSION, "version", f"is {version}, which is newer. Upgrade svm-cli")
+    stored = _upgraded(stored) if version < 3 else stored
     schema, history = _converted(stored, "schema", Schema), _converted(stored, "history", History)
     _check_history(stored, history, schema)
-    kinds = (
-        (OneClassSVM,)
-        if schema.one_class
-        else (SVC, LinearSVC)
-        if schema.classes
-        else (SVR, LinearSVR)
-    )
+    kinds: tuple[type, ...] = (SVC, LinearSVC) if schema.classes else (SVR, LinearSVR)
+    kinds = (OneClassSVM,) if schema.one_class else kinds
     kernel = getattr(estimator, "kernel", "linear")
     fits = type(estimator) in kinds and (kernel == PRECOMPUTED) == schema.precomputed
     stored.require(fits, "schema", "belongs to another kind of estimator")
@@ -128,12 +150,16 @@ def _restored(estimator: Any, stored: Record) -> Model:
     elif schema.classes:
         fits = estimator.classes_.tolist() == list(range(len(schema.classes)))
         stored.require(fits, "schema", "has other classes than the estimator")
-        stored.require(hasattr(estimator, "platt_"), "schema", "needs a calibrated estimator")
+        stored.require(
+            hasattr(estimator, "predict_proba"), "schema", "needs a calibrated estimator"
+        )
 
     indices = stored.integers("indices", (None,), below=MAX_FEATURE_INDEX + 1)
     stored.require((np.diff(indices) > 0).all(), "indices", "should ascend")
-    is_table = bool(schema.columns) if schema.one_class else schema.label is not None
-    fits = is_table == bool(schema.columns) != bool(len(indices))
+    if schema.columns:
+        fits = not len(indices) and (schema.one_class or schema.label is not None)
+    else:
+        fits = len(indices) > 0 and schema.label is None
     stored.require(fits, "schema", "should have a label and columns, or else LIBSVM indices")
     scaling: Scaling | KernelColumns
     if schema.precomputed:
@@ -153,11 +179,13 @@ def _restored(estimator: Any, stored: Record) -> Model:
         is_binary = len(schema.classes) == 2 and not schema.one_class
         fits = is_binary and threshold.positive in (0, 1) and math.isfinite(threshold.value)
         stored.require(fits, "threshold", "needs two classes, one of them, and a finite value")
-    return Model(schema, Predictor(scaling, landmarks, estimator, threshold), indices, history)
+    predictor = FittedSteps(scaling, landmarks, estimator, threshold)
+    return CommandModel(schema, predictor, indices, history, stored.floats("spans", (None, 2)))
 
 
 def _check_history(stored: Record, history: History, schema: Schema) -> None:
-    stored.require(history.n_tested > 0 <= history.n_tested_groups, "history", "has no test rows")
+    is_tested = history.n_tested > 0 and history.n_tested_groups >= 0
+    stored.require(is_tested, "history", "has no test rows")
     are_shares = all(0 <= history.scores.get(name, 0) <= 1 for name in SHARES)
     are_known = history.scores.keys() <= TITLES.keys() and all(
         map(math.isfinite, history.scores.values())

@@ -32,7 +32,7 @@ _SLOW_ROWS = 20_000  # From here on a fit is long enough for a progress bar.
 
 
 @dataclass(frozen=True)
-class Predictor:
+class FittedSteps:
     """`scaling` is None for a model from elsewhere, which takes one of the blocks as it is."""
 
     scaling: Scaling | KernelColumns | None
@@ -93,7 +93,7 @@ def fit_predictor(
     setting: Hyperparameters,
     budget: Budget,
     held_out: Predictions | None = None,
-) -> Predictor:
+) -> FittedSteps:
     """Fit everything on these rows, calibrate a classifier, and choose its threshold.
 
     `held_out` are the answers of a model of this setting on rows that it did not see. If they are
@@ -124,11 +124,12 @@ def fit_predictor(
         if estimator.fit(X, y, **folds).stop_reason_ == StopReason.MAX_TIME:
             raise TimeoutError
     if sigmoid is not None:
-        estimator.set_params(probability=True).platt_ = sigmoid
+        estimator.set_params(probability=True)
+        estimator = estimator.with_model(estimator.model_.with_sigmoids(sigmoid))
     threshold = None
     if options.positive is not None:
         threshold = choose_threshold(y, estimator.out_of_fold_values_, options.positive, options)
-    return Predictor(scaling, landmarks, estimator.set_params(**before), threshold)
+    return FittedSteps(scaling, landmarks, estimator.set_params(**before), threshold)
 
 
 def _sigmoid_from(held_out: Predictions, options: TrainingOptions) -> Floats | None:

@@ -11,7 +11,7 @@ from svm_selection import Grid
 from svm_solvers import StopReason
 
 from svm_cli.modelling.scores import ERRORS
-from svm_cli.modelling.search import Search
+from svm_cli.modelling.search import GridScorer
 
 _STANDARD_ERRORS = 2.0  # A setting further behind than this is dropped.
 _SPREAD_OF_ERRORS = 2.0  # Squared errors spread about this many times as widely as their mean.
@@ -20,12 +20,12 @@ _PLENTY_OF_CASES, _FEWER_SPLITS = 800, 3
 
 
 class Race:
-    """Stands in for a `Search`. `n_cases` counts the independent cases among its test rows.
+    """Stands in for a `GridScorer`. `n_cases` counts the independent cases among its test rows.
 
     A dropped setting is taken to trail the leader on every split by as much as on the first.
     """
 
-    def __init__(self, search: Search, n_cases: int) -> None:
+    def __init__(self, search: GridScorer, n_cases: int) -> None:
         self._first = replace(search, splits=search.splits[:1])
         if search.options.is_classification and search.options.metric != "accuracy":
             counts = np.bincount(search.y[search.splits[0].test], minlength=2)

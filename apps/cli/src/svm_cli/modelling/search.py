@@ -36,7 +36,7 @@ from svm_cli.reading import Features
 Advance = Callable[[int], object]
 
 
-class _Path(NamedTuple):
+class _Walk(NamedTuple):
     """The scores of one kernel on one split, for each C."""
 
     scores: Floats
@@ -45,7 +45,7 @@ class _Path(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Search:
+class GridScorer:
     """The rows and splits on which every grid of one tuning is scored."""
 
     features: Features
@@ -116,12 +116,12 @@ class Search:
         reason = StopReason.overall(reasons)
         return Grid(np.array(Cs), tuple(kernels), scores, seconds, reason == "converged", reason)
 
-    def _path(self, Cs: Sequence[float], kernel: Kernel, split: Split, deadline: float) -> _Path:
+    def _path(self, Cs: Sequence[float], kernel: Kernel, split: Split, deadline: float) -> _Walk:
         """Walk C upwards, each solution starting the next, until `time.time()` is `deadline`."""
         began, options = time.time(), replace(self.options, threads=1)
         scores, reasons = np.full(len(Cs), np.nan), []
         if began >= deadline:
-            return _Path(scores, 0.0, [StopReason.MAX_TIME])
+            return _Walk(scores, 0.0, [StopReason.MAX_TIME])
         X = _fold_matrix(self.features, split.train, options)
         if options.approximate and not kernel.definition.is_linear:
             X = NystroemMap.fit(X[split.train], kernel, options.components, options.seed).apply(X)
@@ -134,7 +134,7 @@ class Search:
             estimator = (estimator or fresh).set_params(C=fresh.C, warm_start=True)
             reasons.append(estimator.fit(X_train, self.y[split.train]).stop_reason_)
             scores[i] = _estimator_score(estimator, X_test, self.y[split.test], options)
-        return _Path(scores, time.time() - began, reasons)
+        return _Walk(scores, time.time() - began, reasons)
 
 
 def _fold_matrix(features: Features, train: Indices, options: TrainingOptions) -> Matrix:

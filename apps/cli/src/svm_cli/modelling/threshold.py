@@ -1,7 +1,6 @@
 """The decision value from which a rare class is predicted."""
 
-from copy import copy
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -26,10 +25,12 @@ class Threshold:
 
     def built_into(self, estimator: Any) -> Any:
         """Return a copy whose boundary is at the threshold. Its sigmoid moves back by as much."""
-        shift, moved = self.value if self.positive else -self.value, copy(estimator)
-        moved.intercept_ = estimator.intercept_ - shift
-        moved.platt_ = estimator.platt_ + np.array([0, shift * estimator.platt_[0, 0]])
-        return moved
+        shift, model = self.value if self.positive else -self.value, estimator.model_
+        slope, offset = model.classes.sigmoids[0]
+        moved = replace(model, intercepts=model.intercepts - shift)
+        return estimator.with_model(
+            moved.with_sigmoids(np.array([[slope, offset + shift * slope]]))
+        )
 
 
 def towards(positive: int, values: Floats) -> Floats:

@@ -16,7 +16,7 @@ from svm_cli.messages import log
 from svm_cli.modelling.budget import Budget, mention_skipped
 from svm_cli.modelling.estimators import Hyperparameters, uses_linear_solver
 from svm_cli.modelling.nystroem import component_count
-from svm_cli.modelling.predictor import Predictor, fit_predictor
+from svm_cli.modelling.predictor import FittedSteps, fit_predictor
 from svm_cli.modelling.scores import Predictions
 from svm_cli.modelling.splits import MOST_NESTED_ROWS, Splitter
 from svm_cli.modelling.tuning import Tuning, tune
@@ -32,7 +32,7 @@ _CAUTION = 1.3  # A fit is started only if this many times its likely duration i
 class Fit(NamedTuple):
     """A predictor, the positions of the rows that it was fitted on, and how long that took."""
 
-    predictor: Predictor
+    predictor: FittedSteps
     rows: Indices
     seconds: float
 
@@ -46,13 +46,13 @@ class Round(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Training:
+class TrainingRun:
     """`answers` belong to the rows `tested`, and `predictor` was fitted on the rows `fitted`."""
 
     dataset: Dataset
     options: TrainingOptions
     tuning: Tuning
-    predictor: Predictor
+    predictor: FittedSteps
     fitted: Indices
     rounds: tuple[Round, ...]
     answers: Predictions
@@ -71,7 +71,7 @@ class Training:
 
 def train_and_test(
     dataset: Dataset, options: TrainingOptions, budget: Budget | None = None
-) -> Training:
+) -> TrainingRun:
     """Return the final model, with an honest test of the way in which it was made."""
     features, n_rows, budget = dataset.features, len(dataset.y), budget or Budget()
     if options.approximate:
@@ -104,7 +104,9 @@ def train_and_test(
     # Answers on later rows also hold the drift since the training rows, so they calibrate nothing.
     held_out = answers if dataset.times is None else None
     final = _final_fit(features, splitter, tuning.setting, rounds[-1].fit, held_out, budget)
-    return Training(dataset, options, tuning, final.predictor, final.rows, tuple(rounds), answers)
+    return TrainingRun(
+        dataset, options, tuning, final.predictor, final.rows, tuple(rounds), answers
+    )
 
 
 def _why_no_split(dataset: Dataset) -> str:
@@ -130,7 +132,7 @@ def _round(features: Features, splitter: Splitter, split: Split, budget: Budget)
 
 
 def _answers(
-    dataset: Dataset, rows: Indices, predictor: Predictor, options: TrainingOptions
+    dataset: Dataset, rows: Indices, predictor: FittedSteps, options: TrainingOptions
 ) -> Predictions:
     unseen, table, scores = dataset.features[rows], None, None
     if options.is_classification:  # A class of one row may be missing from the training side.

@@ -16,7 +16,7 @@ from svm_cli.modelling.budget import Budget, mention_skipped
 from svm_cli.modelling.estimators import Hyperparameters
 from svm_cli.modelling.racing import Race
 from svm_cli.modelling.scaling import fit_scaling
-from svm_cli.modelling.search import Search
+from svm_cli.modelling.search import GridScorer
 from svm_cli.modelling.splits import MOST_NESTED_ROWS, Splitter
 from svm_cli.options import TrainingOptions
 from svm_cli.reading import Features
@@ -56,7 +56,7 @@ def tune(features: Features, splitter: Splitter, budget: Budget) -> Tuning:
         log.warning("No split leaves two classes to search on, so middling settings are used.")
         return middle
 
-    search = Search(features, y, splits, y_scale, options, budget)
+    search = GridScorer(features, y, splits, y_scale, options, budget)
     order = list(range(len(plans)))[:: 1 if options.has_text else -1]  # in case time runs out
     run = search.run
     if is_raced := len(y) > MOST_NESTED_ROWS and len(splits) > 1:

@@ -9,19 +9,15 @@ from svm_datasets.files import LibsvmRows
 from svm_estimators.io import is_imported
 
 from svm_cli.messages import counted, log
-from svm_cli.modelling import Model, Scaling
+from svm_cli.modelling import CommandModel, Scaling
 from svm_cli.options import Dialect
-from svm_cli.reading import (
-    Features,
-    is_kernel_matrix,
-    kernel_features,
-    libsvm_features,
-    refuse_index_0,
-    row_numbers,
-)
+from svm_cli.reading import Features, kernel_features, libsvm_features
+from svm_cli.reading.files.libsvm import is_kernel_matrix, refuse_index_0, row_numbers
 
 
-def libsvm_rows_for(model: Model, path: Path, rows: LibsvmRows, dialect: Dialect) -> Features:
+def libsvm_rows_for(
+    model: CommandModel, path: Path, rows: LibsvmRows, dialect: Dialect
+) -> Features:
     """Return a file's rows as the model takes them. A flag overrules the model's index base."""
     if np.isnan(rows.labels).all() and (np.diff(rows.lines) > 1).any():
         log.warning(f"{path} has lines with nothing on them. They get no prediction.")
@@ -38,9 +34,10 @@ def libsvm_rows_for(model: Model, path: Path, rows: LibsvmRows, dialect: Dialect
     return matrix_rows_for(model, rows.from_index(0 if zero_based else 1))
 
 
-def matrix_rows_for(model: Model, X: Any) -> Features:
+def matrix_rows_for(model: CommandModel, X: Any) -> Features:
     """Fit a CSR array of any width, whose column 0 is the first feature, to the model."""
     estimator, scaling = model.predictor.estimator, model.predictor.scaling
+    X = X if model.ranges is None else model.ranges.apply(X)
     if isinstance(scaling, Scaling):
         _mention_unknown(np.setdiff1d(X.indices[X.data != 0], model.indices))
         return libsvm_features(X, model.indices, as_dense=len(scaling.fill) > 0)
@@ -85,7 +82,7 @@ def _for_model_without_index_0(estimator: Any, rows: LibsvmRows, dialect: Dialec
     return X
 
 
-def _kernel_rows(model: Model, path: Path, rows: LibsvmRows, dialect: Dialect) -> Features:
+def _kernel_rows(model: CommandModel, path: Path, rows: LibsvmRows, dialect: Dialect) -> Features:
     """Index j holds the kernel with training row j. Index 0 only numbers the row."""
     X, width = rows.by_index, int(model.indices[-1]) + 2
     is_one_short = X.shape[1] == width - 1
@@ -93,11 +90,10 @@ def _kernel_rows(model: Model, path: Path, rows: LibsvmRows, dialect: Dialect) -
         # This is a bare kernel matrix, as scikit-learn writes it.
         X = sparse.hstack([sparse.csr_array((X.shape[0], 1)), X], format="csr")
     elif (row_numbers(rows) % 1).any():
+        advice = " Pass --zero-based if it is a kernel value." if dialect.zero_based is None else ""
         raise ValueError(
             f"{path}: in a precomputed kernel index 0 is the row's number, but here it has "
-            "fractions."
-            + " Pass --zero-based if it is a kernel value."
-            * (dialect.zero_based is None)
+            f"fractions.{advice}"
         )
     support = getattr(model.predictor.estimator, "support_", slice(None))
     needed = int(model.indices[support].max(initial=0)) + 1

@@ -1,53 +1,51 @@
 """Read a data file the way that a model's training file was read."""
 
 from collections.abc import Collection
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
 from svm_cli.messages import counted, listed, log, quoted
-from svm_cli.modelling import Model
-from svm_cli.options import Dialect
+from svm_cli.modelling import CommandModel
+from svm_cli.options import Dialect, Notation
+from svm_cli.predicting.familiarity import check_familiar
 from svm_cli.predicting.libsvm_rows import libsvm_rows_for
 from svm_cli.reading import (
-    Expected,
     Features,
     Schema,
     Table,
-    class_key,
-    is_libsvm_data,
+    category_key,
     is_number,
     measurement_names,
-    read_libsvm_data,
-    read_table,
     refuse_negatives,
     table_features,
 )
-
-
-@dataclass(frozen=True)
-class NewRows:
-    """`table` holds the file's other columns."""
-
-    features: Features
-    table: Table
+from svm_cli.reading.files.frames import read_table
+from svm_cli.reading.files.layout import Expected
+from svm_cli.reading.files.libsvm import is_libsvm_data, read_libsvm_data
 
 
 def read_rows(
-    model: Model,
+    model: CommandModel,
     path: Path,
     dialect: Dialect,
     as_text: Collection[str] = (),
     needs_labels: bool = False,
-) -> NewRows:
-    """Match a table's columns by name, or a LIBSVM file's features by index."""
+    extrapolate: bool = False,
+) -> tuple[Features, Table]:
+    """Return a file's features, and its table with any other columns.
+
+    A table's columns are matched by name, and a LIBSVM file's features by index.
+    """
     columns = model.schema.columns
     if not columns:
         if not is_libsvm_data(path, dialect, is_expected=True):
             raise ValueError(f"The model takes data in LIBSVM's format, and {path} is not in it.")
         rows, table = read_libsvm_data(path, dialect, needs_labels)
-        return _checked(model, libsvm_rows_for(model, path, rows, dialect), table)
+        features = libsvm_rows_for(model, path, rows, dialect)
+        _check(model, features, table, dialect.notation, extrapolate)
+        return features, table
     if is_libsvm_data(path, dialect):
         raise ValueError(f"The model takes a table with named columns, and {path} is LIBSVM data.")
     width = _numbered_width(model.schema)
@@ -63,35 +61,44 @@ def read_rows(
             f"The model finds its columns by name, so {path} needs a header with "
             f"{listed([column.name for column in columns])}."
         )
-    return table_rows_for(model, table, dialect)
+    return table_rows_for(model, table, dialect.notation, extrapolate), table
 
 
-def _checked(model: Model, features: Features, table: Table) -> NewRows:
+def _check(
+    model: CommandModel, features: Features, table: Table, flags: Notation, extrapolate: bool
+) -> None:
     if model.history is not None:
         names = measurement_names(model.schema, model.indices)
         refuse_negatives(model.kernel_name, features, names, table.path, table.rows)
-    return NewRows(features, table)
+        check_familiar(model, features, table, flags, extrapolate)
 
 
-def table_rows_for(model: Model, table: Table, dialect: Dialect) -> NewRows:
+def table_rows_for(
+    model: CommandModel, table: Table, flags: Notation, extrapolate: bool
+) -> Features:
     """Return the model's columns of a table, and speak of gaps that matter."""
     columns = model.schema.columns
-    features = table_features(table, columns, dialect.dates)
+    features = table_features(table, columns, flags)
+    if len(empty := table.rows[~table.is_filled()]):
+        log.warning(
+            f"{table.path} has {counted(len(empty), 'empty row')}, from row {empty[0]} on. Each "
+            "gets the answer for a row of gaps."
+        )
     if model.predictor.scaling is None:
         for row, position in np.argwhere(np.isnan(features.dense))[:1]:
-            name = columns[position].name
-            raise table.error(name, row, "a missing value, which this model cannot fill.")
+            cells = table[columns[position].name]
+            raise cells.error_at(row, "a missing value, which this model cannot fill.")
     elif len(features) > 1:
         measured = [column.name for column in columns if column.is_measured]
         for position in np.flatnonzero(np.isnan(features.dense).all(axis=0)):
             log.warning(f"Column {quoted(measured[position])} is empty; its median stands in.")
-    return _checked(model, features, table)
+    _check(model, features, table, flags, extrapolate)
+    return features
 
 
 def _numbered_width(schema: Schema) -> int:
     """Count the training file's columns if they were named 1, 2, 3, …; otherwise return 0."""
-    names = {each.name for each in schema.columns} | {each.name for each in schema.left_out}
-    names |= {schema.label} if schema.label else set()
+    names = schema.column_names
     return len(names) if names == {str(n + 1) for n in range(len(names))} else 0
 
 
@@ -113,15 +120,14 @@ def _by_position(table: Table, schema: Schema, width: int, needs_labels: bool) -
         if found < last_used:
             raise ValueError(f"{counts}.")
         return table
-    if found == width - 1 or (found == width and not any(table.texts(names[-1])[1])):
+    if found == width - 1 or (found == width and not any(table[names[-1]].texts[1])):
         # One column is absent or empty. It is the label's, or else the last one.
-        keys = {class_key(text, schema.exact_labels) for text in table.texts(label)[1]} - {""}
-        classes = {class_key(name, schema.exact_labels) for name in schema.classes}
-        could_be_label = not schema.classes or keys <= classes
+        keys = [text for text in table[label].texts[1] if category_key(text)]
+        could_be_label = not schema.classes or -1 not in schema.target.positions(keys)
         if found < last_used or not could_be_label:
             log.info(f"{table.path} lacks the label, so its later columns are one place early.")
-            names.remove(label)
-            return replace(table, columns=dict(zip(names, table.columns.values(), strict=False)))
+            names = [*(name for name in names if name != label), label]
+            return table.mapped(lambda cells: replace(cells, name=names[int(cells.name) - 1]))
         if found < width and (not keys or any(map(is_number, keys))):
             raise ValueError(
                 f"{counts}. Either the label in column {label} or the last column is absent. "

@@ -11,11 +11,13 @@ from scipy import sparse
 from svm_kernels.arrays import Floats
 
 from svm_cli.messages import warning_in_python
-from svm_cli.modelling import Model
-from svm_cli.options import Dialect
+from svm_cli.modelling import CommandModel
+from svm_cli.options import Notation
 from svm_cli.predicting.libsvm_rows import matrix_rows_for
 from svm_cli.predicting.new_rows import table_rows_for
-from svm_cli.reading import Expected, Features, frame_table, kernel_features
+from svm_cli.reading import Features, kernel_features
+from svm_cli.reading.files.frames import frame_table
+from svm_cli.reading.files.layout import Expected
 
 
 class SavedModel:
@@ -31,8 +33,8 @@ class SavedModel:
         numbers or booleans if Python spells them as the training file did, and otherwise text.
     """
 
-    def __init__(self, model: Model) -> None:
-        self._model = model
+    def __init__(self, model: CommandModel, extrapolate: bool) -> None:
+        self._model, self._extrapolate = model, extrapolate
         self.classes_ = _as_values(model.schema.classes)
 
     def predict(self, X: Any) -> NDArray[Any]:
@@ -55,6 +57,7 @@ class SavedModel:
         with warning_in_python():
             if not columns:
                 return self._matrix_features(X)
+            X = X.to_pandas() if hasattr(X, "to_pandas") else X  # such as a frame of polars
             if not isinstance(X, pd.DataFrame):
                 raise TypeError(f"The model takes a data frame, not {type(X).__name__}.")
             if not any(column.name in X.columns for column in columns) and X.columns.equals(
@@ -62,8 +65,8 @@ class SavedModel:
             ):
                 X = X.rename(columns=lambda position: position + 1)  # It was read without a header.
             expected = Expected(as_text=[each.name for each in columns if not each.is_measured])
-            table = frame_table(Path("The data frame"), X, Dialect(), expected)
-            return table_rows_for(model, table, Dialect()).features
+            table = frame_table(Path("The data frame"), X, expected)
+            return table_rows_for(model, table, Notation(), self._extrapolate)
 
     def _matrix_features(self, X: Any) -> Features:
         rows = sparse.csr_array(
@@ -87,7 +90,7 @@ def _as_values(classes: tuple[str, ...]) -> NDArray[Any]:
     >>> [_as_values(classes).tolist() for classes in (("-1", "1"), ("0.5", "1.0"), ("007", "8"))]
     [[-1, 1], [0.5, 1.0], ['007', '8']]
     """
-    for convert in (int, float, "True".__eq__):
+    for convert in (int, float, lambda name: name == "True"):
         with suppress(ValueError):
             values = [convert(name) for name in classes]
             if tuple(map(str, values)) == classes:

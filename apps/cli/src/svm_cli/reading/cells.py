@@ -3,29 +3,39 @@
 import math
 import re
 import unicodedata
-from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from decimal import Decimal
+from itertools import islice
 
-from svm_cli.messages import quoted
-from svm_cli.options import DecimalMark
+from svm_cli.options import DecimalMark, Notation
 
 MISSING = frozenset({"", "na", "n/a", "#n/a", "<na>", "nan", "null", "?"})
 # These are categories in their own right, such as the class "-", but among numbers they are gaps.
 MISSING_AMONG_NUMBERS = MISSING | {"-", "--", "–", "—", ".", "none"}
+MARKS: tuple[DecimalMark, ...] = (".", ",")
+_CELLS_TO_JUDGE, _ENOUGH_FRACTIONS = 200, 10
 
-_ENOUGH_VOTES = 1000  # So many cells that agree settle the decimal mark.
-
-_PLAIN = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d{1,3})?", re.ASCII)
+PLAIN = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d{1,3})?", re.ASCII)
 _DECORATED = re.compile(
-    r"(?P<sign>[-+(]?)[$€£¥₹]? ?(?P<late_sign>-?)"
-    r"(?P<digits>[.,]?\d[\d.,'’ ]*?(?:e[+-]?\d+)?) ?(?P<unit>[%$€£¥₹]?)(?P<end>[-)]?)",
+    r"(?P<sign>[-+(]?)(?P<currency>[$€£¥₹]?) ?(?P<late_sign>-?)"
+    r"(?P<digits>[.,]?\d[\d.,'’ ]*?(?:e[+-]?\d+)?) ?(?P<unit>[%$€£¥₹kmb]?|bn)(?P<end>[-)]?)",
     re.ASCII,
 )
+_MULTIPLES = {"k": 1e3, "m": 1e6, "b": 1e9, "bn": 1e9}
 _GROUPED = {
-    mark: re.compile(rf"[1-9]\d{{0,2}}([{other}'’ ]\d{{2,3}})*[{other}'’ ]\d{{3}}([{mark}]\d*)?")
-    for mark, other in (".,", ",.")
+    ".": re.compile(r"[1-9]\d{0,2}(,\d\d)*([,'’ ]\d{3})+(\.\d*)?"),  # India also groups by two.
+    ",": re.compile(r"[1-9]\d{0,2}([.'’ ]\d{3})+(,\d*)?"),
 }
+_DURATION = re.compile(r"(?:(-?\d{1,9}) days?,? \+?)?(\d{1,9}):([0-5]\d):([0-5]\d(?:\.\d+)?)")
+
+
+class Typed(str):
+    """A cell that its source held as a number. It has a point, whatever its column's mark is."""
+
+
+def typed(number: object) -> str:
+    """Return the cell for a number; an empty one for NaN."""
+    return "" if number != number else Typed(str(number).removesuffix(".0"))
 
 
 def folded(text: str) -> str:
@@ -33,14 +43,19 @@ def folded(text: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
 
 
-def category_key(text: str, decimal: str = ".") -> str:
-    """Return what all spellings of one category share; "" for a missing value.
+def name_key(name: str) -> str:
+    """Return what the spellings of a column's name share. NumPy starts its header with a #."""
+    return folded(name).removeprefix("# ")
+
+
+def category_key(text: str, decimal: str | None = ".") -> str:
+    """Return what the spellings that may be one category share; "" for a missing value.
 
     >>> [category_key(text) for text in (" Yes", "YES", "1", "+1.0", "01", "N/A")]
     ['yes', 'yes', '1', '1', '1', '']
     """
     text = folded(text)
-    if _PLAIN.fullmatch(digits := text.replace(decimal, ".").replace("−", "-")):
+    if PLAIN.fullmatch(digits := text.replace(decimal or ".", ".").replace("−", "-")):
         number = Decimal(digits)
         digits = f"{number:f}" if number else "0"
         return digits.rstrip("0").rstrip(".") if "." in digits else digits
@@ -50,57 +65,73 @@ def category_key(text: str, decimal: str = ".") -> str:
 def number_in(text: str, decimal: str = ".") -> float | None:
     """Return the number in a cell, NaN if it is missing, and None if it holds something else.
 
-    >>> [number_in(text, ",") for text in ("1.234,5 €", "(3)", "12 %", "n/a", "1.5", "abc")]
-    [1234.5, -3.0, 0.12, nan, None, None]
+    >>> [number_in(text, ",") for text in ("1.234,5 €", "(3)", "12 %", "$1,5M", "n/a", "1.5")]
+    [1234.5, -3.0, 0.12, 1500000.0, nan, None]
+    >>> number_in("1 day, 6:00:00"), number_in("5 m")
+    (1.25, None)
     """
+    if isinstance(text, Typed) or (decimal == "." and PLAIN.fullmatch(text)):
+        return float(text)
     text = folded(text).replace("−", "-")
     if text in MISSING_AMONG_NUMBERS:
         return math.nan
     if re.fullmatch(r"[+-]?inf(inity)?", text):
         return float(text)
+    if match := _DURATION.fullmatch(text):  # It counts in days, as dates do.
+        days, hours, minutes, seconds = map(float, match.groups("0"))
+        return days + (3600 * hours + 60 * minutes + seconds) / 86400
     match = _DECORATED.fullmatch(text)
     if not match or (match["sign"] == "(") != (match["end"] == ")"):
         return None
-    digits = match["digits"]
+    digits, unit = match["digits"], match["unit"]
     if _GROUPED[decimal].fullmatch(digits):
         digits = re.sub(rf"[^\d{decimal}]", "", digits)
-    if decimal == "," and "." in digits:
+    if (decimal == "," and "." in digits) or (unit in _MULTIPLES and not match["currency"]):
         return None
     try:
-        value = float(digits.replace(decimal, "."))
+        value = float(digits.replace(decimal, ".")) * _MULTIPLES.get(unit, 1)
     except ValueError:
         return None
     is_negative = match["sign"] == "-" or match["late_sign"] or match["end"]
-    return (-value if is_negative else value) / (100 if match["unit"] == "%" else 1)
+    return (-value if is_negative else value) / (100 if unit == "%" else 1)
 
 
 def is_number(text: str) -> bool:
     """Whether a cell holds a number, under either decimal mark, and not a gap."""
-    values = (number_in(text, mark) for mark in ".,")
+    values = (number_in(text, mark) for mark in MARKS)
     return any(value is not None and not math.isnan(value) for value in values)
 
 
-def other_mark(decimal: str) -> str:
-    """Return the decimal mark that is not this one."""
-    return "," if decimal == "." else "."
+def gap_numbers(notation: Notation) -> list[float]:
+    """Return the numbers that stand for a gap."""
+    marks = notation.decimal or ".", *MARKS
+    words = filter(is_number, notation.missing)
+    return [next(x for mark in marks if (x := number_in(w, mark)) is not None) for w in words]
 
 
-def decimal_mark(cells: Iterable[str], separator: str) -> DecimalMark:
-    """Return the mark under which most cells are numbers. Refuse to guess what 1,234 means."""
-    votes: Counter[str] = Counter()
-    doubtful = None
-    for cell in cells:
-        if len(cell) > 1 and ("." in cell or "," in cell):
-            marks = [mark for mark in ".," if number_in(cell, mark) is not None]
-            if len(marks) == 1:
-                votes.update(marks)
-                if votes.total() >= _ENOUGH_VOTES and len(votes) == 1:
-                    break
-            elif marks and ("," in cell or separator == ";") and any(map(str.isdigit, cell)):
-                doubtful = doubtful or cell
-    if doubtful and not votes:
-        raise ValueError(
-            f"{quoted(doubtful)} could hold a decimal mark or a thousands separator. "
-            "Pass --decimal . or --decimal ,"
-        )
-    return "," if votes[","] > votes["."] else "."
+def is_ambiguous(text: str) -> bool:
+    """Whether a cell, such as 1,234, is another number under each decimal mark."""
+    point, comma = (number_in(text, mark) for mark in MARKS)
+    return point is not None and comma is not None and abs(point - comma) > 0
+
+
+def shown_marks(texts: Iterable[str]) -> Iterator[tuple[DecimalMark, str]]:
+    """Yield those of the first cells that are numbers under one mark only, each after its mark."""
+    marked = (text for text in texts if ("." in text or "," in text) and type(text) is not Typed)
+    for text in islice(marked, _CELLS_TO_JUDGE):
+        marks = [mark for mark in MARKS if number_in(text, mark) is not None]
+        if len(marks) == 1:
+            yield marks[0], text
+
+
+def proven_mark(texts: Iterable[str]) -> DecimalMark | None:
+    """Return the mark of a column of measurements, which has many different fractions.
+
+    Choices such as 1,2 and addresses such as 192.168.100.200 prove nothing.
+    """
+    counts = dict.fromkeys(MARKS, 0)
+    for mark, text in shown_marks(dict.fromkeys(texts)):
+        counts[mark] += mark in text and len(text.strip()) > 3
+        if counts[mark] > _ENOUGH_FRACTIONS:
+            return mark
+    return None

@@ -4,40 +4,30 @@ import math
 import re
 from collections.abc import Collection
 from dataclasses import dataclass
-from typing import Literal
 
 import numpy as np
 from svm_kernels.arrays import Floats
 
 from svm_cli.messages import listed, log, quoted
-from svm_cli.options import DateOrder
-from svm_cli.reading.cells import category_key, number_in, other_mark
-from svm_cli.reading.dates import are_dates, date_order
-from svm_cli.reading.layout import ROW_NAMES
-from svm_cli.reading.table import Table
+from svm_cli.reading.cells import Typed, category_key, is_number, number_in, shown_marks
+from svm_cli.reading.dates import are_dates, date_notation
+from svm_cli.reading.files.arff import ROW_WEIGHTS
+from svm_cli.reading.files.layout import ROW_NAMES
+from svm_cli.reading.files.workbooks import UNCALCULATED
+from svm_cli.reading.rules import Column
+from svm_cli.reading.spellings import Witnesses, usual_spellings, variants
+from svm_cli.reading.table import Cells, Table
 
 MAX_CATEGORIES = 10_000
 _FEW = 10  # Up to this many distinct numbers may be codes, and not measurements.
-_ID_WORDS = {"id", "uid", "uuid", "index", "idx", "key", "no", "nr", "row", "rowid", "unnamed", "#"}
-_COUNTER_WORDS = _ID_WORDS | {"n", "num", "number", "obs", "seq", "line", "record", "counter"}
+_ID_WORDS = {"id", "uid", "uuid", "rowid", "unnamed"}
+_COUNTER_WORDS = {
+    *("index", "idx", "key", "no", "nr", "row", "#", "n", "num", "number", "obs", "seq", "line"),
+    *("record", "counter", *_ID_WORDS),
+}
 _YEARS = range(1600, 2200)
 _NEARLY_ALL = 0.9
-
-
-@dataclass(frozen=True)
-class Column:
-    """A column that the model uses. The category "" stands for a missing value."""
-
-    name: str
-    kind: Literal["number", "date", "category", "text"]
-    categories: tuple[str, ...] = ()
-    dates: DateOrder | None = None
-    words: tuple[str, ...] = ()
-
-    @property
-    def is_measured(self) -> bool:
-        """Whether the column is one feature, which is filled and standardised."""
-        return self.kind in ("number", "date")
+_AMOUNT = re.compile(r"\s*[-+$€£]?\d[\d.,]* ?([^\W\d]{1,8}|°[CF]?)\s*")
 
 
 @dataclass(frozen=True)
@@ -61,39 +51,38 @@ class ColumnChoices:
 
 
 def plan_columns(
-    table: Table, label: str | None, choices: ColumnChoices, dates: DateOrder | None
+    table: Table, label: str | None, choices: ColumnChoices
 ) -> tuple[tuple[Column, ...], tuple[LeftOut, ...]]:
-    """Sort all columns but the label into the used and the left out. No label is looked at."""
+    """Sort all columns but the label into the used and the left out.
+
+    The label is looked at only to tell whether two spellings are different values.
+    """
     ignore, categorical, numeric, text = (
-        {table.find(name) for name in names}
+        {table[name].name for name in names}
         for names in (choices.ignore, choices.categorical, choices.numeric, choices.text)
     )
     roles = (choices.group, "the groups"), (choices.time, "the time")
-    splitting = {table.find(name): role for name, role in roles if name is not None}
+    splitting = {table[name].name: role for name, role in roles if name is not None}
     if label is not None and label in text | splitting.keys():
         raise ValueError(f"{table.path}: {quoted(label)} is the label, and can have no other use.")
     plans: list[Column | LeftOut] = []
-    for name in table.columns:
+    for name, cells in table.columns.items():
         if name == label:
             continue
+        others = (other for other in table.columns.values() if other is not cells)
+        witnesses = Witnesses(others if label is None else [table[label]])
         if name in ignore:
             plans.append(LeftOut(name, "ignored on request"))
         elif name in text:
-            plans.append(Column(name, "text"))
+            plans.append(Column(name, "text", cells.notation))
         elif name in categorical:
-            plans.append(_categories(table, name))
+            plans.append(_categories(cells, witnesses))
         elif name in numeric:
-            plans.append(Column(name, "number"))
+            plans.append(measured_column(cells))
         elif name in splitting:
             plans.append(LeftOut(name, splitting[name]))
-        elif name == ROW_NAMES:
-            plans.append(LeftOut(name, "id-like"))
-        elif name in table.nominal:
-            plans.append(_categories(table, name))
-        elif table.columns[name].dtype == object:
-            plans.append(_plan_text(table, name, dates, is_first=not plans))
         else:
-            plans.append(_plan_numbers(table, name, is_first=not plans))
+            plans.append(_plan(cells, witnesses, is_first=not plans, n_columns=len(table.columns)))
     used = tuple(plan for plan in plans if isinstance(plan, Column))
     left_out = tuple(plan for plan in plans if isinstance(plan, LeftOut))
     prose = [each.name for each in left_out if each.reason == "free text"]
@@ -108,27 +97,48 @@ def plan_columns(
     return used, left_out
 
 
-def _plan_numbers(table: Table, name: str, is_first: bool) -> Column | LeftOut:
-    values = table.numbers(name, f" or --categorical {quoted(name)}")
+def measured_column(cells: Cells) -> Column:
+    """Return the rule for a column that holds either dates or numbers."""
+    if cells.is_text and are_dates(_counts(cells)[1]):
+        return Column(cells.name, "date", date_notation(cells))
+    return Column(cells.name, "number", cells.notation)
+
+
+def _plan(cells: Cells, witnesses: Witnesses, is_first: bool, n_columns: int) -> Column | LeftOut:
+    name = cells.name
+    if name == ROW_WEIGHTS:
+        raise ValueError(f"{cells.path} weights its rows. To learn without, pass --ignore {name}.")
+    if name == ROW_NAMES or (cells.is_nominal and len(cells.texts[1]) == len(cells.rows)):
+        return LeftOut(name, "id-like")
+    if cells.is_nominal:
+        return _categories(cells, witnesses)
+    if cells.is_text:
+        numbers, words = _counts(cells)
+        if UNCALCULATED in words:
+            raise cells.error(UNCALCULATED, "is no value. Save the workbook in a spreadsheet.")
+        if not (numbers and _are_typing_errors(words, numbers)) or _are_padded_codes(name, numbers):
+            return _plan_words(cells, witnesses, numbers, words)
+    values = cells.numbers(f" or --categorical {quoted(name)}")
     values = values[~np.isnan(values)]
     if not len(values):
         return LeftOut(name, "empty")
     if values.min() == values.max():
-        is_flag = len(values) < len(table.rows)  # Whether the cell is filled may matter.
-        return _categories(table, name) if is_flag else LeftOut(name, "constant")
+        is_flag = len(values) < len(cells.rows)  # Whether the cell is filled may matter.
+        return _categories(cells, witnesses) if is_flag else LeftOut(name, "constant")
     if (values == np.round(values)).all():
         if is_named_like_id(name) and 2 * len(np.unique(values)) > len(values):
             return LeftOut(name, "id-like")
-        if len(table.columns) > 2 and len(values) > _FEW:
-            could_count = is_first or not _COUNTER_WORDS.isdisjoint(words_of(name))
-            if could_count and _counts_rows(values):
+        if n_columns > 2 and len(values) > _FEW:
+            is_named = not _COUNTER_WORDS.isdisjoint(words_of(name))
+            is_serial = len(np.unique(values)) == len(values) and np.ptp(values) < values.min() / 10
+            if ((is_first or is_named) and _counts_rows(values)) or (is_named and is_serial):
                 return LeftOut(name, "id-like")
-            if (np.diff(values) > 0).all() and (could_count or _counts_rows(values)):
+            if (np.diff(values) > 0).all() and (is_first or is_named or _counts_rows(values)):
                 log.warning(
                     f"Column {quoted(name)} rises with every row. If it only numbers them, pass "
                     f"--ignore {quoted(name)}."
                 )
-    return Column(name, "number")
+    return Column(name, "number", cells.notation)
 
 
 def _counts_rows(values: Floats) -> bool:
@@ -154,45 +164,66 @@ def words_of(name: str) -> list[str]:
 
 
 def is_named_like_id(name: str) -> bool:
-    """Whether a column's name is that of an id."""
-    words = words_of(name)
-    if len(words) == 1:
-        return words[0] in _ID_WORDS or bool(re.fullmatch(r"\w*(er|ent|le|ct|ord)id", words[0]))
-    return bool(words) and (words[0] == "id" or words[-1] in ("id", "key", "no", "number", "#"))
+    """Whether a name can only be an id's. NO, index and Reynolds number can be measurements."""
+    words = words_of(name) or [""]
+    is_joined = len(words) == 1 and re.fullmatch(r"\w*(er|ent|le|ct|ord)id", words[0])
+    return bool(is_joined) or not _ID_WORDS.isdisjoint([words[0], words[-1]])
 
 
-def _plan_text(
-    table: Table, name: str, dates: DateOrder | None, is_first: bool
-) -> Column | LeftOut:
-    codes, texts = table.texts(name)
-    counts = np.bincount(codes)
-    numbers: dict[str, int] = {}
-    words: dict[str, int] = {}
-    for text, count in zip(texts, counts.tolist(), strict=True):
-        value = number_in(text, table.decimal)
-        if value is None and number_in(text, other_mark(table.decimal)) is None:
+def _counts(cells: Cells) -> tuple[dict[str, int], dict[str, int]]:
+    """Count how often each number occurs, and each word. Gaps are neither.
+
+    A number with the other mark is a flaw among fractions, and otherwise a word, such as 1,2.
+    """
+    (codes, texts), mark = cells.texts, cells.notation.decimal or "."
+    has_fractions = any(shown == mark and mark in text for shown, text in shown_marks(texts))
+    numbers, words = {}, {}
+    for text, count in zip(texts, np.bincount(codes).tolist(), strict=True):
+        value = number_in(text, mark)
+        if value is None and not (has_fractions and is_number(text)):
             words[text] = count
         elif value is None or not math.isnan(value):
             numbers[text] = count
+    return numbers, words
 
-    if numbers and _are_typing_errors(words, numbers):
-        return _plan_numbers(table, name, is_first)
+
+def _are_padded_codes(name: str, numbers: dict[str, int]) -> bool:
+    """Whether whole numbers have leading zeros by design, as postal codes have."""
+    padded = [text for text in numbers if re.match(r"\s*0\d", text) and type(text) is not Typed]
+    if not padded or not all(text.strip().isdecimal() for text in numbers):
+        return False
+    is_one_width = len({len(text.strip()) for text in numbers}) == 1
+    if is_one_width or sum(numbers[text] for text in padded) > max(2, 0.02 * sum(numbers.values())):
+        log.info(f"Column {quoted(name)} has codes like {quoted(padded[0])}. --numeric overrules.")
+        return True
+    return False
+
+
+def _plan_words(
+    cells: Cells, witnesses: Witnesses, numbers: dict[str, int], words: dict[str, int]
+) -> Column | LeftOut:
+    name, (codes, texts) = cells.name, cells.texts
     if are_dates(words):
-        return Column(name, "date", dates=date_order(table, name, dates))
+        return Column(name, "date", date_notation(cells))
+    amounts = [m for text in words if (m := _AMOUNT.fullmatch(text))]
+    if len(amounts) > max(_FEW, _NEARLY_ALL * len(words)) and len({m[1] for m in amounts}) <= 3:
+        flags = f"--categorical {quoted(name)} or --ignore {quoted(name)}"
+        raise cells.error(amounts[0][0], f"has a unit. Write plain numbers, or pass {flags}.")
 
-    keys = np.array([category_key(text, table.decimal) for text in texts], object)
-    n_distinct, n_filled = len(set(keys) - {""}), int(counts[keys != ""].sum())
-    if len(set(keys)) == 1:
-        return LeftOut(name, "constant" if n_filled else "empty")
+    keys = np.array([category_key(text, cells.notation.decimal) for text in texts], object)
+    n_distinct, n_filled = len(set(keys) - {""}), np.count_nonzero((keys != "")[codes])
     if n_distinct == len(codes) or (n_distinct > 2 * _FEW and 2 * n_distinct > n_filled):
         is_prose = np.mean([key.count(" ") for key in keys]) >= 2
         return LeftOut(name, "free text" if is_prose else "id-like")
-    if numbers:
+    if numbers and words:
         log.warning(
             f"Column {quoted(name)} mixes numbers with words ({listed(list(words), 3)}), and is "
             "taken as categories. If the words are gaps, name them with --missing."
         )
-    return _categories(table, name)
+    column = _categories(cells, witnesses)
+    if len(column.categories) == 1:
+        return LeftOut(name, "constant" if n_filled else "empty")
+    return column
 
 
 def _are_typing_errors(words: dict[str, int], numbers: dict[str, int]) -> bool:
@@ -203,15 +234,14 @@ def _are_typing_errors(words: dict[str, int], numbers: dict[str, int]) -> bool:
     return n_words < n_numbers and n_words <= max(2, 0.02 * n_numbers)
 
 
-def _categories(table: Table, name: str) -> Column:
-    spellings: dict[str, str] = {}
-    for text in table.texts(name)[1]:
-        key = category_key(text, table.decimal)
-        spellings.setdefault(key, text.strip() if key and category_key(text) == key else key)
-    keys = sorted(spellings)
-    if len(keys) > MAX_CATEGORIES:
+def _categories(cells: Cells, witnesses: Witnesses) -> Column:
+    usual = usual_spellings(cells, witnesses.differ)
+    order = sorted(set(usual.values()), key=lambda value: (category_key(value), value))
+    if len(order) > MAX_CATEGORIES:
         raise ValueError(
-            f"{table.path}, column {quoted(name)}: {len(keys):,} categories, above the limit of "
-            f"{MAX_CATEGORIES:,}. Merge them, or pass --ignore or --text {quoted(name)}."
+            f"{cells.where}: {len(order):,} categories, above the limit of {MAX_CATEGORIES:,}. "
+            f"Merge them, or pass --ignore or --text {quoted(cells.name)}."
         )
-    return Column(name, "category", tuple(spellings[key] for key in keys))
+    for group in variants(usual)[:1]:
+        log.info(f"In column {quoted(cells.name)}, {listed(group, 4)} count as one category.")
+    return Column.of_categories(cells, usual, order)

@@ -1,5 +1,6 @@
 """Labelled rows to train on, from a table or from a LIBSVM file."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -11,8 +12,8 @@ from svm_kernels.arrays import Floats, Indices
 from svm_kernels.kernel import KERNELS
 
 from svm_cli.messages import counted, listed, log, quoted
-from svm_cli.options import PRECOMPUTED, Dialect
-from svm_cli.reading.columns import Column, ColumnChoices, LeftOut, plan_columns
+from svm_cli.options import PRECOMPUTED, Dialect, Notation
+from svm_cli.reading.columns import ColumnChoices, LeftOut, plan_columns
 from svm_cli.reading.features import (
     Features,
     count_words,
@@ -20,7 +21,16 @@ from svm_cli.reading.features import (
     libsvm_features,
     table_features,
 )
-from svm_cli.reading.frames import read_table
+from svm_cli.reading.files.frames import read_table
+from svm_cli.reading.files.layout import Expected
+from svm_cli.reading.files.libsvm import (
+    has_row_numbers,
+    is_kernel_matrix,
+    is_libsvm_data,
+    read_libsvm_data,
+    refuse_index_0,
+    row_numbers,
+)
 from svm_cli.reading.groups import LEAST_GROUPS, read_groups, read_times, warn_of_groups
 from svm_cli.reading.labels import (
     LABEL_NAMES,
@@ -30,16 +40,8 @@ from svm_cli.reading.labels import (
     find_label,
     read_classes,
 )
-from svm_cli.reading.layout import Expected
-from svm_cli.reading.libsvm import (
-    has_row_numbers,
-    is_kernel_matrix,
-    is_libsvm_data,
-    read_libsvm_data,
-    refuse_index_0,
-    row_numbers,
-)
-from svm_cli.reading.table import Table
+from svm_cli.reading.rules import Column
+from svm_cli.reading.table import Cells, Table
 
 NOVELTY_CLASSES = ("outlier", "inlier")  # in the order of the estimator's −1 and +1
 # LIBSVM data this narrow or this full costs little more when dense, and can then be centred.
@@ -50,13 +52,11 @@ _NARROW, _DENSE_SHARE = 30, 0.25
 class Schema:
     """What a model reads and answers.
 
-    `label` is None and `columns` is empty for LIBSVM data; `classes` is empty for regression.
-    A one-class model has no label, and `NOVELTY_CLASSES` for classes.
+    `target` is the label's rule, whose categories are the classes: none for regression, and
+    `NOVELTY_CLASSES` for a one-class model. `columns` is empty for LIBSVM data.
     """
 
-    label: str | None
-    classes: tuple[str, ...]
-    exact_labels: bool = False
+    target: Column
     columns: tuple[Column, ...] = ()
     left_out: tuple[LeftOut, ...] = ()
     zero_based: bool = False
@@ -64,6 +64,22 @@ class Schema:
     one_class: bool = False
     group: str | None = None
     time: str | None = None
+
+    @property
+    def label(self) -> str | None:
+        """The name of the label's column, if the model was trained on a table with one."""
+        return self.target.name or None
+
+    @property
+    def classes(self) -> tuple[str, ...]:
+        """The classes, in the order of their numbers."""
+        return self.target.categories
+
+    @property
+    def column_names(self) -> set[str]:
+        """The names of all columns of the training table."""
+        names = [each.name for each in self.columns] + [each.name for each in self.left_out]
+        return {*names, self.target.name} - {""}
 
 
 @dataclass(frozen=True)
@@ -84,7 +100,7 @@ class Dataset:
 
 
 @dataclass(frozen=True)
-class Target:
+class Wanted:
     """What the user wants predicted, and with which kernel, if that is decided."""
 
     label: str | None = None
@@ -94,74 +110,73 @@ class Target:
     one_class: bool = False
 
 
-def read_dataset(path: Path, dialect: Dialect, target: Target, choices: ColumnChoices) -> Dataset:
+def read_dataset(path: Path, dialect: Dialect, wanted: Wanted, choices: ColumnChoices) -> Dataset:
     """Read a training file of any format."""
     if is_libsvm_data(path, dialect):
-        rows, table = read_libsvm_data(path, dialect, needs_labels=not target.one_class)
+        rows, table = read_libsvm_data(path, dialect, needs_labels=not wanted.one_class)
         named = (choices.ignore, choices.categorical, choices.numeric, choices.text, choices.time)
-        if target.label or any(named) or (choices.group not in (None, "qid")):
-            but = " but its qid, for --group" * ("qid" in table)
+        if wanted.label or any(named) or (choices.group not in (None, "qid")):
+            but = " but its qid, for --group" if "qid" in table else ""
             raise ValueError(f"{path} is in LIBSVM's format, which has no columns to name{but}.")
-        dataset, table = _from_libsvm(rows, table, dialect, target)
+        dataset, table = _from_libsvm(rows, table, dialect, wanted)
     else:
-        dataset, table = _from_table(path, dialect, target, choices)
-    return _with_groups_and_times(dataset, table, dialect, choices)
+        dataset, table = _from_table(path, dialect, wanted, choices)
+    return _with_groups_and_times(dataset, table, choices)
 
 
 def _from_table(
-    path: Path, dialect: Dialect, target: Target, choices: ColumnChoices
+    path: Path, dialect: Dialect, wanted: Wanted, choices: ColumnChoices
 ) -> tuple[Dataset, Table]:
-    if target.kernel == PRECOMPUTED:
+    if wanted.kernel == PRECOMPUTED:
         raise ValueError(f"A precomputed kernel comes in LIBSVM's format, and {path} is a table.")
-    names = LABEL_NAMES if target.label is None else (target.label,)
+    names = LABEL_NAMES if wanted.label is None else (wanted.label,)
     as_text = [*choices.categorical, *choices.text, *filter(None, [choices.group])]
-    table = read_table(path, dialect, Expected(names, as_text + [*names] * (not target.regression)))
-    label = None
-    if target.one_class:
-        choices = _without_label(table, target, choices)
+    as_text += [] if wanted.regression else names
+    whole = read_table(path, dialect, Expected(names, as_text))
+    if not (is_filled := whole.is_filled()).any():
+        raise ValueError(f"{path} holds no rows below its header.")
+    whole = whole if is_filled.all() else whole.take(is_filled)
+    table, label = whole.mapped(lambda cells: whole.judged(cells, dialect.notation)), None
+    if wanted.one_class:
+        choices = _without_label(table, wanted, choices)
         check_header(table, list(table.columns)[-1], is_label=False)
     else:
-        check_header(table, label := find_label(table, target.label))
-    y, classes, has_label = _targets(table, label or "", target)
-    table = table.take(has_label)
-    columns, left_out = plan_columns(table, label, choices, dialect.dates)
-    counted_words = {c.name: count_words(table, c.name) for c in columns if c.kind == "text"}
-    features = table_features(table, columns, dialect.dates)
-    features = replace(features, word_counts=tuple(counts for counts, _ in counted_words.values()))
-    columns = tuple(
-        replace(column, words=counted_words[column.name][1]) if column.kind == "text" else column
-        for column in columns
-    )
-    schema = Schema(
-        label, classes, target.exact_labels, columns, left_out, one_class=target.one_class
-    )
+        check_header(table, label := find_label(table, wanted.label))
+    unused = {table[n].name for n in (*choices.ignore, choices.group, choices.time, label) if n}
+    others = [cells for name, cells in table.columns.items() if name not in unused]
+    y, rule, has_label = _targets(table, label or "", wanted, others)
+    table = table if has_label.all() else table.take(has_label)
+    columns, left_out = plan_columns(table, label, choices)
+    features = table_features(table, columns, Notation())
+    words = {c.name: count_words(table[c.name]) for c in columns if c.kind == "text"}
+    features = replace(features, word_counts=tuple(counts for counts, _ in words.values()))
+    columns = tuple(replace(c, words=words[c.name][1]) if c.name in words else c for c in columns)
+    schema = Schema(rule, columns, left_out, one_class=wanted.one_class)
     return Dataset(path, schema, features, y, table.rows, np.empty(0, np.int64)), table
 
 
-def _without_label(table: Table, target: Target, choices: ColumnChoices) -> ColumnChoices:
+def _without_label(table: Table, wanted: Wanted, choices: ColumnChoices) -> ColumnChoices:
     """A one-class model must not learn from a label that the file happens to have."""
-    kept = {table.find(name) for name in (*choices.categorical, *choices.numeric, *choices.text)}
-    names = [target.label] if target.label else [name for name in LABEL_NAMES if name in table]
-    names = [name for name in map(table.find, names) if name not in kept]
+    kept = {table[name].name for name in (*choices.categorical, *choices.numeric, *choices.text)}
+    names = [wanted.label] if wanted.label else [name for name in LABEL_NAMES if name in table]
+    names = [table[name].name for name in names if table[name].name not in kept]
     if names:
         log.info(f"A one-class model uses no label, so {listed(names)} is left out.")
     return replace(choices, ignore=[*choices.ignore, *names])
 
 
-def _with_groups_and_times(
-    dataset: Dataset, table: Table, dialect: Dialect, choices: ColumnChoices
-) -> Dataset:
+def _with_groups_and_times(dataset: Dataset, table: Table, choices: ColumnChoices) -> Dataset:
     schema, groups, times = dataset.schema, None, None
     if choices.time is not None:
-        schema = replace(schema, time=(name := table.find(choices.time)))
-        times = read_times(table, name, dialect.dates)
+        cells = table[choices.time]
+        schema, times = replace(schema, time=cells.name), read_times(cells)
     if choices.group is not None:
-        schema = replace(schema, group=(name := table.find(choices.group)))
-        groups = read_groups(table, name)
+        cells = table[choices.group]
+        schema, groups = replace(schema, group=cells.name), read_groups(cells)
         if groups.max() + 1 < LEAST_GROUPS:
             raise ValueError(
-                f"{table.path}, column {quoted(name)}: tuning and testing need {LEAST_GROUPS} or "
-                f"more groups, and it has {groups.max() + 1}."
+                f"{cells.where}: tuning and testing need {LEAST_GROUPS} or more groups, and it has "
+                f"{groups.max() + 1}."
             )
     elif not schema.one_class:
         texts = [column.name for column in schema.columns if column.kind == "text"]
@@ -193,52 +208,54 @@ def refuse_negatives(
         )
 
 
-def labelled(table: Table, label: str, is_missing: NDArray[np.bool_]) -> NDArray[np.bool_]:
+def labelled(cells: Cells, is_missing: NDArray[np.bool_]) -> NDArray[np.bool_]:
     """Return which rows have a label, and warn of the others."""
     if is_missing.all():
-        raise ValueError(f"{table.path}, column {quoted(label)}: no row has a label.")
+        raise ValueError(f"{cells.where}: no row has a label.")
     if is_missing.any():
         first = int(np.argmax(is_missing))
-        cell = table.columns[label][first]
-        spelt = f", which has {quoted(cell)}" if isinstance(cell, str) and cell.strip() else ""
+        cell = cells.values[first]
+        spelt = f", which has {quoted(cell)}" if cells.is_text and cell.strip() else ""
         log.warning(
             f"Left out {counted(int(is_missing.sum()), 'row')} without a label in column "
-            f"{quoted(label)}. The first is row {table.rows[first]}{spelt}."
+            f"{quoted(cells.name)}. The first is row {cells.rows[first]}{spelt}."
         )
     return ~is_missing
 
 
 def _targets(
-    table: Table, label: str, target: Target
-) -> tuple[NDArray[Any], tuple[str, ...], NDArray[np.bool_]]:
-    where, n_rows = f"{table.path}, column {quoted(label)}", len(table.rows)
-    if target.one_class:
-        if n_rows < LEAST_REGRESSION_ROWS:
+    table: Table, label: str, wanted: Wanted, features: Sequence[Cells] = ()
+) -> tuple[NDArray[Any], Column, NDArray[np.bool_]]:
+    """Return the labels of the rows that have one, the label's rule, and which rows those are."""
+    if wanted.one_class:
+        if (n_rows := len(table.rows)) < LEAST_REGRESSION_ROWS:
             raise ValueError(
                 f"{table.path}: a one-class model needs {LEAST_REGRESSION_ROWS} or more rows."
             )
-        return np.ones(n_rows, np.int64), NOVELTY_CLASSES, np.ones(n_rows, bool)
-    if not target.regression:
-        codes, classes = read_classes(table, label, target.exact_labels)
-        has_label = labelled(table, label, codes < 0)
-        check_classes(where, codes[has_label], classes)
-        return codes[has_label], classes, has_label
-    values: Floats = table.numbers(label, ", or leave out --regression")
-    has_label = labelled(table, label, np.isnan(values))
+        rule = Column("", "category", categories=NOVELTY_CLASSES)
+        return np.ones(n_rows, np.int64), rule, np.ones(n_rows, bool)
+    cells = table[label]
+    if not wanted.regression:
+        codes, rule = read_classes(cells, features, wanted.exact_labels)
+        has_label = labelled(cells, codes < 0)
+        check_classes(cells.where, codes[has_label], rule.categories)
+        return codes[has_label], rule, has_label
+    values = cells.numbers(", or leave out --regression")
+    has_label = labelled(cells, np.isnan(values))
     values = values[has_label]
     if len(values) < LEAST_REGRESSION_ROWS or np.ptp(values) == 0:
         raise ValueError(
-            f"{where}: regression needs {LEAST_REGRESSION_ROWS} or more rows whose labels vary."
+            f"{cells.where}: regression needs {LEAST_REGRESSION_ROWS} or more labels that vary."
         )
-    return values, (), has_label
+    return values, Column(label, "number", cells.notation), has_label
 
 
 def _from_libsvm(
-    rows: LibsvmRows, table: Table, dialect: Dialect, target: Target
+    rows: LibsvmRows, table: Table, dialect: Dialect, wanted: Wanted
 ) -> tuple[Dataset, Table]:
     path = table.path
-    if target.kernel == PRECOMPUTED or is_kernel_matrix(rows):
-        return _from_kernel_matrix(rows, table, target)
+    if wanted.kernel == PRECOMPUTED or is_kernel_matrix(rows):
+        return _from_kernel_matrix(rows, table, wanted)
     if not dialect.zero_based:
         refuse_index_0(path, rows, dialect)
     elif len(rows.lines) > LEAST_REGRESSION_ROWS and (np.diff(row_numbers(rows)) == 1).all():
@@ -247,20 +264,19 @@ def _from_libsvm(
             "These rows are no symmetric kernel matrix; if it is only a counter, remove it."
         )
     X = rows.from_index(0 if dialect.zero_based else 1)
-    y, classes, _ = _targets(table, "label", target)
+    y, rule, _ = _targets(table, "label", wanted)
     indices = np.unique(X.indices).astype(np.int64)
     if not len(indices):
         raise ValueError(f"{path} has labels, but no features.")
     as_dense = len(indices) <= _NARROW or X.nnz >= _DENSE_SHARE * len(y) * len(indices)
-    schema = Schema(None, classes, zero_based=bool(dialect.zero_based), one_class=target.one_class)
-    return Dataset(
-        path, schema, libsvm_features(X, indices, as_dense), y, table.rows, indices
-    ), table
+    zero_based, features = bool(dialect.zero_based), libsvm_features(X, indices, as_dense)
+    schema = Schema(replace(rule, name=""), zero_based=zero_based, one_class=wanted.one_class)
+    return Dataset(path, schema, features, y, table.rows, indices), table
 
 
-def _from_kernel_matrix(rows: LibsvmRows, table: Table, target: Target) -> tuple[Dataset, Table]:
+def _from_kernel_matrix(rows: LibsvmRows, table: Table, wanted: Wanted) -> tuple[Dataset, Table]:
     path = table.path
-    if target.kernel not in (None, PRECOMPUTED):
+    if wanted.kernel not in (None, PRECOMPUTED):
         raise ValueError(f"{path} is a precomputed kernel, so it cannot take another kernel.")
     if not has_row_numbers(rows):
         raise ValueError(
@@ -269,12 +285,12 @@ def _from_kernel_matrix(rows: LibsvmRows, table: Table, target: Target) -> tuple
         )
     if not is_kernel_matrix(rows):
         raise ValueError(f"{path}: a precomputed kernel must be symmetric, and this is not.")
-    if target.kernel is None:
+    if wanted.kernel is None:
         log.info(f"{path} is a precomputed kernel: index 0 numbers its rows.")
     numbers = row_numbers(rows).astype(np.int64)
     order = np.argsort(numbers)
     table = table.take(order)
-    y, classes, _ = _targets(table, "label", target)
-    schema = Schema(None, classes, precomputed=True, one_class=target.one_class)
+    y, rule, _ = _targets(table, "label", wanted)
+    schema = Schema(replace(rule, name=""), precomputed=True, one_class=wanted.one_class)
     features = kernel_features(rows.by_index[order])
     return Dataset(path, schema, features, y, table.rows, numbers[order] - 1), table

@@ -9,12 +9,11 @@ from scipy import sparse
 from svm_kernels.arrays import Floats, Indices
 from svm_runtime import require_memory
 
-from svm_cli.messages import counted, listed, log, quoted
-from svm_cli.options import DateOrder
-from svm_cli.reading.cells import category_key, folded
-from svm_cli.reading.columns import Column
+from svm_cli.options import Notation
+from svm_cli.reading.cells import folded
 from svm_cli.reading.dates import days
-from svm_cli.reading.table import Table
+from svm_cli.reading.rules import Column
+from svm_cli.reading.table import Cells, Table
 
 MAX_WORDS = 1_000_000  # Beyond this, the rarest words of a column are dropped.
 
@@ -38,50 +37,46 @@ class Features:
         word_counts = tuple(block[rows] for block in self.word_counts)
         return Features(self.dense[rows], self.sparse[rows], word_counts)
 
+    def spans(self) -> Floats:
+        """Return the least and the greatest value of each dense feature; zeros if it has none."""
+        ends: Floats = np.column_stack([np.fmin.reduce(self.dense), np.fmax.reduce(self.dense)])
+        return np.nan_to_num(ends)
 
-def table_features(table: Table, columns: Sequence[Column], dates: DateOrder | None) -> Features:
+
+def table_features(table: Table, columns: Sequence[Column], flags: Notation) -> Features:
     """Put numbers and dates in the dense block, and a 0/1 feature per category in the other."""
     n_rows = len(table.rows)
     measured = [column for column in columns if column.is_measured]
     dense = np.empty((n_rows, len(measured)))
     for j, column in enumerate(measured):
-        name, order = table.find(column.name), dates or column.dates
-        dense[:, j] = days(table, name, order) if column.kind == "date" else table.numbers(name)
-    blocks = [_one_hot(table, column) for column in columns if column.kind == "category"]
-    flags = sparse.hstack(blocks, format="csr") if blocks else sparse.csr_array((n_rows, 0))
-    counts = (count_words(table, each.name, each.words)[0] for each in columns if each.words)
-    return Features(dense, flags, tuple(counts))
+        cells = column.cells_in(table, flags)
+        dense[:, j] = days(cells) if column.kind == "date" else cells.numbers()
+    blocks = [_one_hot(c.cells_in(table, flags), c) for c in columns if c.kind == "category"]
+    one_hot = sparse.hstack(blocks, format="csr") if blocks else sparse.csr_array((n_rows, 0))
+    counts = (count_words(c.cells_in(table, flags), c.words)[0] for c in columns if c.words)
+    return Features(dense, one_hot, tuple(counts))
 
 
-def count_words(table: Table, name: str, words: Sequence[str] = ()) -> tuple[Any, tuple[str, ...]]:
+def count_words(cells: Cells, words: Sequence[str] = ()) -> tuple[Any, tuple[str, ...]]:
     """Count these words in each row, or else all that the column has; and return the words too."""
     from sklearn.feature_extraction.text import CountVectorizer
 
-    codes, texts = table.texts(table.find(name))
+    codes, texts = cells.texts
     vectorizer = CountVectorizer(
         preprocessor=folded, vocabulary=words or None, max_features=MAX_WORDS, dtype=np.float64
     )
     try:
         counts = sparse.csr_array(vectorizer.fit_transform(texts))
     except ValueError:
-        raise ValueError(f"{table.path}, column {quoted(name)}: it holds no words.") from None
+        raise ValueError(f"{cells.where}: it holds no words.") from None
     counts.sort_indices()
     return counts[codes], tuple(vectorizer.get_feature_names_out().tolist())
 
 
-def _one_hot(table: Table, column: Column) -> Any:
-    codes, texts = table.texts(table.find(column.name))
-    known = {category_key(text): position for position, text in enumerate(column.categories)}
-    keys = [category_key(text, table.decimal) for text in texts]
-    positions = np.array([known.get(key, -1) for key in keys], np.int32)[codes]
+def _one_hot(cells: Cells, column: Column) -> Any:
+    codes, texts = cells.texts
+    positions = np.array(column.positions(texts, cells.notation.decimal), np.int32)[codes]
     rows = np.flatnonzero(positions >= 0).astype(np.int32)
-    if len(rows) < len(codes):
-        unseen = [text for text, key in zip(texts, keys, strict=True) if key not in known]
-        log.warning(
-            f"Column {quoted(column.name)} has categories that training never saw "
-            f"({listed(unseen, 3)}) in {counted(len(codes) - len(rows), 'row')}. They count as "
-            "none of the known ones."
-        )
     entries = np.ones(len(rows)), (rows, positions[rows])
     return sparse.csr_array(entries, shape=(len(codes), len(column.categories)))
 

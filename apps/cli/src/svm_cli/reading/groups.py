@@ -8,11 +8,10 @@ from numpy.typing import NDArray
 from svm_kernels.arrays import Floats, Indices
 
 from svm_cli.messages import counted, log, quoted
-from svm_cli.options import DateOrder
-from svm_cli.reading.cells import category_key, number_in
-from svm_cli.reading.columns import is_named_like_id, words_of
+from svm_cli.reading.cells import category_key
+from svm_cli.reading.columns import is_named_like_id, measured_column, words_of
 from svm_cli.reading.dates import days
-from svm_cli.reading.table import Table
+from svm_cli.reading.table import Cells, Table
 
 LEAST_GROUPS = 3  # One to test on, and two for a search.
 _MANY_VALUES = 10  # A column with fewer is an ordinary category.
@@ -21,30 +20,28 @@ _MOST_ROWS_TO_JUDGE = 200_000
 _GROUP_WORDS = {
     *("patient", "subject", "person", "participant", "user", "customer", "client", "account"),
     *("household", "session", "device", "machine", "site", "batch", "group", "qid", "pid", "mrn"),
+    *("key", "no", "nr", "number", "#"),
 }
 
 
-def read_groups(table: Table, name: str) -> Indices:
+def read_groups(cells: Cells) -> Indices:
     """Number each row's group. The rows that name none form one group."""
-    codes, texts = table.texts(name)
-    keys = np.array([category_key(text, table.decimal) for text in texts], object)
+    codes, texts = cells.texts
+    keys = np.array([category_key(text, cells.notation.decimal) for text in texts], object)
     if n_missing := int(np.count_nonzero((keys == "")[codes])):
         log.warning(
-            f"Column {quoted(name)} is empty in {counted(n_missing, 'row')}, which count "
+            f"Column {quoted(cells.name)} is empty in {counted(n_missing, 'row')}, which count "
             "as one group."
         )
     return np.asarray(pd.factorize(keys)[0][codes])
 
 
-def read_times(table: Table, name: str, order: DateOrder | None) -> Floats:
+def read_times(cells: Cells) -> Floats:
     """Return a column of numbers or dates as numbers that rise with time."""
-    is_numeric = table.columns[name].dtype != object
-    if not is_numeric:
-        texts = table.texts(name)[1]
-        is_numeric = 2 * sum(number_in(text, table.decimal) is None for text in texts) < len(texts)
-    times = table.numbers(name) if is_numeric else days(table, name, order)
+    column = measured_column(cells)
+    times = days(cells.written_in(column.notation)) if column.kind == "date" else cells.numbers()
     if np.isnan(times).any():
-        raise table.error(name, int(np.isnan(times).argmax()), "no time, so it cannot be placed.")
+        raise cells.error_at(int(np.isnan(times).argmax()), "no time, so it cannot be placed.")
     return times
 
 
@@ -52,7 +49,7 @@ def warn_of_groups(table: Table, names: list[str], y: NDArray[Any], is_regressio
     """Warn of a repeated id-like column among `names` that nearly decides the label."""
     y = y[:_MOST_ROWS_TO_JUDGE]
     for name in names:
-        cells = table.columns[name][:_MOST_ROWS_TO_JUDGE]
+        cells = table[name].values[:_MOST_ROWS_TO_JUDGE]
         if cells.dtype != object and (np.nan_to_num(cells, posinf=0.5, neginf=0.5) % 1).any():
             continue
         codes, distinct = pd.factorize(cells, use_na_sentinel=False)

@@ -2,14 +2,17 @@
 
 import math
 from collections.abc import Sequence
+from itertools import chain
 
 import numpy as np
 from svm_kernels.arrays import Indices
 
 from svm_cli.messages import listed, log, quoted
-from svm_cli.reading.cells import category_key, folded, is_number, number_in
+from svm_cli.reading.cells import MISSING, category_key, folded, is_number, name_key, number_in
 from svm_cli.reading.dates import looks_like_date
-from svm_cli.reading.table import Table
+from svm_cli.reading.rules import Column
+from svm_cli.reading.spellings import Witnesses, usual_spellings, variants
+from svm_cli.reading.table import Cells, Table
 
 LABEL_NAMES = ("label", "class", "target")
 MAX_CLASSES = 500
@@ -17,13 +20,16 @@ LEAST_REGRESSION_ROWS = 10
 _MANY = 20  # More labels than this may be measurements.
 _LEAST_ROWS, _RARE = 3, 10  # A class of fewer rows cannot be tested, or can hardly be learnt.
 _COLUMNS_TO_JUDGE, _ROWS_TO_JUDGE = 50, 10_000
+_CLEAR_EFFECT = (
+    0.1  # A class that is wrongly split does harm, so a slight difference is not enough.
+)
 
 
 def find_label(table: Table, name: str | None) -> str:
     """Return the label column. It is guessed only if exactly one column is named like a label."""
     if name is not None:
-        return table.find(name)
-    matches = [each for each in table.columns if folded(each) in LABEL_NAMES]
+        return table[name].name
+    matches = [each for each in table.columns if name_key(each) in LABEL_NAMES]
     if len(matches) != 1:
         raise ValueError(
             f"{table.path}: name the column to predict with --label. {table.describe_header()}"
@@ -36,27 +42,28 @@ def check_header(table: Table, label: str, is_label: bool = True) -> None:
     """Refuse, or warn of, a header that looks like a first row of data."""
     if not table.has_header:
         return
-    heads = [number_in(name, table.decimal) for name in table.columns]
+    if _starts_with_a_header(table):
+        raise ValueError(
+            f"{table.path}, row {table.rows[0]} looks like a second header: none of its words "
+            "recurs. Pass --header-rows 2, or move the row down if it is data."
+        )
+    heads = [number_in(name) or number_in(name, ",") for name in table.columns]
     numbers = [head for head in heads if head is not None and not math.isnan(head)]
     is_series = bool((np.diff(numbers) > 0).all())  # Years or wavelengths can name columns.
-    if (
-        is_series
-        and len(numbers) == len(heads)
-        and numbers[0] in (0, 1)
-        and np.ptp(numbers) == len(heads) - 1
-    ):
+    if numbers in (list(range(len(heads))), list(range(1, len(heads) + 1))):
         return  # pandas numbers its columns so.
     others = [name for name in table.columns if name != label][:_COLUMNS_TO_JUDGE]
     are_values = 2 * sum(_is_a_value(table, name) for name in others) >= len(others)
     is_value = _is_a_value(table, label)
-    is_sure = (
-        not is_series if is_number(label) else are_values and (len(numbers) < 3 or not is_series)
-    )
+    is_sure = are_values and (len(numbers) < 3 or not is_series)
+    if is_number(label):
+        is_sure = not is_series
     shown = listed(list(table.columns), 5)
     if is_value and is_sure:
+        flag = f" and --label {list(table.columns).index(label) + 1}" if is_label else ""
         raise ValueError(
             f"{table.path} seems to lack a header: the row {shown} looks like data. Pass "
-            f"--no-header{f' and --label {list(table.columns).index(label) + 1}' * is_label}."
+            f"--no-header{flag}."
         )
     if are_values and (is_value or not is_series):
         log.warning(f"The row {shown} is taken as the header. If it is data, pass --no-header.")
@@ -66,17 +73,24 @@ def _is_a_value(table: Table, name: str) -> bool:
     """Whether a column's name could be one of its cells."""
     if is_number(name) or looks_like_date(name):
         return True
-    cells = table.columns[name][:_ROWS_TO_JUDGE]
+    cells = table[name].values[:_ROWS_TO_JUDGE]
     return cells.dtype == object and folded(name) in map(folded, set(cells))
 
 
-def class_key(text: str, exact: bool, decimal: str = ".") -> str:
-    """Return what the spellings of one class share; "" for a missing label."""
-    return text.strip() if exact else category_key(text, decimal)
+def _starts_with_a_header(table: Table) -> bool:
+    """Whether the first row has no number, and a word of its own in each column of categories."""
+    are_alone = []
+    for cells in list(table.columns.values())[:_COLUMNS_TO_JUDGE]:
+        if is_number(str(cells.values[0])):
+            return False
+        if cells.is_text and cells.values[0] and 4 * len(cells.texts[1]) <= len(cells.rows):
+            are_alone.append(np.count_nonzero(cells.texts[0] == 0) == 1)
+    return len(are_alone) > 1 and all(are_alone)
 
 
-def find_positive(classes: Sequence[str], codes: Indices, name: str | None, exact: bool) -> int:
+def find_positive(label: Column, codes: Indices, name: str | None) -> int:
     """Return the number of the class to look for: the one named, or else the rarer."""
+    classes = label.categories
     if len(classes) != 2:
         raise ValueError(
             f"A threshold needs two classes, but there are {len(classes)}: {listed(classes)}."
@@ -84,53 +98,60 @@ def find_positive(classes: Sequence[str], codes: Indices, name: str | None, exac
     if name is None:
         code = int(2 * np.count_nonzero(codes) <= len(codes))
         log.info(f"Looking for the rarer class, {quoted(classes[code])}. --positive names another.")
-        return code
-    keys = [class_key(each, exact) for each in classes]
-    if class_key(name, exact) not in keys:
+    elif (code := label.positions([name])[0]) < 0:
         raise ValueError(f"There is no class {quoted(name)}. The classes are {listed(classes)}.")
-    return keys.index(class_key(name, exact))
+    return code
 
 
-def read_classes(table: Table, name: str, exact: bool) -> tuple[Indices, tuple[str, ...]]:
-    """Return each row's class number, or −1, and the classes, each in its commonest spelling.
+def read_classes(cells: Cells, features: Sequence[Cells], exact: bool) -> tuple[Indices, Column]:
+    """Return each row's class number, or −1, and the label's rule.
 
     Classes are sorted by value if all are numbers, and otherwise alphabetically.
     """
-    codes, texts = table.texts(name)
+    (codes, texts), mark = cells.texts, cells.notation.decimal or "."
     if len(texts) > _MANY * MAX_CLASSES:  # These are too many for spellings of a few classes.
-        raise _too_many(f"{table.path}, column {quoted(name)}", texts)
-    keys = [class_key(text, exact, table.decimal) for text in texts]
-    spellings: dict[str, dict[str, None]] = {}
-    for code in np.argsort(-np.bincount(codes), kind="stable"):
-        if keys[code]:
-            text = texts[code].strip()
-            is_same_with_point = class_key(text.replace(",", "."), exact) == keys[code]
-            spelling = text.replace(",", ".") if is_same_with_point else text
-            spellings.setdefault(keys[code], {})[spelling] = None
-    are_numbers = all(number_in(key) is not None for key in spellings)
-    order = sorted(spellings, key=lambda key: (are_numbers and number_in(key), key))
-    for key in [key for key in order if len(spellings[key]) > 1][:5]:
+        raise _too_many(cells.where, texts)
+    differ = Witnesses(features, _CLEAR_EFFECT).differ
+    usual = usual_spellings(cells, None if exact else differ)
+    if not (exact or cells.is_nominal):
+        usual |= {text: "" for text in usual if folded(text) in MISSING - {"na"}}
+        # Rows that lack their label are like all the others, or like those of one class.
+        labels = np.array([usual[text] for text in texts], object)[codes]
+        for text in [text for text in texts if folded(text) == "na" and not usual[text]]:
+            own = np.flatnonzero(cells.values == text)
+            rivals = chain([labels != ""], (labels == each for each in set(labels) - {""}))
+            if all(differ(own, np.flatnonzero(rival)) for rival in rivals):
+                usual[text] = text.strip()
+    order = sorted(set(usual.values()) - {""}, key=lambda name: (folded(name), name))
+    if all(is_number(name) for name in order):
+        order.sort(key=lambda name: number_in(name, mark) or number_in(name) or 0)
+    for group in variants(usual)[:5]:
         log.warning(
-            f"The labels {listed(list(spellings[key]), 4)} count as one class. "
-            "--exact-labels keeps them apart."
+            f"The labels {listed(group, 4)} count as one class. --exact-labels keeps them apart."
         )
-    position = {key: number for number, key in enumerate(order)}
-    numbers = np.array([position.get(key, -1) for key in keys])[codes]
-    return numbers, tuple(next(iter(spellings[key])) for key in order)
+    if not (exact or cells.is_nominal):
+        keys = [category_key(name, mark) for name in order]
+        if alike := [name for name, k in zip(order, keys, strict=True) if keys.count(k) > 1]:
+            log.warning(f"The labels {listed(alike)} are classes of their own: their rows differ.")
+        if "" in keys:
+            log.warning("The label NA is taken as a class. If it is a gap, pass --missing NA.")
+    rule = Column.of_categories(cells, usual, order)
+    return np.array(rule.positions(texts, mark))[codes], rule
 
 
 def _too_many(where: str, labels: Sequence[str]) -> ValueError:
     are_numbers = all(number_in(text) is not None or is_number(text) for text in labels[:_MANY])
+    advice = " If they are measurements, pass --regression." if are_numbers else ""
     return ValueError(
         f"{where}: {len(labels):,} different labels, above the limit of {MAX_CLASSES} classes."
-        + " If they are measurements, pass --regression." * are_numbers
+        + advice
     )
 
 
 def check_classes(where: str, codes: Indices, classes: Sequence[str]) -> None:
     """Refuse labels that are not classes, or too few to tune and test on; warn of rare ones."""
     counts = np.bincount(codes, minlength=len(classes))
-    values = [number_in(name) for name in classes]
+    values = [number_in(name.replace(",", ".")) for name in classes]
     advice = " If they are measurements, pass --regression." if None not in values else ""
     if len(classes) > MAX_CLASSES:
         raise _too_many(where, classes)
@@ -146,9 +167,10 @@ def check_classes(where: str, codes: Indices, classes: Sequence[str]) -> None:
     if len(classes) == 1:
         raise ValueError(f"{where}: every label is {quoted(classes[0])}. Two classes are needed.")
     if np.count_nonzero(counts >= _LEAST_ROWS) < 2:
+        could_regress = len(classes) > 2 and len(codes) >= LEAST_REGRESSION_ROWS
         raise ValueError(
             f"{where}: tuning and testing need at least two classes of {_LEAST_ROWS} or more "
-            f"rows.{advice * (len(classes) > 2 and len(codes) >= LEAST_REGRESSION_ROWS)}"
+            f"rows.{advice if could_regress else ''}"
         )
     if rare := [name for name, count in zip(classes, counts, strict=True) if count < _RARE]:
         log.warning(

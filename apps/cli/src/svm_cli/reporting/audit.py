@@ -7,12 +7,12 @@ from scipy import sparse
 from svm_estimators import SVC
 from svm_solvers import KKTAudit, kkt_audit
 
-from svm_cli.modelling import Training
+from svm_cli.modelling import TrainingRun
 
 _BATCH_VALUES, _LEAST_BATCH_ROWS = 2**22, 256  # Decision values take 32 MB at a time.
 
 
-def audit_machines(training: Training) -> KKTAudit | None:
+def audit_machines(training: TrainingRun) -> KKTAudit | None:
     """Audit each row in each machine that it takes part in; None unless the model is an `SVC`."""
     svc, y = training.predictor.estimator, training.dataset.y[training.fitted]
     if not isinstance(svc, SVC):

@@ -6,7 +6,7 @@ from svm_selection.grid import has_too_many_support_vectors, rising_edges
 
 from svm_cli.messages import counted, log, quoted
 from svm_cli.modelling import (
-    Training,
+    TrainingRun,
     class_scores,
     interval,
     label_scores,
@@ -20,7 +20,7 @@ _POOR_RECALL, _POOR_R2 = 0.5, 0.1
 _FEW_ROWS, _FEW_GROUPS, _FEW_EVENTS = 50, 10, 20
 
 
-def diagnose(training: Training) -> None:
+def diagnose(training: TrainingRun) -> None:
     """Log every warning that applies."""
     _check_columns(training)
     if not (training.options.is_one_class or training.options.is_precomputed):
@@ -41,7 +41,7 @@ def diagnose(training: Training) -> None:
         log.warning("The model is hardly better than always answering with the mean.")
 
 
-def _check_columns(training: Training) -> None:
+def _check_columns(training: TrainingRun) -> None:
     dataset = training.dataset
     columns, dense = dataset.schema.columns, dataset.features.dense
     measured = [column for column in columns if column.is_measured]
@@ -59,7 +59,9 @@ def _check_columns(training: Training) -> None:
     n_labels = len(pd.unique(dataset.y))
     for name, values in cells.items():
         codes, distinct = pd.factorize(values, use_na_sentinel=False)
-        if len(distinct) == n_labels < len(codes) / 3 or np.array_equal(values, dataset.y):
+        is_as_fine = len(distinct) == n_labels and n_labels < len(codes) / 3
+        is_finer = name in names and len(distinct) <= len(codes) / 10
+        if is_as_fine or is_finer or np.array_equal(values, dataset.y):
             labels = np.empty(len(distinct), dataset.y.dtype)
             labels[codes] = dataset.y
             if (labels[codes] == dataset.y).all():
@@ -78,7 +80,7 @@ def _fingerprints(features: Features) -> np.ndarray:
     return hashes
 
 
-def _check_copies(training: Training) -> None:
+def _check_copies(training: TrainingRun) -> None:
     prints = _fingerprints(training.dataset.features)
     splits = (each.split for each in training.rounds)
     copies = sum(int(np.isin(prints[test], prints[train]).sum()) for train, test in splits)
@@ -89,7 +91,7 @@ def _check_copies(training: Training) -> None:
         )
 
 
-def _check_search(training: Training) -> None:
+def _check_search(training: TrainingRun) -> None:
     tuning = training.tuning
     for grid in tuning.grids:
         if tuning.setting.kernel in grid.kernels:
@@ -113,7 +115,7 @@ def _check_search(training: Training) -> None:
         )
 
 
-def _check_novelty(training: Training) -> None:
+def _check_novelty(training: TrainingRun) -> None:
     share, nu = (
         novelty_scores(training.answers.predicted)["outlier_share"],
         training.options.nu or 0,
@@ -125,7 +127,7 @@ def _check_novelty(training: Training) -> None:
         )
 
 
-def _check_events(training: Training, positive: int) -> None:
+def _check_events(training: TrainingRun, positive: int) -> None:
     answers, options = training.answers, training.options
     each, name = (
         class_scores(answers.truth, answers.predicted, 2),
@@ -149,7 +151,7 @@ def _check_events(training: Training, positive: int) -> None:
         log.warning(f"The rows that the model picks as {name} are not clearly better than chance.")
 
 
-def _check_classes(training: Training) -> None:
+def _check_classes(training: TrainingRun) -> None:
     answers, classes = training.answers, training.dataset.schema.classes
     each = class_scores(answers.truth, answers.predicted, len(classes))
     accuracy, n_rows = label_scores(answers.truth, answers.predicted)["accuracy"], each.rows.sum()

@@ -6,14 +6,14 @@ from typing import Any
 from svm_kernels.kernel import KERNELS
 
 from svm_cli.messages import counted, printable
-from svm_cli.modelling import Model, class_details, score_lines
+from svm_cli.modelling import CommandModel, class_details, score_lines
 
 Facts = list[tuple[str, str]]
 KIND_TITLES = {"number": "Numbers", "date": "Dates", "category": "Categories", "text": "Text"}
 _MOST_LISTED = 20
 
 
-def model_facts(model: Model) -> Facts:
+def model_facts(model: CommandModel) -> Facts:
     """Describe the data and the machine."""
     schema, history = model.schema, model.history
     facts = [("Data", f"{history.data}, {counted(history.n_rows, 'row')}")] if history else []
@@ -28,13 +28,13 @@ def model_facts(model: Model) -> Facts:
         facts.append(("Left out", _joined(f"{c.name} ({c.reason})" for c in schema.left_out)))
     if not schema.columns:
         n_features = len(model.indices) or model.predictor.estimator.n_features_in_
-        form = "LIBSVM's format" + ", zero-based" * schema.zero_based
+        form = "LIBSVM's format, zero-based" if schema.zero_based else "LIBSVM's format"
         what = "Kernel columns" if schema.precomputed else "Features"
         facts.append((what, f"{n_features:,}, in {form}"))
     return facts + _machine_facts(model)
 
 
-def score_facts(model: Model) -> Facts:
+def score_facts(model: CommandModel) -> Facts:
     """Give the scores from training, if the command trained the model."""
     if (history := model.history) is None:
         return []
@@ -49,7 +49,7 @@ def score_facts(model: Model) -> Facts:
     ]
 
 
-def json_facts(model: Model) -> dict[str, Any]:
+def json_facts(model: CommandModel) -> dict[str, Any]:
     """Return the facts for `svm inspect --json`. What a model lacks is null."""
     schema, history, threshold = model.schema, model.history, model.predictor.threshold
     scores = None
@@ -89,7 +89,7 @@ def _joined(texts: Iterable[str]) -> str:
     return ", ".join(texts[:_MOST_LISTED]) + (f" and {n_more:,} more" if n_more > 0 else "")
 
 
-def _settings(model: Model) -> dict[str, Any]:
+def _settings(model: CommandModel) -> dict[str, Any]:
     machine, landmarks, kernel = model.machine, model.predictor.landmarks, model.kernel_name
     parameters = KERNELS[kernel].parameters if kernel in KERNELS else ()
     owner = landmarks.kernel if landmarks else machine
@@ -108,7 +108,7 @@ def _settings(model: Model) -> dict[str, Any]:
     }
 
 
-def _machine_facts(model: Model) -> Facts:
+def _machine_facts(model: CommandModel) -> Facts:
     settings, classes = _settings(model), model.schema.classes
     parts = [settings["estimator"], f"{settings['kernel']} kernel"]
     if settings["components"]:
@@ -118,7 +118,9 @@ def _machine_facts(model: Model) -> Facts:
             parts.append(f"{name} = {value if isinstance(value, str) else format(value, '.4g')}")
     if settings["degree"] is not None:
         parts.append(f"degree {settings['degree']}")
-    facts = [("Model", ", ".join(parts) + ", balanced classes" * settings["balanced"])]
+    if settings["balanced"]:
+        parts.append("balanced classes")
+    facts = [("Model", ", ".join(parts))]
     if settings["support_vectors"] is not None:
         facts.append(("Support vectors", f"{settings['support_vectors']:,}"))
     if classes:
@@ -127,8 +129,7 @@ def _machine_facts(model: Model) -> Facts:
         rule = f"{classes[threshold.positive]} from a score of {threshold.value:.4g} up"
         facts.append(("Threshold", f"{rule}, for {threshold.aim}"))
     if (history := model.history) and history.n_searched:
-        if (is_sample := history.is_search_sampled) is None:
-            is_sample = history.n_searched < (history.n_rows - history.n_tested or history.n_rows)
-        rows = "a stratified sample of " * is_sample + counted(history.n_searched, "row")
-        facts.append(("Search", f"for {history.metric}, on {rows}"))
+        sample = "a stratified sample of " if history.is_search_sampled else ""
+        rows = counted(history.n_searched, "row")
+        facts.append(("Search", f"for {history.metric}, on {sample}{rows}"))
     return facts

@@ -10,7 +10,7 @@ import numpy as np
 from scipy import sparse
 from svm_kernels.arrays import Floats, Indices
 
-from svm_cli.modelling import RANKINGS, Budget, Splitter, Training, search_score
+from svm_cli.modelling import RANKINGS, Budget, Splitter, TrainingRun, search_score
 from svm_cli.reading import Dataset, Features, measurement_names
 
 MOST_SECONDS = 10.0
@@ -39,7 +39,7 @@ class _Source(NamedTuple):
     stop: int
 
 
-def column_importances(training: Training, budget: Budget) -> Importances | None:
+def column_importances(training: TrainingRun, budget: Budget) -> Importances | None:
     """Return None if there is no time, or if the columns are those of a precomputed kernel."""
     budget = Budget(min(budget.deadline, time.monotonic() + MOST_SECONDS))
     if training.options.is_precomputed or not budget.seconds:
@@ -112,7 +112,7 @@ class _Scorer:
     """Scores a sample of the test rows, each by the model that was tested on it."""
 
     def __init__(
-        self, training: Training, size: int, sources: list[_Source], budget: Budget
+        self, training: TrainingRun, size: int, sources: list[_Source], budget: Budget
     ) -> None:
         self._training, self._sources, self._budget = training, sources, budget
         sample = Splitter(training.answers.truth, training.options).sample(size)

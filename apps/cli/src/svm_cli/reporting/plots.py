@@ -15,7 +15,7 @@ from sklearn.metrics import precision_recall_curve
 from svm_plots import FAINT, INK, PALETTE, STYLE, plot_confusion, plot_grid, plot_reliability
 from svm_selection import Grid
 
-from svm_cli.modelling import ERRORS, TITLES, Predictions, Training
+from svm_cli.modelling import ERRORS, TITLES, Predictions, TrainingRun
 from svm_cli.reading import NOVELTY_CLASSES
 
 _MOST_DOTS, _N_BINS = 3000, 40
@@ -30,7 +30,7 @@ class Plot:
     source: str
 
 
-def prediction_plots(training: Training) -> list[Plot]:
+def prediction_plots(training: TrainingRun) -> list[Plot]:
     """Draw the answers on the test rows."""
     answers, classes = training.answers, np.array(training.dataset.schema.classes)
     if training.options.is_one_class:
@@ -59,7 +59,7 @@ def prediction_plots(training: Training) -> list[Plot]:
     ]
 
 
-def search_plots(training: Training) -> list[Plot]:
+def search_plots(training: TrainingRun) -> list[Plot]:
     """Draw the heat map of the last kind of kernel that was tried, if there was a search."""
     if not training.tuning.grids:
         return []

@@ -4,7 +4,15 @@ from datetime import UTC, datetime, timedelta
 
 import numpy as np
 
-from svm_cli.modelling import ERRORS, TITLES, Budget, Model, Training, class_scores, score_lines
+from svm_cli.modelling import (
+    ERRORS,
+    TITLES,
+    Budget,
+    CommandModel,
+    TrainingRun,
+    class_scores,
+    score_lines,
+)
 from svm_cli.reading import Dataset
 from svm_cli.reporting.audit import audit_machines
 from svm_cli.reporting.facts import KIND_TITLES, model_facts
@@ -15,7 +23,7 @@ _MOST_COLUMNS, _MOST_MISTAKES, _MOST_CATEGORIES = 200, 10, 5
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 
-def render_report(model: Model, training: Training, budget: Budget) -> str:
+def render_report(model: CommandModel, training: TrainingRun, budget: Budget) -> str:
     """Return the page. Every value is escaped, so names and labels stay text."""
     # These are slow to import, and only a report needs them.
     from jinja2 import Environment, PackageLoader, StrictUndefined
@@ -112,7 +120,7 @@ def _number(value: float) -> str:
     return f"{value:,.6g}" if abs(value) >= 1e4 else f"{value:.6g}"
 
 
-def _outliers(training: Training) -> list[tuple[int, str]]:
+def _outliers(training: TrainingRun) -> list[tuple[int, str]]:
     """List the least usual test rows of a one-class model."""
     if not training.options.is_one_class or (scores := training.answers.scores) is None:
         return []
@@ -120,7 +128,7 @@ def _outliers(training: Training) -> list[tuple[int, str]]:
     return [(int(rows[at]), f"{scores[at]:.4g}") for at in lowest if scores[at] < 0]
 
 
-def _class_lines(training: Training) -> list[tuple[str, ...]]:
+def _class_lines(training: TrainingRun) -> list[tuple[str, ...]]:
     classes, answers = training.dataset.schema.classes, training.answers
     if not training.options.is_classification:
         return []
@@ -142,7 +150,7 @@ def _class_lines(training: Training) -> list[tuple[str, ...]]:
     ]
 
 
-def _kernel_lines(training: Training) -> list[tuple[str, ...]]:
+def _kernel_lines(training: TrainingRun) -> list[tuple[str, ...]]:
     """Give the best setting of each kind of kernel."""
     lines: list[tuple[str, ...]] = []
     for grid in training.tuning.grids:
@@ -156,7 +164,7 @@ def _kernel_lines(training: Training) -> list[tuple[str, ...]]:
     return lines
 
 
-def _mistakes(training: Training) -> list[tuple[int, str, str, str]]:
+def _mistakes(training: TrainingRun) -> list[tuple[int, str, str, str]]:
     """List the wrong answers that left the least probability to the file's label."""
     answers, classes = training.answers, training.dataset.schema.classes
     if answers.probabilities is None:

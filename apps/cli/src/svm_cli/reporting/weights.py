@@ -6,7 +6,7 @@ import numpy as np
 from scipy import sparse
 from svm_kernels.arrays import Floats
 
-from svm_cli.modelling import Model
+from svm_cli.modelling import CommandModel
 from svm_cli.reading import measurement_names
 
 _MOST_WEIGHTS, _MOST_PER_CLASS, _MOST_CLASSES = 15, 10, 50
@@ -19,7 +19,7 @@ class Evidence(NamedTuple):
     weights: list[tuple[str, float]]
 
 
-def strongest_weights(model: Model) -> list[Evidence]:
+def strongest_weights(model: CommandModel) -> list[Evidence]:
     """Return nothing unless the model is linear in the scaled features."""
     if model.kernel_name != "linear":
         return []
@@ -50,7 +50,7 @@ def _by_class(pairs: Floats, n_classes: int) -> Floats:
     return table / (n_classes - 1)
 
 
-def _feature_names(model: Model) -> list[str]:
+def _feature_names(model: CommandModel) -> list[str]:
     columns = model.schema.columns
     names = measurement_names(model.schema, model.indices)
     names += [f"{c.name} = {value or '(missing)'}" for c in columns for value in c.categories]

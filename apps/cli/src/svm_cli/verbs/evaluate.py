@@ -2,12 +2,13 @@
 
 import json
 from argparse import Namespace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from svm_kernels.arrays import Indices
 
-from svm_cli.messages import listed, log, printable, quoted
+from svm_cli.messages import listed, log, printable
 from svm_cli.modelling import (
     Predictions,
     all_scores,
@@ -21,9 +22,10 @@ from svm_cli.predicting import read_rows
 from svm_cli.reading import (
     LABEL_NAMES,
     MAX_CLASSES,
-    Schema,
+    Cells,
+    Column,
     Table,
-    class_key,
+    category_key,
     find_label,
     labelled,
     read_groups,
@@ -34,26 +36,25 @@ from svm_cli.verbs.export import mention_preprocessing
 
 def run(args: Namespace) -> None:
     """Score a model on labelled rows."""
-    model = load_model_file(args.model)
+    model = load_model_file(args.model, with_ranges=not args.no_scale)
     mention_preprocessing(args.model)
     schema, label = model.schema, args.label or model.schema.label
-    as_text = filter(None, [label if schema.classes else None, schema.group])
-    rows = read_rows(model, args.data, args.dialect, [*as_text], needs_labels=not schema.one_class)
-    table = rows.table
+    as_text = [name for name in (label if schema.classes else None, schema.group) if name]
+    # How a model does on rows unlike its training rows is a fair question, so they only warn.
+    features, table = read_rows(
+        model, args.data, args.dialect, as_text, not schema.one_class, extrapolate=True
+    )
     truth: Any
     if schema.one_class:
         truth, classes = _true_novelty(table, label), list(schema.classes)
         kept = np.arange(len(table.rows)) if truth is None else np.flatnonzero(truth >= 0)
     else:
-        label = (
-            table.find(label or "label") if label or not schema.columns else find_label(table, None)
-        )
-        truth, classes = (
-            _true_classes(table, label, schema) if schema.classes else (table.numbers(label), [])
-        )
-        kept = np.flatnonzero(labelled(table, label, truth < 0 if classes else np.isnan(truth)))
+        rule = replace(schema.target, name=find_label(table, label if schema.columns else "label"))
+        cells = rule.cells_in(table, args.dialect.notation)
+        truth, classes = _true_classes(cells, rule) if schema.classes else (cells.numbers(), [])
+        kept = np.flatnonzero(labelled(cells, truth < 0 if classes else np.isnan(truth)))
 
-    features, predictor = rows.features[kept], model.predictor
+    features, predictor = features[kept], model.predictor
     predicted = predictor.predict(features)
     scores, details = novelty_scores(predicted) if schema.one_class else {}, {}
     if truth is not None:
@@ -66,7 +67,7 @@ def run(args: Namespace) -> None:
         details = class_details(classes, confusion_matrix(answers, len(classes))) if classes else {}
     n_groups = 0
     if schema.group is not None and schema.group in table:
-        n_groups = len(np.unique(read_groups(table, table.find(schema.group))[kept]))
+        n_groups = len(np.unique(read_groups(table[schema.group])[kept]))
     if args.json:
         counts = {"rows": len(kept)} | ({"groups": n_groups} if n_groups else {})
         print(json.dumps({**counts, **scores, **details}, allow_nan=False))
@@ -81,25 +82,25 @@ def run(args: Namespace) -> None:
             print(f"{name:{width}}{numbers}")
 
 
-def _true_classes(table: Table, label: str, schema: Schema) -> tuple[Indices, list[str]]:
+def _true_classes(cells: Cells, rule: Column) -> tuple[Indices, list[str]]:
     """Number the labels as the model does, with −1 for none, and new labels after the model's."""
-    classes = list(schema.classes)
-    exact = schema.exact_labels or len({class_key(name, False) for name in classes}) < len(classes)
-    known = {"": -1} | {class_key(name, exact): number for number, name in enumerate(classes)}
-    codes, texts = table.texts(label)
-    keys = [class_key(text, exact, table.decimal) for text in texts]
-    for key, text in zip(keys, texts, strict=True):
-        if key not in known:
-            known[key] = len(classes)
-            classes.append(text.strip())
-    if new := classes[len(schema.classes) :]:
-        if len(new) > MAX_CLASSES or len(new) == len(set(keys) - {""}):
+    (codes, texts), classes = cells.texts, list(rule.categories)
+    positions = np.array(rule.positions(texts, cells.notation.decimal))
+    is_any_known, new = (positions >= 0).any(), {}
+    for code in np.flatnonzero(positions < 0):
+        if key := category_key(texts[code]):
+            if key not in new:
+                new[key] = len(classes)
+                classes.append(texts[code].strip())
+            positions[code] = new[key]
+    if unknown := classes[len(rule.categories) :]:
+        if len(unknown) > MAX_CLASSES or not is_any_known:
             raise ValueError(
-                f"{table.path}, column {quoted(label)}: the labels {listed(new, 3)} are not the "
-                f"model's classes, which are {listed(schema.classes)}."
+                f"{cells.where}: the labels {listed(unknown, 3)} are not the model's classes, "
+                f"which are {listed(rule.categories)}."
             )
-        log.warning(f"The model does not know the labels {listed(new)}. They count as errors.")
-    return np.array([known[key] for key in keys])[codes], classes
+        log.warning(f"The model does not know the labels {listed(unknown)}. They count as errors.")
+    return positions[codes], classes
 
 
 def _true_novelty(table: Table, label: str | None) -> Indices | None:
@@ -107,16 +108,14 @@ def _true_novelty(table: Table, label: str | None) -> Indices | None:
     names = [label] if label else [name for name in LABEL_NAMES if name in table]
     if len(names) != 1:
         return None
-    codes, texts = table.texts(name := table.find(names[0]))
+    codes, texts = (cells := table[names[0]]).texts
     known = {"": -1, "outlier": 0, "-1": 0, "inlier": 1, "1": 1}
-    keys = [class_key(text, exact=False) for text in texts]
+    keys = [category_key(text) for text in texts]
     if set(keys) <= known.keys() and any(keys):
         truth = np.array([known[key] for key in keys])[codes]
-        labelled(table, name, truth < 0)
+        labelled(cells, truth < 0)
         return np.asarray(truth)
-    problem = (
-        f"{table.path}, column {quoted(name)}: the labels are not inlier and outlier, or 1 and -1"
-    )
+    problem = f"{cells.where}: the labels are not inlier and outlier, or 1 and -1"
     if label:
         raise ValueError(f"{problem}.")
     if any(keys):

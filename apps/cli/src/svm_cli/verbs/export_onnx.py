@@ -9,16 +9,16 @@ from sklearn.base import is_regressor
 from svm_estimators import to_onnx
 from svm_estimators.io import OnnxNodes
 
-from svm_cli.modelling import Model, Scaling
-from svm_cli.reading import Column, category_key
+from svm_cli.modelling import CommandModel, Scaling
+from svm_cli.reading import Column, gap_numbers
 
 _MACHINE = "machine/"  # in front of the names inside the estimator's own graph
 
 
-def onnx_bytes(model: Model, path: Path) -> bytes:
+def onnx_bytes(model: CommandModel, path: Path) -> bytes:
     """Return the graph of the model from `path`, with its filling, scaling and threshold inside."""
-    if not find_spec("skl2onnx"):
-        raise ValueError("--onnx needs skl2onnx. Install it with: pip install 'svm-cli[onnx]'")
+    if not find_spec("onnx"):
+        raise ValueError("--onnx needs onnx. Install it with: pip install 'svm-cli[onnx]'")
     from onnx import compose, helper
 
     predictor = model.predictor
@@ -55,7 +55,7 @@ def onnx_bytes(model: Model, path: Path) -> bytes:
     return bytes(machine.SerializeToString())
 
 
-def _raw_features(nodes: OnnxNodes, model: Model, taken: list[str]) -> str:
+def _raw_features(nodes: OnnxNodes, model: CommandModel, taken: list[str]) -> str:
     """Declare the inputs, and return them as one float64 matrix in the order of `Features`."""
     from onnx import TensorProto
 
@@ -70,19 +70,20 @@ def _raw_features(nodes: OnnxNodes, model: Model, taken: list[str]) -> str:
     for column in model.schema.columns:
         name = f"{column.name} (input)" if column.name in taken else column.name
         if column.is_measured:
-            measured.append(nodes.add_input(name, TensorProto.DOUBLE, 1))
+            values = nodes.add_input(name, TensorProto.DOUBLE, 1)
+            for code in gap_numbers(column.notation) if column.kind == "number" else ():
+                is_gap = nodes.add("Equal", values, np.array(code))
+                values = nodes.add("Where", is_gap, np.array(np.nan), values)
+            measured.append(values)
         else:
             flags.append(_one_hot(nodes, nodes.add_input(name, TensorProto.STRING, 1), column))
     return nodes.add("Concat", *measured, *flags, axis=1)
 
 
 def _one_hot(nodes: OnnxNodes, texts: str, column: Column) -> str:
-    """A category is known by its spelling in training, and by its plain lower-case one."""
     from onnx import TensorProto
 
-    known = {
-        key: at for at, text in enumerate(column.categories) for key in (text, category_key(text))
-    }
+    known = {text: at for at, group in enumerate(column.known_spellings()) for text in group}
     keys = {"keys_strings": list(known), "values_int64s": list(known.values())}
     positions = nodes.add_ml("LabelEncoder", texts, default_int64=-1, **keys)
     matches = nodes.add("Equal", positions, np.arange(len(column.categories), dtype=np.int64))

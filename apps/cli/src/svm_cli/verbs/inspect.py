@@ -9,7 +9,7 @@ from svm_cli.reporting import json_facts, model_facts, print_facts, score_facts
 
 def run(args: Namespace) -> None:
     """Say what a model reads, what it is, and how it did."""
-    model = load_model_file(args.model)
+    model = load_model_file(args.model, with_ranges=False)
     if args.json:
         print(json.dumps(json_facts(model), allow_nan=False, default=lambda number: number.item()))
         return

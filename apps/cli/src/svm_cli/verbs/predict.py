@@ -8,10 +8,10 @@ from contextlib import nullcontext
 from typing import Any
 
 import numpy as np
-from svm_estimators.io import atomic_writer
+from svm_runtime import atomic_writer
 
 from svm_cli.messages import log, quoted
-from svm_cli.modelling import Model, load_model_file
+from svm_cli.modelling import CommandModel, load_model_file
 from svm_cli.predicting import read_rows
 from svm_cli.reading import Features, number_in
 from svm_cli.verbs.export import mention_preprocessing
@@ -21,18 +21,17 @@ from svm_cli.verbs.outputs import prepare_outputs
 def run(args: Namespace) -> None:
     """Write one line of CSV for each row of the data, in order."""
     prepare_outputs([args.out], [args.model, args.data])
-    model = load_model_file(args.model)
+    model = load_model_file(args.model, with_ranges=not args.no_scale)
     mention_preprocessing(args.model)
     if args.threshold is not None and len(model.schema.classes) != 2:
         raise ValueError(f"--threshold needs a model of two classes, which {args.model} is not.")
-    rows = read_rows(model, args.data, args.dialect, args.keep)
-    columns = []
-    for name in map(rows.table.find, args.keep):
-        codes, texts = rows.table.texts(name)
-        columns.append((name, _cells(texts)[codes]))
-    columns += _answers(model, rows.features, args)
+    features, table = read_rows(
+        model, args.data, args.dialect, args.keep, extrapolate=args.extrapolate
+    )
+    columns = [(table[n].name, table[n].mapped(as_spreadsheet_text).values) for n in args.keep]
+    columns += _answers(model, features, args)
     if args.scores:
-        columns += _scores(model, rows.features)
+        columns += _scores(model, features)
 
     with atomic_writer(args.out, text=True) if args.out else nullcontext(sys.stdout) as file:
         writer = csv.writer(file, lineterminator="\n")
@@ -40,7 +39,7 @@ def run(args: Namespace) -> None:
         writer.writerows(zip(*(cells for _, cells in columns), strict=True))
 
 
-def _answers(model: Model, features: Features, args: Namespace) -> list[tuple[str, Any]]:
+def _answers(model: CommandModel, features: Features, args: Namespace) -> list[tuple[str, Any]]:
     classes, kept = model.schema.classes, model.predictor.threshold
     if not args.probabilities and args.threshold is None:
         answers = model.predictor.predict(features)
@@ -67,7 +66,7 @@ def _answers(model: Model, features: Features, args: Namespace) -> list[tuple[st
     return [("prediction", _cells(classes)[answers]), *((f"probability_{c}", p) for c, p in shown)]
 
 
-def _scores(model: Model, features: Features) -> list[tuple[str, Any]]:
+def _scores(model: CommandModel, features: Features) -> list[tuple[str, Any]]:
     classes = model.schema.classes
     if len(classes) == 1:
         raise ValueError("The model knows one label and has no machine, so it gives no scores.")

@@ -2,24 +2,27 @@
 
 import asyncio
 import math
+import os
 from argparse import Namespace
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, nullcontext
 from dataclasses import fields
+from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
 from svm_datasets.files import uncompressed
-from svm_estimators.io import atomic_writer
+from svm_runtime import atomic_writer
 
 from svm_cli.messages import collecting_warnings, quoted
 from svm_cli.modelling import (
     Budget,
+    CommandModel,
     History,
-    Model,
-    Training,
+    TrainingRun,
     all_scores,
     confusion_matrix,
+    load_model_file,
     novelty_scores,
     save_model_file,
     train_and_test,
@@ -28,7 +31,7 @@ from svm_cli.options import PRECOMPUTED, TrainingOptions
 from svm_cli.reading import (
     ColumnChoices,
     Dataset,
-    Target,
+    Wanted,
     find_positive,
     measurement_names,
     read_dataset,
@@ -50,19 +53,24 @@ def run(args: Namespace) -> None:
     prepare_outputs([path, args.report], [args.data])
 
     with collecting_warnings() as warnings:
-        target = Target(args.label, args.regression, args.exact_labels, args.kernel, args.one_class)
+        wanted = Wanted(args.label, args.regression, args.exact_labels, args.kernel, args.one_class)
         choices = ColumnChoices(
             args.ignore, args.categorical, args.numeric, args.text, args.group, args.time
         )
-        dataset = read_dataset(args.data, args.dialect, target, choices)
+        dataset = read_dataset(args.data, args.dialect, wanted, choices)
+        if args.model is None and path.exists() and not _is_model_of(path, dataset):
+            raise ValueError(
+                f"{path} is not a model of this file and label. Name another file with --model, "
+                "or that one to replace it."
+            )
         options = _options(args, dataset)
-        for_fits = Budget(budget.deadline - _REPORT_SECONDS * bool(args.report)).share(
-            _FITTING_SHARE
-        )
+        for_report = _REPORT_SECONDS if args.report else 0
+        for_fits = Budget(budget.deadline - for_report).share(_FITTING_SHARE)
         with _cluster(args.scheduler) if args.scheduler else nullcontext():
             training = train_and_test(dataset, options, for_fits)
         diagnose(training)
-    model = Model(dataset.schema, training.predictor, dataset.indices, _history(training, warnings))
+    history, spans = _history(training, warnings), dataset.features.spans()
+    model = CommandModel(dataset.schema, training.predictor, dataset.indices, history, spans)
     written = [("Model file", str(path))]
     with ExitStack() as stack:  # The report appears only once its model has been saved.
         if args.report:
@@ -73,14 +81,32 @@ def run(args: Namespace) -> None:
     print_facts(model_facts(model) + score_facts(model) + written)
 
 
+def _source(data: Path) -> str:
+    """Name the data by its place beside output/, without putting a path into the model."""
+    return sha256(os.fsencode(os.path.relpath(data.resolve(), Path.cwd().resolve()))).hexdigest()
+
+
+def _is_model_of(path: Path, dataset: Dataset) -> bool:
+    """Whether training would only renew this model: the same file, label and most columns."""
+    try:
+        old = load_model_file(path, with_ranges=False)
+    except ValueError:
+        return False
+    if old.history is None or old.schema.label != dataset.schema.label:
+        return False
+    before, now = old.schema.column_names, dataset.schema.column_names
+    is_alike = 2 * len(before & now) >= len(before | now)
+    if not old.history.source:  # An old model knows only its data's name and size.
+        return is_alike and old.history.n_rows == len(dataset.y)
+    return is_alike and old.history.source == _source(dataset.path)
+
+
 def _options(args: Namespace, dataset: Dataset) -> TrainingOptions:
     """Complete the arguments by what the data has turned out to be."""
     schema = dataset.schema
     settled: dict[str, Any] = {"positive": None, "has_text": bool(dataset.features.word_counts)}
     if args.needs_threshold:
-        settled["positive"] = find_positive(
-            schema.classes, dataset.y, args.positive, schema.exact_labels
-        )
+        settled["positive"] = find_positive(schema.target, dataset.y, args.positive)
     if schema.precomputed:
         if args.gamma or args.approximate:
             raise ValueError("A precomputed kernel takes neither --gamma nor --approximate.")
@@ -92,7 +118,7 @@ def _options(args: Namespace, dataset: Dataset) -> TrainingOptions:
     return TrainingOptions(**{field.name: values[field.name] for field in fields(TrainingOptions)})
 
 
-def _history(training: Training, warnings: list[str]) -> History:
+def _history(training: TrainingRun, warnings: list[str]) -> History:
     options, answers, dataset = training.options, training.answers, training.dataset
     confusion = (
         confusion_matrix(answers, len(dataset.schema.classes)) if options.is_classification else []
@@ -110,6 +136,7 @@ def _history(training: Training, warnings: list[str]) -> History:
         n_tested_groups=training.n_tested_groups,
         confusion=tuple(map(tuple, confusion)),
         is_search_sampled=training.tuning.is_sampled,
+        source=_source(dataset.path),
     )
 
 

@@ -4,12 +4,13 @@ import csv
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from itertools import chain
 from typing import Literal
 
 from svm_cli.reading.cells import is_number
-from svm_cli.reading.layout import Expected, Row, commonest_length, named_header
-from svm_cli.reading.text import MAX_LINE_LENGTH
+from svm_cli.reading.files.layout import Expected, Row, commonest_length, named_header
+from svm_cli.reading.files.text import MAX_LINE_LENGTH
 
 Separator = Literal["\t", ";", ",", "|", "runs of tabs", "runs of blanks"]
 _SINGLE: tuple[Separator, ...] = ("\t", ";", ",", "|")
@@ -35,7 +36,18 @@ def split_rows(
         return ([_unquoted(cell) for cell in line.split("\t") if cell.strip()] for line in lines)
     if separator == "\t" and width:
         return _tabbed_rows(iter(lines), width, strict)
+    lines = (_with_doubled_quotes(line, separator) if '\\"' in line else line for line in lines)
     return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
+
+
+def _with_doubled_quotes(line: str, separator: str) -> str:
+    """Take backslashes as escapes if the line is a row only then."""
+    doubled = re.sub(r'\\(["\\])', lambda match: '""' if match[1] == '"' else "\\", line)
+    for candidate in (line, doubled):
+        with suppress(csv.Error):
+            next(csv.reader([candidate], delimiter=separator, skipinitialspace=True, strict=True))
+            return candidate
+    return line
 
 
 def find_separator(
@@ -114,7 +126,7 @@ def _tabbed_rows(lines: Iterator[str], width: int, strict: bool) -> Iterator[Row
         return not (ahead and ahead[-1].strip()) or ahead[-1].count("\t") >= width - 1
 
     for line in rest():
-        row = line.removesuffix("\n").split("\t")
+        row = line.removesuffix("\n").split("\t") if line != "\n" else []
         if '"' in line:
             is_open = row[-1].startswith('"') and row[-1].count('"') % 2
             if len(row) == width and (not is_open or is_followed_by_a_row()):

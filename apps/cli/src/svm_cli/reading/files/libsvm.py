@@ -7,11 +7,11 @@ import numpy as np
 from svm_datasets.files import LibsvmRows, read_libsvm_rows, uncompressed
 
 from svm_cli.options import Dialect
-from svm_cli.reading.arff import is_arff
 from svm_cli.reading.cells import is_number
-from svm_cli.reading.frames import is_text_file
-from svm_cli.reading.table import MAX_MAGNITUDE, Table
-from svm_cli.reading.text import count_lines, first_lines
+from svm_cli.reading.files.arff import is_arff
+from svm_cli.reading.files.frames import is_text_file
+from svm_cli.reading.files.text import count_lines, first_lines
+from svm_cli.reading.table import MAX_MAGNITUDE, Cells, Table
 
 _PAIR = re.compile(r"(\d+|qid):[^:]+")
 _CLOCK = re.compile(r"\d\d?:[0-5]\d")
@@ -63,18 +63,19 @@ def read_libsvm_data(path: Path, dialect: Dialect, needs_labels: bool) -> tuple[
     if (too_large := np.flatnonzero(np.abs(rows.by_index.data) > MAX_MAGNITUDE)).size:
         line = rows.line_of(too_large[0])
         raise ValueError(f"{path}, line {line}: a value beyond the limit of ±{MAX_MAGNITUDE:g}.")
-    columns = {"label": rows.labels}
+    columns = [Cells(path, "label", rows.labels, rows.lines)]
     if (rows.query_ids >= 0).any():
-        columns["qid"] = np.where(rows.query_ids >= 0, rows.query_ids.astype(str), "").astype(
-            object
-        )
-    return rows, Table(path, columns, rows.lines)
+        ids = np.where(rows.query_ids >= 0, rows.query_ids.astype(str), "")
+        columns.append(Cells(path, "qid", ids.astype(object), rows.lines))
+    return rows, Table(columns)
 
 
 def refuse_index_0(path: Path, rows: LibsvmRows, dialect: Dialect) -> None:
     """Raise an error if rows that should be one-based have an index 0."""
     if line := rows.line_with_index_0:
-        advice = " Pass --zero-based if the file is zero-based." * (dialect.zero_based is None)
+        advice = (
+            " Pass --zero-based if the file is zero-based." if dialect.zero_based is None else ""
+        )
         raise ValueError(f"{path}, line {line}: indices start at 1, but this is 0.{advice}")
 
 

@@ -1,12 +1,14 @@
 """Find a table's header among its first rows, however those were split into cells."""
 
+import re
 from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from itertools import zip_longest
 from pathlib import Path
 
 from svm_cli.messages import log, quoted
-from svm_cli.reading.cells import folded, is_number
+from svm_cli.reading.cells import is_number, name_key
 
 Row = list[str]
 ROW_NAMES = "row.names"  # R's name for the column that its header leaves out.
@@ -31,27 +33,27 @@ class Expected:
 
 @dataclass(frozen=True)
 class Layout:
-    """`n_above` rows precede the data, the header among them. `sample` is the first data rows."""
+    """`n_above` rows precede the data, the header among them."""
 
     names: tuple[str, ...]
     n_above: int
-    sample: Sequence[Row]
 
 
-def find_layout(path: Path, rows: list[Row], expected: Expected, has_header: bool) -> Layout:
+def find_layout(path: Path, rows: list[Row], expected: Expected, header_rows: int) -> Layout:
     """Find the header, which is the first row to name an expected column, or the first full one."""
     if not any(map(filled_width, rows)):
         raise ValueError(f"{path} holds no rows.")
-    if not has_header:
+    if not header_rows:
         return _without_header(path, rows, expected)
     first = named_header(rows, expected)
     if first is None:
         first = _first_full_row(rows)
         if first and _lacks_row_names(rows[first - 1], rows[first:]):
             first -= 1
-    header, sample = rows[first][: filled_width(rows[first])], rows[first + 1 :]
-    names = [name.strip() or f"unnamed {n}" for n, name in enumerate(header, 1)]
-    if _lacks_row_names(rows[first], sample):
+    names, sample = _names(rows[first : first + header_rows]), rows[first + header_rows :]
+    if names[0] == "#" and commonest_length(sample)[0] == len(names) - 1:
+        del names[0]  # NumPy writes its header as a comment.
+    elif _lacks_row_names(rows[first], sample):
         log.info("The header is one name short, as R writes it, so the first column is row names.")
         names.insert(0, ROW_NAMES)
     length, share = commonest_length(sample)
@@ -65,9 +67,33 @@ def find_layout(path: Path, rows: list[Row], expected: Expected, has_header: boo
     if count > 1:
         raise ValueError(
             f"{path}, row {first + 1}: {count} columns are named {quoted(name)}. Rename them, or "
-            "pass --no-header if this row is data."
+            "pass --header-rows 2 if the next row completes them, or --no-header if this is data."
         )
-    return Layout(tuple(names), first + 1, sample)
+    return Layout(tuple(names), first + header_rows)
+
+
+def _names(header: list[Row]) -> list[str]:
+    """The first row names the columns. Further rows complete the names that it lacks or repeats."""
+    counts = Counter(header[0])
+    names: list[str] = []
+    for parts in list(zip_longest(*header, fillvalue=""))[: max(map(filled_width, header))]:
+        is_whole = parts[0].strip() and counts[parts[0]] == 1
+        name = parts[0] if is_whole else " ".join(dict.fromkeys(parts))
+        names.append(name.strip() or f"unnamed {len(names) + 1}")
+    return names
+
+
+def is_comment(row: Row, width: int) -> bool:
+    """Whether a row that does not fit the table starts with a #, and is no record such as #1003."""
+    if len(row) == width or not (row and row[0].startswith("#")):
+        return False
+    return row[0].strip() == "#" or not (re.match(r"#\s*\d", row[0]) or any(map(is_number, row)))
+
+
+def is_note(row: Row) -> bool:
+    """Whether a row is one cell of prose. If it has the others too, it may be a record's first."""
+    is_prose = filled_width(row) == 1 and (len(row) == 1 or re.search(r"\S[ :]", row[0].rstrip()))
+    return bool(is_prose) and not is_number(row[0].lstrip("#"))
 
 
 def filled_width(row: Sequence[str]) -> int:
@@ -87,11 +113,11 @@ def commonest_length(rows: Sequence[Row]) -> tuple[int, float]:
 
 def named_header(rows: list[Row], expected: Expected) -> int | None:
     """Return the position of the first row that names an expected column, if it is near the top."""
-    wanted = {folded(name) for name in expected.names}
+    wanted = {name_key(name) for name in expected.names}
     usual = _usual_width(rows)
     for number, row in enumerate(rows[:_MOST_TITLE_ROWS]):
         # A title may consist of a column's name.
-        if not wanted.isdisjoint(map(folded, row)) and filled_width(row) >= min(2, usual):
+        if not wanted.isdisjoint(map(name_key, row)) and filled_width(row) >= min(2, usual):
             return number if number <= _first_full_row(rows) + 2 else None
     return None
 
@@ -135,13 +161,13 @@ def _without_header(path: Path, rows: list[Row], expected: Expected) -> Layout:
         first += 1
     if length not in expected.widths:  # Every line may end in a separator.
         length = max((filled_width(row) for row in rows if len(row) == length), default=1)
-    return Layout(tuple(str(n + 1) for n in range(length)), first, rows[first:])
+    return Layout(tuple(str(n + 1) for n in range(length)), first)
 
 
 def _is_title(row: Row, length: int) -> bool:
     cells = [cell for cell in row if cell.strip()]
-    if not cells or (row[0].startswith("#") and len(row) != length):
-        return True
-    is_one_cell = filled_width(row) == 1 < length - 1
-    is_odd = is_one_cell or not (length - 1 <= len(row) <= length + 1) or len(row) == 1 < length
+    if not cells or row[0].startswith("#"):
+        return is_comment(row, length) if cells else len(row) != length
+    is_one_cell = is_note(row) and length > min(2, len(row))
+    is_odd = is_one_cell or abs(len(row) - length) > 1
     return is_odd and 2 * sum(map(is_number, cells)) < len(cells)

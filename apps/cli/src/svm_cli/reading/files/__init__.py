@@ -1,0 +1,3 @@
+"""From a file of any format to a table of cells, one row for each record."""
+
+__all__ = []
