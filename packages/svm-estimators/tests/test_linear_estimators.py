@@ -205,3 +205,20 @@ def test_one_weighted_class_gives_scikit_learns_model():
     ours, theirs = (kind(tol=1e-8).fit(X, y, y == 1) for kind in (LinearSVC, svm.LinearSVC))
     assert_array_equal(ours.classes_, theirs.classes_)
     assert_allclose(ours.decision_function(X), theirs.decision_function(X), atol=1e-4)
+
+
+def test_many_classes_on_dense_rows_give_the_model_of_each_class_alone():
+    X, y = problem(12_000, 24, 10)
+    settings = {"probability": True, "class_weight": {3: 2.0}}
+    together = LinearSVC(**settings).fit(X.astype(np.float32), y)
+    alone = LinearSVC(solver="newton", **settings).fit(X.astype(np.float32), y)
+    assert not np.array_equal(together.coef_, alone.coef_)
+    assert_allclose(together.coef_, alone.coef_, atol=1e-5)
+    assert_allclose(together.predict_proba(X[:100]), alone.predict_proba(X[:100]), atol=1e-4)
+
+
+def test_pegasos_says_when_an_unscaled_column_keeps_it_from_the_optimum():
+    X, y = problem()
+    X[:, 5] = 60_000 + 20_000 * X[:, 5]
+    with pytest.warns(ConvergenceWarning, match="Standardise"):
+        PegasosSVC().fit(X, y)

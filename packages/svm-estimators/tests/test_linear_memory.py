@@ -68,3 +68,17 @@ def test_sparse_input_is_not_copied_to_float64(name):
     found, peak = fit_and_peak(model, X, y)
     assert_array_equal(found, expected)
     assert peak < 8 * X.nnz
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_empty_columns_cost_only_their_place_in_the_model(name):
+    random, y = np.random.default_rng(0), np.arange(300) % 3
+    X = sparse.random_array((300, 200), density=0.05, format="csr", rng=random)
+    places = np.sort(random.choice(2**20, 200, replace=False))
+    hashed = sparse.csr_array((X.data, places[X.indices], X.indptr), (300, 2**20))
+    expected = MODELS[name].fit(X, y).coef_
+    found, peak = fit_and_peak(MODELS[name], hashed, y)
+    assert_array_equal(found[..., places], expected)
+    assert np.count_nonzero(found) == np.count_nonzero(expected)
+    n_copies = 2 if name == "pegasos" else 1  # It also keeps its last iterate.
+    assert peak < (n_copies + 0.2) * found.nbytes

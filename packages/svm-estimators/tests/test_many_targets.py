@@ -9,7 +9,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from sklearn.base import clone
 from sklearn.exceptions import DataConversionWarning
-from svm_estimators import SVC, SVR, NuSVC, NuSVR, load_model, save_model, to_libsvm
+from svm_estimators import SVC, SVR, LinearSVC, NuSVC, NuSVR, load_model, save_model, to_libsvm
 
 TIGHT = 1e-8
 REGRESSORS = [SVR(tol=TIGHT), NuSVR(tol=TIGHT), SVR(kernel="linear", tol=TIGHT)]
@@ -18,6 +18,9 @@ CLASSIFIERS = [
     SVC(kernel="linear", class_weight="balanced", tol=TIGHT),
     SVC(kernel=lambda a, b: a @ b.T, class_weight={1: 3.0}, tol=TIGHT),
     NuSVC(nu=0.3, tol=TIGHT),
+    LinearSVC(class_weight="balanced"),
+    LinearSVC(penalty="l1", class_weight={1: 3.0}),
+    LinearSVC(multi_class="crammer_singer"),
 ]
 
 
@@ -56,22 +59,28 @@ def test_each_label_is_fitted_as_if_alone(model, n_labels):
 @pytest.mark.filterwarnings("ignore::svm_calibration.NoSignalWarning")
 @pytest.mark.parametrize("class_weight", [None, "balanced"])
 @pytest.mark.parametrize("n_rows", [120, 700])
-def test_a_label_that_no_row_or_every_row_has_is_always_predicted_so(n_rows, class_weight):
+@pytest.mark.parametrize(
+    "model", [SVC(), LinearSVC(), LinearSVC(penalize_intercept=False)], ids=str
+)
+def test_a_label_that_no_row_or_every_row_has_is_always_predicted_so(model, n_rows, class_weight):
     X, Y, _ = problem(n_rows, 4)
     labels = Y > 0
     labels[:, 0], labels[:, 1], labels[:, 2] = False, True, np.arange(n_rows) == 5
-    model = SVC(probability=True, class_weight=class_weight).fit(X, labels)
+    model = clone(model).set_params(probability=True, class_weight=class_weight).fit(X, labels)
     assert_array_equal(model.predict(X)[:, :2], labels[:, :2])
     assert_allclose(model.predict_proba(X)[:, :2], labels[:, :2], atol=0.02)
 
 
 @pytest.mark.parametrize("form", [sparse.csr_array, pd.DataFrame, np.ndarray.tolist])
-def test_labels_may_come_in_any_table(form):
+@pytest.mark.parametrize("kind", [SVC, LinearSVC])
+def test_labels_may_come_in_any_table(kind, form):
     X, Y, _ = problem()
-    assert_array_equal(SVC().fit(X, form(Y > 0)).predict(X), SVC().fit(X, Y > 0).predict(X))
+    assert_array_equal(kind().fit(X, form(Y > 0)).predict(X), kind().fit(X, Y > 0).predict(X))
 
 
-@pytest.mark.parametrize("model", [SVR(), SVC(probability=True), SVC(kernel="linear")], ids=str)
+@pytest.mark.parametrize(
+    "model", [SVR(), SVC(probability=True), SVC(kernel="linear"), LinearSVC()], ids=str
+)
 def test_it_is_saved_whole_and_libsvm_refuses_it(model, tmp_path):
     X, Y, _ = problem()
     model = clone(model).fit(X, Y > 0)
@@ -83,7 +92,7 @@ def test_it_is_saved_whole_and_libsvm_refuses_it(model, tmp_path):
         to_libsvm(model, tmp_path / "text")
 
 
-@pytest.mark.parametrize("kind", [SVC, SVR])
+@pytest.mark.parametrize("kind", [SVC, SVR, LinearSVC])
 def test_one_column_is_a_vector_as_in_scikit_learn(kind):
     X, Y, _ = problem()
     with pytest.warns(DataConversionWarning):

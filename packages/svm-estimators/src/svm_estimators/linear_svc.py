@@ -6,29 +6,33 @@ from typing import Any, Literal, Self
 import numpy as np
 from numpy.typing import ArrayLike
 from svm_kernels.arrays import Floats
-from svm_multiclass import OneVsRest
-from svm_solvers import Stopping, StopReason
+from svm_models import Classes
+from svm_solvers import StopReason
 from svm_solvers.linear import (
+    Classifiers,
     Design,
     LinearSolution,
     SolverName,
     crammer_singer,
-    l1_coordinate_descent,
-    linear_classification,
-    solve_linear,
+    solve_classifiers,
+    without_empty_columns,
 )
 
 from svm_estimators._base import (
     LINEAR_RULES,
+    Advance,
     ClassWeight,
     ConvergentLinearMachine,
     Labels,
     LinearClassifier,
-    Solver,
+    Starts,
     all_or_nothing,
+    dense,
     one_of,
     seed_from,
+    solve_alone,
     training_data,
+    wants_probabilities,
     weighted_labels,
 )
 
@@ -68,7 +72,8 @@ class LinearSVC(LinearClassifier, ConvergentLinearMachine):
         Seeds the order of coordinate descent, and the folds of `probability`. None means 0.
     max_iter : int, default=1000
         The most Newton steps, or passes over the data; under the L1 penalty, rounds of about ten.
-        A step on a part of the rows counts in proportion.
+        A step on a part of the rows counts in proportion, and a pass that many classes share
+        as a fifth.
     penalize_intercept : bool, default=True
         False gives the textbook SVM, whose answer does not depend on where the origin is.
     solver : {"auto", "dual_cd", "interior_point", "newton"}, default="auto"
@@ -85,6 +90,7 @@ class LinearSVC(LinearClassifier, ConvergentLinearMachine):
     ----------
     classes_ : ndarray of shape (n_classes,)
     coef_ : ndarray of shape (1, n_features) for two classes, else (n_classes, n_features)
+        A matrix of yes-or-no labels has a row for each label.
     intercept_ : ndarray of shape (1,) or (n_classes,); 0.0 without `fit_intercept`
     n_iter_ : int
         The most that any class took.
@@ -133,30 +139,35 @@ class LinearSVC(LinearClassifier, ConvergentLinearMachine):
         sample_weight: ArrayLike | None = None,
         calibration_folds: Any = None,
     ) -> Self:
-        """Fit the model. The arguments are those of `SVC.fit`."""
+        """Fit the model. The arguments are those of `SVC.fit`, so y may be a matrix of labels."""
         self._check_parameters()
         self._check_combination()
-        X, targets = training_data(self, X, y, as_given=True)
-        labels = weighted_labels(targets, sample_weight, self.class_weight, allow_one=True)
-        design, seed = self._design(X), seed_from(self.random_state)
-        classes = self._begin(labels.classes, design)
-        is_smooth = (self.multi_class, self.penalty, self.loss) == ("ovr", "l2", "squared_hinge")
-        stopping = self._stopping(is_smooth, (self.multi_class, self.penalty) == ("ovr", "l1"))
+        X, targets = training_data(self, X, y, as_given=True, many_targets=True)
+        labels = weighted_labels(dense(targets), sample_weight, self.class_weight, allow_one=True)
+        narrow, columns = without_empty_columns(X)
+        design, classes = self._design(narrow), Classes(labels.classes, labels.scheme("ovr"))
+        is_joint = self._is_joint(labels)
+        self._begin(classes, design, self.warm_start or is_joint or classes.is_multilabel)
 
-        solvers = self._solvers(design, labels, seed)
-        solutions = self._solve_all(design, solvers, stopping, self.n_jobs, len(labels.classes))
-        self._keep_weights(np.vstack([solution.weights for solution in solutions]), classes)
+        solve = partial(self._solve, design, seed_from(self.random_state))
+        n_problems = 1 if is_joint else classes.scheme.n_machines
+        solutions = self._solve_all(design, partial(solve, labels), n_problems, len(labels.classes))
+        self._keep_weights(np.vstack([each.weights for each in solutions]), columns, classes)
 
         def refit(fold_labels: Labels) -> Floats:
-            pairs = zip(self._solvers(design, fold_labels, seed), solutions, strict=True)
-            found = [solver(stopping, start) for solver, start in pairs]
+            found = solve(fold_labels, solutions, lambda _: None)
             reasons.add(self._stop_reason(found))
-            return np.vstack([solution.weights for solution in found])
+            return np.vstack([each.weights for each in found])
 
         reasons: set[StopReason] = set()
         self._calibrate(X, design, labels, refit, calibration_folds)
         self._record_calibration_stop(StopReason.overall(sorted(reasons)))
         return self
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.multi_output = tags.classifier_tags.multi_label = True
+        return tags
 
     def _check_combination(self) -> None:
         if self.multi_class == "crammer_singer":
@@ -168,30 +179,35 @@ class LinearSVC(LinearClassifier, ConvergentLinearMachine):
                 "is not supported."
             )
 
-    def _solvers(self, design: Design, labels: Labels, seed: int) -> list[Solver]:
-        costs, is_joint = self.C * labels.costs, self.multi_class == "crammer_singer"
-        if is_joint and len(labels.classes) > 2:
-            return [partial(crammer_singer, design, labels.codes.clip(0), costs, seed=seed)]
+    def _is_joint(self, labels: Labels) -> bool:
+        """Whether all classes are one problem. Two of them are just the hinge at twice the cost."""
+        has_many_classes = labels.is_positive is None and len(labels.classes) > 2
+        return self.multi_class == "crammer_singer" and has_many_classes
 
-        def solve(machine: int, stopping: Stopping, start: LinearSolution | None) -> LinearSolution:
-            signs = self._signs(labels.codes, machine, len(labels.classes))
-            if self._has_free_intercept and np.ptp(signs[costs > 0]) == 0:
-                # The intercept alone fits one class, at an objective of 0 that no solver can prove.
-                weights = np.zeros(design.size)
-                weights[-1] = signs[costs.argmax()] / self.intercept_scaling
-                return LinearSolution(weights, 0 * costs, 0.0, 0.0, 0, StopReason.CONVERGED)
-            # For two classes, Crammer and Singer's problem is the hinge with twice the cost.
-            problem = linear_classification(
-                design,
-                signs,
-                2 * costs if is_joint else costs,
-                squared=self.loss == "squared_hinge" and not is_joint,
-                free_intercept=self._has_free_intercept,
-            )
-            if self.penalty == "l1" and not is_joint:
-                return l1_coordinate_descent(problem, stopping, start)
-            return solve_linear(problem, stopping, self.solver, start, seed)
+    def _solve(
+        self, design: Design, seed: int, labels: Labels, starts: Starts, advance: Advance
+    ) -> list[LinearSolution]:
+        costs = self.C * labels.costs
+        if self._is_joint(labels):
+            solver = partial(crammer_singer, design, labels.codes.clip(0), costs, seed=seed)
+            return solve_alone(solver, self._stopping(is_smooth=False), starts, advance)
 
-        return [
-            partial(solve, machine) for machine in range(OneVsRest(len(labels.classes)).n_machines)
-        ]
+        if labels.is_positive is None:
+            signs = self._signs(labels.codes, len(labels.classes))
+        else:
+            signs = np.where(labels.is_positive.T, np.int8(1), np.int8(-1))
+            for_no, for_yes = np.hsplit(labels.class_weights, 2)
+            costs = costs * np.where(signs > 0, for_yes, for_no)
+        squared, is_l1 = self.loss == "squared_hinge", self.penalty == "l1"
+        if self.multi_class == "crammer_singer":
+            costs, squared, is_l1 = 2 * costs, False, False
+        is_free = self._has_free_intercept
+        return solve_classifiers(
+            Classifiers.of(design, signs, costs, squared=squared, free_intercept=is_free),
+            self._stopping(squared and not is_l1, is_l1),
+            "l1" if is_l1 else self.solver,
+            starts,
+            seed,
+            keep_beta=self.warm_start or wants_probabilities(self),
+            advance=advance,
+        )

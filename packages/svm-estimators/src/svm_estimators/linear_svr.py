@@ -1,5 +1,6 @@
 """Linear regression with the ε-insensitive loss."""
 
+from functools import partial
 from typing import Any, Literal, Self, get_args
 
 import numpy as np
@@ -7,8 +8,7 @@ from numpy.typing import ArrayLike
 from sklearn.base import RegressorMixin
 from svm_kernels.arrays import Floats
 from svm_models import Model
-from svm_solvers import Stopping
-from svm_solvers.linear import LinearSolution, SolverName, linear_regression, solve_linear
+from svm_solvers.linear import SolverName, linear_regression, solve_linear, without_empty_columns
 
 from svm_estimators._base import (
     LINEAR_RULES,
@@ -17,6 +17,7 @@ from svm_estimators._base import (
     one_of,
     row_weights,
     seed_from,
+    solve_alone,
     training_data,
 )
 
@@ -68,6 +69,7 @@ class LinearSVR(RegressorMixin, ConvergentLinearMachine):
         """Fit the model. A row of weight k counts as k rows."""
         self._check_parameters()
         X, targets = training_data(self, X, y, numeric=True, as_given=True)
+        X, columns = without_empty_columns(X)
         problem = linear_regression(
             self._design(X),
             targets,
@@ -76,12 +78,10 @@ class LinearSVR(RegressorMixin, ConvergentLinearMachine):
             squared=self.loss == "squared_epsilon_insensitive",
             free_intercept=self._has_free_intercept,
         )
-
-        def solve(stopping: Stopping, start: LinearSolution | None) -> LinearSolution:
-            return solve_linear(problem, stopping, self.solver, start, seed_from(self.random_state))
-
-        (solution,) = self._solve_all(problem.design, [solve], self._stopping(problem.squared), 1)
-        self._keep_weights(solution.weights[None])
+        seed, stopping = seed_from(self.random_state), self._stopping(problem.squared)
+        solver = partial(solve_linear, problem, solver=self.solver, seed=seed)
+        (solution,) = self._solve_all(problem.design, partial(solve_alone, solver, stopping))
+        self._keep_weights(solution.weights[None], columns)
         return self
 
     def predict(self, X: Any) -> Floats:

@@ -1,15 +1,18 @@
 """A linear classifier that learns from a stream of rows."""
 
+import math
 from functools import partial
 from typing import Any, Self
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
+from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_consistent_length, column_or_1d
 from svm_kernels.arrays import Floats, Indices
 from svm_models import Classes
-from svm_runtime import map_in_threads, thread_count
-from svm_solvers.linear import Design, PegasosResult, pegasos
+from svm_multiclass import OneVsRest
+from svm_runtime import map_in_threads
+from svm_solvers.linear import Design, PegasosResult, pegasos, without_empty_columns
 
 from svm_estimators._base import (
     BOOLEAN,
@@ -26,6 +29,7 @@ from svm_estimators._base import (
     seed_from,
     training_data,
     wants_probabilities,
+    warn,
     weighted_labels,
 )
 
@@ -39,6 +43,12 @@ _RULES = {
 }
 _DEFAULT_PASSES, _FEWEST_DRAWS = 20, 100_000
 _N_RECORDS = 10
+_FAR_OFF = 1.1  # times the risk of w = 0, which the optimum's cannot exceed
+_FAR_OFF_WARNING = (
+    "PegasosSVC ended with a higher risk than weights of 0 have, so it is far from the optimum. "
+    "Its steps do not adapt to the features' scales. Standardise them, or use "
+    "LinearSVC(loss='hinge'), which solves the same problem exactly."
+)
 
 
 class PegasosSVC(LinearClassifier):
@@ -112,22 +122,25 @@ class PegasosSVC(LinearClassifier):
         self._check_parameters()
         X, targets = training_data(self, X, y, as_given=True)
         labels = weighted_labels(targets, sample_weight, self.class_weight, allow_one=True)
-        design, seed = self._design(X), seed_from(self.random_state)
-        classes = self._begin(labels.classes, design)
+        narrow, columns = without_empty_columns(X)
+        design, seed = self._design(narrow), seed_from(self.random_state)
+        classes = Classes(labels.classes, OneVsRest(len(labels.classes)))
+        self._begin(classes, design)
         self.alpha_ = self.alpha or 1 / (self.C * design.n_rows)
         draws = max(_DEFAULT_PASSES * design.n_rows, _FEWEST_DRAWS)
-        n_steps = self.n_steps or -(-draws // self.batch_size)
+        n_steps = self.n_steps or math.ceil(draws / self.batch_size)
         options: dict[str, Any] = {"n_steps": n_steps, "seed": seed, "average": 0.5 * self.average}
-        run = partial(self._run, design, classes)
+        run = partial(self._run, design, self._signs(labels.codes, len(labels.classes)), **options)
 
-        results = run(labels.codes, labels.costs, n_records=_N_RECORDS, **options)
-        self._keep_weights(_weights_of(results), classes)
+        results = run(costs=labels.costs, n_records=_N_RECORDS)
+        self._keep_position(results, columns)
+        self._keep_weights(_weights_of(results), columns, classes)
         risks = sum(result.objectives for result in results)
         self.objective_curve_ = np.column_stack([results[0].recorded_steps, risks])
-        self._keep_position(results)
-        self._calibrate(
-            X, design, labels, lambda fold: _weights_of(run(fold.codes, fold.costs, **options))
-        )
+        risk_at_zero = len(results) * labels.costs.mean()
+        if self.n_steps is None and self.objective_curve_[-1, 1] > _FAR_OFF * risk_at_zero:
+            warn(_FAR_OFF_WARNING, ConvergenceWarning)
+        self._calibrate(X, design, labels, lambda fold: _weights_of(run(costs=fold.costs)))
         return self
 
     @all_or_nothing
@@ -170,16 +183,16 @@ class PegasosSVC(LinearClassifier):
         )
 
         design = self._design(X)
-        all_classes = self._begin(known, design)
+        all_classes = Classes(known, OneVsRest(len(known)))
+        self._begin(all_classes, design)
         self.alpha_ = self.alpha or (1 / (self.C * design.n_rows) if is_first else self.alpha_)
         before = 0 if is_first else self.t_
         results = self._run(
             design,
-            all_classes,
-            codes,
+            self._signs(codes, len(known)),
             costs,
             resume=not is_first,
-            n_steps=-(-design.n_rows // self.batch_size),
+            n_steps=math.ceil(design.n_rows / self.batch_size),
             average=float(self.average),
             seed=seed_from(self.random_state) + before,
         )
@@ -190,19 +203,19 @@ class PegasosSVC(LinearClassifier):
             intercepts = np.broadcast_to(self.intercept_, len(weights)) / self.intercept_scaling
             earlier = np.column_stack([self.densify().coef_, intercepts])
             weights = share * earlier + (1 - share) * weights
-        self._keep_weights(weights, all_classes)
-        self._keep_position(results)
+        self._keep_weights(weights, None, all_classes)
+        self._keep_position(results, None)
         return self
 
-    def _keep_position(self, results: list[PegasosResult]) -> None:
-        self.last_weights_ = np.vstack([result.last for result in results])
+    def _keep_position(self, results: list[PegasosResult], columns: Indices | None) -> None:
+        last = np.vstack([result.last for result in results])
+        self.last_weights_ = np.column_stack([self._coef_of(last, columns), last[:, -1]])
         self.t_: int = results[0].n_steps
 
     def _run(
         self,
         design: Design,
-        classes: Classes,
-        codes: Indices,
+        signs: NDArray[np.int8],
         costs: Floats,
         resume: bool = False,
         **options: Any,
@@ -210,7 +223,7 @@ class PegasosSVC(LinearClassifier):
         def run_machine(machine: int) -> PegasosResult:
             return pegasos(
                 design,
-                self._signs(codes, machine, len(classes.labels)),
+                signs[machine],
                 self.alpha_,
                 batch_size=self.batch_size,
                 projection=self.projection,
@@ -219,8 +232,7 @@ class PegasosSVC(LinearClassifier):
                 **options,
             )
 
-        machines = range(classes.scheme.n_machines)
-        return map_in_threads(run_machine, machines, thread_count(self.n_jobs))
+        return map_in_threads(run_machine, range(len(signs)), design.n_threads)
 
 
 def _weights_of(results: list[PegasosResult]) -> Floats:

@@ -17,9 +17,11 @@ from svm_estimators._base.kernel_machine import KernelMachine, kernel_training_d
 from svm_estimators._base.linear_classifier import LinearClassifier
 from svm_estimators._base.linear_machine import (
     LINEAR_RULES,
+    Advance,
     ConvergentLinearMachine,
     LinearMachine,
-    Solver,
+    Starts,
+    solve_alone,
 )
 from svm_estimators._base.machine import Machine
 from svm_estimators._base.parameters import (
@@ -58,6 +60,7 @@ __all__ = [
     "NOT_NEGATIVE",
     "POSITIVE",
     "SCHEMES",
+    "Advance",
     "ClassWeight",
     "ConvergentLinearMachine",
     "Estimator",
@@ -71,7 +74,7 @@ __all__ = [
     "Machine",
     "Rule",
     "SchemeName",
-    "Solver",
+    "Starts",
     "State",
     "all_or_nothing",
     "as_csr",
@@ -96,6 +99,7 @@ __all__ = [
     "row_count",
     "row_weights",
     "seed_from",
+    "solve_alone",
     "training_data",
     "wants_probabilities",
     "warn",

@@ -10,32 +10,35 @@ from sklearn.base import ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 from svm_kernels.arrays import Floats, Indices
 from svm_models import Classes, Model
-from svm_multiclass import OneVsRest
 from svm_runtime import map_in_threads, require_memory
 from svm_solvers.linear import Design
 
 from svm_estimators._base.attributes import as_csr, dense
 from svm_estimators._base.inputs import Labels
-from svm_estimators._base.linear_machine import LinearMachine, threads_for
+from svm_estimators._base.linear_machine import LinearMachine
 from svm_estimators._base.probabilities import (
     ProbabilityMixin,
     wants_probabilities,
 )
 
-_BYTES_PER_ENTRY = 32  # of the table of rows and features by machines, with its copies
+# Bytes for each entry of a table of floats, or of signs, with its copies.
+_TABLE_BYTES, _SIGN_BYTES = 32, 4
 
 
 class LinearClassifier(ClassifierMixin, ProbabilityMixin, LinearMachine):
     """The base of the linear classifiers."""
 
-    def _begin(self, classes: NDArray[Any], design: Design) -> Classes:
+    def _begin(self, classes: Classes, design: Design, has_row_table: bool = False) -> None:
+        """Check the memory. A row table is a float for each row and machine, such as β."""
+        per_row = _TABLE_BYTES if has_row_table or wants_probabilities(self) else _SIGN_BYTES
+        per_machine = per_row * design.n_rows + _TABLE_BYTES * design.size + 8 * self.n_features_in_
+        shape = f"{design.n_rows:,} × {self.n_features_in_:,}"
         require_memory(
-            _BYTES_PER_ENTRY * OneVsRest(len(classes)).n_machines * (design.size + design.n_rows),
-            f"Fitting {len(classes):,} classes on {design.n_rows:,} × {design.size - 1:,} data",
+            classes.scheme.n_machines * per_machine,
+            f"Fitting {len(classes.labels):,} classes on {shape} data",
             "Merge rare classes, or use fewer features.",
         )
         self.__dict__.pop("out_of_fold_values_", None)
-        return Classes(classes, OneVsRest(len(classes)))
 
     def _calibrate(
         self,
@@ -48,26 +51,28 @@ class LinearClassifier(ClassifierMixin, ProbabilityMixin, LinearMachine):
         """Fit the sigmoids if they are wanted. `refit` returns every machine's weights."""
         if not wants_probabilities(self):
             return
-        calibration, scheme = self._calibration(X, labels, folds), OneVsRest(len(labels.classes))
+        calibration, scheme = self._calibration(X, labels, folds), labels.scheme("ovr")
 
         def predict_fold(fold: tuple[Indices, Indices]) -> Any:
             (test, left_out), costs = fold, labels.costs.copy()
             costs[left_out] = 0.0
-            if not costs.any():
+            if not (costs.any() and len(test)):
                 return 0.0
-            return [design.times(machine)[test] for machine in refit(replace(labels, costs=costs))]
+            tested = Design(design.X[test], design.bias)
+            return [tested.times(machine) for machine in refit(replace(labels, costs=costs))]
 
-        found = map_in_threads(predict_fold, calibration.folds, threads_for(design, self.n_jobs))
+        found = map_in_threads(predict_fold, calibration.folds, design.threads_for_problems)
         values = np.full((scheme.n_machines, design.n_rows), np.nan)
         for (test, _), own in zip(calibration.folds, found, strict=True):
             values[:, test] = own
-        problems = scheme.problems(labels.codes)
+        problems = labels.problems(scheme)
         self._fit_sigmoids(problems, values.ravel()[problems.cells], calibration)
 
     @staticmethod
-    def _signs(codes: Indices, machine: int, n_classes: int) -> Floats:
-        positive = machine if n_classes > 2 else 1
-        return np.where(codes == positive, 1.0, -1.0)
+    def _signs(codes: Indices, n_classes: int) -> NDArray[np.int8]:
+        """Return a row of −1 and +1 for each machine."""
+        positives = np.arange(n_classes) if n_classes > 2 else np.array([1])
+        return np.where(codes == positives[:, None], np.int8(1), np.int8(-1))
 
     def decision_function(self, X: Any) -> Floats:
         """Return one value for each class; with two classes, one value, for `classes_[1]`."""
@@ -75,7 +80,7 @@ class LinearClassifier(ClassifierMixin, ProbabilityMixin, LinearMachine):
         return values[:, 0] if values.shape[1] == 1 else values
 
     def predict(self, X: Any) -> NDArray[Any]:
-        """Return the label of the class with the highest decision value."""
+        """Return the class with the highest decision value; or for each label, a 0 or a 1."""
         return np.asarray(self._decide(X, Model.predictions))
 
     def sparsify(self) -> Self:

@@ -4,10 +4,11 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import get_args
 
-from svm_kernels.arrays import Floats, Matrix
+import numpy as np
+from svm_kernels.arrays import Floats, Indices, Matrix
 from svm_models import Classes, LinearModel
 from svm_models.files import one_of
-from svm_runtime import map_in_threads, thread_count
+from svm_runtime import thread_count
 from svm_solvers import Stopping, StopReason
 from svm_solvers.linear import Design, LinearSolution, SolverName
 from svm_solvers.smo import GapProgress
@@ -19,10 +20,10 @@ from svm_estimators._base.warm_start import plain_solution
 
 _FINEST_GAP = 1e-13  # Objectives are sums in float64, so a smaller relative gap cannot be seen.
 _AIMING_ITERATIONS, _AIMING_L1_ROUNDS = 300, 30
-_WORTH_THREADS = 30_000  # entries of X
 LINEAR_RULES = {"C": POSITIVE, "max_iter": integer_from(0), "solver": one_of(*get_args(SolverName))}
 
-Solver = Callable[[Stopping, LinearSolution | None], LinearSolution]
+Starts = Sequence[LinearSolution] | None
+Advance = Callable[[float], object]  # takes the progress just made, counted in problems
 
 
 @dataclass(frozen=True)
@@ -37,9 +38,15 @@ class _Aim(Stopping):
         return super().limit_reached(done, gap) or (StopReason.CONVERGED if is_enough else None)
 
 
-def threads_for(design: Design, n_jobs: int | None) -> int:
-    """Count the threads for machines or folds. Small ones are mostly Python, and get one."""
-    return thread_count(n_jobs) if design.n_values >= _WORTH_THREADS else 1
+def solve_alone(
+    solver: Callable[..., LinearSolution], stopping: Stopping, starts: Starts, advance: Advance
+) -> list[LinearSolution]:
+    """Call `solver(stopping=, start=)` for a model that is a single problem, and show its gap."""
+    progress = GapProgress(advance, stopping.tol)
+    limits = replace(stopping, on_progress=progress)
+    solution = solver(stopping=limits, start=starts[0] if starts else None)
+    progress(0.0)
+    return [solution]
 
 
 class LinearMachine(Machine):
@@ -47,17 +54,25 @@ class LinearMachine(Machine):
 
     fit_intercept: bool
     intercept_scaling: float
+    n_features_in_: int
     coef_ = View()
 
     def _design(self, X: Matrix) -> Design:
         n_threads = thread_count(getattr(self, "n_jobs", None))
         return Design(X, self.intercept_scaling if self.fit_intercept else 0.0, n_threads)
 
-    def _keep_weights(self, weights: Floats, classes: Classes | None = None) -> None:
-        """Make the model from the solvers' weights, one row for each machine."""
+    def _keep_weights(
+        self, weights: Floats, columns: Indices | None, classes: Classes | None = None
+    ) -> None:
+        """Make the model from the solvers' weights for these columns, a row for each machine."""
         scaling = self.intercept_scaling if self.fit_intercept else 0.0
-        coef, intercepts = weights[:, :-1].copy(), scaling * weights[:, -1]
+        coef, intercepts = self._coef_of(weights, columns), scaling * weights[:, -1]
         self._adopt(LinearModel(coef=coef, intercepts=intercepts, classes=classes))
+
+    def _coef_of(self, weights: Floats, columns: Indices | None) -> Floats:
+        coef = np.zeros((len(weights), self.n_features_in_))
+        coef[:, slice(None) if columns is None else columns] = weights[:, :-1]
+        return coef
 
 
 class ConvergentLinearMachine(LinearMachine):
@@ -86,28 +101,17 @@ class ConvergentLinearMachine(LinearMachine):
     def _solve_all(
         self,
         design: Design,
-        solvers: Sequence[Solver],
-        stopping: Stopping,
-        n_jobs: int | None,
+        solve: Callable[[Starts, Advance], list[LinearSolution]],
+        n_problems: int = 1,
         n_classes: int = 0,
     ) -> list[LinearSolution]:
-        """Run each machine's solver, and record how that went."""
-        shape = (n_classes, design.n_rows, design.size, len(solvers))
+        """Solve, from the last fit's solutions if they are wanted, and record how that went."""
+        shape = (n_classes, design.n_rows, design.size, n_problems)
         earlier_shape, earlier = getattr(self, "_warm_solutions", (None, []))
-        starts: list[LinearSolution | None] = [None] * len(solvers)
-        if self.warm_start and earlier_shape == shape:
-            starts = [LinearSolution(**each) for each in earlier]
-
-        def solve_machine(index: int) -> LinearSolution:
-            progress = GapProgress(advance, stopping.tol)
-            solution = solvers[index](replace(stopping, on_progress=progress), starts[index])
-            progress(0.0)
-            return solution
-
-        with progress_bar(type(self).__name__, len(solvers), self.verbose) as advance:
-            solutions = map_in_threads(
-                solve_machine, range(len(solvers)), threads_for(design, n_jobs)
-            )
+        is_warm = self.warm_start and earlier_shape == shape
+        starts = [LinearSolution(**each) for each in earlier] if is_warm else None
+        with progress_bar(type(self).__name__, n_problems, self.verbose) as advance:
+            solutions = solve(starts, advance)
 
         # There is a multiplier for every row and machine, so they are kept only on request.
         kept = [plain_solution(each) for each in solutions] if self.warm_start else []

@@ -1,11 +1,13 @@
 """Solvers for linear machines. They work on w itself, and never on a kernel matrix."""
 
 from svm_solvers.linear.automatic import SolverName, solve_linear
+from svm_solvers.linear.classifiers import solve_classifiers
 from svm_solvers.linear.crammer_singer import crammer_singer
-from svm_solvers.linear.design import Design
+from svm_solvers.linear.design import Design, without_empty_columns
 from svm_solvers.linear.l1 import l1_coordinate_descent
 from svm_solvers.linear.pegasos import PegasosResult, pegasos
 from svm_solvers.linear.problem import (
+    Classifiers,
     LinearProblem,
     LinearSolution,
     linear_classification,
@@ -13,6 +15,7 @@ from svm_solvers.linear.problem import (
 )
 
 __all__ = [
+    "Classifiers",
     "Design",
     "LinearProblem",
     "LinearSolution",
@@ -23,5 +26,7 @@ __all__ = [
     "linear_classification",
     "linear_regression",
     "pegasos",
+    "solve_classifiers",
     "solve_linear",
+    "without_empty_columns",
 ]

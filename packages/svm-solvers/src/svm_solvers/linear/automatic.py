@@ -17,8 +17,9 @@ SolverName = Literal["auto", "dual_cd", "interior_point", "newton"]
 # besides its factorisation.
 _NEWTON_STEPS, _NEWTON_PASSES = 7, 3
 _INTERIOR_STEPS, _INTERIOR_PASSES = 16, 8
+_STEPS_PER_LOG_ROWS = 2.2  # On all of many rows, the interior-point method takes more steps.
 # Without factorisations, Newton's method takes about this many for a squared loss and the hinge.
-_CG_COST, _CG_HINGE_COST = 800, 5000
+_CG_COST, _CG_HINGE_COST = 800, 7000
 # Coordinate descent takes about _FEWEST_EPOCHS × (1 + √(C‖x‖²)) passes, in an order that makes each
 # cost more, and its start costs about as much as a pass over _START_VALUES values.
 _FEWEST_EPOCHS, _EPOCH_COST, _START_VALUES = 10, 4, 3_000_000
@@ -87,7 +88,10 @@ def plan_for(problem: LinearProblem, solver: SolverName = "auto") -> list[Attemp
         cost = min(_NEWTON_STEPS * (factorisation + _NEWTON_PASSES), _CG_COST)
         second_order = [Attempt("newton")]
     else:
-        cost = min(_INTERIOR_STEPS * (factorisation + _INTERIOR_PASSES), _CG_HINGE_COST)
+        n_steps: float = _INTERIOR_STEPS
+        if not suits_aggregation(problem):
+            n_steps = max(n_steps, _STEPS_PER_LOG_ROWS * math.log(design.n_rows))
+        cost = min(n_steps * (factorisation + _INTERIOR_PASSES), _CG_HINGE_COST)
         second_order = plan_for(problem, "interior_point") if cost < _CG_HINGE_COST else []
         second_order.append(Attempt("newton"))
 

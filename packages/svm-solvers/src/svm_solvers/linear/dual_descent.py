@@ -35,7 +35,7 @@ def dual_coordinate_descent(
 ) -> LinearSolution:
     """Solve a problem with either loss. An iteration is as many updates as there are rows."""
     design, (lower, upper) = problem.design, problem.bounds
-    beta = np.zeros(design.n_rows) if start is None else start.beta.clip(lower, upper)
+    beta = start.beta.clip(lower, upper) if start and len(start.beta) else np.zeros(design.n_rows)
     data, terms = design.rows_in_any_order, problem.terms
     # Rows are visited at random, so all of a row's numbers lie side by side.
     table = np.column_stack(

@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 from svm_kernels.arrays import Floats
 from svm_runtime import cached_property
 
@@ -45,14 +45,11 @@ class LinearProblem:
             raise ValueError("`up` and `down` need one cost for each row.")
         if not np.isfinite(self.up + self.down + self.targets).all():
             raise ValueError("The linear solvers need finite targets and a finite C.")
-        if self.free_intercept and not self.design.bias:
-            raise ValueError("A free intercept needs a design whose bias is not 0.")
 
     @cached_property
     def terms(self) -> Terms:
         """The same problem, for compiled loops."""
-        penalty = np.ones(self.design.size)
-        penalty[-1] = 0.0 if self.free_intercept else 1.0
+        penalty = _penalty(self.design, self.free_intercept)
         dual_diagonal = np.zeros(len(self.targets))
         if self.squared:
             costs = np.maximum(self.up, self.down)
@@ -67,6 +64,14 @@ class LinearProblem:
         if self.squared:
             return np.where(self.down > 0, -np.inf, 0.0), np.where(self.up > 0, np.inf, 0.0)
         return -self.down, self.up
+
+
+def _penalty(design: Design, free_intercept: bool) -> Floats:
+    if free_intercept and not design.bias:
+        raise ValueError("A free intercept needs a design whose bias is not 0.")
+    penalty = np.ones(design.size)
+    penalty[-1] = 0.0 if free_intercept else 1.0
+    return penalty
 
 
 def linear_classification(
@@ -100,13 +105,62 @@ def linear_regression(
 
 
 @dataclass(frozen=True)
+class Classifiers:
+    """Many instances of `linear_classification` on one design. Make them with `of`."""
+
+    design: Design
+    signs: NDArray[np.int8]  # a row of labels for each machine
+    costs: Floats  # a row for each machine, or a single row for all
+    penalty: Floats  # as in `Terms`
+    squared: bool
+    free_intercept: bool
+
+    @classmethod
+    def of(
+        cls,
+        design: Design,
+        y: ArrayLike,
+        C: ArrayLike,
+        *,
+        squared: bool = True,
+        free_intercept: bool = False,
+    ) -> "Classifiers":
+        """y has a row of −1 and +1 for each machine. C is a number, one per row, or shaped as y.
+
+        A row whose C is 0 is left out.
+        """
+        labels, costs = np.asarray(y), np.array(C, np.float64, order="C", ndmin=2)
+        if costs.shape == (1, 1):
+            costs = np.full((1, design.n_rows), costs[0, 0])
+        if labels.shape[1:] != (design.n_rows,) or (np.abs(labels) != 1).any():
+            raise ValueError(f"Each machine needs a row of {design.n_rows} labels of −1 and +1.")
+        if costs.shape not in (labels.shape, (1, design.n_rows)):
+            raise ValueError(f"C has shape {np.shape(C)}, which does not suit y's {labels.shape}.")
+        if not 0 <= costs.min() <= costs.max() < np.inf:
+            raise ValueError("The linear solvers need a finite C that is not negative.")
+        signs, penalty = labels.astype(np.int8, order="C"), _penalty(design, free_intercept)
+        return cls(design, signs, costs, penalty, squared, free_intercept)
+
+    def costs_of(self, machine: int) -> Floats:
+        """Return one machine's cost for each row."""
+        return np.asarray(self.costs[machine % len(self.costs)])
+
+    def problem(self, machine: int) -> LinearProblem:
+        """Return one machine's problem."""
+        y, C = self.signs[machine], self.costs_of(machine)
+        return linear_classification(
+            self.design, y, C, squared=self.squared, free_intercept=self.free_intercept
+        )
+
+
+@dataclass(frozen=True)
 class LinearSolution:
     """What a linear solver found.
 
     Attributes
     ----------
     weights : w, and last the weight of the design's bias.
-    beta : the dual variables.
+    beta : the dual variables, unless `solve_classifiers` has left them out.
     objective, duality_gap : the optimum is at most `duality_gap` below `objective`.
     """
 

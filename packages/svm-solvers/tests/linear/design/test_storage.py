@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
-from svm_solvers.linear import Design
+from svm_solvers.linear import Design, without_empty_columns
 
 LAYOUTS = {
     "c": np.ascontiguousarray,
@@ -68,3 +68,13 @@ def test_a_matrix_that_was_refilled_in_another_order_is_sorted_again(data):
         for entries in X.indices, X.data:
             entries[first:last] = entries[first:last][::-1].copy()
     assert_array_equal(products(Design(X)), expected)
+
+
+@pytest.mark.parametrize("n_entries", [0, 500, 50_000])
+def test_a_wide_matrix_loses_its_empty_columns_and_nothing_else(n_entries):
+    random = np.random.default_rng(0)
+    X = sparse.random_array((50, 40_000), density=n_entries / 2e6, format="csr", rng=random)
+    narrow, columns = without_empty_columns(X)
+    assert len(columns) == max(len(set(X.indices)), 1)
+    assert narrow.nnz == X.nnz
+    assert (narrow != X[:, columns]).nnz == 0

@@ -20,6 +20,7 @@ from svm_solvers.linear.design.rows import (
     prefetch_weights,
     row_dot,
 )
+from svm_solvers.linear.design.storage import without_empty_columns
 
 __all__ = [
     "MAX_FACTORISED",
@@ -42,4 +43,5 @@ __all__ = [
     "solution_of",
     "solve_in_place",
     "try_to_factorise",
+    "without_empty_columns",
 ]

@@ -25,6 +25,7 @@ _BLAS_SPEEDUP = 25  # of a dense matrix product over such a loop
 _SMALL_WORK = 400_000  # a few times Python's share of an iteration
 # A piece for a thread must be worth its start, and each piece has a square matrix of its own.
 _PIECE_WORK, _MOST_PIECES, _LARGEST_SHARED_OUT = 250_000, 8, 1000
+_WORTH_THREADS = 30_000  # values
 _BETWEEN_INTERRUPTS = 100_000_000  # so that Python sees Ctrl-C in time
 _NARROW = 25  # Coordinate descent seldom beats ten factorisations of this many passes each.
 _FAR, _SAMPLE_ROWS = 1e-4, 8  # At this spread, XᵀX has lost half of its digits.
@@ -155,6 +156,11 @@ class Design:
             return math.inf
         work = self._product_work + self.size**3 / (3 * _BLAS_SPEEDUP) + 10 * self.size**2
         return work / self.work_per_pass
+
+    @property
+    def threads_for_problems(self) -> int:
+        """How many problems to solve at once. Small ones are mostly Python, which takes turns."""
+        return self.n_threads if self.n_values >= _WORTH_THREADS else 1
 
     @property
     def work_per_pass(self) -> int:

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 from svm_kernels.arrays import (
+    Indices,
     Matrix,
     as_rows,
     is_mapped,
@@ -50,6 +51,25 @@ def for_random_access(X: Matrix) -> Matrix:
         return X
     kind = _narrowest_type(X)
     return X if kind.itemsize == 8 and is_mapped(X) else np.ascontiguousarray(X, kind)
+
+
+def without_empty_columns(X: Matrix) -> tuple[Matrix, Indices | None]:
+    """Return the columns of a wide CSR matrix that have entries, and where they were; or X, None.
+
+    Their weights are 0, but a solver would spend time and memory on each, as after hashing.
+    """
+    if not sparse.issparse(X) or X.shape[1] <= _FEW_VALUES:
+        return X, None
+    if X.shape[1] > len(X.indices):
+        used, features = np.unique(X.indices, return_inverse=True)
+    else:
+        is_used = np.zeros(X.shape[1], bool)
+        is_used[X.indices] = True
+        if is_used.all():
+            return X, None
+        used, features = np.flatnonzero(is_used), (is_used.cumsum(dtype=np.int32) - 1)[X.indices]
+    used = used if len(used) else np.zeros(1, np.int64)  # A design needs a column.
+    return sparse.csr_array((X.data, features, X.indptr), (X.shape[0], len(used))), used
 
 
 def _readable(values: NDArray[Any]) -> NDArray[Any]:
