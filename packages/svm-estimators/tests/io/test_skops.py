@@ -21,7 +21,6 @@ OPTIONS = {"probability": True, "warm_start": True, "Cs": [1], "gammas": [0.5], 
 OTHER_TYPES = {
     "scipy.sparse._csr.csr_matrix",
     "sklearn.metrics._scorer._PassthroughScorer",
-    "svm_solvers.linear.problem.LinearSolution",
 }
 
 

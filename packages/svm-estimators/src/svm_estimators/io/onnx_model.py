@@ -1,151 +1,129 @@
-"""`to_onnx`: a fitted model as an ONNX graph, by way of `to_sklearn` and skl2onnx.
+"""`to_onnx`: svm-models writes the machine and its scalers, and skl2onnx any other transformer."""
 
-skl2onnx converts the machine without its probabilities, since scikit-learn's wrapper for them would
-also take over the labels. They are added to the graph afterwards.
-"""
-
+import sys
 from importlib.util import find_spec
 from typing import Any
 
 import numpy as np
-from scipy import sparse
-from sklearn.base import is_classifier
+import sklearn
+from svm_kernels import Kernel
+from svm_models import KernelModel, Model
 
-from svm_estimators._base import Estimator, KernelClassifier, has_sigmoids, is_given
-from svm_estimators.io.onnx_nodes import OnnxNodes
-from svm_estimators.io.scikit_learn.exporting import to_sklearn
-from svm_estimators.io.scikit_learn.nesting import step_at
+from svm_estimators._base import Machine, dense
+from svm_estimators.io.scikit_learn.agreement import invented_rows, some_rows, without_warnings
+from svm_estimators.io.scikit_learn.nesting import steps_of
 from svm_estimators.patching import unpatched
 
-_OPSETS = {"": 18, "ai.onnx.ml": 3}  # Not the newest, so that older servers run the graph too.
-_MOST_VALUES = 2**31 // 5  # A protocol buffer ends at 2 GB, and takes five bytes for each value.
+_MOST_TRIAL_VALUES = (
+    2**22
+)  # A graph takes dense rows, so very wide ones are tried in small numbers.
 
 
-def to_onnx(model: Any, X: Any = None) -> Any:
-    """Return a fitted model as an `onnx.ModelProto`, which computes in float32.
+def to_onnx(model: Any, X: Any = None, *, dtype: Any = np.float32) -> Any:
+    """Return a fitted model as an `onnx.ModelProto`, which is checked against it on some rows.
 
     It needs the extra `svm-estimators[onnx]`. A classifier's outputs are `label`, and either
     `probabilities` or, without them, `scores`. A regressor's is `prediction`.
 
     Parameters
     ----------
-    model : any estimator of this package, or a pipeline that skl2onnx knows and that ends in one.
-    X : some rows, if the model starts with a `ColumnTransformer` or a text vectorizer. Otherwise
-        the graph's input is a float32 matrix named `X`.
+    model : any estimator of this package, or a pipeline that ends in one. Any transformer but
+        `StandardScaler` needs skl2onnx.
+    X : some rows for the check. They are needed if the model starts with a text vectorizer, or with
+        a `ColumnTransformer` for a data frame. Otherwise the input is a matrix named `X`.
+    dtype : float32 or float64, for the graph's inputs and outputs. Inside, the machine has float64.
 
     Raises
     ------
-    ValueError : if ONNX cannot hold the model, as with any kernel but LIBSVM's four.
+    ValueError : if ONNX cannot hold the model, or the graph fails its check.
     """
-    if not find_spec("skl2onnx"):
-        raise ImportError("ONNX needs skl2onnx: pip install 'svm-estimators[onnx]'")
-    with unpatched():  # It registers its converters for the classes that it sees on import.
-        import skl2onnx
-    from onnx.helper import make_opsetid
+    if not (find_spec("onnx") and find_spec("onnxruntime")):
+        raise ImportError("ONNX needs onnx and onnxruntime: pip install 'svm-estimators[onnx]'")
+    from sklearn.preprocessing import StandardScaler
+    from svm_models.onnx import append_model, check_graph, check_rounding, input_graph
 
-    theirs, ours = to_sklearn(model, probabilities=None), step_at(model, -1)
-    if not isinstance(ours, Estimator):
+    if (dtype := np.dtype(dtype)) not in (np.float32, np.float64):
+        raise ValueError(f"dtype must be float32 or float64, not {dtype}.")
+    *transformers, machine = steps = steps_of(model)
+    if not isinstance(machine, Machine):
         raise TypeError(
             f"to_onnx takes a model that ends in an estimator of svm_estimators, not in "
-            f"{type(ours).__name__}. Try skl2onnx on to_sklearn(model)."
+            f"{type(machine).__name__}. Try skl2onnx on to_sklearn(model)."
         )
-    machine = step_at(theirs, -1)
-    for part in getattr(machine, "estimators_", [machine]):
-        _prepare(part, ours)
-    options = {}
-    if is_classifier(machine):  # Its kernel classifiers would return a dictionary for each row.
-        options = {"raw_scores": True} | ({"zipmap": False} if _is_kernel(ours) else {})
-    try:
-        result = skl2onnx.to_onnx(
-            theirs, _sample(theirs, X), options={id(machine): options}, target_opset=_OPSETS
-        )
-    except RuntimeError as error:  # its error for a transformer or an input that it does not know
-        raise ValueError(f"skl2onnx cannot convert this model: {error}") from error
-    _name_outputs(result.graph, ours)
-    del result.opset_import[:]  # skl2onnx lists only what its own nodes need.
-    result.opset_import.extend(make_opsetid(name, version) for name, version in _OPSETS.items())
-    return result
-
-
-def _is_kernel(ours: Any) -> bool:
-    return isinstance(ours, KernelClassifier)
-
-
-def _is_pairwise(ours: Any) -> bool:
-    return _is_kernel(ours) and ours.multi_class == "ovo" and len(ours.classes_) > 2
-
-
-def _prepare(machine: Any, ours: Any) -> None:
-    """Refuse what ONNX's operators cannot do, and make the weights dense, as they are there."""
-    if is_given(getattr(machine, "kernel", None)):
+    value, break_ties = machine.model_, getattr(machine, "break_ties", False)
+    if isinstance(value, KernelModel) and not isinstance(value.kernel, Kernel):
         raise ValueError("ONNX has no callable or precomputed kernels.")
-    names = ("support_vectors_", "dual_coef_") if hasattr(machine, "support_") else ("coef_",)
-    for name in names:
-        if not 0 < (size := np.prod((values := getattr(machine, name)).shape)) <= _MOST_VALUES:
-            raise ValueError(
-                f"ONNX holds from 1 to {_MOST_VALUES:,} values, zeros included, and this model's "
-                f"{name} has {size:,}."
-            )
-        setattr(machine, name, values.toarray() if sparse.issparse(values) else values)
-    if _is_pairwise(ours):
-        if ours.break_ties and has_sigmoids(ours):
-            raise ValueError("ONNX's SVM cannot both break ties and give probabilities.")
-        machine.decision_function_shape = "ovo" if has_sigmoids(ours) else "ovr"
+    if X is None and not hasattr(steps[0], "n_features_in_"):
+        raise ValueError(f"Pass some rows as X, to show what {type(steps[0]).__name__} takes.")
+    rows = _table(invented_rows(steps) if X is None else some_rows(X), steps[0])
+    rounded = _with_numbers_as(rows, dtype)
+
+    theirs = list(transformers)
+    scalings: list[tuple[Any, Any]] = []
+    while theirs and type(theirs[-1]) is StandardScaler:
+        scalings.insert(0, _means_and_scales(theirs.pop()))
+    proto = _transformers_graph(theirs, rounded) if theirs else input_graph(value.n_features, dtype)
+    append_model(proto, value, scalings, break_ties, dtype)
+
+    features = _features(transformers, value, rounded)
+    if dtype == np.float32:
+        check_rounding(value, _features(transformers, value, rows), features)
+    is_frame = hasattr(rounded, "columns")
+    inputs = [rounded[[name]].to_numpy() for name in rounded.columns] if is_frame else [rounded]
+    check_graph(proto, inputs, value, features, break_ties)
+    return proto
 
 
-def _sample(theirs: Any, X: Any) -> Any:
-    """skl2onnx takes the names and types of the inputs from a row. Its SVMs need float32."""
-    first = step_at(theirs, 0)
-    if X is not None and hasattr(first, "transformers_") and hasattr(X, "select_dtypes"):
-        return X[:1].astype(dict.fromkeys(X.select_dtypes("number"), np.float32))
-    if hasattr(first, "n_features_in_"):
-        return np.zeros((1, first.n_features_in_), np.float32)
-    if X is None:
-        raise ValueError(f"Pass some rows as X, to show what {type(first).__name__} takes.")
-    return np.asarray(X[:1])
+def _table(rows: Any, first: Any) -> Any:
+    """A `ColumnTransformer` keeps a data frame's columns, as inputs. All else takes one array."""
+    if hasattr(first, "transformers_") and hasattr(rows, "select_dtypes"):
+        return rows
+    return dense(rows[: max(2, _MOST_TRIAL_VALUES // getattr(first, "n_features_in_", 1))])
 
 
-def _name_outputs(graph: Any, ours: Any) -> None:
-    """Replace skl2onnx's outputs by ours, which are named for what they hold."""
-    from onnx import TensorProto, helper
-
-    theirs = [output.name for output in graph.output]
-    for node in graph.node:
-        for names in (node.input, node.output):
-            names[:] = [f"raw_{name}" if name in theirs else name for name in names]
-    nodes, raw = OnnxNodes(graph, prefix="svm_"), [f"raw_{name}" for name in theirs]
-    if is_classifier(ours):
-        outputs = _classifier_outputs(nodes, ours, label=raw[0], scores=raw[1])
-    else:
-        vectors = [nodes.add("Reshape", column, np.array([-1])) for column in raw]
-        outputs = dict(
-            zip(["label", "scores"] if raw[1:] else ["prediction"], vectors, strict=True)
-        )
-
-    label_type = graph.output[0].type.tensor_type.elem_type
-    shape = [None, len(ours.classes_)] if is_classifier(ours) else [None]
-    del graph.output[:]
-    for name, source in outputs.items():
-        nodes.add("Identity", source, output=name)
-        kind, own_shape = (label_type, [None]) if name == "label" else (TensorProto.FLOAT, shape)
-        graph.output.append(helper.make_tensor_value_info(name, kind, own_shape))
+def _with_numbers_as(rows: Any, dtype: Any) -> Any:
+    if hasattr(rows, "select_dtypes"):
+        return rows.astype(dict.fromkeys(rows.select_dtypes("number"), dtype))
+    return rows.astype(dtype if rows.dtype.kind in "biuf" else object)
 
 
-def _classifier_outputs(nodes: OnnxNodes, ours: Any, label: str, scores: str) -> dict[str, str]:
-    from onnx import helper
+def _means_and_scales(scaler: Any) -> tuple[Any, Any]:
+    means = scaler.mean_ if scaler.with_mean else 0.0
+    scales = scaler.scale_ if scaler.with_std else 1.0
+    return np.asarray(means, np.float64), np.asarray(scales, np.float64)
 
-    if not has_sigmoids(ours):
-        if _is_pairwise(ours) and ours.break_ties:
-            labels = ours.classes_.astype(object if isinstance(ours.classes_[0], str) else np.int64)
-            label = nodes.add("Gather", labels, nodes.add("ArgMax", scores, axis=1, keepdims=0))
-        return {"label": label, "scores": scores}
-    if _is_pairwise(ours):  # Given the sigmoids, the operator couples the pairs itself.
-        node = [node for node in nodes.graph.node if node.op_type == "SVMClassifier"][-1]
-        node.attribute.append(helper.make_attribute("prob_a", ours.probA_.tolist()))
-        node.attribute.append(helper.make_attribute("prob_b", ours.probB_.tolist()))
-        return {"label": label, "probabilities": scores}
-    slopes, offsets = -ours.platt_.astype(np.float32).T
-    if len(ours.classes_) == 2:  # The scores are −f and f, and share one sigmoid.
-        offsets = np.append(-offsets, offsets)
-    each = nodes.add("Sigmoid", nodes.add("Add", nodes.add("Mul", scores, slopes), offsets))
-    return {"label": label, "probabilities": nodes.add("LpNormalization", each, p=1)}
+
+def _features(transformers: list[Any], model: Model, rows: Any) -> Any:
+    """Return what the machine is given. As in the graph, a negative amount counts as zero."""
+    rows = _with_numbers_as(rows, np.float64)
+    with without_warnings():
+        for transformer in transformers:
+            rows = transformer.transform(rows)
+    features = dense(rows).astype(np.float64)
+    kernel = getattr(model, "kernel", Kernel())
+    return features.clip(0) if kernel.definition.forbids_negatives else features
+
+
+def _transformers_graph(transformers: list[Any], rows: Any) -> Any:
+    from onnx.helper import make_attribute
+    from sklearn.pipeline import make_pipeline
+    from svm_models.onnx import OPSETS
+
+    names = " and ".join(type(transformer).__name__ for transformer in transformers)
+    try:
+        with unpatched():  # It registers its converters for the classes that it sees on import.
+            import skl2onnx
+    except ImportError as error:
+        raise ImportError(
+            f"The graph of {names} needs skl2onnx, which cannot be imported beside scikit-learn "
+            f"{sklearn.__version__}: {error}. Install versions that go together, such as skl2onnx "
+            "1.20 and scikit-learn 1.9, or export the last step and give it transformed rows."
+        ) from error
+    try:
+        proto = skl2onnx.to_onnx(make_pipeline(*transformers), rows[:1], target_opset=OPSETS)
+    except RuntimeError as error:  # its error for a transformer or an input that it does not know
+        raise ValueError(f"skl2onnx cannot convert {names}: {error}") from error
+    for node in proto.graph.node:  # ONNX Runtime's default locale is missing from most containers.
+        if node.op_type == "StringNormalizer" and sys.platform == "linux":
+            node.attribute.append(make_attribute("locale", "C.UTF-8"))
+    return proto

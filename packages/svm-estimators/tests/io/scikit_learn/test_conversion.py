@@ -13,17 +13,22 @@ from scipy import sparse
 from sklearn import svm as theirs
 from sklearn.base import clone, is_classifier
 from sklearn.calibration import CalibratedClassifierCV
+from sklearn.compose import make_column_transformer
 from sklearn.decomposition import PCA
-from sklearn.ensemble import BaggingClassifier, VotingClassifier
+from sklearn.ensemble import BaggingClassifier, StackingClassifier, VotingClassifier
 from sklearn.exceptions import NotFittedError
+from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.feature_selection import RFE, SelectFromModel
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV
 from sklearn.multiclass import OneVsRestClassifier
+from sklearn.multioutput import MultiOutputRegressor
 from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder
 from svm_estimators import from_libsvm, from_sklearn, load_model, save_model, to_libsvm, to_sklearn
 from svm_estimators.io.scikit_learn import private
 from svm_kernels.kernel import KERNELS
+from svm_models import LinearModel
 
 KERNEL_MACHINES = ["SVC", "NuSVC", "SVR", "NuSVR", "OneClassSVM"]
 NAMES = [*KERNEL_MACHINES, "LinearSVC", "LinearSVR"]
@@ -138,12 +143,15 @@ def test_probabilities_go_along_with_names_of_features_and_classes(kind, n_class
     X, y = data(n_classes)
     X, new = (pd.DataFrame(rows, columns=list("abcd")) for rows in (X, NEW_ROWS))
     model = kind(probability=True).fit(X, y.astype(str))
-    other = exported(model, probabilities=form)
+    assert not hasattr(to_sklearn(model, probabilities=None), "predict_proba")
     is_coupled = n_classes > 2 and model.multi_class == "ovo"
-    stays_bare = is_coupled and form == "auto" and private.has_libsvm_probabilities()
-    assert isinstance(other, CalibratedClassifierCV) != stays_bare
-    tolerance = 5e-3 if is_coupled and not stays_bare else 1e-9
-    assert_allclose(other.predict_proba(new), model.predict_proba(new), atol=tolerance)
+    if is_coupled and (form == "calibrated" or not private.has_libsvm_probabilities()):
+        with pytest.raises(ValueError, match=r"couples.*to_onnx"):
+            to_sklearn(model, probabilities=form)
+        return
+    other = exported(model, probabilities=form)
+    assert isinstance(other, CalibratedClassifierCV) != is_coupled
+    assert_allclose(other.predict_proba(new), model.predict_proba(new), atol=1e-9)
     assert_array_equal(other.classes_, model.classes_)
     assert_array_equal(other.feature_names_in_, list("abcd"))
 
@@ -151,15 +159,40 @@ def test_probabilities_go_along_with_names_of_features_and_classes(kind, n_class
     assert_array_equal(back.predict(new), model.predict(new))
     assert_allclose(back.predict_proba(new), model.predict_proba(new), atol=1e-9)
     assert_allclose(back.decision_function(new), model.decision_function(new), atol=1e-9)
-    assert not hasattr(to_sklearn(model, probabilities=None), "predict_proba")
 
 
-def test_probabilities_outlive_scikit_learns_own(monkeypatch):
+def test_coupled_probabilities_are_refused_once_scikit_learn_drops_its_own(monkeypatch):
     monkeypatch.setattr(private, "has_libsvm_probabilities", lambda: False)
-    monkeypatch.delattr(theirs.SVC.__base__, "predict_proba", raising=False)
-    model = ours.SVC(probability=True).fit(*data())
+    with pytest.raises(ValueError, match="to_onnx"):
+        to_sklearn(ours.SVC(probability=True).fit(*data()))
+
+
+@pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
+@pytest.mark.parametrize("kind", [ours.SVR, ours.NuSVR])
+def test_many_targets(kind, form):
+    X, y = data()
+    model = kind().fit(form(X), np.c_[y, X[:, 0], X[:, 1] ** 2])
     other = exported(model)
-    assert_allclose(other.predict_proba(NEW_ROWS), model.predict_proba(NEW_ROWS), atol=5e-3)
+    assert isinstance(other, MultiOutputRegressor)
+    assert_same_answers(model, other)
+    assert_same_answers(model, from_sklearn(other))
+
+
+@pytest.mark.parametrize("n_labels", [2, 3])
+@pytest.mark.parametrize("kind", [ours.SVC, ours.LinearSVC])
+def test_a_matrix_of_labels(kind, n_labels):
+    X, _ = data()
+    model = ours.SVC(kernel="linear", probability=True).fit(X, (X[:, :n_labels] > 0.3).astype(int))
+    if kind is ours.LinearSVC:
+        value = model.model_
+        linear = LinearModel(coef=value.coef, intercepts=value.intercepts, classes=value.classes)
+        model = kind(probability=True).with_model(linear)
+    other = exported(model, probabilities=None)
+    assert isinstance(other, OneVsRestClassifier)
+    assert_same_answers(model, other)
+    assert_same_answers(model, from_sklearn(other))
+    found = exported(model).predict_proba(NEW_ROWS)
+    assert_allclose(found, model.predict_proba(NEW_ROWS), atol=1e-9)
 
 
 @pytest.mark.skipif(not private.has_libsvm_probabilities(), reason="scikit-learn has removed them")
@@ -211,8 +244,46 @@ def test_a_wrapper_never_changes_what_a_meta_estimator_computes():
     model = CalibratedClassifierCV(ours.LinearSVC(probability=True), cv=2).fit(*data())
     with pytest.raises(ValueError, match=r"inside another estimator.*probabilities=None"):
         to_sklearn(model)
-    other = exported(model, probabilities=None)
-    assert_allclose(other.predict_proba(NEW_ROWS), model.predict_proba(NEW_ROWS), atol=1e-9)
+
+
+def weighted_votes(machine):
+    """Its probabilities are the mean of the machines', or else the share of their votes."""
+    return BaggingClassifier(machine, 3, random_state=0)
+
+
+@pytest.mark.parametrize(
+    "build",
+    [
+        weighted_votes,
+        lambda machine: make_pipeline(PCA(3), weighted_votes(machine)),
+        lambda machine: BaggingClassifier(machine, 3, max_features=3, random_state=0),
+        lambda machine: StackingClassifier([("svm", machine)], cv=2),
+    ],
+)
+def test_probabilities_that_are_in_use_cannot_be_left_out(build):
+    model = build(ours.LinearSVC(probability=True)).fit(*data())
+    with pytest.raises(ValueError, match=r"failed its check.*left out"):
+        to_sklearn(model, probabilities=None)
+
+
+def test_the_check_reaches_through_texts_and_tables():
+    X, y = data()
+    texts = [f"class{label} word{at % 7}" for at, label in enumerate(y)]
+    table = pd.DataFrame({"size": X[:, 0], "colour": np.where(X[:, 1] > 0, "red", "blue")})
+    columns = make_column_transformer(("passthrough", ["size"]), (OneHotEncoder(), ["colour"]))
+    for first, rows in (TfidfVectorizer(), texts), (columns, table):
+        model = make_pipeline(first, ours.SVC()).fit(rows, y)
+        assert_array_equal(exported(model).predict(rows), model.predict(rows))  # Some pairs tie.
+        model = make_pipeline(first, weighted_votes(ours.LinearSVC(probability=True))).fit(rows, y)
+        with pytest.raises(ValueError, match="failed its check"):
+            to_sklearn(model, probabilities=None)
+
+    inner = make_pipeline(columns, ours.LinearSVC())
+    model = CalibratedClassifierCV(inner, cv=2).fit(table, y)
+    with pytest.raises(ValueError, match="some rows"):
+        to_sklearn(model, probabilities=None)
+    assert_same_answers(model, to_sklearn(model, table, probabilities=None), table)
+    assert_same_answers(model, to_sklearn(model), table)
 
 
 def test_a_model_from_libsvm(tmp_path):
@@ -248,7 +319,7 @@ def test_a_change_in_scikit_learns_private_attributes_is_noticed(monkeypatch):
     original = theirs.SVC._decision_function
     fitted = theirs.SVC().fit(*data(2))
     monkeypatch.setattr(theirs.SVC, "_decision_function", lambda self, X: -original(self, X))
-    with pytest.raises(ValueError, match=r"failed its check.*decision values differ"):
+    with pytest.raises(ValueError, match=r"failed its check.*decision_function differs"):
         to_sklearn(ours.SVC().fit(*data(2)))
     with pytest.raises(ValueError, match="failed its check"):
         from_sklearn(fitted)

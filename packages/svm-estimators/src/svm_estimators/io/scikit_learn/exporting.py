@@ -8,39 +8,32 @@ from typing import Any, Literal
 import numpy as np
 from sklearn.base import clone
 from svm_kernels.kernel import KERNELS
+from svm_models import Classes, KernelModel, LinearModel, Model
+from svm_multiclass import OneVsOne
 
-from svm_estimators._base import (
-    NONE,
-    Estimator,
-    KernelClassifier,
-    LinearMachine,
-    check_value,
-    dense,
-    has_sigmoids,
-    one_of,
-)
+from svm_estimators._base import NONE, Estimator, Machine, check_value, dense, has_sigmoids, one_of
 from svm_estimators.io.scikit_learn import private
-from svm_estimators.io.scikit_learn.agreement import check_agreement
-from svm_estimators.io.scikit_learn.coupling import coupling_pipeline
+from svm_estimators.io.scikit_learn.agreement import check_agreement, check_whole, invented_rows
 from svm_estimators.io.scikit_learn.namesakes import NAMESAKES, our_name, their_name
-from svm_estimators.io.scikit_learn.nesting import converted, copy_features, is_fitted
+from svm_estimators.io.scikit_learn.nesting import converted, copy_features, copy_reports, is_fitted
 from svm_estimators.pegasos import PegasosSVC
 
 Probabilities = Literal["auto", "calibrated"] | None
 
 
-def to_sklearn(model: Any, *, probabilities: Probabilities = "auto") -> Any:
+def to_sklearn(model: Any, X: Any = None, *, probabilities: Probabilities = "auto") -> Any:
     """Return a fitted model as scikit-learn's own, whose pickle needs none of our packages.
 
     Parameters
     ----------
     model : any estimator of this package, or a pipeline or other meta-estimator that holds some.
         A search gives its best model, and `multi_class="ovr"` a `OneVsRestClassifier`.
+    X : some rows for the check, in place of invented ones.
     probabilities : {"auto", "calibrated"} or None, default="auto"
         How the probabilities of a classifier that has them go along. "calibrated" wraps it in a
-        `CalibratedClassifierCV`, which predicts the most probable class. So does "auto", except
-        that one-vs-one with more than two classes stays an `SVC(probability=True)` while
-        scikit-learn has that, since only it gives the last digits. None leaves them out.
+        `CalibratedClassifierCV`, which predicts the most probable class, and cannot couple the
+        pairs of one-vs-one with more than two classes. "auto" leaves such a model an
+        `SVC(probability=True)`, while scikit-learn has that. None leaves them out.
 
     Raises
     ------
@@ -54,82 +47,115 @@ def to_sklearn(model: Any, *, probabilities: Probabilities = "auto") -> Any:
     ('sklearn.svm._classes', array([[0.5, 0.5]]))
     """
     check_value("to_sklearn", "probabilities", probabilities, one_of("auto", "calibrated") | NONE)
-    return converted(model, partial(_replacement, probabilities=probabilities))
-
-
-def _replacement(model: Any, is_outermost: bool, probabilities: Probabilities) -> Any:
-    if their_name(model):
-        return deepcopy(model)
-    if not isinstance(model, Estimator):
-        return None
-    if not is_fitted(model):
-        template = _unfitted(model)
-        return _one_vs_rest_template(template) if _is_one_vs_rest(model) else template
-    if len(getattr(model, "classes_", "..")) < 2:
-        raise ValueError("scikit-learn has no classifier with only one class.")
-
-    ours = copy(model).set_params(**vars(model).get("_fitted_with", {}))
-    if hasattr(ours, "label_order_"):
-        del ours.label_order_  # scikit-learn decides ties by the sorted labels.
-    theirs = _bare(ours, platt=None)
-    check_agreement(ours, theirs, with_probabilities=False)
-    if has_sigmoids(ours) and probabilities is not None:
-        theirs = _with_probabilities(ours, theirs, is_outermost, probabilities)
-        check_agreement(ours, theirs, with_probabilities=True)
-    for part in private.parts_that_take_rows(theirs):
-        copy_features(model, part)
+    theirs = converted(model, partial(_replacement, probabilities=probabilities))
+    if isinstance(model, Machine) and X is None:  # It has had its check.
+        return theirs
+    if not check_whole(model, theirs, X) and probabilities is None:
+        raise ValueError("Pass some rows as X, to check that nothing here uses the probabilities.")
     return theirs
 
 
-def _unfitted(model: Any) -> Any:
-    name = "LinearSVC" if isinstance(model, PegasosSVC) else our_name(model)
-    if name not in NAMESAKES:
-        raise ValueError(f"scikit-learn has nothing like an unfitted {type(model).__name__}.")
-    kernel = getattr(model, "kernel", None)
-    if isinstance(kernel, str) and kernel in KERNELS and not KERNELS[kernel].libsvm_name:
-        raise ValueError(f"scikit-learn's estimators have no {kernel} kernel. Use save_model.")
-    theirs = private.estimator_class(name)()
-    shared = (theirs.get_params().keys() & vars(model).keys()) - {"probability"}
-    theirs.set_params(**{key: copy(getattr(model, key)) for key in shared})
-    return theirs.set_params(loss="hinge") if isinstance(model, PegasosSVC) else theirs
+def _replacement(ours: Any, is_outermost: bool, probabilities: Probabilities) -> Any:
+    if their_name(ours):
+        return deepcopy(ours)
+    if not isinstance(ours, Estimator):
+        return None
+    if not (isinstance(ours, Machine) and is_fitted(ours)):
+        template = _unfitted(ours)
+        is_one_vs_rest = "kernel" in vars(ours) and vars(ours).get("multi_class") == "ovr"
+        return _one_vs_rest_template(template) if is_one_vs_rest else template
+
+    model = ours.model_
+    if (classes := model.classes) is not None:
+        if len(classes.labels) == 1:
+            raise ValueError("scikit-learn has no classifier with only one class.")
+        sigmoids = classes.sigmoids if has_sigmoids(ours) and probabilities is not None else None
+        # scikit-learn decides ties by the sorted labels.
+        model = replace(model, classes=replace(classes, sigmoids=sigmoids, file_order=None))
+    ours = ours.with_model(model)
+    if classes is not None and sigmoids is None:
+        ours.set_params(probability=False)
+    rows = invented_rows([ours])
+    if model.classes is not None and _needs_wrapper(model, is_outermost, probabilities):
+        bare = _fitted(ours, model.with_sigmoids(None))
+        check_agreement(ours, bare, rows)
+        theirs = _calibrated(bare, model.classes)
+    else:
+        theirs = _fitted(ours, model)
+    check_agreement(ours, theirs, rows)
+    return theirs
 
 
-def _is_one_vs_rest(model: Any) -> bool:
-    """With two classes both schemes are the same single machine."""
-    is_binary = len(getattr(model, "classes_", ())) == 2
-    return isinstance(model, KernelClassifier) and model.multi_class == "ovr" and not is_binary
-
-
-def _bare(model: Any, platt: Any) -> Any:
-    """Return the model without any wrapper for probabilities, and without its feature names."""
-    theirs = _unfitted(model)
-    for name in (
-        "n_features_in_",
-        "classes_",
-        "class_weight_",
-        "n_iter_",
-        "fit_status_",
-        "offset_",
-    ):
-        if hasattr(model, name):
-            setattr(theirs, name, copy(getattr(model, name)))
-    if isinstance(model, LinearMachine):
-        theirs.coef_, theirs.intercept_ = model.coef_.copy(), copy(model.intercept_)
-        return theirs
-    fit = private.KernelFit(
-        support=model.support_,
-        support_vectors=model.support_vectors_,
-        n_support=model.n_support_,
-        dual_coef=dense(model.dual_coef_),
-        intercept=model.intercept_,
-        gamma=model._gamma,
-        shape_fit=model.shape_fit_,
-        training_rows=getattr(model, "_training_rows", None),
-        platt=platt,
+def _needs_wrapper(model: Model, is_outermost: bool, form: Probabilities) -> bool:
+    """Choose between the wrapper and `probability=True`, or refuse if neither will do."""
+    if model.classes is None or model.classes.sigmoids is None:
+        return False
+    is_pairwise = isinstance(model, KernelModel) and not _is_split(model)
+    is_coupled = is_pairwise and len(model.classes.labels) > 2
+    if is_outermost and not is_coupled:
+        return True
+    if is_pairwise and form == "auto" and private.has_libsvm_probabilities():
+        return False
+    if is_coupled:
+        raise ValueError(
+            "Only scikit-learn's probability=True, which ends with version 1.10, couples the "
+            "probabilities of one-vs-one with more than two classes. Use to_onnx, or pass "
+            "probabilities=None."
+        )
+    raise ValueError(
+        "The probabilities of a machine inside another estimator cannot go along, as their "
+        "wrapper would hide its decision values. Use to_onnx, or pass probabilities=None."
     )
-    if _is_one_vs_rest(model):
-        return _one_vs_rest(theirs, fit)
-    private.write_kernel_fit(theirs, fit)
+
+
+def _calibrated(bare: Any, classes: Classes) -> Any:
+    assert classes.sigmoids is not None
+    if classes.is_multilabel:  # Each label has a probability of its own.
+        machines = zip(bare.estimators_, classes.sigmoids[:, None], strict=True)
+        bare.estimators_ = [private.calibrated(machine, own) for machine, own in machines]
+        return bare
+    wrapper = private.calibrated(bare, classes.sigmoids)
+    copy_features(bare, wrapper)
+    return wrapper
+
+
+def _unfitted(ours: Any) -> Any:
+    name = "LinearSVC" if isinstance(ours, PegasosSVC) else our_name(ours)
+    if name not in NAMESAKES:
+        raise ValueError(f"scikit-learn has nothing like an unfitted {type(ours).__name__}.")
+    parameters = vars(ours) | vars(ours).get("_fitted_with", {})
+    kernel = parameters.get("kernel")
+    if isinstance(kernel, str) and kernel in KERNELS and not KERNELS[kernel].libsvm_name:
+        raise ValueError(f"scikit-learn's estimators have no {kernel} kernel. Use to_onnx.")
+    theirs = private.estimator_class(name)()
+    shared = (theirs.get_params().keys() & parameters.keys()) - {"probability"}
+    theirs.set_params(**{key: copy(parameters[key]) for key in shared})
+    return theirs.set_params(loss="hinge") if isinstance(ours, PegasosSVC) else theirs
+
+
+def _is_split(model: Model) -> bool:
+    """Whether scikit-learn needs an estimator for each machine."""
+    if model.classes is None or model.classes.is_multilabel:
+        return len(model.intercepts) > 1
+    is_pairwise = isinstance(model.classes.scheme, OneVsOne) or len(model.classes.labels) == 2
+    return isinstance(model, KernelModel) and not is_pairwise
+
+
+def _fitted(ours: Any, model: Model) -> Any:
+    """Return scikit-learn's estimator with the parameters of ours, holding this model."""
+    if _is_split(model):
+        return _split(ours, model)
+    theirs = _unfitted(ours)
+    copy_reports(ours, theirs)
+    if model.classes is not None:
+        theirs.classes_ = model.classes.labels.copy()
+    if model.is_detector:
+        theirs.offset_ = -model.intercepts
+    if isinstance(model, KernelModel):
+        private.write_kernel_model(theirs, model)
+    elif isinstance(model, LinearModel):
+        theirs.coef_ = model.coef.copy() if model.classes else dense(model.coef)[0].copy()
+        theirs.intercept_ = model.intercepts.copy() if np.ndim(ours.intercept_) else 0.0
     return theirs
 
 
@@ -141,51 +167,39 @@ def _one_vs_rest_template(template: Any) -> Any:
     return OneVsRestClassifier(clone(template).set_params(class_weight=weights))
 
 
-def _one_vs_rest(whole: Any, fit: private.KernelFit) -> Any:
-    """Give each machine its own support vectors, those of the other classes first."""
+def _split(ours: Any, model: Model) -> Any:
+    from sklearn.multioutput import MultiOutputRegressor
     from sklearn.preprocessing import LabelBinarizer
 
-    model = _one_vs_rest_template(whole)
-    model.classes_, model.estimators_ = whole.classes_, []
-    model.label_binarizer_ = LabelBinarizer(sparse_output=True).fit(whole.classes_)
-    for number, weights in enumerate(fit.dual_coef):
-        sides = np.flatnonzero(weights < 0), np.flatnonzero(weights > 0)
-        used, vectors = np.concatenate(sides), fit.support_vectors
-        own = replace(
-            fit,
-            support=fit.support[used],
-            support_vectors=vectors[used] if vectors.shape[0] else vectors,
-            n_support=np.array([len(side) for side in sides]),
-            dual_coef=weights[None, used],
-            intercept=fit.intercept[[number]],
-        )
-        machine = clone(model.estimator)
-        machine.classes_, machine.class_weight_ = np.arange(2), np.ones(2)
-        machine.n_iter_, machine.fit_status_ = whole.n_iter_[[number]], whole.fit_status_
-        private.write_kernel_fit(machine, own)
-        copy_features(whole, machine)
-        model.estimators_.append(machine)
-    return model
+    machines = [_fitted(ours, _machine(model, number)) for number in range(len(model.intercepts))]
+    if model.classes is None:
+        whole = MultiOutputRegressor(_unfitted(ours))
+    else:
+        whole, labels = _one_vs_rest_template(_unfitted(ours)), model.classes.labels
+        examples = np.eye(len(labels), dtype=int) if model.classes.is_multilabel else labels
+        whole.label_binarizer_ = LabelBinarizer(sparse_output=True).fit(examples)
+        whole.classes_ = labels.copy()
+        for machine in machines:
+            machine.class_weight, machine.class_weight_ = whole.estimator.class_weight, np.ones(2)
+    whole.estimators_ = machines
+    copy_features(ours, whole)
+    return whole
 
 
-def _with_probabilities(ours: Any, bare: Any, is_outermost: bool, form: Probabilities) -> Any:
-    from sklearn.isotonic import IsotonicRegression
-
-    is_pairwise = isinstance(ours, KernelClassifier) and not _is_one_vs_rest(ours)
-    is_coupled = is_pairwise and len(ours.classes_) > 2
-    can_stay_bare = is_pairwise and form == "auto" and private.has_libsvm_probabilities()
-    if can_stay_bare and (is_coupled or not is_outermost):
-        return _bare(ours, ours.platt_)
-    if not is_outermost:
-        raise ValueError(
-            f"The probabilities of a {type(ours).__name__} inside another estimator cannot go "
-            "along, as their wrapper would hide its decision values. Pass probabilities=None."
-        )
-    if not is_coupled:
-        calibrators = private.sigmoid_calibrators(ours.platt_)
-        return private.calibrated(bare, ours.platt_, bare, calibrators, "sigmoid")
-    n_classes = len(ours.classes_)
-    pairs = copy(bare).set_params(decision_function_shape="ovo", break_ties=False)
-    scorer = private.stacked(pairs, coupling_pipeline(ours.platt_, n_classes))
-    unchanged = IsotonicRegression(out_of_bounds="clip").fit([0.0, 1.0], [0.0, 1.0])
-    return private.calibrated(bare, ours.platt_, scorer, [unchanged] * n_classes, "isotonic")
+def _machine(model: Model, number: int) -> Model:
+    """Return one machine with its own support vectors, those of a classifier's class 0 first."""
+    classes = None if model.classes is None else Classes(np.arange(2), OneVsOne(2))
+    model = replace(model, classes=classes, intercepts=model.intercepts[[number]])
+    if isinstance(model, LinearModel):
+        return replace(model, coef=model.coef[[number]])
+    assert isinstance(model, KernelModel)
+    weights = model.weights[number]
+    sides = np.flatnonzero(weights < 0), np.flatnonzero(weights > 0)
+    used = np.concatenate(sides)
+    return replace(
+        model,
+        support=model.support[used],
+        n_support=np.array([len(used)] if classes is None else [len(side) for side in sides]),
+        weights=weights[None, used],
+        vectors=model.vectors[used] if model.vectors.shape[0] else model.vectors,
+    )

@@ -1,29 +1,29 @@
 """`from_sklearn`: turn scikit-learn's fitted estimators into ours."""
 
-import math
 from copy import copy, deepcopy
 from typing import Any
 
 import numpy as np
 from scipy import sparse
-from svm_models.files import Record
+from sklearn.base import is_classifier
+from svm_models import Classes, LinearModel
+from svm_multiclass import OneVsRest
 
-from svm_estimators._base import Estimator, State, is_given
-from svm_estimators.io.fitted_state import attributes
-from svm_estimators.io.model_state import restore
+from svm_estimators._base import Estimator
 from svm_estimators.io.scikit_learn import private
-from svm_estimators.io.scikit_learn.agreement import check_agreement
+from svm_estimators.io.scikit_learn.agreement import check_agreement, check_whole, invented_rows
 from svm_estimators.io.scikit_learn.namesakes import NAMESAKES, their_name
-from svm_estimators.io.scikit_learn.nesting import converted, is_fitted, replaced
+from svm_estimators.io.scikit_learn.nesting import converted, copy_reports, is_fitted, replaced
 
 
-def from_sklearn(model: Any) -> Any:
+def from_sklearn(model: Any, X: Any = None) -> Any:
     """Return a fitted model of `sklearn.svm` as ours, which predicts faster, without retraining.
 
     Parameters
     ----------
     model : any of the seven estimators, or a pipeline or other meta-estimator that holds some.
         A search gives its best model.
+    X : some rows for the check, in place of invented ones.
 
     Raises
     ------
@@ -36,7 +36,13 @@ def from_sklearn(model: Any) -> Any:
     >>> type(ours).__module__, ours.coef_
     ('svm_estimators.svc', array([[0.5, 0.5]]))
     """
-    return converted(model, _replacement)
+    ours = converted(model, _replacement)
+    check_whole(ours, replaced(model, _revived), X)
+    return ours
+
+
+def _revived(model: Any, _: bool) -> Any:
+    return private.revived(model) if their_name(model) else None
 
 
 def _replacement(model: Any, is_outermost: bool) -> Any:
@@ -50,75 +56,37 @@ def _replacement(model: Any, is_outermost: bool) -> Any:
     parameters = {key: copy(getattr(model, key)) for key in shared}
     if parameters.get("probability") == "deprecated":
         del parameters["probability"]
+    template = NAMESAKES[name](**parameters)
     if not is_fitted(model):
-        return NAMESAKES[name](**parameters)
+        return template
 
     theirs = private.revived(model)
     try:
-        ours = _fitted(theirs, name, parameters)
+        read = private.read_kernel_model if hasattr(theirs, "support_") else _linear_model
+        ours = template.with_model(read(theirs))
     except (AttributeError, ValueError) as error:
         raise ValueError(f"This {name} cannot be converted: {error}") from error
-    check_agreement(ours, theirs, with_probabilities=hasattr(ours, "platt_"))
+    copy_reports(theirs, ours)
+    check_agreement(ours, theirs, invented_rows([ours]))
     return ours
 
 
-def _fitted(theirs: Any, name: str, parameters: dict[str, Any]) -> Any:
-    """Build our estimator as if from a model file, with all the checks of one."""
-    state = attributes(theirs, "n_features_in_", "feature_names_in_", "classes_", "n_iter_")
-    state |= {"stop_reason_": "imported", "duality_gap_": math.nan}
-    unstored = {}
-    if not hasattr(theirs, "support_"):
-        state = {"coef_": theirs.coef_, "intercept_": theirs.intercept_, "n_iter_": 0} | state
-    else:
-        fit = private.read_kernel_fit(theirs)
-        state = _kernel_state(theirs, fit) | state
-        if callable(theirs.kernel):  # It has the state of a precomputed kernel.
-            parameters, state["n_features_in_"] = (
-                parameters | {"kernel": "precomputed"},
-                state["n_rows"],
-            )
-            unstored = {"kernel": theirs.kernel, "_training_rows": fit.training_rows}
-    ours = restore(Record({"type": name, "parameters": parameters, "state": deepcopy(state)}))
-    if unstored:
-        ours.__setstate__(vars(ours) | unstored | {"shape_fit_": theirs.shape_fit_})
-        del ours.n_features_in_
-    return ours
+def _linear_model(theirs: Any) -> LinearModel:
+    coef = theirs.coef_.copy() if sparse.issparse(theirs.coef_) else np.array(theirs.coef_, ndmin=2)
+    intercepts = np.zeros(coef.shape[0]) + theirs.intercept_  # It may be the number 0.
+    classes = None
+    if is_classifier(theirs):
+        classes = Classes(theirs.classes_.copy(), OneVsRest(len(theirs.classes_)))
+    return LinearModel(coef=coef, intercepts=intercepts, classes=classes)
 
 
-def _kernel_state(theirs: Any, fit: private.KernelFit) -> State:
-    vectors, is_classifier = fit.support_vectors, hasattr(theirs, "classes_")
-    if is_given(theirs.kernel):
-        vectors = np.empty((0, 0))
-    elif not len(fit.support):  # scikit-learn then loses the width.
-        vectors = (sparse.csr_array if sparse.issparse(vectors) else np.empty)(
-            (0, fit.shape_fit[1])
-        )
-    state = {
-        "support_": fit.support,
-        "support_vectors_": vectors,
-        "n_support_": fit.n_support,
-        "dual_coef_": fit.dual_coef,
-        "intercept_": fit.intercept,
-        "gamma": fit.gamma,
-        "n_rows": int(fit.shape_fit[0]),
-        "kkt_gap_": math.nan,
-        "fit_status_": int(theirs.fit_status_),
-        # Before version 1.1, scikit-learn did not count its steps.
-        "n_iter_": np.zeros(len(fit.intercept), np.int32) if is_classifier else 0,
-    }
-    if is_classifier:
-        if len(fit.n_support) != len(theirs.classes_):
-            raise ValueError(
-                "a class had no weight, so scikit-learn's own labels for it are wrong."
-            )
-        state["class_weight_"] = np.asarray(theirs.class_weight_, np.float64)
-    return state if fit.platt is None else state | {"platt_": fit.platt}
-
-
-def _with_sigmoids(classifier: Any, platt: Any) -> Any:
+def _with_sigmoids(classifier: Any, sigmoids: Any) -> Any:
     """Undo `to_sklearn`'s wrapper. A `OneVsRestClassifier` has a sigmoid in each machine."""
-    machines = getattr(classifier, "estimators_", [classifier])
-    for machine, own in zip(machines, np.split(platt.copy(), len(machines)), strict=True):
-        machine.probability, machine.platt_ = True, own
-    getattr(classifier, "estimator", classifier).probability = True
-    return classifier
+    if hasattr(classifier, "estimators_"):
+        classifier.estimator.set_params(probability=True)
+        classifier.estimators_ = list(
+            map(_with_sigmoids, classifier.estimators_, sigmoids[:, None])
+        )
+        return classifier
+    model = classifier.model_.with_sigmoids(sigmoids.copy())
+    return classifier.with_model(model).set_params(probability=True)

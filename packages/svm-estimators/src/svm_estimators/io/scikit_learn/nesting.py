@@ -5,8 +5,11 @@ from copy import copy, deepcopy
 from numbers import Number
 from typing import Any, Literal
 
+import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
+
+from svm_estimators._base import Machine
 
 # Given an object, and whether its answers go straight to the user, return its replacement or None.
 Replace = Callable[[Any, bool], Any]
@@ -64,11 +67,33 @@ def converted(model: Any, replace: Replace) -> Any:
     return result
 
 
+def parts_of(model: Any) -> list[Any]:
+    """Return the fitted pipelines and machines in a model, each before those inside it."""
+    from sklearn.pipeline import Pipeline
+
+    parts = []
+
+    def note(value: Any, _: bool) -> Any:
+        if isinstance(value, Pipeline | Machine):
+            parts.append(value)
+        return value if isinstance(value, Machine | np.ndarray) else None  # Those are not copied.
+
+    replaced(model, note)
+    return parts
+
+
+def steps_of(model: Any) -> list[Any]:
+    """Return the estimators that a row goes through, with pipelines and searches opened."""
+    if hasattr(model, "best_estimator_"):
+        return steps_of(model.best_estimator_)
+    if not hasattr(model, "steps"):
+        return [] if model is None or isinstance(model, str) else [model]  # "passthrough"
+    return [step for _, part in model.steps for step in steps_of(part)]
+
+
 def step_at(model: Any, end: Literal[0, -1]) -> Any:
     """Return the first or the last estimator, through pipelines and searches."""
-    if hasattr(model, "best_estimator_"):
-        return step_at(model.best_estimator_, end)
-    return step_at(model.steps[end][1], end) if hasattr(model, "steps") else model
+    return steps_of(model)[end]
 
 
 def is_fitted(machine: Any) -> bool:
@@ -81,3 +106,11 @@ def copy_features(source: Any, target: Any) -> None:
     for name in ("n_features_in_", "feature_names_in_"):
         if hasattr(source, name):
             vars(target)[name] = copy(getattr(source, name))
+
+
+def copy_reports(source: Any, target: Any) -> None:
+    """Give a converted machine what the original says of its features and of its fit."""
+    copy_features(source, target)
+    for name in ("class_weight_", "n_iter_", "fit_status_"):
+        if hasattr(source, name):
+            setattr(target, name, copy(getattr(source, name)))

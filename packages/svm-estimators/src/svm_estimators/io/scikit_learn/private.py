@@ -3,44 +3,21 @@
 They can change in any release, so each converted model is checked against the original.
 """
 
-from collections.abc import Sequence
 from copy import copy
-from dataclasses import dataclass
 from importlib import import_module
 from typing import Any
 
 import numpy as np
 from scipy import sparse
-from sklearn.base import clone, is_classifier
-from sklearn.utils import _safe_indexing
-from svm_kernels.arrays import Floats, Indices, Matrix
+from sklearn.base import clone, is_classifier, is_outlier_detector
+from svm_kernels import Kernel
+from svm_kernels.arrays import Floats, Matrix
+from svm_models import Classes, GivenKernel, KernelModel
+from svm_multiclass import OneVsOne
 
-from svm_estimators._base import as_csr
+from svm_estimators._base import as_csr, dense, is_given
 
 _TRAINING_ROWS = "_BaseLibSVM__Xfit"
-
-
-@dataclass(frozen=True)
-class KernelFit:
-    """A fitted kernel estimator, in the signs and layout of its public attributes.
-
-    Attributes
-    ----------
-    dual_coef : dense, also where the support vectors are sparse.
-    gamma : the number in use.
-    training_rows : what a callable kernel was fitted on, or None.
-    platt : as `SVC.platt_`, or None.
-    """
-
-    support: Indices
-    support_vectors: Matrix
-    n_support: Indices
-    dual_coef: Floats
-    intercept: Floats
-    gamma: float
-    shape_fit: tuple[int, ...]
-    training_rows: Any
-    platt: Floats | None
 
 
 def estimator_class(name: str) -> Any:
@@ -53,49 +30,76 @@ def has_libsvm_probabilities() -> bool:
     return "probability" in estimator_class("SVC")().get_params()
 
 
-def read_kernel_fit(model: Any) -> KernelFit:
-    """Read the state of one of scikit-learn's five kernel estimators."""
-    weights, slopes = model.dual_coef_, getattr(model, "_probA", ())
-    has_sigmoids = is_classifier(model) and hasattr(model, "predict_proba") and len(slopes)
-    n_support = model._n_support if is_classifier(model) else [len(model.support_)]
-    return KernelFit(
-        support=model.support_,
-        support_vectors=model.support_vectors_,
-        n_support=np.asarray(n_support),
-        dual_coef=weights.toarray() if sparse.issparse(weights) else weights,
-        intercept=model.intercept_,
-        gamma=float(model._gamma),
-        shape_fit=model.shape_fit_,
-        training_rows=getattr(model, _TRAINING_ROWS, None),
-        platt=np.column_stack([slopes, -model._probB]) if has_sigmoids else None,
+def read_kernel_model(theirs: Any) -> KernelModel:
+    """Return the model of one of scikit-learn's five kernel estimators. It shares no array."""
+    support, classes, sign = theirs.support_.astype(np.int64), None, 1.0
+    n_support = np.array([len(support)])
+    if is_classifier(theirs):  # In LIBSVM, a pair's earlier class is the positive one.
+        n_support, sign, sigmoids = theirs._n_support.astype(np.int64), -1.0, None
+        if len(n_support) != len(theirs.classes_):
+            raise ValueError(
+                "a class had no weight, so scikit-learn's own labels for it are wrong."
+            )
+        if hasattr(theirs, "predict_proba") and len(theirs._probA):
+            sigmoids = np.column_stack([theirs._probA, -theirs._probB])
+        classes = Classes(theirs.classes_.copy(), OneVsOne(len(n_support)), sigmoids)
+
+    kernel: Kernel | GivenKernel = GivenKernel()
+    vectors = np.empty((0, 0))
+    if callable(theirs.kernel):
+        points = getattr(theirs, _TRAINING_ROWS)
+        kernel = GivenKernel(theirs.kernel, points, cache_bytes=theirs.cache_size * 2**20)
+    elif not is_given(theirs.kernel):
+        kernel = Kernel(theirs.kernel, float(theirs._gamma), theirs.degree, theirs.coef0)
+        vectors = theirs.support_vectors_.copy()
+        if len(support) == 0:  # scikit-learn then loses the width.
+            shape = 0, theirs.shape_fit_[1]
+            vectors = sparse.csr_array(shape) if theirs._sparse else np.empty(shape)
+    weights = sign * dense(theirs._dual_coef_)
+    if weights.shape[1] != len(support) or n_support.sum() != len(support):
+        raise ValueError("its attributes disagree on the number of support vectors.")
+    return KernelModel(
+        kernel=kernel,
+        support=support,
+        n_support=n_support,
+        weights=weights,
+        intercepts=sign * theirs._intercept_,
+        vectors=vectors,
+        n_rows=int(theirs.shape_fit_[0]),
+        classes=classes,
+        is_detector=is_outlier_detector(theirs),
     )
 
 
-def write_kernel_fit(model: Any, fit: KernelFit) -> None:
-    """Make one of the five kernel estimators fitted. A classifier must have its `classes_`."""
-    model._sparse = sparse.issparse(fit.support_vectors)
-    model._gamma, model.shape_fit_ = fit.gamma, fit.shape_fit
-    model.support_ = fit.support.astype(np.int32)
+def write_kernel_model(theirs: Any, model: KernelModel) -> None:
+    """Make one of the five kernel estimators hold a single machine, or one-vs-one machines."""
+    kernel, classes = model.kernel, model.classes
+    theirs._gamma = kernel.gamma if isinstance(kernel, Kernel) else 0.0
+    theirs._sparse, theirs.shape_fit_ = (
+        sparse.issparse(model.vectors),
+        (model.n_rows, model.n_features),
+    )
+    theirs.support_ = model.support.astype(np.int32)
     # LIBSVM counts two classes even in a model that has none.
-    model._n_support = np.resize(fit.n_support, max(2, len(fit.n_support))).astype(np.int32)
-    if fit.training_rows is not None:
-        setattr(model, _TRAINING_ROWS, fit.training_rows)
+    theirs._n_support = np.resize(model.n_support, max(2, len(model.n_support))).astype(np.int32)
+    if isinstance(kernel, GivenKernel) and kernel.function is not None:
+        setattr(theirs, _TRAINING_ROWS, kernel.points)
 
-    weights = np.array(fit.dual_coef, order="C")
-    if model._sparse:
-        model.support_vectors_, weights = narrow_csr(fit.support_vectors), _full_csr(weights)
+    sign = 1.0 if classes is None else -1.0
+    weights, intercepts = np.array(sign * model.weights, order="C"), sign * model.intercepts
+    if theirs._sparse:
+        theirs.support_vectors_, weights = narrow_csr(model.vectors), _full_csr(weights)
     else:
-        model.support_vectors_ = np.array(fit.support_vectors, np.float64, order="C")
+        theirs.support_vectors_ = np.array(model.vectors, np.float64, order="C")
+    theirs._dual_coef_, theirs._intercept_ = weights, intercepts
     # With two classes, the public attributes have the opposite of LIBSVM's signs.
-    sign = -1.0 if len(getattr(model, "classes_", ())) == 2 else 1.0
-    model.dual_coef_, model._dual_coef_ = weights, sign * weights
-    model.intercept_, model._intercept_ = fit.intercept.copy(), sign * fit.intercept
+    sign = sign if len(intercepts) == 1 else 1.0
+    theirs.dual_coef_, theirs.intercept_ = sign * weights, sign * intercepts
 
-    platt = np.empty((0, 2)) if fit.platt is None else fit.platt
-    model._probA, model._probB = platt[:, 0].copy(), -platt[:, 1]
-    model._effective_probability = fit.platt is not None
-    if fit.platt is not None:
-        model.probability = True
+    theirs._probA, theirs._probB, theirs._effective_probability = np.empty(0), np.empty(0), False
+    if classes is not None and classes.sigmoids is not None:
+        theirs._probA, theirs._probB = classes.sigmoids[:, 0].copy(), -classes.sigmoids[:, 1]
+        theirs.probability = theirs._effective_probability = True
 
 
 def narrow_csr(matrix: Matrix) -> Matrix:
@@ -113,11 +117,6 @@ def _full_csr(table: Floats) -> Matrix:
     return matrix
 
 
-def first_rows(X: Any, count: int) -> Any:
-    """Return the first rows of an array, a sparse matrix, a data frame or a list."""
-    return _safe_indexing(X, slice(0, count))
-
-
 def revived(model: Any) -> Any:
     """Return a copy that can predict, even if it was unpickled from an earlier scikit-learn."""
     model = copy(model)
@@ -125,28 +124,19 @@ def revived(model: Any) -> Any:
     return model
 
 
-def sigmoid_calibrators(platt: Floats) -> list[Any]:
-    """Return a calibrator for each row of Platt's A and B."""
-    from sklearn.calibration import _SigmoidCalibration
-
-    calibrators = [_SigmoidCalibration() for _ in platt]
-    for calibrator, (slope, offset) in zip(calibrators, platt, strict=True):
-        calibrator.a_, calibrator.b_ = slope, offset
-    return calibrators
-
-
-def calibrated(
-    classifier: Any, platt: Floats, scorer: Any, calibrators: Sequence[Any], method: str
-) -> Any:
-    """Return a fitted `CalibratedClassifierCV` that calibrates `scorer.decision_function`.
+def calibrated(classifier: Any, sigmoids: Floats) -> Any:
+    """Return a fitted `CalibratedClassifierCV` with these sigmoids, one for each decision value.
 
     The classifier and its sigmoids are kept for `calibrated_parts`, where a new fit discards them.
     """
-    from sklearn.calibration import CalibratedClassifierCV, _CalibratedClassifier
+    from sklearn import calibration
 
-    inner = _CalibratedClassifier(scorer, calibrators, classes=classifier.classes_, method=method)
-    inner.wide_margin_parts = classifier, platt.copy()
-    model = CalibratedClassifierCV(clone(classifier), ensemble=False)
+    calibrators = [calibration._SigmoidCalibration() for _ in sigmoids]
+    for calibrator, (slope, offset) in zip(calibrators, sigmoids, strict=True):
+        calibrator.a_, calibrator.b_ = slope, offset
+    inner = calibration._CalibratedClassifier(classifier, calibrators, classes=classifier.classes_)
+    inner.wide_margin_parts = classifier, sigmoids.copy()
+    model = calibration.CalibratedClassifierCV(clone(classifier), ensemble=False)
     model.calibrated_classifiers_, model.classes_ = [inner], classifier.classes_
     return model
 
@@ -155,24 +145,3 @@ def calibrated_parts(model: Any) -> tuple[Any, Floats] | None:
     """Return the classifier and the sigmoids of a model that `calibrated` made, and else None."""
     inner = getattr(model, "__dict__", {}).get("calibrated_classifiers_", [None])[0]
     return getattr(inner, "wide_margin_parts", None)
-
-
-def stacked(classifier: Any, final: Any) -> Any:
-    """Return a fitted `StackingClassifier` that feeds the classifier's values to `final`."""
-    from sklearn.ensemble import StackingClassifier
-    from sklearn.preprocessing import LabelEncoder
-
-    model = StackingClassifier([("svm", clone(classifier))], stack_method="decision_function")
-    model.estimators_, model.final_estimator_ = [classifier], final
-    model.stack_method_, model.classes_ = ["decision_function"], classifier.classes_
-    model._label_encoder = LabelEncoder().fit(classifier.classes_)
-    return model
-
-
-def parts_that_take_rows(model: Any) -> list[Any]:
-    """Return a converted model and all the estimators in it that are given the user's rows."""
-    if (parts := calibrated_parts(model)) is not None:
-        inner = [parts[0], model.calibrated_classifiers_[0].estimator]
-    else:
-        inner = getattr(model, "estimators_", [])
-    return [model, *(part for each in inner for part in parts_that_take_rows(each))]
