@@ -8,15 +8,16 @@ from functools import partial
 from typing import TypeVar
 
 from svm_kernels import Gram
-from svm_kernels.gram import on_current_cluster
+from svm_kernels.gram import ShardedGram, on_current_cluster
 from svm_runtime import map_in_threads
-from svm_runtime.cluster import is_worth_a_cluster
+from svm_runtime.cluster import is_worth_a_cluster, map_tasks
 
 from svm_solvers.stopping import GapProgress, Stopping
 
 _WORTH_A_THREAD = 150  # rows; smaller problems are mostly Python, and only queue for the GIL
 # From this many problems for each worker, whole ones keep a cluster busier than shared products.
 _WHOLE_PER_WORKER = 2
+_FEW_THREADS = 4
 
 Result = TypeVar("Result")
 # It must hold only its own problem, and change nothing else: it may run on another machine.
@@ -30,7 +31,7 @@ def solve_each(
     stopping: Stopping,
     *,
     most_at_once: float = math.inf,
-    advance: Callable[[float], object] | None = None,
+    advance: Callable[[float], object] = lambda _: None,
     follows_gap: bool = False,
 ) -> list[Result]:
     """Return `solver_of(i)(gram, stopping)` for each problem i, which has `sizes[i]` variables.
@@ -46,40 +47,42 @@ def solve_each(
     """
 
     def solve_here(gram: Gram, index: int) -> Result:
-        progress = GapProgress(advance, stopping.tol) if advance else None
-        limits = replace(stopping, on_progress=progress) if progress and follows_gap else stopping
+        progress = GapProgress(advance, stopping.tol)
+        shows_gap = follows_gap and stopping.on_progress is None  # A caller's own comes first.
+        limits = replace(stopping, on_progress=progress) if shows_gap else stopping
         result = solver_of(index)(gram, limits)
-        if progress:
-            progress(0.0)
+        progress(0.0)
         return result
 
     with on_current_cluster(gram) as gram:
-        workers = gram.workers()  # A cluster that cannot be used says so before any work is done.
-        are_few = len(sizes) < _WHOLE_PER_WORKER * len(workers)
+        if not isinstance(gram, ShardedGram):
+            return map_over_gram(solve_here, gram, sizes, most_at_once)
+        # A cluster that cannot be used says so here, before any work is done.
+        are_few = len(sizes) < _WHOLE_PER_WORKER * len(gram.cluster.workers())
         are_large = is_worth_a_cluster(max(sizes, default=0) ** 2 * gram.value_cost)
-        if not workers or len(sizes) <= 1 or (are_few and are_large):
+        if len(sizes) <= 1 or (are_few and are_large):
             return map_over_gram(solve_here, gram, sizes, most_at_once)
 
         # Machines share no monotonic clock, and a task may wait for its turn.
-        limits = stopping.tol, stopping.max_iter, time.time() + stopping.seconds_left
-        share = max(1, sum(workers.values()) // len(sizes))
+        ends_at = time.time() + stopping.seconds_left
+        solve = partial(_solve_on_worker, stopping.tol, stopping.max_iter, ends_at)
         order = sorted(range(len(sizes)), key=lambda index: -sizes[index])
-        tasks = (partial(_solve_on_worker, solver_of(index), limits, share) for index in order)
-        results = gram.map_on_workers(tasks, lambda: advance and advance(1.0))
+        solvers = [solver_of(index) for index in order]
+        results = map_tasks(solve, gram.inner, solvers, 1, on_done=lambda *_: advance(1.0))
         by_index = dict(zip(order, results, strict=True))
         return [by_index[index] for index in range(len(sizes))]
 
 
 def _solve_on_worker(
-    solver: Solver[Result],
-    limits: tuple[float, int | None, float],
-    most_threads: int,
+    tol: float,
+    max_iter: int | None,
+    ends_at: float,
     gram: Gram,
-    n_threads: int,
+    solver: Solver[Result],
+    threads: int,
 ) -> Result:
-    tol, max_iter, ends_at = limits
     stopping = Stopping(tol, max_iter, time.monotonic() + ends_at - time.time())
-    return solver(gram.with_threads(min(most_threads, n_threads)), stopping)
+    return solver(gram.with_threads(threads), stopping)
 
 
 def map_over_gram(
@@ -96,7 +99,9 @@ def map_over_gram(
     if sum(sizes) < _WORTH_A_THREAD * len(sizes):
         at_once = 1
     # Equal problems finish in waves. On few threads, those left over do better to run in turn.
-    n_together = len(sizes) - (len(sizes) % at_once if len(set(sizes)) == 1 and at_once <= 4 else 0)
+    are_equal = len(set(sizes)) == 1
+    n_left_over = len(sizes) % at_once if are_equal and at_once <= _FEW_THREADS else 0
+    n_together = len(sizes) - n_left_over
     indices = range(n_together)
     results = map_in_threads(
         lambda index: function(gram, index), indices, at_once, sizes.__getitem__

@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from svm_kernels import Kernel, gram_of, kernel_matrix
 from svm_solvers import Stopping, classification, nu_classification, solve
-from svm_solvers.smo import ProgramBatch, Settings, solve_batch
+from svm_solvers.smo import Plan, ProgramBatch, Settings, solve_batch
 from svm_solvers.smo.decomposition import Decomposition
 from svm_solvers.smo.path import solve_paths
 from svm_solvers.smo.tile import SmallPrograms
@@ -25,7 +25,8 @@ def uneven(formulate, form=np.asarray):
 
 
 def solve_small(gram, batch, stopping, cache_bytes=2**27):
-    return SmallPrograms(gram, batch, stopping, cache_bytes).solve()
+    plans = {size: Plan.of(gram, size, Settings(cache_bytes)) for size in batch.sizes.tolist()}
+    return SmallPrograms(gram, batch, plans, stopping).solve()
 
 
 def with_costs(y, rows):
@@ -44,14 +45,16 @@ def decisions(X, program, beta, level):
         (lambda y, rows: nu_classification(y, 0.3, rows=rows), np.asarray, [0, 1, 2, 4, 5, 6]),
     ],
 )
-def test_small_programs_of_any_sizes_match_lone_solves_on_any_threads(formulate, form, solved):
+def test_small_programs_of_any_sizes_match_lone_solves_on_any_threads(
+    formulate, form, solved, decomposed
+):
     X, programs = uneven(formulate, form)
     batch = ProgramBatch.of(programs)
     (one, is_solved), (two, _) = (solve_small(gram_of(KERNEL, X, n), batch, TIGHT) for n in (1, 2))
     assert np.flatnonzero(is_solved).tolist() == solved
     for index in solved:
         solution = one[index]
-        alone = solve(gram_of(KERNEL, X), programs[index], TIGHT, working_set_size=64)
+        (alone,) = decomposed(gram_of(KERNEL, X), programs[index], TIGHT).solve()
         exact = programs[index].linear - decisions(X, programs[index], alone.beta, 0.0)
         assert_allclose(solution.scores, exact, atol=1e-6)
         assert_allclose(solution.levels, alone.levels, atol=1e-5)

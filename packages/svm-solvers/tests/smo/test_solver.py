@@ -5,7 +5,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from svm_kernels import Kernel, gram_of, kernel_matrix
+from svm_kernels import Gram, Kernel, gram_of, kernel_matrix
+from svm_kernels.engine import empty_tile
 from svm_solvers import (
     Program,
     Stopping,
@@ -82,19 +83,20 @@ def test_the_audit_sorts_rows_and_finds_faults():
 
 @pytest.mark.parametrize("form", FORMS)
 @pytest.mark.parametrize("seed", range(8))
-def test_every_route_through_the_solver_reaches_the_optimum(form, seed):
+def test_every_route_through_the_solver_reaches_the_optimum(form, seed, decomposed):
     random = np.random.default_rng(seed)
     n_features = (4, 160)[seed % 2]
     X, y = overlapping((200, 900)[seed // 4], n_features, seed)
     kernel = Kernel(("rbf", "poly", "linear", "rbf")[seed % 4], 1 / n_features, 2, 1.0)
     program = FORMS[form](y, random.choice([0, 0.5, 1, 2], len(y)))
     tol = random.choice([1e-3, 1e-6, 1e-10])
-    routes = [{}, {"working_set_size": 64}, {"working_set_size": 128, "shrinking": False}]
-    objectives = []
-    for route in [*routes, {"working_set_size": 64, "cache_bytes": 300_000}]:
-        solution = solve(gram_of(kernel, X), program, Stopping(tol), **route)
+    job = gram_of(kernel, X), program, Stopping(tol)
+    solutions = [solve(*job)]
+    for options in {}, {"size": 128, "shrinking": False}, {"cache_bytes": 300_000}:
+        solutions += decomposed(*job, **options).solve()
+    for solution in solutions:
         assert_optimal(kernel, X, program, solution, tol)
-        objectives.append(solution.objective)
+    objectives = [solution.objective for solution in solutions]
     assert_allclose(objectives, objectives[0], rtol=1e-4, atol=1e-4)
 
 
@@ -104,6 +106,40 @@ def test_float32_never_fakes_convergence(C, gamma):
     X = np.round(X)  # Equal rows have equal rounding errors, which add up instead of cancelling.
     kernel, program = Kernel(gamma=gamma), classification(y, C)
     assert_optimal(kernel, X, program, solve(gram_of(kernel, X), program), 1e-3)
+
+
+class Rounded(Gram):
+    """A matrix of a user's own."""
+
+    def __init__(self, values, dtype):
+        self.values, self.dtype, self.reach = values, np.dtype(dtype), np.ones(len(values))
+        self.rounding = np.finfo(dtype).eps * self.reach
+
+    def tile(self, rows):
+        tile = empty_tile(len(rows), self.dtype)
+        tile[:, : len(rows)] = self.values[np.ix_(rows, rows)]
+        return tile
+
+    def apply(self, rows, columns, weights, keep=False):
+        return weights @ self.values[np.ix_(columns, rows)].astype(self.dtype)
+
+
+def test_a_matrix_in_float32_needs_its_exact_twin():
+    class WithTwin(Rounded):
+        def in_float64(self):
+            return Rounded(self.values, np.float64)
+
+    class ItsOwnTwin(Rounded):
+        def in_float64(self):
+            return self
+
+    (X, y), kernel = overlapping(700), Kernel(gamma=0.01)
+    values, program = kernel_matrix(kernel, X), classification(y, 1e4)
+    with pytest.raises(TypeError, match="must define `in_float64`"):
+        Rounded(values, np.float32)
+    with pytest.raises(TypeError, match="gave a matrix in float32"):
+        solve(ItsOwnTwin(values, np.float32), program)
+    assert_optimal(kernel, X, program, solve(WithTwin(values, np.float32), program), 1e-3)
 
 
 def test_newton_steps_spare_smo_the_long_valley():

@@ -20,16 +20,17 @@ def overlapping(seed, n=40):
     return X, y, random
 
 
-@pytest.mark.parametrize("working_set_size", [None, 8])
+@pytest.mark.parametrize("is_decomposed", [False, True])
 @pytest.mark.parametrize("kernel", KERNELS, ids=lambda kernel: kernel.name)
 @pytest.mark.parametrize("seed", range(4))
-def test_the_fast_solver_agrees_with_its_textbook_twin(seed, kernel, working_set_size):
+def test_the_fast_solver_agrees_with_its_textbook_twin(seed, kernel, is_decomposed, decomposed):
     X, y, random = overlapping(seed)
     C = random.choice([0.0, 0.5, 3.0], len(y)) if seed % 2 else 1.0
     K = kernel_matrix(kernel, X)
     slow = textbook_smo(K, y, C, tol=1e-9)
     program = classification(y, C)
-    fast = solve(gram_of(kernel, X), program, Stopping(1e-9), working_set_size=working_set_size)
+    job = gram_of(kernel, X), program, Stopping(1e-9)
+    fast = decomposed(*job, size=8).solve()[0] if is_decomposed else solve(*job)
     values = K @ (y * slow.alpha) + slow.b
     assert slow.converged
     assert kkt_audit(y, values, slow.alpha, C, tol=1e-8).passed

@@ -68,6 +68,6 @@ def read_only(array: NDArray[Any]) -> NDArray[Any]:
 
 def is_mapped(array: Any) -> bool:
     """Say whether an array is a view of a memory map, which may be too large to copy."""
-    while not isinstance(array, mmap | None):
+    while array is not None and not isinstance(array, mmap):
         array = getattr(array, "base", None)
     return array is not None

@@ -20,7 +20,8 @@ Result = TypeVar("Result")
 
 def row_slices(X: Matrix, n_rows: int, n_values: int, *, as_dense: bool = False) -> list[slice]:
     """Split a range of rows into slices of about `n_values`, if they are as long as X's."""
-    step = 1 + n_values // max(X.shape[1] if as_dense else X.size // max(X.shape[0], 1), 1)
+    row_length = X.shape[1] if as_dense else X.size // max(X.shape[0], 1)
+    step = 1 + n_values // max(row_length, 1)
     return [slice(first, min(first + step, n_rows)) for first in range(0, n_rows, step)]
 
 

@@ -8,14 +8,14 @@ from svm_kernels.gram.function import (
     function_blocks,
     take_points,
 )
-from svm_kernels.gram.interface import DEFAULT_CACHE_BYTES, WORTH_CACHING
-from svm_kernels.gram.sharded import on_current_cluster
+from svm_kernels.gram.interface import DEFAULT_CACHE_BYTES
+from svm_kernels.gram.sharded import ShardedGram, on_current_cluster
 
 __all__ = [
     "DEFAULT_CACHE_BYTES",
     "SMALL_GRAM",
-    "WORTH_CACHING",
     "KernelFunction",
+    "ShardedGram",
     "call_function",
     "count_points",
     "function_blocks",

@@ -13,7 +13,7 @@ from svm_runtime.simd import aligned_empty, padded
 
 from svm_kernels.arrays import Floats, Indices
 from svm_kernels.engine import copy_rows, empty_tile, weighted_sum, whole_row_sums
-from svm_kernels.gram.interface import Gram
+from svm_kernels.gram.interface import Gram, GramWrapper
 
 _USEFUL_COVERAGE = 0.5
 
@@ -52,19 +52,14 @@ class _Hit(NamedTuple):
     covered: NDArray[np.bool_]
 
 
-class _PartlyStored(Gram):
+class _PartlyStored(GramWrapper[BlockGram]):
     """A `BlockGram` with some of its values in memory."""
 
-    def __init__(self, gram: BlockGram) -> None:
-        self._gram = gram
-        self.dtype, self.reach, self.rounding = gram.dtype, gram.reach, gram.rounding
-        self.n_threads = gram.n_threads
-
     def apply_exactly(self, rows: Indices, columns: Indices, weights: Floats) -> Floats:
-        return self._gram.apply_exactly(rows, columns, weights)
+        return self.inner.apply_exactly(rows, columns, weights)
 
     def in_float64(self) -> Gram:
-        return self if self.dtype == np.float64 else self._gram.in_float64()
+        return self if self.dtype == np.float64 else self.inner.in_float64()
 
 
 class HeldGram(_PartlyStored):
@@ -79,7 +74,7 @@ class HeldGram(_PartlyStored):
         self._place[rows] = np.arange(len(rows))
 
     def tile(self, rows: Indices) -> NDArray[Any]:
-        return self._tile if np.array_equal(rows, self._rows) else self._gram.tile(rows)
+        return self._tile if np.array_equal(rows, self._rows) else self.inner.tile(rows)
 
     def apply(self, rows: Indices, columns: Indices, weights: Floats, keep: bool = False) -> Floats:
         sums = whole_row_sums(self._tile, self._place[columns], weights, self.n_threads)
@@ -106,7 +101,7 @@ class CachedGram(_PartlyStored):
     def tile(self, rows: Indices) -> NDArray[Any]:
         hits = list(self._hits(rows, rows))
         if 2 * sum(len(hit.columns) for hit in hits) < len(rows):
-            return self._gram.tile(rows)  # Symmetry saves more.
+            return self.inner.tile(rows)  # Symmetry saves more.
         tile = empty_tile(len(rows), self.dtype)
         missing = np.ones(len(rows), bool)
         for hit in hits:
@@ -114,10 +109,10 @@ class CachedGram(_PartlyStored):
             missing[hit.columns] = False
             if not hit.covered.all():
                 absent = np.flatnonzero(~hit.covered)
-                block = self._gram.block(rows[absent], rows[hit.columns])
+                block = self.inner.block(rows[absent], rows[hit.columns])
                 tile[np.ix_(hit.columns, absent)] = block[:, : len(absent)]
         if missing.any():
-            tile[missing] = self._gram.block(rows, rows[missing])
+            tile[missing] = self.inner.block(rows, rows[missing])
         return tile
 
     def apply(self, rows: Indices, columns: Indices, weights: Floats, keep: bool = False) -> Floats:
@@ -127,13 +122,13 @@ class CachedGram(_PartlyStored):
             part, absent = weights[:, hit.columns], np.flatnonzero(~hit.covered)
             sums = weighted_sum(self._ring, hit.offsets, part, hit.positions, self.n_threads)
             if len(absent):
-                sums[:, absent] = self._gram.apply(rows[absent], columns[hit.columns], part)
+                sums[:, absent] = self.inner.apply(rows[absent], columns[hit.columns], part)
             total += sums
             missing[hit.columns] = False
         if missing.any():
             columns, weights = columns[missing], weights[:, missing]
             block = self._make_room(rows, columns) if keep else None
-            total += self._gram.apply_and_store(rows, columns, weights, block)
+            total += self.inner.apply_and_store(rows, columns, weights, block)
         return total
 
     def _hits(self, rows: Indices, columns: Indices) -> Iterator[_Hit]:

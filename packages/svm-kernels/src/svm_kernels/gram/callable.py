@@ -16,7 +16,6 @@ from svm_kernels.gram.function import (
     function_blocks,
     take_points,
 )
-from svm_kernels.gram.interface import WORTH_CACHING
 
 _NEIGHBOURS = 128  # A row's reach is taken from its values against this many points.
 _TRIAL_POINTS = 48
@@ -26,7 +25,7 @@ _SAME_VALUES = 1e-4  # of the largest one; this leaves room for a function that 
 class CallableGram(BlockGram):
     """A matrix that stores nothing, and asks the function for each block that a solver needs."""
 
-    value_cost = 10 * WORTH_CACHING  # unknown, but always more than reading a value
+    value_cost = 1500  # unknown, but always more than reading a value
 
     def __init__(self, function: KernelFunction, X: Any) -> None:
         self._function, self._points = function, X.tocsr() if sparse.issparse(X) else X

@@ -52,8 +52,10 @@ class ClassBlocks:
         codes = self._codes[rows]
         a, b = codes.min(), codes.max()
         in_a, in_b = np.flatnonzero(codes == a), np.flatnonzero(codes == b)
-        is_pair = 0 <= a < b and len(in_a) + len(in_b) == len(rows) == self._counts[[a, b]].sum()
-        if not (is_pair and (rows[1:] > rows[:-1]).all()):
+        is_pair = 0 <= a < b and len(in_a) + len(in_b) == len(rows)
+        if not (
+            is_pair and len(rows) == self._counts[[a, b]].sum() and (rows[1:] > rows[:-1]).all()
+        ):
             return None
         between = self._engine.block(rows[in_b], rows[in_a], n_threads)
         tile, own = empty_tile(len(rows), between.dtype), self._own_blocks

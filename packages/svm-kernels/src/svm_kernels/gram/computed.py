@@ -29,7 +29,7 @@ from svm_kernels.engine.layouts import Points
 from svm_kernels.gram.cached import BlockGram
 from svm_kernels.gram.class_blocks import ClassBlocks
 from svm_kernels.gram.interface import Gram
-from svm_kernels.kernel import Formula, Kernel
+from svm_kernels.kernel import Kernel
 
 # Up to this many rows, float32 saves less than checking its rounding costs.
 SMALL_GRAM = 600
@@ -84,9 +84,8 @@ def _in_float64(packing: Packing | BinaryPacking, X: Matrix, n_threads: int) -> 
 class KernelGram(BlockGram):
     """The matrix of a built-in kernel on the rows of X."""
 
-    packing: Packing | BinaryPacking
-    X: Matrix
-    formula: Formula
+    def __init__(self, packing: Packing | BinaryPacking, X: Matrix, n_threads: int) -> None:
+        self.packing, self.formula, self.X, self._n_threads = packing, packing.formula, X, n_threads
 
     @abstractmethod
     def packed(self, rows: Indices) -> Points:
@@ -140,13 +139,13 @@ class PackedGram(KernelGram):
     def __init__(
         self, packing: Packing | BinaryPacking, X: Matrix, dtype: DTypeLike, n_threads: int
     ) -> None:
-        self.packing, self.X, self.n_threads = packing, X, n_threads
+        super().__init__(packing, X, n_threads)
         if isinstance(packing, Packing) and dtype is np.float32:
             points = points_for_fit(packing, X, n_threads)
         else:
             points = packing.points(X, dtype, n_threads)
         self.engine = KernelEngine(packing.formula, points, points)
-        self.formula, self.value_cost = self.engine.formula, self.engine.cost
+        self.value_cost = self.engine.cost
         self.most_rows_on_demand = most_rows_on_demand(points) if X.size <= _MOST_IN_FLOAT64 else 0
         self._set_bounds(points.half_norms, float(points.n_terms.mean()))
         self._float64: list[KernelGram] = []  # made once, for all views
@@ -197,22 +196,19 @@ class PackedGram(KernelGram):
             return self
         if not self._float64:
             self._float64.append(_in_float64(self.packing, self.X, self.n_threads))
-        twin = self._float64[0]
-        twin.n_threads = self.n_threads  # No result depends on it, so views can share the twin.
-        return twin
+        return self._float64[0].with_threads(self.n_threads)
 
 
 class RepackedGram(KernelGram):
     """Large data in float64. Packing the rows of each call again costs little beside its values."""
 
     def __init__(self, packing: Packing | BinaryPacking, X: Matrix, n_threads: int) -> None:
-        self.packing, self.X, self.n_threads = packing, X, n_threads
+        super().__init__(packing, X, n_threads)
         half_norms, n_terms, costs = np.empty(X.shape[0]), 0.0, []
         for rows in row_slices(X, X.shape[0], _CHEAP_IN_FLOAT64):
             points = packing.points(X[rows], np.float64, n_threads)
             half_norms[rows], n_terms = points.half_norms, n_terms + float(points.n_terms.sum())
             costs.append(KernelEngine(packing.formula, points, points).cost)
-        self.formula = packing.formula
         self.value_cost = int(np.mean(costs))
         self._set_bounds(half_norms, n_terms / len(half_norms))
 

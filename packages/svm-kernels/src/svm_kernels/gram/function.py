@@ -24,8 +24,9 @@ in_forked_child(_locks.clear)
 
 def count_points(X: Any) -> int:
     """Count the points in an array, a sparse matrix, a data frame or a sequence of anything."""
-    shape = getattr(X, "shape", None)
-    return int(shape[0]) if shape else len(X) if isinstance(X, Sized) else 0
+    if shape := getattr(X, "shape", None):
+        return int(shape[0])
+    return len(X) if isinstance(X, Sized) else 0
 
 
 def take_points(X: Any, rows: Indices) -> Any:

@@ -1,28 +1,35 @@
 """What a solver can ask of a kernel matrix. Most methods have a default."""
 
-from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable
+from abc import ABCMeta, abstractmethod
 from copy import copy
-from typing import Any, Self, TypeVar
+from typing import Any, Generic, Self, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
-from svm_runtime import cached_property
 
 from svm_kernels.arrays import Floats, Indices, Matrix
 from svm_kernels.engine import RowSource
 
-Result = TypeVar("Result")
-
-# Below this many vector operations, computing a value again is as fast as reading it from memory.
-WORTH_CACHING = 150
 DEFAULT_CACHE_BYTES = 200 * 2**20
 
 
-class Gram(ABC):
-    """The matrix K[i, j] = kernel(xᵢ, xⱼ). Indices are int64 arrays, and are not checked."""
+class _NeedsExactTwin(ABCMeta):
+    """A solver that checked rounded values against themselves would see no error."""
 
-    n_threads = 1
+    def __call__(cls, *args: Any, **kwargs: Any) -> Any:
+        gram = super().__call__(*args, **kwargs)
+        if gram.dtype != np.float64 and type(gram).in_float64 is Gram.in_float64:
+            raise TypeError(f"{cls.__name__} is not in float64, so it must define `in_float64`.")
+        return gram
+
+
+class Gram(metaclass=_NeedsExactTwin):
+    """The matrix K[i, j] = kernel(xᵢ, xⱼ). Indices are int64 arrays, and are not checked.
+
+    A subclass sets `dtype`, `reach` and `rounding`, and defines `tile` and `apply`. One in float32
+    must define `in_float64` too, against which solvers check their answers.
+    """
+
     dtype: np.dtype[Any]
     # |K[i, j]| is at most about reach[i] × reach[j] …
     reach: Floats
@@ -36,16 +43,12 @@ class Gram(ABC):
     is_held = False
     # X, if K = X Xᵀ.
     linear_features: Matrix = None
+    _n_threads = 1
 
     @property
-    def is_worth_caching(self) -> bool:
-        """Whether reading a value from memory is faster than computing it."""
-        return self.value_cost >= WORTH_CACHING
-
-    @cached_property
-    def largest_rounding(self) -> float:
-        """The error of the least accurate value."""
-        return float(self.rounding.max() * self.reach.max())
+    def n_threads(self) -> int:
+        """How many threads compute its values. No bit depends on that."""
+        return self._n_threads
 
     def __len__(self) -> int:
         return len(self.reach)
@@ -63,7 +66,10 @@ class Gram(ABC):
 
     def apply_exactly(self, rows: Indices, columns: Indices, weights: Floats) -> Floats:
         """Like `apply`, in float64 whatever this matrix's precision."""
-        return self.apply(rows, columns, weights)
+        exact = self.in_float64()
+        if exact.dtype != np.float64:
+            raise TypeError(f"`{type(self).__name__}.in_float64` gave a matrix in {exact.dtype}.")
+        return exact.apply(rows, columns, weights)
 
     def in_float64(self) -> "Gram":
         """Return the same matrix, computed in float64."""
@@ -81,6 +87,12 @@ class Gram(ABC):
         """Return the same matrix, which may keep `n_bytes` for the tiles of pairs of classes."""
         return self
 
+    def with_threads(self, n_threads: int) -> Self:
+        """Return the same matrix, computed by this many threads."""
+        view = copy(self)
+        view._n_threads = n_threads
+        return view
+
     def tile_on_demand(self, size: int) -> tuple[Floats, RowSource]:
         """Return an empty float64 tile, and the source from which compiled code fills its rows."""
         raise NotImplementedError
@@ -89,18 +101,24 @@ class Gram(ABC):
         """Return a hash of what the values are made from, if sums of them are worth saving."""
         return None
 
-    def workers(self) -> dict[str, int]:
-        """Return the number of threads of each worker, if this matrix is on a cluster."""
-        return {}
 
-    def map_on_workers(
-        self, tasks: Iterable[Callable[..., Result]], on_done: Callable[[], object]
-    ) -> list[Result]:
-        """Run each `task(gram, n_threads=...)` on a worker, with its threads and a whole matrix."""
-        raise NotImplementedError
+Inner = TypeVar("Inner", bound=Gram)
+
+
+class GramWrapper(Gram, Generic[Inner]):
+    """Another matrix's values, some of which are reached in a quicker way."""
+
+    def __init__(self, inner: Inner) -> None:
+        self.inner, self._n_threads = inner, inner.n_threads
+        self.dtype, self.reach, self.rounding = inner.dtype, inner.reach, inner.rounding
+
+    def tile(self, rows: Indices) -> NDArray[Any]:
+        return self.inner.tile(rows)
+
+    def tile_on_demand(self, size: int) -> tuple[Floats, RowSource]:
+        return self.inner.tile_on_demand(size)
 
     def with_threads(self, n_threads: int) -> Self:
-        """Return a view of the same matrix that uses this many threads."""
-        view = copy(self)
-        view.n_threads = n_threads
+        view = super().with_threads(n_threads)
+        view.inner = self.inner.with_threads(n_threads)
         return view

@@ -1,37 +1,26 @@
 """The linear kernel's matrix, whose products need no kernel values at all."""
 
-from typing import Any
-
 import numpy as np
-from numpy.typing import NDArray
 from svm_runtime import compiled_sum
 
 from svm_kernels.arrays import Floats, Indices, Matrix, read_only
 from svm_kernels.arrays.row_sums import FlatRows, add_rows, flat_rows
-from svm_kernels.engine import RowSource, packing_for
+from svm_kernels.engine import packing_for
 from svm_kernels.engine.layouts import SparsePoints
 from svm_kernels.gram.computed import computed_gram
-from svm_kernels.gram.interface import Gram
+from svm_kernels.gram.interface import Gram, GramWrapper
 from svm_kernels.kernel import Kernel
 
 _EXACT_IN_FLOAT32 = 2**24  # whole numbers up to this size
 
 
-class LinearGram(Gram):
+class LinearGram(GramWrapper[Gram]):
     """K β = X (Xᵀβ), which is one pass over the data. It is so cheap that it is done in float64."""
 
     def __init__(self, X: Matrix, n_threads: int = 1) -> None:
-        self._tiles = tiles = computed_gram(Kernel("linear"), X, n_threads)
-        self.dtype, self.reach, self.rounding = tiles.dtype, tiles.reach, tiles.rounding
-        self.most_rows_on_demand, self.n_threads = tiles.most_rows_on_demand, n_threads
-        self.linear_features = X
+        super().__init__(computed_gram(Kernel("linear"), X, n_threads))
+        self.linear_features, self.most_rows_on_demand = X, self.inner.most_rows_on_demand
         self._packed: list[FlatRows] = []  # by the first product, for all views
-
-    def tile(self, rows: Indices) -> NDArray[Any]:
-        return self._tiles.with_threads(self.n_threads).tile(rows)
-
-    def tile_on_demand(self, size: int) -> tuple[Floats, RowSource]:
-        return self._tiles.tile_on_demand(size)
 
     def apply(self, rows: Indices, columns: Indices, weights: Floats, keep: bool = False) -> Floats:
         if not self._packed:

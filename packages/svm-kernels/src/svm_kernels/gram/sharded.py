@@ -6,10 +6,10 @@ bits as a local one.
 """
 
 import threading
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,14 +17,12 @@ from svm_runtime.cluster import Blocks, Cluster, cluster_for
 from svm_runtime.simd import HAS_AVX512, lane_count
 
 from svm_kernels.arrays import Floats, Indices
-from svm_kernels.engine import KernelEngine, RowSource
+from svm_kernels.engine import KernelEngine
 from svm_kernels.engine.layouts import Points
 from svm_kernels.gram.cached import BlockGram
 from svm_kernels.gram.computed import KernelGram, RepackedGram
-from svm_kernels.gram.interface import Gram
+from svm_kernels.gram.interface import Gram, GramWrapper
 from svm_kernels.kernel import Formula
-
-Result = TypeVar("Result")
 
 # In vector operations, the time of a round trip through Dask, and of a byte that comes back.
 # AVX-512's vectors fill twice as many registers, so an operation on them takes longer.
@@ -59,39 +57,31 @@ class _Product(NamedTuple):
     values: NDArray[Any]
 
 
-class ShardedGram(BlockGram):
+class ShardedGram(GramWrapper[KernelGram], BlockGram):
     """Tiles, and products that cost less than a round trip, stay with the local matrix."""
 
     def __init__(self, local: KernelGram, cluster: Cluster) -> None:
-        self._local, self._cluster = local, cluster
-        self.dtype, self.reach, self.rounding = local.dtype, local.reach, local.rounding
+        super().__init__(local)
+        self.cluster = cluster
         self.value_cost, self.most_rows_on_demand = local.value_cost, local.most_rows_on_demand
-        self.n_threads = local.n_threads
         self._blocks = Blocks(cluster, len(local), local.packed)
         # One product at a time: Dask would move a queued one to an idle worker, with its blocks.
         self._lock = threading.Lock()
-        self._float64: list[Gram] = []  # these two are made once, for all views
-        self._whole: list[object] = []
-
-    def tile(self, rows: Indices) -> NDArray[Any]:
-        return self._local.tile(rows)
+        self._float64: list[Gram] = []  # made once, for all views
 
     def block(self, rows: Indices, columns: Indices) -> NDArray[Any]:
-        return self._local.block(rows, columns)
-
-    def tile_on_demand(self, size: int) -> tuple[Floats, RowSource]:
-        return self._local.tile_on_demand(size)
+        return self.inner.block(rows, columns)
 
     def apply_and_store(
         self, rows: Indices, columns: Indices, weights: Floats, block: NDArray[Any] | None
     ) -> Floats:
         row_bytes = weights.itemsize * len(weights) + (0 if block is None else block[:, 0].nbytes)
         if not self._pays(len(rows) * len(columns), len(rows) * row_bytes):
-            return self._local.apply_and_store(rows, columns, weights, block)
+            return self.inner.apply_and_store(rows, columns, weights, block)
         if (rows[1:] > rows[:-1]).all():
             return self._on_workers(rows, columns, weights, block)
         if block is not None:
-            return self._local.apply_and_store(rows, columns, weights, block)
+            return self.inner.apply_and_store(rows, columns, weights, block)
         distinct, places = np.unique(rows, return_inverse=True)
         return self._on_workers(distinct, columns, weights, None).take(places, 1)
 
@@ -100,33 +90,22 @@ class ShardedGram(BlockGram):
             return self.apply(rows, columns, weights)
         # This takes a float64 copy of all the rows to the workers, which must pay too. Only a
         # repacked matrix adds in the same order as the local `apply_exactly`.
-        n_bytes = 0 if self._float64 else 8 * self._local.X.size
+        n_bytes = 0 if self._float64 else 8 * self.inner.X.size
         pays = self._pays(2 * len(rows) * len(columns), n_bytes)
-        if pays and isinstance(self._local.in_float64(), RepackedGram):
+        if pays and isinstance(self.inner.in_float64(), RepackedGram):
             return self.in_float64().apply(rows, columns, weights)
-        return self._local.apply_exactly(rows, columns, weights)
+        return self.inner.apply_exactly(rows, columns, weights)
 
     def in_float64(self) -> Gram:
         if self.dtype == np.float64:
             return self
         with self._lock:
             if not self._float64:
-                self._float64.append(ShardedGram(self._local.in_float64(), self._cluster))
+                self._float64.append(ShardedGram(self.inner.in_float64(), self.cluster))
         return self._float64[0]
 
     def digest(self) -> str:
-        return self._local.digest()
-
-    def workers(self) -> dict[str, int]:
-        return self._cluster.workers()
-
-    def map_on_workers(
-        self, tasks: Iterable[Callable[..., Result]], on_done: Callable[[], object]
-    ) -> list[Result]:
-        with self._lock:
-            if not self._whole:
-                self._whole.append(self._cluster.hold(self._local))
-        return self._cluster.map(tasks, self._whole[0], lambda *_: on_done())
+        return self.inner.digest()
 
     def _pays(self, n_values: int, n_bytes: int) -> bool:
         """Whether this process would need longer for the values than for the trip."""
@@ -137,7 +116,7 @@ class ShardedGram(BlockGram):
         self, rows: Indices, columns: Indices, weights: Floats, block: NDArray[Any] | None
     ) -> Floats:
         """Like `apply_and_store`, for rows that strictly ascend."""
-        local = self._local
+        local = self.inner
         parts = [
             (local.packed(columns[part]), weights[:, part])
             for part in local.column_parts(len(columns))
@@ -165,7 +144,7 @@ class ShardedGram(BlockGram):
         self, rows: Indices, request: _Request, wanted: dict[str, list[int]]
     ) -> list[_Product]:
         """Give each worker one task, for all of its blocks that are wanted."""
-        cluster, starts, is_wanted = self._cluster, self._blocks.starts, np.zeros(len(self), bool)
+        cluster, starts, is_wanted = self.cluster, self._blocks.starts, np.zeros(len(self), bool)
         is_wanted[rows] = True
         size = self.value_cost * sum(weights.shape[1] for _, weights in request.parts)
         held = [cluster.hold(request)] if size * len(wanted) > _MOST_COPIED else []

@@ -6,27 +6,20 @@ changes on to the other scores as one matrix product (Joachims 1999; Wen et al.,
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 from svm_kernels import Gram
 from svm_kernels.arrays import Indices
-from svm_kernels.gram import DEFAULT_CACHE_BYTES
 from svm_runtime import map_in_threads
 
 from svm_solvers.program import Program, Solution
-from svm_solvers.smo.active_set import ActiveSet, Known
 from svm_solvers.smo.interior_point_start import interior_point_start
 from svm_solvers.smo.pairs import is_paired, one_of_each_pair
+from svm_solvers.smo.plan import Plan
 from svm_solvers.smo.rounding import RoundingCheck
-from svm_solvers.smo.route import Route, Shape, choose_route, memory_for
+from svm_solvers.smo.state import Known, SolverState
 from svm_solvers.smo.tile import Goal, solve_subproblem
-from svm_solvers.smo.working_set import (
-    LARGEST_WORKING_SET,
-    choose_working_set,
-    grown_size,
-    usual_size,
-)
+from svm_solvers.smo.working_set import choose_working_set, grown_size, usual_size
 from svm_solvers.stopping import Stopping, StopReason
 
 # Other tiles will disturb this one, so it is solved only to this share of the current gap.
@@ -37,28 +30,6 @@ _FAR = 0.1  # A warm start with a smaller gap needs no interior-point start.
 # Errors up to this × tol are mended in float32: the changes left have much smaller errors.
 _REFINABLE = 30
 _CHECKS_IN_FLOAT32, _MOST_CHECKS = 3, 10
-
-
-@dataclass(frozen=True)
-class Settings:
-    """The options of `solve` that change its time and memory, but not its optimum."""
-
-    cache_bytes: float = DEFAULT_CACHE_BYTES
-    shrinking: bool = True
-    working_set_size: int | None = None
-    n_classes: int = 2  # if the programs are pairs of more classes
-
-    def __post_init__(self) -> None:
-        size = self.working_set_size
-        if size is not None and not 4 <= size <= LARGEST_WORKING_SET:
-            raise ValueError(f"working_set_size must be from 4 to {LARGEST_WORKING_SET}.")
-
-    def first_route(self, gram: Gram, n_variables: int) -> Route:
-        """Choose a program's route. Asking for a size of working set rules out a single tile."""
-        if self.working_set_size:
-            return Route.RECOMPUTED_ROWS
-        shape = Shape.of(gram, n_variables, n_classes=self.n_classes)
-        return choose_route(shape, self.cache_bytes)
 
 
 class Decomposition:
@@ -73,15 +44,14 @@ class Decomposition:
         gram: Gram,
         programs: Sequence[Program],
         stopping: Stopping,
-        settings: Settings,
+        plan: Plan,
         known: Sequence[Known] = (),
     ) -> None:
-        self._gram, self._stopping, self._settings = gram, stopping, settings
+        self._gram, self._stopping, self._plan = gram, stopping, plan
         self._n_variables = len(programs[0].rows)
         # A program that suits one tile is here only because it was too hard for that.
-        is_hard = settings.first_route(gram, self._n_variables).is_one_tile
-        self.state = ActiveSet(self._matrix(in_float64=is_hard), programs, known)
-        self._usual_size = settings.working_set_size or usual_size(self._n_variables, len(programs))
+        self.state = SolverState(self._matrix(in_float64=plan.is_one_tile), programs, known)
+        self._usual_size = usual_size(self._n_variables, len(programs))
         self._chosen: Indices = np.empty(0, np.int64)
         self.n_steps = self._n_rounds = 0
         self._was_checked = False
@@ -91,7 +61,7 @@ class Decomposition:
     def solve(self) -> list[Solution]:
         """Return each program's solution."""
         state = self.state
-        if state.gap > _FAR and self._gram.linear_features is not None:
+        if state.gap > _FAR and self._plan.starts_by_interior_point:
             starts = [interior_point_start(self._gram, p, self._stopping) for p in state.programs]
             if all(start is not None for start in starts):
                 state.move(state.active, np.array(starts))
@@ -103,8 +73,7 @@ class Decomposition:
     def _matrix(self, *, in_float64: bool) -> Gram:
         """Return the matrix with its cache. Float64 is the one fallback of every route."""
         gram = self._gram.in_float64() if in_float64 else self._gram
-        n_bytes = memory_for(Shape.of(gram, self._n_variables), self._settings.cache_bytes)
-        return gram.with_cache(n_bytes) if n_bytes else gram
+        return self._plan.cached(gram, self._n_variables)
 
     def _converge(self) -> StopReason:
         """Descend and check the rounding in turn, until float32 is in the way; then fall back."""
@@ -132,9 +101,8 @@ class Decomposition:
         """A matrix that is in memory is one tile."""
         if self.state.gram.is_held:
             return self._n_variables
-        asked_for = self._settings.working_set_size
         n_free = int(np.count_nonzero(self.state.are_free(self._chosen)))
-        return asked_for or grown_size(self._usual_size, len(self.state.active), n_free)
+        return grown_size(self._usual_size, len(self.state.active), n_free)
 
     @property
     def _noise(self) -> float:
@@ -167,7 +135,7 @@ class Decomposition:
                 return StopReason.PRECISION
             if self._has_stalled():
                 return StopReason.STALLED
-            if self._settings.shrinking and len(state.active) > self._size:
+            if self._plan.shrinking and len(state.active) > self._size:
                 state.shrink()
             if not self._round():
                 return StopReason.PRECISION
@@ -191,6 +159,8 @@ class Decomposition:
     def _round(self) -> bool:
         """Optimise one working set; return whether anything moved."""
         state, stopping = self.state, self._stopping
+        if self._plan.threads:
+            state.gram = state.gram.with_threads(self._plan.threads())
         chosen = self._chosen = choose_working_set(state, self._chosen, self._size, self._n_rounds)
         self._n_rounds += 1
         in_pairs = state.gram.is_held and is_paired(state.programs[0])

@@ -15,7 +15,7 @@ from svm_kernels.arrays import Floats, Indices
 
 from svm_solvers.batch import ProgramBatch
 from svm_solvers.program import Program, Solution
-from svm_solvers.smo.decomposition import Settings
+from svm_solvers.smo.plan import Settings
 from svm_solvers.smo.solver import solve_batch
 from svm_solvers.solutions import Solutions
 from svm_solvers.stopping import Stopping, StopReason

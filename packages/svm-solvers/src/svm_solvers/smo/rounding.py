@@ -8,7 +8,7 @@ hide a violation is computed again too. If even the worst case could hide none, 
 import numpy as np
 from svm_kernels.arrays import Floats, Indices
 
-from svm_solvers.smo.active_set import ActiveSet
+from svm_solvers.smo.state import SolverState
 
 _SAMPLE = 128  # scores
 _SAFETY = 3.0  # on the largest error in the sample
@@ -22,7 +22,7 @@ _HELD_OUT = 10.0
 class RoundingCheck:
     """Remembers which scores were last exact when, across the checks of one solve."""
 
-    def __init__(self, state: ActiveSet) -> None:
+    def __init__(self, state: SolverState) -> None:
         self._state = state
         self._rounding = state.gram.rounding[state.rows]
         self._exact_at: Floats = np.zeros(len(state.rows))  # the state's `drift` at that time

@@ -12,10 +12,10 @@ from svm_kernels.gram import DEFAULT_CACHE_BYTES
 from svm_solvers.batch import ProgramBatch
 from svm_solvers.program import Program, Solution
 from svm_solvers.scheduling import Solver, solve_each
-from svm_solvers.smo.active_set import KnownScores
-from svm_solvers.smo.decomposition import Decomposition, Settings
+from svm_solvers.smo.decomposition import Decomposition
 from svm_solvers.smo.nu_margin import solve_for_margin
-from svm_solvers.smo.route import Route, Shape, room_for
+from svm_solvers.smo.plan import Plan, Settings
+from svm_solvers.smo.state import KnownScores
 from svm_solvers.smo.tile import SmallPrograms
 from svm_solvers.solutions import Solutions
 from svm_solvers.stopping import Stopping, StopReason
@@ -32,7 +32,6 @@ def solve(
     *,
     shrinking: bool = True,
     cache_bytes: float = DEFAULT_CACHE_BYTES,
-    working_set_size: int | None = None,
 ) -> Solution:
     """Solve a program until its KKT gap is at most `stopping.tol`, or say why not.
 
@@ -45,7 +44,7 @@ def solve(
     >>> solution.beta, solution.levels
     (array([-0.25,  0.25]), array([-2.]))
     """
-    settings = Settings(cache_bytes, shrinking, working_set_size)
+    settings = Settings(cache_bytes, shrinking)
     return solve_batch(gram, ProgramBatch.of([program]), stopping or Stopping(), settings)[0]
 
 
@@ -57,7 +56,7 @@ def solve_batch(
     *,
     finds_margin: bool = False,
     known: Sequence[KnownScores] = (),
-    advance: Callable[[float], object] | None = None,
+    advance: Callable[[float], object] = lambda _: None,
 ) -> Solutions:
     """Solve each program of a batch, side by side where the cache has room.
 
@@ -68,23 +67,23 @@ def solve_batch(
     advance : called with the progress just made, counted in programs.
     """
     batch.require_rows(len(gram))
+    plans = {size: Plan.of(gram, size, settings) for size in set(batch.sizes.tolist())}
     joined, found, waiting = batch.joined, None, [0]
-    if len(batch) > 1 or settings.first_route(gram, len(batch.rows)).is_one_tile:
-        small = SmallPrograms(gram, batch, stopping, settings.cache_bytes)
+    if len(batch) > 1 or plans[len(batch.rows)].is_one_tile:
+        small = SmallPrograms(gram, batch, plans, stopping)
         found, is_finished = small.solve(finds_margin=finds_margin)
         waiting = np.flatnonzero(~is_finished).tolist()
-        if advance:
-            advance(len(batch) - len(waiting))
+        advance(len(batch) - len(waiting))
+    sizes = batch.sizes[waiting].tolist()
 
     def solver_of(k: int) -> Solver[Solution]:
-        m = waiting[k]
-        run = partial(_decompose, settings, known[m : m + 1])
+        m, plan = waiting[k], plans[sizes[k]]
         reached = None if found is None else found[m]
-        return partial(_solve_machine, run, batch.program(m), reached, finds_margin)
+        # Known scores have the rounding of the matrix's own precision, which no lone tile uses.
+        own = () if plan.is_one_tile else known[m : m + 1]
+        return partial(_decompose, batch.program(m), plan, own, reached, finds_margin)
 
-    sizes = batch.sizes[waiting].tolist()
-    shapes = (Shape.of(gram, size, n_classes=settings.n_classes) for size in set(sizes))
-    at_once = min((room_for(shape, settings.cache_bytes) for shape in shapes), default=1)
+    at_once = min((plans[size].room for size in sizes), default=1)
     solved = solve_each(
         solver_of, gram, sizes, stopping, most_at_once=at_once, advance=advance, follows_gap=True
     )
@@ -105,18 +104,24 @@ def _sweep_dust(found: Solutions, reach: Floats, tol: float) -> None:
     found.beta[is_dust & (sizes * reach * reach.max() < _UNFELT * tol)] = 0.0
 
 
-def _solve_machine(
-    run: Callable[[Gram, Program, Stopping], Solution],
+def _decompose(
     program: Program,
+    plan: Plan,
+    known: Sequence[KnownScores],
     reached: Solution | None,
     finds_margin: bool,
     gram: Gram,
     stopping: Stopping,
 ) -> Solution:
     """Solve a program, going on from what its tile `reached` if it had one."""
+    if plan.holds_matrix and not stopping.is_overdue:
+        gram = gram.holding(program.rows)
+
+    def solve(start: Program, limits: Stopping) -> Solution:
+        return Decomposition(gram, [start], limits, plan, known).solve()[0]
 
     def go_on(start: Program, n_steps: int) -> Solution:
-        solve, limits = partial(run, gram), stopping.after(n_steps)
+        limits = stopping.after(n_steps)
         found = solve_for_margin(solve, start, limits) if finds_margin else solve(start, limits)
         return replace(found, n_steps=n_steps + found.n_steps)
 
@@ -131,18 +136,3 @@ def _solve_machine(
             return fresh
         n_steps = fresh.n_steps
     return go_on(replace(program, start=reached.beta), n_steps)
-
-
-def _decompose(
-    settings: Settings,
-    known: Sequence[KnownScores],
-    gram: Gram,
-    program: Program,
-    stopping: Stopping,
-) -> Solution:
-    route = settings.first_route(gram, len(program.rows))
-    if route is Route.HELD_MATRIX and not stopping.is_overdue:
-        gram, settings = gram.holding(program.rows), replace(settings, cache_bytes=0)
-    elif route.is_one_tile:
-        known = ()  # Their rounding is that of another precision.
-    return Decomposition(gram, [program], stopping, settings, known).solve()[0]

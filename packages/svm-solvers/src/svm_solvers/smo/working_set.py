@@ -1,25 +1,19 @@
 """Choose the variables for the next tile."""
 
 import math
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 from svm_kernels.arrays import Floats, Indices
-from svm_runtime import compiled, compiled_brief, inlined_short, map_ranges
+from svm_runtime import compiled_brief, inlined_short
 
-from svm_solvers.smo.active_set import ActiveSet
-from svm_solvers.smo.score_passes import PASS_COST
+from svm_solvers.smo.state import SolverState
 
 # A tile grows by up to this factor to take in all active variables, and finish them in one round.
 _STRETCH = 1.4
-# From this many active variables for each place, a sample first rules out most of them. About
-# `_SHORTLISTED` for each place remain on each side, and `_SAMPLED` of those were in the sample.
-_WORTH_A_SHORTLIST, _SHORTLISTED, _SAMPLED = 24, 3, 32
 # Once this share of a usual tile is free, up to so many active variables all go into one.
 _CROWDED, _LARGEST_WHOLE = 0.4, 2304
-LARGEST_WORKING_SET = 1440  # that a caller may ask for
 _SHARED_GROWTH = 1.4  # of a tile that folds share, since each has its own violators
 # A tile grows with the root of the active variables, until its columns would crowd the CPU's cache.
 _VALUES_PER_ACTIVE, _LARGEST_BY_ROOT = 16, 2048
@@ -37,13 +31,6 @@ class _Ranking(NamedTuple):
     gap: float
     draws: float
     seed: int
-
-
-class _Side(NamedTuple):
-    """The candidates that can move in one direction."""
-
-    keys: Floats
-    variables: Indices
 
 
 def usual_size(n_variables: int, n_programs: int) -> int:
@@ -76,7 +63,7 @@ def grown_size(usual: int, n_active: int, n_free: int) -> int:
     return max(usual, _staggered(grown))
 
 
-def choose_working_set(state: ActiveSet, previous: Indices, size: int, seed: int) -> Indices:
+def choose_working_set(state: SolverState, previous: Indices, size: int, seed: int) -> Indices:
     """Return violators from both ends of the scores, then the free variables of `previous`.
 
     Without those free variables, each tile would undo much of the last one's work. They take up
@@ -106,46 +93,16 @@ def choose_working_set(state: ActiveSet, previous: Indices, size: int, seed: int
         draws=random_share * room / 2,
         seed=seed,
     )
-    rising, falling = _shortlist(ranking, is_kept, room, state.gram.n_threads)
-    take_rising = min(len(rising.keys), max(room // 2, room - len(falling.keys)))
-    parts = _lowest(rising, take_rising), _lowest(falling, room - take_rising), kept
-    return np.concatenate(parts)
+    keys, variables = np.empty(len(active)), np.empty(len(active), np.int64)
+    n_rising, n_falling = _sort_by_direction(ranking, is_kept, keys, variables)
+    rising, falling = slice(0, n_rising), slice(len(active) - n_falling, None)
+    take_rising = min(n_rising, max(room // 2, room - n_falling))
+    raised = _lowest(keys[rising], variables[rising], take_rising)
+    lowered = _lowest(keys[falling], variables[falling], room - take_rising)
+    return np.concatenate((raised, lowered, kept))
 
 
-def _shortlist(
-    ranking: _Ranking, is_kept: NDArray[np.bool_], room: int, n_threads: int
-) -> tuple[_Side, _Side]:
-    """Return candidates among which are the `room` lowest keys of each side."""
-    n_active = len(ranking.active)
-    if n_active >= _WORTH_A_SHORTLIST * room:
-        # The stride is odd, because a regression's two kinds of variable alternate.
-        sample = np.arange(0, n_active, _SHORTLISTED * room // _SAMPLED | 1)
-        limits = [
-            np.partition(side.keys, _SAMPLED)[_SAMPLED] if len(side.keys) > _SAMPLED else np.inf
-            for side in _sides(ranking, is_kept, sample)
-        ]
-        is_low = np.empty(n_active, bool)
-        mark = partial(_mark_low_keys, ranking, limits[0], limits[1], is_low)
-        map_ranges(mark, n_active, PASS_COST, n_threads)
-        sides = _sides(ranking, is_kept, np.flatnonzero(is_low))
-        found = zip(sides, limits, strict=True)
-        if all(len(side.keys) >= room or limit == np.inf for side, limit in found):
-            return sides
-    return _sides(ranking, is_kept, np.arange(n_active))
-
-
-def _sides(
-    ranking: _Ranking, is_kept: NDArray[np.bool_], positions: Indices
-) -> tuple[_Side, _Side]:
-    """Split the variables at these positions, but not the kept ones, into rising and falling."""
-    keys, variables = np.empty(len(positions)), np.empty(len(positions), np.int64)
-    n_rising, n_falling = _sort_by_direction(ranking, is_kept, positions, keys, variables)
-    rising, falling = slice(0, n_rising), slice(len(positions) - n_falling, None)
-    return _Side(keys[rising], variables[rising]), _Side(keys[falling], variables[falling])
-
-
-def _lowest(side: _Side, count: int) -> Indices:
-    keys, variables = side
+def _lowest(keys: Floats, variables: Indices, count: int) -> Indices:
     if count >= len(keys) or count == 0:
         return variables[:count]
     # A threshold, unlike argpartition, gives the same order on every machine.
@@ -155,7 +112,7 @@ def _lowest(side: _Side, count: int) -> Indices:
 
 
 @inlined_short
-def _key(ranking: _Ranking, position: int | np.uint64) -> float:
+def _key(ranking: _Ranking, position: int) -> float:
     """The lowest keys go to the very worst violators and to about `draws` random ones on each side.
 
     Chance also breaks ties: all scores of a class are equal at first, and files are often sorted.
@@ -166,37 +123,19 @@ def _key(ranking: _Ranking, position: int | np.uint64) -> float:
     n_violators = float(ranking.n_rising), float(ranking.n_falling)
     rivals = n_violators[0] if ranking.can_increase[position] else n_violators[1]
     drawn = (violation > 0) & (chance * rivals < ranking.draws)
-    return float((chance * 1e-6 - (drawn | (violation > 0.499 * gap))) * gap - violation)
-
-
-@compiled
-def _mark_low_keys(
-    ranking: _Ranking,
-    rising_limit: float,
-    falling_limit: float,
-    is_low: NDArray[np.bool_],
-    first: int,
-    last: int,
-) -> None:
-    for position in range(np.uint64(first), np.uint64(last)):
-        limit = rising_limit if ranking.can_increase[position] else falling_limit
-        is_low[position] = _key(ranking, position) <= limit
+    goes_first = drawn | (violation > 0.499 * gap)  # Its key is lowered by a whole gap.
+    return float((chance * 1e-6 - goes_first) * gap - violation)
 
 
 @compiled_brief
 def _sort_by_direction(
-    ranking: _Ranking,
-    is_kept: NDArray[np.bool_],
-    positions: Indices,
-    keys: Floats,
-    variables: Indices,
+    ranking: _Ranking, is_kept: NDArray[np.bool_], keys: Floats, variables: Indices
 ) -> tuple[int, int]:
     """Put rising candidates at the front and falling ones at the back, and count them."""
     n_rising = n_falling = 0
-    for index in range(len(positions)):
-        position = np.uint64(positions[index])
+    for position in range(np.uint64(len(keys))):
         k, up = ranking.active[position], ranking.can_increase[position]
-        at = np.uint64(n_rising if up else len(positions) - 1 - n_falling)
+        at = np.uint64(n_rising if up else len(keys) - 1 - n_falling)
         keys[at], variables[at] = _key(ranking, position), k
         is_new = not is_kept[np.uint64(k)]
         n_rising += is_new & up

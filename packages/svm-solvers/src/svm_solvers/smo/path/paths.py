@@ -14,9 +14,8 @@ from svm_solvers.batch import ProgramBatch
 from svm_solvers.feasible import starting_near
 from svm_solvers.program import Program, Solution
 from svm_solvers.scheduling import Solver, solve_each
-from svm_solvers.smo.decomposition import Decomposition, Settings
-from svm_solvers.smo.path.fold_seeding import seed_folds
-from svm_solvers.smo.route import Route, Shape, choose_route, room_for
+from svm_solvers.smo.decomposition import Decomposition
+from svm_solvers.smo.plan import Plan, Settings
 from svm_solvers.smo.tile import FREE_SHARE_TO_SCALE, MOST_GROWTH, ONTO_THE_BOUND, SmallPrograms
 from svm_solvers.stopping import Stopping, StopReason
 
@@ -50,6 +49,7 @@ def solve_paths(
     known: Sequence[Solution] = (),
     guesses: Floats | None = None,
     sharers: int = 1,
+    threads: Callable[[], int] | None = None,
     on_solved: Callable[[int], object] = lambda _: None,
 ) -> Paths:
     """Solve programs of one group for every C and fold, each from a solution close by.
@@ -61,7 +61,7 @@ def solve_paths(
     ----------
     known : each program's solution for the first C with nothing held out, if there is one.
     guesses : the `betas` of similar programs, to start from in place of those for the C before.
-    sharers : how many calls like this one share `cache_bytes`.
+    sharers, threads : as in `Settings`.
     on_solved : called with the number of programs just finished.
     """
     batch.require_rows(len(gram))
@@ -71,18 +71,16 @@ def solve_paths(
         raise ValueError(f"`shares` has shape {shares.shape}, for {len(batch.rows)} variables.")
     costs, shape = np.asarray(Cs, dtype=np.float64), (len(shares), len(Cs), -1)
     guess = np.concatenate([np.empty(0), *(solution.beta for solution in known)])
-    small = SmallPrograms(gram, batch, stopping, cache_bytes)
+    settings, n_fits = (
+        Settings(cache_bytes, sharers=sharers, threads=threads),
+        len(shares) * len(Cs),
+    )
+    plans = {n: Plan.of(gram, n, settings, n_fits=n_fits) for n in set(batch.sizes.tolist())}
+    small = SmallPrograms(gram, batch, plans, stopping)
     found, is_over, is_cut = small.solve_variants(guess, shares, costs)
     # How each stage ended, for the small programs together and then for each of the others.
-    walks = [
-        (
-            0,
-            [
-                small.limit if cut else StopReason.CONVERGED
-                for cut in is_cut.reshape(shape).any(axis=(0, 2))
-            ],
-        )
-    ]
+    cut_stages = is_cut.reshape(shape).any(axis=(0, 2))
+    walks = [(0, [small.limit if cut else StopReason.CONVERGED for cut in cut_stages])]
     betas, scores, levels = (
         part.reshape(shape) for part in (found.betas, found.scores, found.levels)
     )
@@ -96,12 +94,11 @@ def solve_paths(
     def solver_of(k: int) -> Solver[tuple[Paths, list[StopReason]]]:
         m = waiting[k]
         near = None if guesses is None else guesses[..., batch.part(m)]
-        path = _Path(batch.program(m), shares[:, batch.part(m)], costs, own_paths(m), near)
-        return partial(path.walk, stages_done[m], known[m : m + 1], cache_bytes)
+        path = _Walk(batch.program(m), shares[:, batch.part(m)], costs, own_paths(m), near)
+        return partial(path.walk, stages_done[m], known[m : m + 1], plans[sizes[k]])
 
     sizes = batch.sizes[waiting].tolist()
-    shapes = (Shape.of(gram, size, len(found.betas)) for size in set(sizes))
-    at_once = min((room_for(shape, cache_bytes, sharers) for shape in shapes), default=1)
+    at_once = min((plans[size].room for size in sizes), default=1)
     walked = solve_each(
         solver_of, gram, sizes, stopping, most_at_once=at_once, advance=lambda _: on_solved(1)
     )
@@ -117,7 +114,7 @@ def solve_paths(
 
 
 @dataclass(frozen=True)
-class _Path:
+class _Walk:
     """One program's way through the values of C, and where to put its solutions."""
 
     program: Program
@@ -130,20 +127,18 @@ class _Path:
         self,
         first_stage: int,
         known: Sequence[Solution],
-        cache_bytes: float,
+        plan: Plan,
         gram: Gram,
         stopping: Stopping,
     ) -> tuple[Paths, list[StopReason]]:
         """Solve the stages from this one on, until time runs out; say how each ended."""
         found, rows, n_folds = self.found, self.program.rows, len(self.shares)
         guess = known[0].beta if known else self.program.start
-        route = choose_route(Shape.of(gram, len(rows), n_folds * len(self.Cs)), cache_bytes)
-        if route.is_one_tile:
-            known = ()
-        elif route is Route.HELD_MATRIX and not stopping.is_overdue:
-            gram, cache_bytes = gram.holding(rows), 0
+        known = () if plan.is_one_tile else known
+        if plan.holds_matrix and not stopping.is_overdue:
+            gram = gram.holding(rows)
 
-        solutions, settings = [*known] * n_folds, Settings(cache_bytes)
+        solutions = [*known] * n_folds
         reasons: list[StopReason] = []
         for stage in range(first_stage, len(self.Cs)):
             guesses = list(found.betas[:, stage - 1]) if stage else [guess] * n_folds
@@ -159,14 +154,12 @@ class _Path:
                     for last, scaled in zip(solutions, guesses, strict=False)
                 ]
             programs = [self._within(fold, stage, start) for fold, start in enumerate(guesses)]
-            if known and stage == 0:
-                programs = seed_folds(gram, programs, known[0])
             # Folds agree on which variables go to a bound, but each has free ones of its own.
             is_shared = n_free <= _MOST_FREE_IN_STEP if stage else not known
             if is_shared or gram.is_held:
-                solutions = Decomposition(gram, programs, stopping, settings, solutions).solve()
+                solutions = Decomposition(gram, programs, stopping, plan, solutions).solve()
             else:
-                solutions = _solve_apart(gram, programs, stopping, settings, solutions)
+                solutions = _solve_apart(gram, programs, stopping, plan, solutions)
             for fold, solution in enumerate(solutions):
                 found.betas[fold, stage], found.scores[fold, stage] = solution.beta, solution.scores
                 found.intercepts[fold, stage] = solution.levels[0]
@@ -206,25 +199,19 @@ class _Path:
 
 
 def _solve_apart(
-    gram: Gram,
-    programs: Sequence[Program],
-    stopping: Stopping,
-    settings: Settings,
-    known: Sequence[Solution],
+    gram: Gram, programs: list[Program], stopping: Stopping, plan: Plan, known: list[Solution]
 ) -> list[Solution]:
     """Share only the scores of the starts, and then give each fold a thread."""
-    together = Decomposition(gram, programs, stopping, Settings(cache_bytes=0), known)
-    starts = together.state.solutions(0, StopReason.MAX_ITER)
+    together = Decomposition(gram, programs, stopping, replace(plan, cache_bytes=0), known)
+    starts, sizes = together.state.solutions(0, StopReason.MAX_ITER), [len(programs[0].rows)]
 
     def solver_of(fold: int) -> Solver[Solution]:
-        return partial(_solve_from, starts[fold], programs[fold], settings)
+        return partial(_solve_from, starts[fold], programs[fold], plan)
 
-    size = len(programs[0].rows)
-    at_once = room_for(Shape.of(gram, size), settings.cache_bytes)
-    return solve_each(solver_of, gram, [size] * len(programs), stopping, most_at_once=at_once)
+    return solve_each(solver_of, gram, sizes * len(programs), stopping, most_at_once=plan.room)
 
 
 def _solve_from(
-    start: Solution, program: Program, settings: Settings, gram: Gram, stopping: Stopping
+    start: Solution, program: Program, plan: Plan, gram: Gram, stopping: Stopping
 ) -> Solution:
-    return Decomposition(gram, [program], stopping, settings, [start]).solve()[0]
+    return Decomposition(gram, [program], stopping, plan, [start]).solve()[0]

@@ -33,7 +33,7 @@ from svm_runtime.simd import (
     width,
 )
 
-from svm_solvers.smo.route import MAX_TILE
+from svm_solvers.smo.plan import MAX_TILE
 
 _POSITION = MAX_TILE - 1  # the lowest bits of a key
 

@@ -66,20 +66,8 @@ class Variants(NamedTuple):
         betas, scores = np.zeros((shape[0], len(batch.rows))), np.tile(joined.linear, (shape[0], 1))
         gaps, levels, sizes = np.full(shape, np.inf), np.zeros(shape), np.zeros(shape)
         found = Outcomes(betas, scores, gaps, levels, sizes, np.zeros(shape, np.int64))
-        return cls(
-            joined.linear,
-            joined.lower,
-            joined.upper,
-            joined.start,
-            joined.groups,
-            batch.rows,
-            batch.starts,
-            guess,
-            shares,
-            Cs,
-            allowance,
-            found,
-        )
+        program = joined.linear, joined.lower, joined.upper, joined.start, joined.groups
+        return cls(*program, batch.rows, batch.starts, guess, shares, Cs, allowance, found)
 
     def solve(
         self, queue: Queue, tile: NDArray[Any], source: RowSource, goal: Goal, stopping: Stopping

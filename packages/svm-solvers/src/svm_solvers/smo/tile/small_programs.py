@@ -19,7 +19,7 @@ from svm_solvers.batch import ProgramBatch
 from svm_solvers.feasible import first_point
 from svm_solvers.scheduling import map_over_gram
 from svm_solvers.smo.nu_margin import tols_for_margins
-from svm_solvers.smo.route import Route, Shape, choose_route
+from svm_solvers.smo.plan import Plan
 from svm_solvers.smo.tile.batch_loop import Queue, Tables
 from svm_solvers.smo.tile.inner_shrinking import repeated_with_pivots
 from svm_solvers.smo.tile.pair_steps import BETA, SCORE
@@ -30,7 +30,6 @@ from svm_solvers.solutions import Solutions
 from svm_solvers.stopping import Stopping, StopReason
 
 _VARIABLES_PER_THREAD = 1500  # With fewer, waking a thread takes longer than the work.
-_MOST_SHARED_BYTES = 2**26  # for the whole matrix
 _STEP_ROUNDING = 1e-15  # of a score, as a share of the largest
 _SMALLEST_TARGET = 1e-20  # Scores are counted in units of the target, and must not overflow.
 
@@ -41,16 +40,12 @@ class SmallPrograms:
     """The programs of a batch that suit one tile each, and the steps that they may take there."""
 
     def __init__(
-        self, gram: Gram, batch: ProgramBatch, stopping: Stopping, cache_bytes: float
+        self, gram: Gram, batch: ProgramBatch, plans: dict[int, Plan], stopping: Stopping
     ) -> None:
-        self._gram, self._batch, self._stopping = gram, batch, stopping
-        self._cache_bytes, sizes = cache_bytes, batch.sizes
-        routes = {
-            choose_route(Shape.of(gram, size), 0): size for size in sorted(set(sizes.tolist()))
-        }
-        self._most_on_demand = routes.get(Route.TILE_ON_DEMAND, 0)
-        largest = routes.get(Route.WHOLE_TILE, self._most_on_demand)
-        self._is_small, self._allowance = sizes <= largest, step_allowance(largest)
+        """`plans` has one for each size of program."""
+        self._gram, self._batch, self._plans, self._stopping = gram, batch, plans, stopping
+        largest = max((size for size, plan in plans.items() if plan.is_one_tile), default=0)
+        self._is_small, self._allowance = batch.sizes <= largest, step_allowance(largest)
 
     @property
     def limit(self) -> StopReason:
@@ -126,10 +121,9 @@ class SmallPrograms:
         order = order[self._is_small[order]]
         if not len(order) or (is_cold and stopping.is_overdue):
             return 0.0
-        gram, n_tiled = (
-            self._gram.in_float64(),
-            np.count_nonzero(sizes[order] > self._most_on_demand),
-        )
+        gram, plans = self._gram.in_float64(), self._plans
+        most_on_demand = max((size for size in plans if plans[size].is_on_demand), default=0)
+        n_tiled = np.count_nonzero(sizes[order] > most_on_demand)
         target = max(stopping.aim(n_fits), _SMALLEST_TARGET)
 
         def goal() -> Goal:
@@ -151,16 +145,15 @@ class SmallPrograms:
             n_threads = min(gram.n_threads, len(programs), worthwhile)
             run_together(lambda: job.solve(queue, *new_tile(size), goal(), stopping), n_threads)
 
-        tiled, n_values = sizes[order[:n_tiled]], len(gram) ** 2
-        has_room = 8 * n_values <= min(self._cache_bytes, _MOST_SHARED_BYTES)
+        tiled = sizes[order[:n_tiled]]
         # The tiles of pairs of classes overlap, and a regression's has each row twice.
-        if has_room and tiled @ tiled > n_values:
+        if tiled @ tiled > len(gram) ** 2 and plans[tiled[0]].may_copy_tiles:
             on_demand(order[:n_tiled], partial(tile_from_matrix, gram.tile(np.arange(len(gram)))))
         elif n_tiled:
             map_over_gram(on_own_tile, gram, tiled.tolist())
         if n_tiled < len(order):
             on_demand(order[n_tiled:], gram.tile_on_demand)
-        return gram.largest_rounding
+        return float(gram.rounding.max() * gram.reach.max())
 
 
 def _is_solved(gaps: Floats, errors: Floats, tols: Floats | float) -> Mask:

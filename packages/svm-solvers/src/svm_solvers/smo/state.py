@@ -63,7 +63,7 @@ class _Targets(NamedTuple):
     places: Indices  # of each variable among `rows`; empty if no two share a row
 
 
-class _Point(NamedTuple):
+class _Variables(NamedTuple):
     """The variables and their bounds, with a row for each program."""
 
     beta: Floats
@@ -72,7 +72,7 @@ class _Point(NamedTuple):
     status: NDArray[np.uint8]
 
 
-class ActiveSet:
+class SolverState:
     """Variables and scores, kept consistent for the `active` ones.
 
     `beta`, `scores`, `lower`, `upper` and `middles` have a row for each program.
@@ -115,7 +115,9 @@ class ActiveSet:
             self.beta = np.zeros(self.lower.shape)
             self.scores = np.array([program.linear for program in programs])
         self.drift = max((solution.drift for solution in known), default=0.0)
-        self._point = _Point(self.beta, self.lower, self.upper, np.empty(self.beta.shape, np.uint8))
+        self._variables = _Variables(
+            self.beta, self.lower, self.upper, np.empty(self.beta.shape, np.uint8)
+        )
         self.move(self.active, _stacked([first_point(program) for program in programs]))
         self.first_gap = self.gap
 
@@ -132,7 +134,7 @@ class ActiveSet:
     @property
     def resolution(self) -> float:
         """The smallest difference that float64 can show between free variables' scores."""
-        sizes = np.abs(self.scores[self._point.status & FREE == FREE])
+        sizes = np.abs(self.scores[self._variables.status & FREE == FREE])
         return float(np.spacing(sizes.max())) if len(sizes) > len(self.scores) else 0.0
 
     @property
@@ -160,11 +162,11 @@ class ActiveSet:
 
     def are_free(self, variables: Indices) -> NDArray[np.bool_]:
         """Say which variables are between their bounds in any program."""
-        return np.asarray((self._point.status.take(variables, 1) & FREE == FREE).any(axis=0))
+        return np.asarray((self._variables.status.take(variables, 1) & FREE == FREE).any(axis=0))
 
     def move(self, variables: Indices, values: Floats) -> bool:
         """Set some active variables; return whether any changed."""
-        moved, before = _assign(self._point, self.groups, variables, values)
+        moved, before = _assign(self._variables, self.groups, variables, values)
         rows, change = self._by_row(moved, self.beta.take(moved, 1) - before)
         self._set_aside.note_move(moved, before)
         self._measure(self._update_scores(self._active, rows, change, keep=True))
@@ -262,14 +264,14 @@ class ActiveSet:
         return self._subtract(targets, np.ascontiguousarray(product))
 
     def _subtract(self, targets: _Targets, product: Floats) -> Floats:
-        scores = Scores(self.scores, self._point.status, targets.variables)
+        scores = Scores(self.scores, self._variables.status, targets.variables)
         work = partial(subtract_and_find_ends, scores, product, targets.places)
         cost = PASS_COST * len(self.scores)
         return reduce(np.maximum, map_ranges(work, len(scores.active), cost, self.gram.n_threads))
 
     def _measure(self, ends: Floats) -> None:
         self.gap = _find_middles(ends, self.middles)
-        scores = Scores(self.scores, self._point.status, self.active)
+        scores = Scores(self.scores, self._variables.status, self.active)
         work = partial(
             measure_violations,
             scores,
@@ -296,7 +298,7 @@ def _stacked(arrays: list[Floats]) -> Floats:
 
 @compiled_brief
 def _assign(
-    point: _Point, groups: Indices, variables: Indices, values: Floats
+    point: _Variables, groups: Indices, variables: Indices, values: Floats
 ) -> tuple[Indices, Floats]:
     """Set the variables and their status; return those that changed, and what they were."""
     beta, n_moved = point.beta, 0
