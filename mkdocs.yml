@@ -23,6 +23,7 @@ nav:
       - reference/svm_calibration.md
       - reference/svm_datasets.md
       - reference/svm_kernels.md
+      - reference/svm_models.md
       - reference/svm_multiclass.md
       - reference/svm_plots.md
       - reference/svm_selection.md
