@@ -195,15 +195,14 @@ class LinearSVC(LinearClassifier, ConvergentLinearMachine):
         if labels.is_positive is None:
             signs = self._signs(labels.codes, len(labels.classes))
         else:
-            signs = np.where(labels.is_positive.T, np.int8(1), np.int8(-1))
+            signs = np.where(labels.is_positive, np.int8(1), np.int8(-1)).T.copy()
             for_no, for_yes = np.hsplit(labels.class_weights, 2)
             costs = costs * np.where(signs > 0, for_yes, for_no)
         squared, is_l1 = self.loss == "squared_hinge", self.penalty == "l1"
         if self.multi_class == "crammer_singer":
             costs, squared, is_l1 = 2 * costs, False, False
-        is_free = self._has_free_intercept
         return solve_classifiers(
-            Classifiers.of(design, signs, costs, squared=squared, free_intercept=is_free),
+            Classifiers(design, signs, np.atleast_2d(costs), squared, self._has_free_intercept),
             self._stopping(squared and not is_l1, is_l1),
             "l1" if is_l1 else self.solver,
             starts,

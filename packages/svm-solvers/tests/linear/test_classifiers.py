@@ -25,6 +25,11 @@ def embeddings(n_rows=12_000, n_features=40, n_classes=10, distance=0.5, seed=0)
     return X.astype(np.float32), np.where(y == np.arange(n_classes)[:, None], 1, -1)
 
 
+def classifiers_of(design, y, C, **options):
+    costs = np.atleast_2d(C * np.ones(design.n_rows))
+    return Classifiers(design, np.array(y, np.int8, order="C"), costs, **options)
+
+
 def assert_each_is_proven(classifiers, solutions, tol=AIM.tol):
     for machine, found in enumerate(solutions):
         best = solve_linear(classifiers.problem(machine), Stopping(1e-12, 1000))
@@ -34,23 +39,12 @@ def assert_each_is_proven(classifiers, solutions, tol=AIM.tol):
         assert_allclose(found.weights, best.weights, atol=1e-2)
 
 
-@pytest.mark.parametrize("free_intercept", [False, True])
-@pytest.mark.parametrize("shape", [(108, 27), (150, 60, 0.05)], ids=str)
-def test_small_machines_with_their_own_rows_equal_those_solved_alone(data, shape, free_intercept):
-    (X, y), random = data(*shape), np.random.default_rng(1)
-    signs = random.permuted(np.tile(y, (70, 1)), axis=1)
-    C = random.choice([0, 0.1, 10], signs.shape)
-    classifiers = Classifiers.of(Design(X, 2.0, 2), signs, C, free_intercept=free_intercept)
-    assert classifiers.design.is_small
-    assert_each_is_proven(classifiers, solve_classifiers(classifiers, AIM))
-
-
 @pytest.mark.parametrize("bias", [0.0, 3.0])
 @pytest.mark.parametrize("tol", [1e-8, 1e-13])
 def test_the_gap_of_shared_passes_is_that_of_plain_float64_sums(tol, bias):
     X, signs = embeddings(6000, 20, 24)
     C = np.random.default_rng(1).choice([0, 0.5, 2], signs.shape)
-    passes = SharedPasses(Classifiers.of(Design(X, bias), signs, C))
+    passes = SharedPasses(classifiers_of(Design(X, bias), signs, C))
     solutions = passes.solve(np.arange(24), np.zeros((24, 21)), Stopping(tol))
     rows = np.column_stack([X, np.full(len(X), bias)])
     for y, costs, found in zip(signs, C, solutions, strict=True):
@@ -80,9 +74,8 @@ def test_shared_passes_reach_each_machines_optimum_on_sorted_rows(change, free_i
     X, signs = embeddings(n_features=24)
     order = signs.argmax(axis=0).argsort()
     design = Design(CHANGES[change](X)[order])
-    classifiers = Classifiers.of(design, signs[:, order], 1.0, free_intercept=free_intercept)
+    classifiers = classifiers_of(design, signs[:, order], 1.0, free_intercept=free_intercept)
     assert suits_shared_passes(classifiers)
-    assert not design.is_small
     assert_each_is_proven(classifiers, solve_classifiers(classifiers, AIM))
 
 
@@ -90,7 +83,7 @@ def test_rows_that_overflow_float32_are_left_to_float64():
     X, signs = embeddings(n_features=24)
     plain, huge = (
         solve_classifiers(
-            Classifiers.of(Design(scale * X.astype(float), scale), signs, scale**-2), AIM
+            classifiers_of(Design(scale * X.astype(float), scale), signs, scale**-2), AIM
         )
         for scale in (1.0, 1e40)
     )
@@ -101,7 +94,7 @@ def test_rows_that_overflow_float32_are_left_to_float64():
 
 def test_nearly_separable_machines_soon_leave_the_shared_passes():
     X, signs = embeddings(distance=3.0)
-    classifiers = Classifiers.of(Design(X), signs, 1000.0)
+    classifiers = classifiers_of(Design(X), signs, 1000.0)
     left = SharedPasses(classifiers).solve(np.arange(10), np.zeros((10, 41)), AIM)
     assert {each.stop_reason for each in left} == {"stalled"}
     assert max(each.n_iter for each in left) <= 4
@@ -112,7 +105,7 @@ def test_shared_passes_have_the_same_bits_for_any_threads_type_and_order():
     X, signs = embeddings(n_features=100)
     designs = Design(X), Design(X, 1.0, 2), Design(X.astype(float), 1.0, 3), Design(X.T.copy().T)
     first, *others = (
-        [each.weights for each in solve_classifiers(Classifiers.of(design, signs, 1.0), AIM)]
+        [each.weights for each in solve_classifiers(classifiers_of(design, signs, 1.0), AIM)]
         for design in designs
     )
     for other in others:
@@ -121,7 +114,7 @@ def test_shared_passes_have_the_same_bits_for_any_threads_type_and_order():
 
 def test_many_machines_take_less_memory_than_a_number_for_each_row_and_machine():
     X, signs = embeddings(8000, 28, 300, distance=0.1)
-    classifiers, progress = Classifiers.of(Design(X), signs, 0.01), []
+    classifiers, progress = classifiers_of(Design(X), signs, 0.01), []
     tracemalloc.start()
     try:
         solutions = solve_classifiers(classifiers, Stopping(1e-4), advance=progress.append)
@@ -138,7 +131,7 @@ def test_many_machines_take_less_memory_than_a_number_for_each_row_and_machine()
 @pytest.mark.parametrize("n_rows", [200, 12_000])
 def test_limits_and_starts_hold_for_machines_taken_together(n_rows, free_intercept):
     X, signs = embeddings(n_rows)
-    classifiers = Classifiers.of(Design(X), signs, 1.0, free_intercept=free_intercept)
+    classifiers = classifiers_of(Design(X), signs, 1.0, free_intercept=free_intercept)
     best = solve_classifiers(classifiers, AIM)
     for reason, stopping in ("max_iter", Stopping(1e-8, 1)), ("max_time", Stopping(deadline=0.0)):
         for found, optimum in zip(solve_classifiers(classifiers, stopping), best, strict=True):
@@ -150,7 +143,7 @@ def test_limits_and_starts_hold_for_machines_taken_together(n_rows, free_interce
 
 def test_beta_is_kept_only_on_request(data):
     X, y = data(60, 3000, 0.02)
-    classifiers = Classifiers.of(Design(sparse.csr_array(X)), [y, -y], 1.0, squared=False)
+    classifiers = classifiers_of(Design(sparse.csr_array(X)), [y, -y], 1.0, squared=False)
     without = solve_classifiers(classifiers, AIM)
     kept = solve_classifiers(classifiers, AIM, starts=without, keep_beta=True)
     assert (without[0].beta.size, kept[0].beta.size) == (0, 60)
@@ -160,13 +153,13 @@ def test_beta_is_kept_only_on_request(data):
 @pytest.mark.parametrize(
     ("y", "C", "cause"),
     [
-        ([-1, 1], 1, "a row of 2 labels"),
-        ([[0, 1]], 1, "−1 and \\+1"),
-        ([[-1, 1]], [1, 1, 1], "does not suit"),
+        ([-1, 1], 1, "a row of 2 signs"),
+        ([[-1, 1]], np.ones((3, 2)), "as many costs"),
         ([[-1, 1]], [1, np.nan], "finite C"),
+        ([[0, 1]], 1, "must be −1 and"),
         ([[-1, 1]], -1, "not negative"),
     ],
 )
 def test_bad_input_names_its_cause(y, C, cause):
     with pytest.raises(ValueError, match=cause):
-        Classifiers.of(Design([[0.0], [1.0]]), y, C)
+        classifiers_of(Design([[0.0], [1.0]]), y, C)

@@ -1,10 +1,8 @@
-"""Fit many binary classifiers on one X: classes, labels, folds or permutations."""
+"""Fit many binary classifiers on one X: one for each class, or for each yes-or-no label."""
 
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import partial
-from itertools import chain
 from typing import Literal
 
 import numpy as np
@@ -13,14 +11,11 @@ from svm_runtime import map_in_threads
 from svm_solvers.linear.automatic import SolverName, solve_linear
 from svm_solvers.linear.design import as_vector
 from svm_solvers.linear.l1 import l1_coordinate_descent
-from svm_solvers.linear.newton import newton_on_each
 from svm_solvers.linear.problem import Classifiers, LinearProblem, LinearSolution
 from svm_solvers.linear.shared_passes import SharedPasses, suits_shared_passes
 from svm_solvers.stopping import GapProgress, Stopping, StopReason
 
-# Machines are taken in groups: small ones so that threads can share them, and Python sees Ctrl-C in
-# time; the others because a larger group would take more memory, and no less time for each.
-_SMALL_GROUP_WORK, _MOST_SHARING = 750_000, 128
+_MOST_SHARING = 128  # machines; more at once would take more memory, and no less time for each
 _NEAR = 0.01  # From this relative gap, Newton's method needs only a step or two.
 
 
@@ -36,8 +31,7 @@ def solve_classifiers(
 ) -> list[LinearSolution]:
     """Solve each machine as `solve_linear` would, or with "l1" as `l1_coordinate_descent` would.
 
-    Under the squared hinge, "auto" first takes them together: small ones in one compiled loop, and
-    those on large, dense data by `shared_passes`. Any that this leaves are finished alone.
+    Where `shared_passes` suits them, "auto" starts with those, and finishes any others alone.
 
     Parameters
     ----------
@@ -46,36 +40,35 @@ def solve_classifiers(
     advance : called with the progress just made, counted in machines.
 
     >>> from svm_solvers.linear import Design
-    >>> classifiers = Classifiers.of(Design([[-1.0], [1.0]]), [[-1, 1], [1, -1]], C=1.0)
-    >>> [found.weights[0].round(6) for found in solve_classifiers(classifiers, Stopping())]
-    [np.float64(0.8), np.float64(-0.8)]
+    >>> signs = np.array([[-1, 1], [1, -1]], np.int8)
+    >>> classifiers = Classifiers(Design([[-1.0], [1.0]]), signs, costs=np.ones((1, 2)))
+    >>> np.round([found.weights[0] for found in solve_classifiers(classifiers, Stopping())], 6)
+    array([ 0.8, -0.8])
     """
-    design, n_machines = classifiers.design, len(classifiers.signs)
-    found: dict[int, LinearSolution] = {}
-    if classifiers.squared and solver == "auto":
-        found = dict(enumerate(_solve_together(classifiers, stopping, starts, advance)))
+    shared = []
+    if solver == "auto" and suits_shared_passes(classifiers):
+        shared = _solve_together(classifiers, stopping, starts, advance)
 
-    def solve_alone(machine: int) -> LinearSolution:
-        if constant := _intercept_alone(classifiers, machine):
-            return constant
+    def solve(machine: int) -> LinearSolution:
+        if shared and shared[machine].stop_reason != StopReason.STALLED:
+            return shared[machine]
         problem, start = classifiers.problem(machine), starts[machine] if starts else None
-        if machine in found:
-            solution = _finish(problem, found[machine], stopping, seed)
+        progress = GapProgress(advance, stopping.tol)
+        limits = replace(stopping, on_progress=progress)
+        if problem.free_intercept and not (problem.up.any() and problem.down.any()):
+            solution = _intercept_alone(problem)
+        elif shared:
+            solution = _finish(problem, shared[machine], stopping, seed)
+        elif solver == "l1":
+            solution = l1_coordinate_descent(problem, limits, start)
         else:
-            progress = GapProgress(advance, stopping.tol)
-            limits = replace(stopping, on_progress=progress)
-            if solver == "l1":
-                solution = l1_coordinate_descent(problem, limits, start)
-            else:
-                solution = solve_linear(problem, limits, solver, start, seed)
+            solution = solve_linear(problem, limits, solver, start, seed)
+        if not shared:
             progress(0.0)
         return solution if keep_beta else replace(solution, beta=np.empty(0))
 
-    left = [k for k in range(n_machines) if k not in found or found[k].stop_reason == "stalled"]
-    found.update(
-        zip(left, map_in_threads(solve_alone, left, design.threads_for_problems), strict=True)
-    )
-    return [found[machine] for machine in range(n_machines)]
+    machines = range(len(classifiers.signs))
+    return map_in_threads(solve, machines, classifiers.design.threads_for_problems)
 
 
 def _solve_together(
@@ -84,28 +77,19 @@ def _solve_together(
     starts: Sequence[LinearSolution] | None,
     advance: Callable[[float], object],
 ) -> list[LinearSolution]:
-    """Return a solution for each machine, or none at all if they would gain nothing."""
-    design, n_machines = classifiers.design, len(classifiers.signs)
-    if design.is_small:
-        solve, n_threads = partial(newton_on_each, classifiers), design.n_threads
-        most = math.ceil(_SMALL_GROUP_WORK / design.work_per_pass)
-    elif suits_shared_passes(classifiers):
-        solve, most, n_threads = partial(SharedPasses(classifiers).solve), _MOST_SHARING, 1
-    else:
-        return []
-    n_groups = math.ceil(n_machines / most)
-
-    def solve_group(group: int) -> list[LinearSolution]:
-        machines = np.arange(n_machines * group // n_groups, n_machines * (group + 1) // n_groups)
-        weights = np.zeros((len(machines), design.size))
+    passes, size = SharedPasses(classifiers), classifiers.design.size
+    machines, solutions = np.arange(len(classifiers.signs)), []
+    groups = np.array_split(machines, math.ceil(len(machines) / _MOST_SHARING))
+    for group in groups:
+        weights = np.zeros((len(group), size))
         if starts:
-            weights[:] = [as_vector(starts[k].weights, design.size) for k in machines.tolist()]
-        progress = GapProgress(lambda share: advance(share * len(machines)), stopping.tol)
-        solutions = solve(machines, weights, replace(stopping, on_progress=progress))
+            weights[:] = [as_vector(starts[machine].weights, size) for machine in group.tolist()]
+        progress = GapProgress(
+            lambda done: advance(done * len(machines) / len(groups)), stopping.tol
+        )
+        solutions += passes.solve(group, weights, replace(stopping, on_progress=progress))
         progress(0.0)
-        return solutions
-
-    return list(chain.from_iterable(map_in_threads(solve_group, range(n_groups), n_threads)))
+    return solutions
 
 
 def _finish(
@@ -120,13 +104,8 @@ def _finish(
     return replace(solution, n_iter=stalled.n_iter + solution.n_iter)
 
 
-def _intercept_alone(classifiers: Classifiers, machine: int) -> LinearSolution | None:
-    """A free intercept fits a single class alone, at an objective of 0 that no solver can prove."""
-    if not classifiers.free_intercept:
-        return None
-    signs = classifiers.signs[machine][classifiers.costs_of(machine) > 0]
-    if not len(signs) or signs.min() < signs.max():
-        return None
-    weights = np.zeros(classifiers.design.size)
-    weights[-1] = signs[0] / classifiers.design.bias
+def _intercept_alone(problem: LinearProblem) -> LinearSolution:
+    """A free intercept fits a single class, at an objective of 0 that no solver can prove."""
+    weights = np.zeros(problem.design.size)
+    weights[-1] = (1.0 if problem.up.any() else -1.0) / problem.design.bias
     return LinearSolution(weights, np.empty(0), 0.0, 0.0, 0, StopReason.CONVERGED)

@@ -8,13 +8,11 @@ The hinge has corners. It is solved as a series of problems with the corners rou
 centred on the last one's multipliers, which is the augmented Lagrangian method.
 """
 
-import math
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
-from svm_kernels.arrays import Floats, Indices
-from svm_runtime import compiled, compiled_loop, inlined_sum
+from svm_kernels.arrays import Floats
+from svm_runtime import compiled_loop, inlined_sum
 
 from svm_solvers.linear.design import (
     Products,
@@ -25,16 +23,9 @@ from svm_solvers.linear.design import (
     try_to_factorise,
 )
 from svm_solvers.linear.hessian import Hessian
-from svm_solvers.linear.problem import (
-    ONE_STEP,
-    Classifiers,
-    LinearProblem,
-    LinearSolution,
-    Monitor,
-    StepLimits,
-)
+from svm_solvers.linear.problem import ONE_STEP, LinearProblem, LinearSolution, Monitor, StepLimits
 from svm_solvers.linear.terms import Terms, fill_residuals, objectives
-from svm_solvers.stopping import Stopping, StopReason
+from svm_solvers.stopping import Stopping
 
 _MOST_TRIALS, _LENGTH_ACCURACY = 60, 1e-6  # of a line search, which seldom needs five
 # The augmented Lagrangian's penalty grows slowly and stops, to keep the Hessian well conditioned.
@@ -93,28 +84,6 @@ def newton(
         limits = ONE_STEP
 
 
-def newton_on_each(
-    classifiers: Classifiers, machines: Indices, weights: Floats, stopping: Stopping
-) -> list[LinearSolution]:
-    """Go on from these weights in one compiled call, for the squared hinge on a small design.
-
-    A machine ends as stalled if it needs the care of `newton`.
-    """
-    products, limits = classifiers.design.products(), Monitor(stopping).limits
-    signs, costs, penalty = classifiers.signs, classifiers.costs, classifiers.penalty
-    ends, solutions = _iterate_each(products, signs, costs, penalty, machines, weights, limits), []
-    for own, (n_steps, primal, dual) in zip(weights, ends.tolist(), strict=True):
-        gap = max(primal - max(dual, 0.0), 0.0)
-        if not math.isfinite(primal):
-            reason = StopReason.STALLED
-        elif gap <= stopping.tol * primal:
-            reason = StopReason.CONVERGED
-        else:
-            reason = stopping.limit_reached(int(n_steps), gap / primal) or StopReason.STALLED
-        solutions.append(LinearSolution(own, np.empty(0), primal, gap, int(n_steps), reason))
-    return solutions
-
-
 def _start(problem: LinearProblem, start: LinearSolution | None) -> _NewtonState:
     design = problem.design
     weights, descent, direction = np.zeros((3, design.size))
@@ -131,37 +100,6 @@ def _is_solved(state: _NewtonState, gap: float) -> bool:
     gradient_norm = np.square(state.descent).sum()
     rest = gap - 0.5 * gradient_norm
     return bool(gain < 0.01 * max(rest, 0.0) and gradient_norm < rest)
-
-
-@compiled
-def _iterate_each(
-    products: Products,
-    signs: NDArray[np.int8],
-    costs: Floats,
-    penalty: Floats,
-    machines: Indices,
-    weights: Floats,
-    limits: StepLimits,
-) -> Floats:
-    """Set up each machine as `newton` does; return a row of what `_iterate` returns for each."""
-    n_rows, size = signs.shape[1], len(penalty)
-    by_row, by_weight = np.zeros((12, n_rows)), np.zeros((2, size))
-    factor, ends = np.zeros((size, size)), np.zeros((len(machines), 3))
-    terms = Terms(by_row[0], by_row[1], by_row[2], by_row[3], penalty, 0.0, True)
-    loss = _Loss(by_row[4], by_row[5], by_row[6], by_row[7], 0.0)
-    residuals, beta, curvatures, moves = by_row[8], by_row[9], by_row[10], by_row[11]
-    for k, machine in enumerate(machines):
-        for row in range(n_rows):
-            sign, cost = signs[machine, row], costs[machine % len(costs), row]
-            terms.targets[row], loss.curvature[row], moves[row] = sign, 2 * cost, 0.0
-            terms.up[row], terms.down[row] = (cost, 0.0) if sign > 0 else (0.0, cost)
-            terms.dual_diagonal[row] = 0.5 / cost if cost > 0 else 0.0
-            loss.lower[row], loss.upper[row] = (0.0, np.inf) if sign > 0 else (-np.inf, 0.0)
-        state = _NewtonState(
-            weights[k], by_weight[0], by_weight[1], residuals, beta, curvatures, moves, factor
-        )
-        ends[k, 0], ends[k, 1], ends[k, 2] = _iterate(products, terms, loss, state, limits)
-    return ends
 
 
 @compiled_loop

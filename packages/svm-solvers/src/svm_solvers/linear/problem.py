@@ -45,11 +45,14 @@ class LinearProblem:
             raise ValueError("`up` and `down` need one cost for each row.")
         if not np.isfinite(self.up + self.down + self.targets).all():
             raise ValueError("The linear solvers need finite targets and a finite C.")
+        if self.free_intercept and not self.design.bias:
+            raise ValueError("A free intercept needs a design whose bias is not 0.")
 
     @cached_property
     def terms(self) -> Terms:
         """The same problem, for compiled loops."""
-        penalty = _penalty(self.design, self.free_intercept)
+        penalty = np.ones(self.design.size)
+        penalty[-1] = 0.0 if self.free_intercept else 1.0
         dual_diagonal = np.zeros(len(self.targets))
         if self.squared:
             costs = np.maximum(self.up, self.down)
@@ -64,14 +67,6 @@ class LinearProblem:
         if self.squared:
             return np.where(self.down > 0, -np.inf, 0.0), np.where(self.up > 0, np.inf, 0.0)
         return -self.down, self.up
-
-
-def _penalty(design: Design, free_intercept: bool) -> Floats:
-    if free_intercept and not design.bias:
-        raise ValueError("A free intercept needs a design whose bias is not 0.")
-    penalty = np.ones(design.size)
-    penalty[-1] = 0.0 if free_intercept else 1.0
-    return penalty
 
 
 def linear_classification(
@@ -106,51 +101,28 @@ def linear_regression(
 
 @dataclass(frozen=True)
 class Classifiers:
-    """Many instances of `linear_classification` on one design. Make them with `of`."""
+    """Many instances of `linear_classification` on one design."""
 
     design: Design
-    signs: NDArray[np.int8]  # a row of labels for each machine
+    signs: NDArray[np.int8]  # a row of −1 and +1 for each machine
     costs: Floats  # a row for each machine, or a single row for all
-    penalty: Floats  # as in `Terms`
-    squared: bool
-    free_intercept: bool
+    squared: bool = True
+    free_intercept: bool = False
 
-    @classmethod
-    def of(
-        cls,
-        design: Design,
-        y: ArrayLike,
-        C: ArrayLike,
-        *,
-        squared: bool = True,
-        free_intercept: bool = False,
-    ) -> "Classifiers":
-        """y has a row of −1 and +1 for each machine. C is a number, one per row, or shaped as y.
-
-        A row whose C is 0 is left out.
-        """
-        labels, costs = np.asarray(y), np.array(C, np.float64, order="C", ndmin=2)
-        if costs.shape == (1, 1):
-            costs = np.full((1, design.n_rows), costs[0, 0])
-        if labels.shape[1:] != (design.n_rows,) or (np.abs(labels) != 1).any():
-            raise ValueError(f"Each machine needs a row of {design.n_rows} labels of −1 and +1.")
-        if costs.shape not in (labels.shape, (1, design.n_rows)):
-            raise ValueError(f"C has shape {np.shape(C)}, which does not suit y's {labels.shape}.")
-        if not 0 <= costs.min() <= costs.max() < np.inf:
+    def __post_init__(self) -> None:
+        n_rows, shape = self.design.n_rows, self.signs.shape
+        if shape[1:] != (n_rows,) or self.costs.shape not in (shape, (1, n_rows)):
+            raise ValueError(f"Each machine needs a row of {n_rows} signs, and of as many costs.")
+        if (np.abs(self.signs) != 1).any():
+            raise ValueError("The signs must be −1 and +1.")
+        if not 0 <= self.costs.min() <= self.costs.max() < np.inf:
             raise ValueError("The linear solvers need a finite C that is not negative.")
-        signs, penalty = labels.astype(np.int8, order="C"), _penalty(design, free_intercept)
-        return cls(design, signs, costs, penalty, squared, free_intercept)
-
-    def costs_of(self, machine: int) -> Floats:
-        """Return one machine's cost for each row."""
-        return np.asarray(self.costs[machine % len(self.costs)])
 
     def problem(self, machine: int) -> LinearProblem:
         """Return one machine's problem."""
-        y, C = self.signs[machine], self.costs_of(machine)
-        return linear_classification(
-            self.design, y, C, squared=self.squared, free_intercept=self.free_intercept
-        )
+        y, C = self.signs[machine], self.costs[machine % len(self.costs)]
+        squared, is_free = self.squared, self.free_intercept
+        return linear_classification(self.design, y, C, squared=squared, free_intercept=is_free)
 
 
 @dataclass(frozen=True)
