@@ -14,21 +14,20 @@ from numpy.typing import ArrayLike
 from svm_calibration.outcomes import Floats, as_weights
 
 _MOST_STEPS, _LARGEST_FACTOR = 12, 16.0
-_CLOSE_ENOUGH = 0.002
 
 
 def sharpness(
     probabilities: Callable[[float], Floats], y: ArrayLike, weights: ArrayLike | None = None
 ) -> float:
-    """Return the factor nearest to 1 with which the mean top probability matches the accuracy.
+    """Return the factor with which the mean top probability matches the accuracy.
 
     `probabilities(factor)` has a column for each class, for held-out rows of the class numbers y.
-    They match if they are within one standard error, in which a row of weight k counts as k rows.
+    The factor is 1 if they are within a standard error, in which a row of weight k counts k times.
 
     >>> def three_to_one(factor):
     ...     return np.tile([3**factor, 1], (1000, 1)) / (3**factor + 1)
     >>> round(sharpness(three_to_one, np.arange(1000) < 100), 1)
-    1.9
+    2.0
     """
     table = probabilities(1.0)
     weights = as_weights(weights, len(table))
@@ -36,14 +35,15 @@ def sharpness(
     accuracy = (n_right + 1) / (n_rows + 2)
     error = math.sqrt(accuracy * (1 - accuracy) / n_rows)
     sureness = np.average(table.max(axis=1), weights=weights)
-    aim = np.clip(sureness, accuracy - error, accuracy + error)
+    if abs(sureness - accuracy) <= error:
+        return 1.0
 
     # Sureness rises with the factor, so bisect its logarithm.
     low, high, factor = 1 / _LARGEST_FACTOR, _LARGEST_FACTOR, 1.0
     for _ in range(_MOST_STEPS):
-        if abs(sureness - aim) <= _CLOSE_ENOUGH:
-            break
-        low, high = (factor, high) if sureness < aim else (low, factor)
+        low, high = (factor, high) if sureness < accuracy else (low, factor)
         factor = math.sqrt(low * high)
         sureness = np.average(probabilities(factor).max(axis=1), weights=weights)
+        if abs(sureness - accuracy) <= error / 2:
+            break
     return factor

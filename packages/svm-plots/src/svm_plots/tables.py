@@ -22,23 +22,38 @@ def plot_search(search: Any, *, label: str = "Mean held-out score", ax: Axes | N
     """Draw the heat map of a fitted `SVCCV` or `GridSearchCV`, with its choice framed.
 
     The parameters may have a pipeline's prefix (`svc__C`). If others were searched too, each cell
-    shows the best score over them.
+    shows the best score over them; of several kernels, the chosen one is drawn. A setting that was
+    dropped is hatched, and shows its mean on the folds that it had. One never tried is blank.
     """
     if not hasattr(search, "cv_results_"):
         raise ValueError(f"{type(search).__name__} has no cv_results_: it must be a fitted search.")
     results = search.cv_results_
     if "mean_test_score" not in results and not isinstance(search.refit, str):
         raise ValueError("The search has several scorers: name the one to draw as its refit.")
-    means = results[
-        "mean_test_score" if "mean_test_score" in results else f"mean_test_{search.refit}"
-    ]
-    Cs, rows = _searched_values(results["params"], "C")
-    gammas, columns = _searched_values(results["params"], "gamma")
-    scores = np.full((len(Cs), len(gammas)), np.nan)
-    np.fmax.at(scores, (rows, columns), np.asarray(means))
-    chosen = getattr(search, "best_index_", None)
-    best = None if chosen is None else (rows[chosen], columns[chosen])
-    return plot_grid(Cs, gammas, scores, best=best, label=label, ax=ax)
+    metric = "test_score" if "mean_test_score" in results else f"test_{search.refit}"
+    folds = [results[f"split{k}_{metric}"] for k in range(search.n_splits_)]
+    means = np.ma.masked_invalid(folds).mean(axis=0).filled(np.nan)
+    n_scored = np.count_nonzero(~np.isnan(folds), axis=0)
+    is_whole = n_scored == n_scored.max()
+
+    chosen, shown = getattr(search, "best_index_", None), np.arange(len(means))
+    kernels, kernel_of = _searched_values(results["params"], "kernel")
+    if chosen is not None and len(kernels) > 1:
+        shown = np.flatnonzero(np.equal(kernel_of, kernel_of[chosen]))
+        label = f"{label}, {as_text(kernels[kernel_of[chosen]])} kernel"
+    settings = [results["params"][k] for k in shown]
+    Cs, rows = _searched_values(settings, "C")
+    gammas, columns = _searched_values(settings, "gamma")
+    whole, partial = np.full((2, len(Cs), len(gammas)), np.nan)
+    np.fmax.at(whole, (rows, columns), np.where(is_whole, means, np.nan)[shown])
+    np.fmax.at(partial, (rows, columns), means[shown])
+    dropped = np.isnan(whole) & ~np.isnan(partial)
+    best = None
+    if chosen is not None:
+        place = shown.tolist().index(chosen)
+        best = rows[place], columns[place]
+    scores = np.where(dropped, partial, whole)
+    return plot_grid(Cs, gammas, scores, best=best, dropped=dropped, label=label, ax=ax)
 
 
 def _searched_values(settings: list[dict[str, Any]], name: str) -> tuple[list[Any], list[int]]:
@@ -47,6 +62,7 @@ def _searched_values(settings: list[dict[str, Any]], name: str) -> tuple[list[An
         next((value for key, value in setting.items() if key.split("__")[-1] == name), "default")
         for setting in settings
     ]
+    values = [str(value) if callable(value) else value for value in values]  # as a kernel may be
     distinct = sorted(set(values), key=lambda value: (isinstance(value, str), value))
     return distinct, [distinct.index(value) for value in values]
 
@@ -57,10 +73,11 @@ def plot_grid(
     scores: ArrayLike,
     *,
     best: tuple[int, int] | None = None,
+    dropped: ArrayLike | None = None,
     label: str = "Mean held-out score",
     ax: Axes | None = None,
 ) -> Axes:
-    """Draw scores of shape (len(Cs), len(gammas)), and frame the cell `best`.
+    """Draw scores of shape (len(Cs), len(gammas)), frame the cell `best`, hatch the `dropped`.
 
     The colours are spread most widely among the highest scores, where the choice is made. A small
     grid has its scores written in; a larger one gets a colour bar.
@@ -73,18 +90,23 @@ def plot_grid(
     ax, norm = axes_or_new(ax), PowerNorm(4)
     image = ax.imshow(table, cmap="viridis", norm=norm, origin="lower", aspect="auto")
     if len(gammas) <= 8 and len(Cs) <= 14:
-        _write_cells(ax, image, np.char.mod("%.3f", table), 9)
+        _write_cells(ax, image, np.where(np.isnan(table), "", np.char.mod("%.3f", table)), 9)
         ax.set_title(label)
     else:
         low, high = np.nanmin(table), np.nanmax(table)
         ticks = low + (high - low) * np.linspace(0, 1, 5) ** (1 / norm.gamma)
         ax.figure.colorbar(image, ax=ax, label=label, ticks=ticks, format="%.3f")
+    hatched = np.argwhere(np.zeros(table.shape) if dropped is None else dropped)
+    for row, column in hatched:  # Only the foot of the cell, which leaves its number clear.
+        foot = Rectangle((column - 0.5, row - 0.5), 1, 0.2, fc="white", ec=INK, hatch="/////", lw=0)
+        ax.add_patch(foot)
     if best is not None:
         corner = best[1] - 0.5, best[0] - 0.5
         frame = Rectangle(corner, 1, 1, fill=False, edgecolor=PALETTE[1], lw=2.5, clip_on=False)
         ax.add_patch(frame).set_zorder(3)
     _name_cells(ax, [_number(value) for value in gammas], [_number(value) for value in Cs])
-    ax.set(xlabel="γ", ylabel="C")
+    key = "\nHatched settings were dropped early, and blank ones never tried."
+    ax.set(xlabel=f"γ{key}" if len(hatched) else "γ", ylabel="C")
     return ax
 
 

@@ -12,6 +12,7 @@ from svm_solvers import StopReason
 
 from svm_estimators._base import (
     BOOLEAN,
+    NONE,
     GammaOption,
     all_or_nothing,
     number,
@@ -26,8 +27,10 @@ from svm_estimators.search.cross_validated import CrossValidated
 from svm_estimators.search.results import SearchWarning
 from svm_estimators.search.standardizing import fitted_scaler, scaled_by
 
+_LEAST_NU = 0.05  # Fewer support vectors describe the rows too roughly.
+_FEW_COPIED = 0.1
 _ROUNDING = 1e-9  # Rows that tie with the threshold, to within this share, are inside.
-_PASSED_ON = "kernel", "degree", "coef0", "nu", "tol", "cache_size", "n_jobs"
+_PASSED_ON = "kernel", "degree", "coef0", "tol", "cache_size", "n_jobs"
 
 
 class OneClassSVMCV(OutlierMixin, CrossValidated):
@@ -40,12 +43,13 @@ class OneClassSVMCV(OutlierMixin, CrossValidated):
     false_alarm_rate : float, default=0.05
         The share of new, normal rows to flag. A rate r needs about 1 / r rows, or groups, or more.
     cv : int, splitter or iterable of (train, test), default=10
-        An int means shuffled folds, in which copies of a row, and the `groups` of `fit`, stay
-        together.
+        An int means shuffled folds, in which the `groups` of `fit` stay together. So do copies of
+        a row, unless few rows have any.
     standardize : bool, default=False
         As in `SVCCV`.
-    nu : float, default=0.5
-        The least share of support vectors. It shapes the scores, and does not set the rate.
+    nu : float, default=None
+        It shapes the scores, which rank best near the machine's own boundary, and does not set the
+        rate. None means the rate, or 0.05 if that is more.
 
     The other parameters are those of `OneClassSVM`. The kernel must be a built-in one.
 
@@ -74,6 +78,7 @@ class OneClassSVMCV(OutlierMixin, CrossValidated):
     _rules = {  # noqa: RUF012
         "false_alarm_rate": number("a float in the range (0.0, 1.0)", lambda rate: 0 < rate < 1),
         "kernel": one_of(*sorted(KERNELS)),
+        "nu": number("a float in the range (0.0, 1.0]", lambda nu: 0 < nu <= 1) | NONE,
         "standardize": BOOLEAN,
     }
 
@@ -87,7 +92,7 @@ class OneClassSVMCV(OutlierMixin, CrossValidated):
         kernel: KernelName = "rbf",
         degree: int = 3,
         coef0: float = 0.0,
-        nu: float = 0.5,
+        nu: float | None = None,
         tol: float = 1e-3,
         cache_size: float = 200,
         n_jobs: int | None = None,
@@ -108,7 +113,7 @@ class OneClassSVMCV(OutlierMixin, CrossValidated):
         X, zeros = self._training_data(X, np.zeros(row_count(X), np.int64))
         weights = row_weights(sample_weight, len(zeros))
         groups = None if groups is None else np.asarray(groups)
-        splitter = Splitter(zeros.astype(np.int64), groups=groups, copies=copies_in(X))
+        splitter = Splitter(zeros.astype(np.int64), groups=groups, copies=_widespread_copies(X))
         splits = [each for each in self._splits(X, zeros, weights, splitter) if len(each.train)]
         if not splits:
             raise ValueError("No split has rows with a weight on both of its sides.")
@@ -120,14 +125,17 @@ class OneClassSVMCV(OutlierMixin, CrossValidated):
             advance(1)
             for train, test in splits:
                 own_scaler, own = self._fitted(X[train], weights[train], gamma)
-                # Scores are sums over multipliers that add up to ν × the total weight.
+                # This puts the fold's boundary at the whole model's, and keeps 0 for "far away".
+                # Without a boundary above 0, scores still grow with the total weight.
                 growth = weights.sum() / weights[train].sum()
+                if min(machine.offset_[0], own.offset_[0]) > self.tol:
+                    growth = machine.offset_[0] / own.offset_[0]
                 sums[test] += growth * own.score_samples(scaled_by(own_scaler, X[test]))
                 counts[test] += 1
                 reasons.append(own.stop_reason_)
                 advance(1)
         scores = sums / np.where(counts > 0, counts, np.nan)
-        machine.offset_ = self._threshold(scores, weights * (counts > 0), splitter.cases())
+        machine.offset_ = self._threshold(scores, weights * (counts > 0), splitter)
         self.best_estimator_, self.n_splits_ = self._with_scaler(scaler, machine), len(splits)
         self.stop_reason_ = StopReason.overall(map(StopReason, reasons)).value
         return self
@@ -141,17 +149,18 @@ class OneClassSVMCV(OutlierMixin, CrossValidated):
         # The machine parts the rows from the origin, so that must not move into their midst.
         centres = KERNELS[self.kernel].ignores_shifts
         scaler = fitted_scaler(X, weights, self.kernel, centres) if self.standardize else None
+        nu = self.nu or max(self.false_alarm_rate, _LEAST_NU)
         parameters = {name: getattr(self, name) for name in _PASSED_ON}
-        return scaler, OneClassSVM(gamma=gamma, **parameters).fit(
+        return scaler, OneClassSVM(gamma=gamma, nu=nu, **parameters).fit(
             scaled_by(scaler, X), None, weights
         )
 
-    def _threshold(self, scores: Floats, weights: Floats, cases: Indices) -> float:
+    def _threshold(self, scores: Floats, weights: Floats, splitter: Splitter) -> float:
         """Keep the held-out values, and return the highest score with a p-value within the rate."""
         scores = scores - _ROUNDING * np.abs(scores)
         rows = np.flatnonzero(weights)
+        self.case_weight_ = _case_weight(scores[rows], weights[rows], splitter[rows])
         rows = rows[np.argsort(scores[rows], kind="stable")]
-        self.case_weight_ = _case_weight(scores[rows], weights[rows], cases[rows])
         self.held_out_weights_ = weights
         p_values = self._p_values_by_rank(rows)
         n_flagged = np.searchsorted(p_values, self.false_alarm_rate * (1 + _ROUNDING), "right")
@@ -194,16 +203,28 @@ class OneClassSVMCV(OutlierMixin, CrossValidated):
         return np.asarray(self._best_machine.offset_)
 
 
-def _case_weight(rising_scores: Floats, weights: Floats, cases: Indices) -> float:
-    """Return the weight of one independent case: a row's, or a group's if its rows score alike.
+def _widespread_copies(X: Matrix) -> Indices | None:
+    """Return `copies_in(X)`, unless few of the distinct rows have any.
 
-    It is the variance of the cases' sums of ranks, over the variance that single rows would give.
+    Those few are usual rows, which will come again. Held out whole they would look novel, and lower
+    the rate far more than they can raise it if they were pasted twice.
     """
-    levels = np.unique(rising_scores, return_inverse=True)[1]
-    totals = np.bincount(levels, weights)
-    ranks = (np.cumsum(totals) - totals / 2)[levels] / weights.sum() - 0.5
-    lightest = np.bincount(cases, weights)[cases].min() / np.bincount(cases)[cases].max()
-    if len(totals) == 1:
-        return float(lightest)
-    spread = np.sum(np.bincount(cases, weights * ranks) ** 2) / np.sum(weights * ranks**2)
-    return float(max(spread, lightest))
+    copies = copies_in(X)
+    is_widespread = copies is not None and np.mean(np.bincount(copies) > 1) > _FEW_COPIED
+    return copies if is_widespread else None
+
+
+def _case_weight(scores: Floats, weights: Floats, rows: Splitter) -> float:
+    """Return the weight of one independent case: a row's, or up to a group's if its rows agree.
+
+    The factor between them is the variance of the groups' sums of ranks, over the variance that
+    unrelated rows would give.
+    """
+    copies = np.arange(len(scores)) if rows.copies is None else rows.copies
+    distinct = np.unique(copies, return_index=True)[1]
+    _, levels, counts = np.unique(scores[distinct], return_inverse=True, return_counts=True)
+    ranks = (np.cumsum(counts) - counts / 2)[levels] - len(distinct) / 2
+    factor = 1.0
+    if rows.groups is not None and ranks.any():
+        factor = np.sum(np.bincount(rows.cases()[distinct], ranks) ** 2) / np.sum(ranks**2)
+    return float(max(factor, 1.0) * weights.sum() / len(distinct))
