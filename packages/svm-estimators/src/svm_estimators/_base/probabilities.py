@@ -105,9 +105,9 @@ class ProbabilityMixin(Machine):
         each = partial(map_in_threads, n_threads=thread_count(self.n_jobs))
         known = np.where(weights > 0, values, 0.0)
         sigmoids = fit_platts(problems.signs, known, weights, problems.starts, each)
-        if len(problems) > 1:
+        if len(problems) > 1 and labels.is_positive is None:  # Labels of a matrix do not compete.
             sigmoids *= self._sharpness(sigmoids, problems, values, calibration)
-        elif calibration.keeps_values:
+        if len(problems) == 1 and calibration.keeps_values:
             self.out_of_fold_values_ = np.full(len(labels.codes), np.nan)
             self.out_of_fold_values_[problems.rows] = values
         self._adopt(self.model_.with_sigmoids(sigmoids))

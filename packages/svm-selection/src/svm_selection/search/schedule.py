@@ -11,12 +11,13 @@ import math
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 from svm_kernels import Kernel, gram_of
 from svm_runtime.cluster import map_tasks
 from svm_solvers import StopReason
-from svm_solvers.smo import Shape, room_for
+from svm_solvers.smo import Plan, Settings
 from svm_solvers.smo.path import FOLDS_AT_ONCE
 
 from svm_selection.search.families import Setting
@@ -119,5 +120,9 @@ class Scheduler:
                 return lambda _: max(1, (room + 1) / 2)
             job.wide[number] = SharedMatrix.of(X, family.kernels, job.n_threads)
             return lambda _: room
-        shape = Shape.of(gram_of(family.kernels[0], X), size, n_rows=min(size, X.shape[0]))
-        return lambda piece: room_for(shape._replace(n_fits=piece.n_fits), job.cache_bytes)
+        gram, settings = gram_of(family.kernels[0], X), Settings(job.cache_bytes)
+        plan = partial(Plan.of, gram, size, settings, n_rows=min(size, X.shape[0]))
+        # The answers are worked out now, so that the packed rows need not be kept.
+        most = len(family.tasks) * len(family.Cs) * FOLDS_AT_ONCE
+        rooms = [plan(n_fits=n_fits).room for n_fits in range(1, most + 1)]
+        return lambda piece: rooms[min(piece.n_fits, most) - 1]
