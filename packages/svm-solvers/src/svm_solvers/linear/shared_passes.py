@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from svm_kernels.arrays import Floats, Indices, row_slices
+from svm_kernels.arrays import Floats, Indices, read_only, row_slices
 from svm_runtime import REORDER, checkpoint, compiled_with, map_in_threads, single_threaded_blas
 
 from svm_solvers.linear.design import MAX_FACTORISED
@@ -32,6 +32,7 @@ _LEAST_ALLOWANCE, _PASSES_PER_MACHINE = 40, 3
 # With this few rows in the margin for each feature, XᵀX says little about the Hessian, and the
 # passes are about this many times the root of its condition number, 1 + 2C‖x‖².
 _FEW_IN_MARGIN, _PASSES_PER_ROOT = 2, 20
+_SPARSE_SHARE = 0.06  # Below it, skipping the β that are 0 is quicker: at 0.01, by half again.
 _PATIENCE = 10  # passes without progress
 _ROUNDING = 1e-6  # A smaller relative change of the objective may be float32's doing.
 
@@ -167,8 +168,13 @@ class SharedPasses:
                 with np.errstate(all="ignore"):
                     block = np.ascontiguousarray(design.X[first : first + firsts.step], coef.dtype)
                     values = coef @ block.T
-                    _replace_by_beta(values, intercepts, signs, costs, machines, first, sums)
-                    pulls += values @ block
+                    count = _replace_by_beta(
+                        values, intercepts, signs, costs, machines, first, sums
+                    )
+                    if count < _SPARSE_SHARE * values.size:
+                        _add_sparse_product(values, read_only(block), pulls)
+                    else:
+                        pulls += values @ block
             return np.hstack([pulls, sums])
 
         total = np.sum(map_in_threads(add_up, range(n_pieces), design.n_threads), axis=0)
@@ -209,8 +215,12 @@ def _replace_by_beta(
     machines: Indices,
     first: int,
     sums: Floats,
-) -> None:
-    """Turn a block's x·w into β. Add up each machine's β, loss and second derivative."""
+) -> int:
+    """Turn a block's x·w into β, and count those that are not 0.
+
+    Add each machine's β, loss and second derivative to its `sums`.
+    """
+    count = 0
     for k, machine in enumerate(machines):
         own_signs, own_costs = signs[machine, first:], costs[machine % len(costs), first:]
         total = loss = curvature = 0.0
@@ -222,6 +232,18 @@ def _replace_by_beta(
             total += beta
             loss += cost * slack * slack
             curvature += 2 * cost
+            count += cost > 0
         sums[k, 0] += total
         sums[k, 1] += loss
         sums[k, 2] += curvature
+    return count
+
+
+@compiled_with(_nrt=False, fastmath=REORDER)
+def _add_sparse_product(beta: NDArray[Any], block: NDArray[Any], pulls: Floats) -> None:
+    for k in range(len(beta)):
+        for row in range(len(block)):
+            factor = beta[k, row]
+            if factor != 0:
+                for j in range(block.shape[1]):
+                    pulls[k, j] += factor * block[row, j]
