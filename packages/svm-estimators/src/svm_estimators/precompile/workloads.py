@@ -97,6 +97,7 @@ def workloads(kernels: tuple[str, ...] = tuple(KERNELS)) -> dict[str, Callable[[
         found[f"a large C on {n_rows} rows"] = partial(_fit_noise, n_rows)
     found["a callable kernel on blocks"] = _fit_on_blocks
     found["three classes on wide rows"] = _fit_pairs_of_classes
+    found["linear classes that share their passes"] = _fit_many_linear_classes
     for kind in _NUMBER_TYPES:
         found[f"fits on {kind}"] = partial(_fit_on_type, kind)
     for name in kernels:
@@ -126,6 +127,12 @@ def _fit_noise(n_rows: int) -> None:
 def _fit_pairs_of_classes() -> None:
     """Pairs that are too large for a float64 tile are assembled from blocks."""
     SVC(max_iter=10).fit(_uniform(2 * SMALL_GRAM, 200), np.arange(2 * SMALL_GRAM) % 3)
+
+
+def _fit_many_linear_classes() -> None:
+    """They lie apart, so that the later passes have few rows in the margins."""
+    y = np.arange(_VERY_MANY_ROWS) % 8
+    LinearSVC().fit(0.5 * _uniform(len(y), 8) + np.eye(8)[y], y)
 
 
 def _fit_on_type(kind: np.dtype[Any]) -> None:
