@@ -66,7 +66,8 @@ def _has_a_limit_per_thread(library: Any) -> bool:
 def _limited_in_this_thread(libraries: list[Any]) -> Iterator[None]:
     before = []
     for library in libraries:
-        limit, replaced = library.num_threads, library.set_num_threads(1)
+        limit = library.num_threads
+        replaced = library.set_num_threads(1)
         # MKL returns the thread's own limit, which is 0 if it follows the process's.
         before.append((library, replaced if library.internal_api == "mkl" else limit))
     try:

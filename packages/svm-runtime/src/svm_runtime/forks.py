@@ -30,12 +30,12 @@ def _hold_during_forks(lock: Any) -> None:
     def release() -> None:
         lock.__exit__(None, None, None)
 
-    if lock is not None and hasattr(os, "register_at_fork"):
+    if hasattr(os, "register_at_fork"):
         os.register_at_fork(before=lock.__enter__, after_in_parent=release, after_in_child=release)
 
 
 # A fork takes them in the opposite order. The garbage collector takes LLVM's on any thread.
-_hold_during_forks(getattr(ffi.lib, "_lock", None))
+_hold_during_forks(ffi.lib._lock)
 _hold_during_forks(no_fork)
 _hold_during_forks(global_compiler_lock)
 in_forked_child(_properties_under_way.clear)

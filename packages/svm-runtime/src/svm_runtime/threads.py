@@ -62,7 +62,8 @@ class _SharedWork:
         self._locks: list[threading.Lock] = []
         self._limit = single_threaded_blas if is_blas_limited() else nullcontext
         self.errors: list[BaseException] = []
-        self.reasons_to_stop = (*_thread.reasons_to_stop, self.errors.__len__)
+        has_failed = partial(bool, self.errors)
+        self.reasons_to_stop = (*_thread.reasons_to_stop, has_failed)
 
     def call_helper(self) -> None:
         self._locks.append(threading.Lock())

@@ -8,8 +8,7 @@ import threading
 import time
 import uuid
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from itertools import islice
 from typing import Any, Self, TypeAlias, TypeVar
@@ -41,16 +40,11 @@ def is_worth_a_cluster(work: float) -> bool:
 
 
 def cluster_for(work: float) -> "Cluster | None":
-    """Return the current cluster, if there is one and this much work gains from it."""
-    return current_cluster() if is_worth_a_cluster(work) else None
-
-
-def current_cluster() -> "Cluster | None":
-    """Return the cluster of joblib's active backend, if that is Dask.
+    """Return the cluster of joblib's active backend, if that is Dask and this much work gains.
 
     Inside a Dask task there is none. A task that waited for other tasks could wait for ever.
     """
-    if "distributed" not in sys.modules:
+    if not is_worth_a_cluster(work) or "distributed" not in sys.modules:
         return None
     from joblib.parallel import get_active_backend
 
@@ -84,14 +78,11 @@ class Cluster:
         self._workers: Workers = {}
         self._counted_at = -math.inf
         self._futures: set[Future] = set()
-        self._fetches: dict[_Fetch, Sequence[Future]] = {}
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
-        for fetch in self._fetches:
-            fetch.cancel()
         self.release(list(self._futures))
 
     @cached_property
@@ -105,11 +96,13 @@ class Cluster:
         return self._workers
 
     def _count_workers(self) -> None:
-        with self._naming_the_scheduler():
+        try:
             workers = dict(self._client.nthreads()) or self._wait_for_workers()
             new = sorted(workers.keys() - self._workers.keys())
             probe = partial(self._client.run, version_probe(), workers=new, on_error="ignore")
             answers = probe() if new else {}
+        except (OSError, AttributeError) as error:  # A closed client has no `scheduler`.
+            raise ClusterError("The connection to the Dask scheduler was lost.") from error
         if not workers:
             raise ClusterError(
                 f"The Dask cluster has had no workers for {self._patience:g} seconds. Start some, "
@@ -162,6 +155,7 @@ class Cluster:
     def results(self, futures: Sequence[Future]) -> list[Any]:
         """Fetch these tasks' results in one message, and release the tasks."""
         _, results = self._wait_for_one([self._start_fetch(futures)])
+        self.release(futures)
         return results
 
     def map(
@@ -176,25 +170,27 @@ class Cluster:
         given each one's position and result as it ends.
         """
         waiting = enumerate(tasks)
-        under_way: dict[_Fetch, tuple[int, str]] = {}
+        under_way: dict[_Fetch, tuple[int, str, Future]] = {}
         results: dict[int, Result] = {}
         while True:
             workers = self.workers()
-            loads = Counter(worker for _, worker in under_way.values())
+            loads = Counter(worker for _, worker, _ in under_way.values())
             room = _TASKS_PER_THREAD * sum(workers.values()) - len(under_way)
             for index, task in islice(waiting, max(0, room)):
                 worker = min(workers, key=lambda address: loads[address] / workers[address])
                 loads[worker] += 1
-                under_way[self._start_fetch([self.submit(task, [common], worker)])] = index, worker
+                future = self.submit(task, [common], worker)
+                under_way[self._start_fetch([future])] = index, worker, future
             if not under_way:
                 return [results[index] for index in range(len(results))]
             fetch, [result] = self._wait_for_one(list(under_way))
-            index, _ = under_way.pop(fetch)
+            index, _, future = under_way.pop(fetch)
+            self.release([future])
             results[index] = result
             on_done(index, result)
 
     def _start_fetch(self, futures: Sequence[Future]) -> _Fetch:
-        """Dask's own waiting would notice neither a `checkpoint` nor the loss of all workers."""
+        """Fetch in the background, until the results have come or the tasks are released."""
 
         async def gather() -> Any:
             try:
@@ -202,12 +198,10 @@ class Cluster:
             except concurrent.futures.CancelledError as error:
                 raise ClusterError(f"Dask has cancelled a task: {error}") from None
 
-        fetch = asyncio.run_coroutine_threadsafe(gather(), self._client.loop.asyncio_loop)
-        self._fetches[fetch] = futures
-        return fetch
+        return asyncio.run_coroutine_threadsafe(gather(), self._client.loop.asyncio_loop)
 
     def _wait_for_one(self, fetches: list[_Fetch]) -> tuple[_Fetch, list[Any]]:
-        """Return the first fetch to end, and its results."""
+        """Return the first fetch to end, and its results. Meanwhile, watch for reasons to stop."""
         done: set[_Fetch] = set()
         while not done:
             done, _ = concurrent.futures.wait(
@@ -219,15 +213,7 @@ class Cluster:
         # A worker that has just joined may have run a task, with other code.
         if fetch.exception() or any(address not in known for address, _ in fetch.result()):
             self._count_workers()
-        self.release(self._fetches.pop(fetch))
         return fetch, [result for _, result in fetch.result()]
-
-    @contextmanager
-    def _naming_the_scheduler(self) -> Iterator[None]:
-        try:
-            yield
-        except (OSError, AttributeError) as error:  # A closed client has no `scheduler`.
-            raise ClusterError("The connection to the Dask scheduler was lost.") from error
 
 
 def _unchanged(value: Result) -> Result:

@@ -60,10 +60,11 @@ def choose_level(levels: tuple[CpuLevel, ...], host: str, asked: str | None) -> 
     feature that it leaves out, the host decides.
     """
     named = (host if asked is None else asked).split(",")
-    state = {feature[1:]: feature for feature in [*host.split(","), *named]}
+    switched_off = {f"+{feature[1:]}" for feature in named if feature.startswith("-")}
+    enabled = {*host.split(","), *named} - switched_off
     for level in levels:
         needed = level.llvm_features.split(",")
-        if level == ARM_LEVEL or (needed[-1] in named and set(needed) <= set(state.values())):
+        if level == ARM_LEVEL or (needed[-1] in named and enabled.issuperset(needed)):
             return level
     return None
 
