@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from svm_kernels import Kernel, gram_of, kernel_matrix, kernel_product, scale_gamma
 from svm_kernels.arrays import sample_rows
-from svm_kernels.engine import grouped_products
+from svm_kernels.engine import KernelExpansion
 from svm_kernels.engine.layouts import BitPoints, IndicatorPoints
 from svm_kernels.gram import computed
 from svm_kernels.gram.cached import CachedGram, HeldGram
@@ -87,7 +87,7 @@ def test_any_shape_and_storage_gives_the_formulas_values(kernel, seed):
     X, Z = forms[seed % 4](X), forms[seed // 3](Z)
     assert_allclose(kernel_matrix(kernel, X, Z), expected, atol=1e-12)
     assert_allclose(kernel_product(kernel, X, Z, weights), expected @ weights, atol=1e-10)
-    groups = grouped_products(kernel, X, Z, weights.T, [0, 0, 1, n_columns])
+    groups = KernelExpansion(kernel, Z, weights.T, [0, 0, 1, n_columns]).products_in_panels(X, 1)
     assert_allclose(groups[1], np.outer(weights[0], expected[:, 0]), atol=1e-10)
     assert_allclose(groups.sum(axis=0).T, expected @ weights, atol=1e-10)
 

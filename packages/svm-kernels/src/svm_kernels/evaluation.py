@@ -3,8 +3,8 @@
 import numpy as np
 from svm_runtime import require_memory
 
-from svm_kernels.arrays import Floats, Matrix, as_rows
-from svm_kernels.engine import KernelExpansion, grouped_products, require_finite
+from svm_kernels.arrays import Floats, Matrix, as_rows, weighted_row_sums
+from svm_kernels.engine import KernelExpansion, require_finite
 from svm_kernels.kernel import Kernel
 
 
@@ -38,6 +38,10 @@ def kernel_product(
     `weights` has shape (len(Z),) or (len(Z), outputs).
     """
     weights = np.asarray(weights, dtype=np.float64)
-    outputs = np.atleast_2d(weights.T)
-    products = grouped_products(kernel, X, Z, outputs, [0, len(weights)], n_threads=n_threads)[0]
-    return np.asarray(products[0] if weights.ndim == 1 else products.T)
+    X, outputs = as_rows(X), np.atleast_2d(weights.T)
+    if kernel.definition.is_linear:  # Add up Z's rows first: far fewer products, and none cancel.
+        products = kernel_matrix(kernel, weighted_row_sums(outputs, Z), X, n_threads=n_threads).T
+    else:
+        expansion = KernelExpansion(kernel, Z, outputs, [0, len(weights)])
+        products = expansion.products_in_panels(X, n_threads)[0].T
+    return products[:, 0] if weights.ndim == 1 else products

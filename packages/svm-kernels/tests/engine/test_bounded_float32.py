@@ -2,12 +2,12 @@ import numpy as np
 import pytest
 from scipy import sparse
 from svm_kernels import Kernel
-from svm_kernels.engine import KernelExpansion, bounded_products, grouped_products
+from svm_kernels.engine import KernelExpansion, bounded_products
 
 
 def exact_rough_and_errors(kernel, X, Z, weights):
     bounds = [0, 0, 7, Z.shape[0]]
-    exact = grouped_products(kernel, X, Z, weights, bounds)
+    exact = KernelExpansion(kernel, Z, weights, bounds).products(X)
     return exact, *bounded_products(KernelExpansion(kernel, Z, weights, bounds), X, 2)
 
 

@@ -48,6 +48,14 @@ class ProgramBatch:
         """Each program's number of variables."""
         return self.starts[1:] - self.starts[:-1]
 
+    @property
+    def has_same_rows(self) -> bool:
+        """Whether all programs stand on the same rows."""
+        first = self.rows[self.part(0)]
+        return bool(
+            (self.sizes == len(first)).all() and (self.rows.reshape(len(self), -1) == first).all()
+        )
+
     def require_rows(self, n_rows: int) -> None:
         """Refuse programs that would read outside a matrix of this size."""
         if self.rows.max() >= n_rows:

@@ -7,7 +7,7 @@ import pytest
 from scipy import sparse
 from svm_kernels import Kernel, gram_of
 from svm_kernels.gram import cached, computed
-from svm_solvers import Stopping, classification, regression, solve
+from svm_solvers import Stopping, classification, nu_regression, regression, solve
 from svm_solvers.smo import Plan, ProgramBatch, Settings, decomposition, solve_batch
 from svm_solvers.smo.path import solve_paths
 from svm_solvers.smo.tile import small_programs
@@ -84,6 +84,24 @@ def test_enough_fits_hold_their_matrix_once(data, n_rows, n_costs, cache_bytes, 
     solve_paths(DATA[data](n_rows), batch, shares, Cs, Stopping(), cache_bytes)
     assert steps.count("held") == n_held
     assert ("cached" in steps) == (data == "wide" and not n_held)
+
+
+@pytest.mark.parametrize(
+    ("formulate", "n_held"),
+    [
+        (lambda targets: regression(targets, 1.0, 0.1), 1),
+        (lambda targets: classification(np.sign(targets), 1.0), 1),
+        (lambda targets: nu_regression(targets, 1.0, 0.3), 0),
+    ],
+)
+def test_programs_on_the_same_rows_share_one_matrix(formulate, n_held, steps):
+    gram, programs = DATA["wide"](700), [formulate(column) for column in X[:700, :4].T]
+    found = solve_batch(gram, ProgramBatch.of(programs), Stopping(1e-5), Settings())
+    assert steps.count("held") == n_held
+    for program, solution in zip(programs, found, strict=True):
+        np.testing.assert_allclose(
+            solution.scores, solve(gram, program, Stopping(1e-5)).scores, atol=1e-4
+        )
 
 
 @pytest.mark.parametrize(("cache_bytes", "expected"), [(200 * MB, ["copied"]), (MB, [])])

@@ -11,7 +11,6 @@ from svm_kernels.arrays.matrices import (
     is_mapped,
     is_quicker_sparse,
     read_only,
-    renumbered,
 )
 from svm_kernels.arrays.row_sums import weighted_row_sums
 from svm_kernels.arrays.slices import (
@@ -38,7 +37,6 @@ __all__ = [
     "is_mapped",
     "is_quicker_sparse",
     "read_only",
-    "renumbered",
     "row_slices",
     "sample_rows",
     "scattered_rows",

@@ -49,11 +49,6 @@ def features_in_use(X: Matrix) -> Indices | None:
     return np.unique(X.indices).astype(np.int64) if is_mostly_empty else None
 
 
-def renumbered(features: NDArray[Any], in_use: Indices) -> Indices:
-    """Give the features in use the odd numbers, and all others the even numbers between them."""
-    return in_use.searchsorted(features, "left") + in_use.searchsorted(features, "right")
-
-
 def is_quicker_sparse(nonzeros_per_row: float, n_features: int) -> bool:
     """Say whether loops over such rows are quicker if they skip the zeros."""
     return bool(nonzeros_per_row + _ROW_END < _SPARSE_BELOW * n_features)

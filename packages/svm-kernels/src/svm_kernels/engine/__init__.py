@@ -15,7 +15,7 @@ from svm_kernels.engine.on_demand import (
     tile_on_demand,
 )
 from svm_kernels.engine.packing import Packing, needs_far_formula, packing_for
-from svm_kernels.engine.products import KernelExpansion, grouped_products, require_finite
+from svm_kernels.engine.products import KernelExpansion, require_finite
 from svm_kernels.engine.single_rows import stored_products
 from svm_kernels.engine.stored_rows import (
     add_whole_rows,
@@ -42,7 +42,6 @@ __all__ = [
     "copy_rows",
     "diagonal_of",
     "empty_tile",
-    "grouped_products",
     "most_rows_on_demand",
     "needs_far_formula",
     "packing_for",

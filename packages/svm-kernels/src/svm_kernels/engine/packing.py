@@ -20,7 +20,6 @@ from svm_kernels.arrays import (
     for_row_slices,
     is_quicker_sparse,
     read_only,
-    renumbered,
     row_slices,
     sample_rows,
 )
@@ -68,7 +67,9 @@ class Packing:
             points = self._to_sparse(X, dtype, n_threads)
         if self.in_use is None:
             return points
-        features = renumbered(points.features, self.in_use).astype(np.uint32)
+        # The features in use get the odd numbers, and all others the even numbers between them.
+        below, up_to = (self.in_use.searchsorted(points.features, end) for end in ("left", "right"))
+        features = (below + up_to).astype(np.uint32)
         return points._replace(features=features, n_features=2 * len(self.in_use) + 1)
 
     def _whole_centre(self, n_features: int) -> Floats:

@@ -7,19 +7,13 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
-from svm_runtime import cached_property, single_threaded_blas
+from svm_runtime import cached_property
 from svm_runtime.simd import lane_count
 
 from svm_kernels.arrays import (
     Floats,
-    Indices,
     Matrix,
-    as_matrix,
     as_rows,
-    features_in_use,
-    renumbered,
-    row_slices,
-    weighted_row_sums,
 )
 from svm_kernels.engine.binary_packing import BinaryPacking, NotBinaryError, binary_packing_for
 from svm_kernels.engine.kernel_engine import FUNCTION_COST, KernelEngine
@@ -153,36 +147,6 @@ class KernelExpansion:
         if isinstance(points, DensePoints):
             return FixedPanels(self.formula, points)
         return InvertedIndex(self.formula, points)
-
-
-def grouped_products(
-    kernel: Kernel,
-    X: Matrix,
-    Z: Matrix,
-    weights: Floats,
-    bounds: Sequence[int],
-    *,
-    n_threads: int = 1,
-) -> Floats:
-    """Return `KernelExpansion.products` for a Z that is used only once."""
-    X, expansion = as_rows(X), KernelExpansion(kernel, Z, weights, bounds)
-    if not kernel.definition.is_linear:
-        return expansion.products_in_panels(X, n_threads)
-    Z, products = expansion.Z, np.zeros((len(bounds) - 1, len(weights), X.shape[0]))
-    if (in_use := features_in_use(Z)) is not None and X.shape[1] == Z.shape[1]:
-        X, Z = (_narrowed(sparse.csr_array(each), in_use) for each in (X, Z))
-    with single_threaded_blas():  # Add up Z's rows first: far fewer products.
-        for group, (first, last) in enumerate(pairwise(bounds)):
-            sums = weighted_row_sums(weights[:, first:last], Z[first:last]).T
-            sums = sums.toarray() if sparse.issparse(sums) else sums
-            for rows in row_slices(X, X.shape[0], _VALUES_PER_BATCH):
-                products[group, :, rows] = (as_matrix(X[rows]) @ sums).T
-    return require_finite(products)
-
-
-def _narrowed(X: Matrix, in_use: Indices) -> Matrix:
-    shape = X.shape[0], 2 * len(in_use) + 1
-    return sparse.csr_array((X.data, renumbered(X.indices, in_use), X.indptr), shape)
 
 
 def require_finite(values: Floats) -> Floats:

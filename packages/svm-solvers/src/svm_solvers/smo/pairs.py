@@ -5,9 +5,11 @@ just one of its variables. That needs a quarter of the memory, and halves the wo
 """
 
 import numpy as np
+from svm_kernels import Gram
 from svm_kernels.arrays import Floats, Indices
 
 from svm_solvers.program import Program
+from svm_solvers.smo.plan import Plan, Settings
 
 
 def is_paired(program: Program) -> bool:
@@ -29,3 +31,11 @@ def one_of_each_pair(beta: Floats, scores: Floats) -> Indices:
     would_fall = (beta[::2] == 0) & (scores[::2] + scores[1::2] < 0)
     chosen: Indices = np.arange(0, len(beta), 2) + ((beta[1::2] != 0) | would_fall)
     return chosen
+
+
+def held_for_all(gram: Gram, program: Program, settings: Settings, n_fits: int) -> Gram:
+    """Return the matrix for fits on this program's rows, held once for all if the plan says so."""
+    rows = np.unique(program.rows)
+    is_tile = len(rows) == len(program.rows) or is_paired(program)
+    plan = Plan.of(gram, len(program.rows), settings, n_fits=n_fits, n_rows=len(rows))
+    return gram.holding(rows) if is_tile and plan.holds_matrix else gram

@@ -14,6 +14,7 @@ from svm_solvers.program import Program, Solution
 from svm_solvers.scheduling import Solver, solve_each
 from svm_solvers.smo.decomposition import Decomposition
 from svm_solvers.smo.nu_margin import solve_for_margin
+from svm_solvers.smo.pairs import held_for_all
 from svm_solvers.smo.plan import Plan, Settings
 from svm_solvers.smo.state import KnownScores
 from svm_solvers.smo.tile import SmallPrograms
@@ -67,6 +68,8 @@ def solve_batch(
     advance : called with the progress just made, counted in programs.
     """
     batch.require_rows(len(gram))
+    if len(batch) > 1 and batch.has_same_rows and not stopping.is_overdue:  # as with many targets
+        gram = held_for_all(gram, batch.program(0), settings, len(batch))
     plans = {size: Plan.of(gram, size, settings) for size in set(batch.sizes.tolist())}
     joined, found, waiting = batch.joined, None, [0]
     if len(batch) > 1 or plans[len(batch.rows)].is_one_tile:

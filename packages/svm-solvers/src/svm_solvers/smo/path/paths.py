@@ -79,7 +79,7 @@ def solve_paths(
     small = SmallPrograms(gram, batch, plans, stopping)
     found, is_over, is_cut = small.solve_variants(guess, shares, costs)
     # How each stage ended, for the small programs together and then for each of the others.
-    cut_stages = is_cut.reshape(shape).any(axis=(0, 2))
+    cut_stages = np.count_nonzero(is_cut.reshape(shape), axis=(0, 2))
     walks = [(0, [small.limit if cut else StopReason.CONVERGED for cut in cut_stages])]
     betas, scores, levels = (
         part.reshape(shape) for part in (found.betas, found.scores, found.levels)

@@ -7,9 +7,9 @@ from svm_kernels import Gram
 from svm_kernels.arrays import Floats
 
 from svm_solvers.batch import ProgramBatch
-from svm_solvers.smo.pairs import is_paired
+from svm_solvers.smo.pairs import held_for_all, is_paired
 from svm_solvers.smo.path.paths import Paths, solve_paths
-from svm_solvers.smo.plan import Plan, Settings
+from svm_solvers.smo.plan import Settings
 from svm_solvers.stopping import Stopping
 
 
@@ -41,8 +41,9 @@ class PathSeries:
         is_regression = len(batch) == 1 and is_paired(batch.program(0))
         if is_regression:
             if not np.array_equal(batch.rows, self._rows):
-                self._rows = batch.rows
-                self._held = self._holding(gram.with_threads(threads()), len(shares))
+                self._rows, n_fits = batch.rows, len(shares) * len(self._Cs) * self._length
+                gram, settings = gram.with_threads(threads()), Settings(self._cache_bytes)
+                self._held = held_for_all(gram, batch.program(0), settings, n_fits)
             elif len(shares) == len(self._last_betas):
                 guesses = self._last_betas
             gram = self._held
@@ -60,9 +61,3 @@ class PathSeries:
         if is_regression and paths.n_finished == len(self._Cs):
             self._last_betas = paths.betas
         return paths
-
-    def _holding(self, gram: Gram, n_folds: int) -> Gram:
-        rows, n_fits = self._rows[::2].copy(), n_folds * len(self._Cs) * self._length
-        settings = Settings(self._cache_bytes)
-        plan = Plan.of(gram, len(self._rows), settings, n_fits=n_fits, n_rows=len(rows))
-        return gram.holding(rows) if plan.holds_matrix else gram
