@@ -62,7 +62,7 @@ class _SharedWork:
         self._locks: list[threading.Lock] = []
         self._limit = single_threaded_blas if is_blas_limited() else nullcontext
         self.errors: list[BaseException] = []
-        has_failed = partial(bool, self.errors)
+        has_failed: Callable[[], object] = partial(bool, self.errors)
         self.reasons_to_stop = (*_thread.reasons_to_stop, has_failed)
 
     def call_helper(self) -> None:
