@@ -10,6 +10,7 @@ nav:
       - migrating.md
       - kernels.md
       - tuning.md
+      - many-fits.md
       - cluster.md
       - command.md
       - other-tools.md

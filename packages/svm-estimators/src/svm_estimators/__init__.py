@@ -3,6 +3,12 @@
 from svm_models.files import ModelFileError
 
 from svm_estimators._base.parameters import InvalidParameterError
+from svm_estimators.cross_validation.functions import (
+    cross_val_predict,
+    cross_val_score,
+    feature_set_scores,
+    permutation_test_score,
+)
 from svm_estimators.io.libsvm import from_libsvm, to_libsvm
 from svm_estimators.io.model_file import load_model, save_model
 from svm_estimators.io.onnx_model import to_onnx
@@ -33,11 +39,15 @@ __all__ = [
     "OneClassSVMCV",
     "PegasosSVC",
     "SearchWarning",
+    "cross_val_predict",
+    "cross_val_score",
+    "feature_set_scores",
     "from_libsvm",
     "from_sklearn",
     "l1_min_c",
     "load_model",
     "patch_sklearn",
+    "permutation_test_score",
     "save_model",
     "to_libsvm",
     "to_onnx",

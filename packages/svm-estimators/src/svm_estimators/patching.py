@@ -12,6 +12,11 @@ from typing import Any
 
 from joblib.parallel import BACKENDS, register_parallel_backend
 
+from svm_estimators.cross_validation.functions import (
+    cross_val_predict,
+    cross_val_score,
+    permutation_test_score,
+)
 from svm_estimators.l1_bound import l1_min_c
 from svm_estimators.linear_svc import LinearSVC
 from svm_estimators.linear_svr import LinearSVR
@@ -22,6 +27,7 @@ from svm_estimators.svr import SVR, NuSVR
 _REPLACEMENTS: dict[str, tuple[Any, ...]] = {
     "sklearn.svm": (SVC, NuSVC, SVR, NuSVR, OneClassSVM, LinearSVC, LinearSVR, l1_min_c),
     "sklearn.calibration": (LinearSVC,),  # the default of `CalibratedClassifierCV`
+    "sklearn.model_selection": (cross_val_predict, cross_val_score, permutation_test_score),
 }
 _PROCESS_BACKENDS = "loky", "multiprocessing"
 _undo_steps: list[Callable[[], None]] = []
@@ -30,8 +36,9 @@ _undo_steps: list[Callable[[], None]] = []
 def patch_sklearn() -> None:
     """Make `sklearn.svm` offer our estimators, here and in joblib's worker processes.
 
-    Call it before any `from sklearn.svm import …`: a name that is already imported keeps its
-    meaning. A second call does nothing.
+    `sklearn.model_selection` gets our `cross_val_score`, `cross_val_predict` and
+    `permutation_test_score`. Call it before any `from sklearn… import …`: a name that is already
+    imported keeps its meaning. A second call does nothing.
 
     Examples
     --------

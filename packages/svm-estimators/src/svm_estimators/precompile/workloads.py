@@ -17,6 +17,7 @@ from svm_kernels.arrays import Floats, Matrix
 from svm_kernels.gram import SMALL_GRAM
 from svm_kernels.kernel import KERNELS
 
+from svm_estimators.cross_validation.functions import cross_val_score
 from svm_estimators.linear_svc import LinearSVC
 from svm_estimators.linear_svr import LinearSVR
 from svm_estimators.one_class import OneClassSVM
@@ -100,6 +101,7 @@ def workloads(kernels: tuple[str, ...] = tuple(KERNELS)) -> dict[str, Callable[[
     found["linear classes that share their passes"] = _fit_many_linear_classes
     for kind in _NUMBER_TYPES:
         found[f"fits on {kind}"] = partial(_fit_on_type, kind)
+    found["batches of small fits"] = partial(_fit_in_batches, kernels)
     for name in kernels:
         for sample in _SAMPLES:
             found[f"{name} kernel on {sample} rows"] = partial(_use_kernel, name, sample)
@@ -153,6 +155,14 @@ def _fit_on_blocks() -> None:
     X, y = _uniform(_MANY_ROWS // 2, 8), np.arange(_MANY_ROWS // 2) % 3
     function = partial(kernel_matrix, Kernel(gamma=0.1))
     SVC(kernel=function, cache_size=8, probability=True).fit(X, y).predict(X)
+
+
+def _fit_in_batches(kernels: tuple[str, ...]) -> None:
+    """The last model has no solution, so its tiles give way to the decomposition."""
+    X, y = _uniform(_FEW_ROWS, 2), np.arange(_FEW_ROWS) % 2
+    hard_margin = SVC(kernel="linear", C=np.inf, max_iter=50_000)
+    for model in *(SVC().set_params(kernel=name) for name in kernels), hard_margin:
+        cross_val_score(model, X, y, cv=2)
 
 
 def _use_kernel(name: str, sample: str) -> None:

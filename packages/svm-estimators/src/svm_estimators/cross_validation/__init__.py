@@ -1,0 +1,1 @@
+"""scikit-learn's functions for cross-validation, with small fits solved in compiled batches."""

@@ -1,0 +1,143 @@
+"""Decide whether batches give exactly what scikit-learn's function would, and prepare them."""
+
+from collections.abc import Callable, Iterator
+from copy import copy
+from functools import cache, partial
+from numbers import Real
+from typing import Any, Self
+
+import numpy as np
+from sklearn import get_config, model_selection
+from sklearn.base import is_classifier
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.pipeline import Pipeline
+from sklearn.preprocessing import StandardScaler
+from svm_kernels.arrays import Indices
+from svm_runtime import thread_count
+from svm_selection.many_fits import (
+    Folds,
+    Job,
+    Learner,
+    NotBatchedError,
+    StratifiedFolds,
+    Validation,
+    reader_of,
+)
+
+from svm_estimators import _base, linear_svc, linear_svr, svc, svr
+from svm_estimators._base.reporting import EXPLANATIONS
+
+_KINDS = svc.SVC, svc.NuSVC, svr.SVR, svr.NuSVR, linear_svc.LinearSVC, linear_svr.LinearSVR
+_IDLE = {"dual", "shrinking", "cache_size", "decision_function_shape", "random_state", "n_jobs"}
+_BLIND_TO_Y = {
+    *("KFold", "GroupKFold", "RepeatedKFold", "ShuffleSplit", "GroupShuffleSplit", "LeavePOut"),
+    *("LeaveOneOut", "LeaveOneGroupOut", "LeavePGroupsOut", "PredefinedSplit", "TimeSeriesSplit"),
+}
+
+
+def require(is_covered: object) -> None:
+    """Leave the call to scikit-learn unless this holds. It knows best what to say of bad input."""
+    if not is_covered:
+        raise NotBatchedError
+
+
+class Batches:
+    """The checked data and the `validation` of a call's arguments. A list replaces a lazy `cv`.
+
+    As a context manager, it ends by warning of the fits that did not converge.
+    """
+
+    def __init__(self, call: dict[str, Any]) -> None:
+        if isinstance(call["cv"], Iterator):
+            call["cv"] = list(call["cv"])
+        try:
+            self._prepare(call)
+        except (ValueError, TypeError, KeyError, AttributeError) as error:
+            raise NotBatchedError from error
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, failure: object, *_: object) -> None:
+        for reason, count in () if failure else self.validation.stops.items():
+            _base.warn(f"{EXPLANATIONS[reason]} Fits affected: {count:,}.", ConvergenceWarning)
+
+    def _prepare(self, call: dict[str, Any]) -> None:
+        scaler, self.machine, weight_name = _steps(call["estimator"])
+        params, n_jobs, verbose = call["params"] or {}, call["n_jobs"], call["verbose"]
+        require(not get_config()["enable_metadata_routing"] and params.keys() <= {weight_name})
+        require(isinstance(verbose, int) and verbose >= 0)
+        require(isinstance(n_jobs, int | None) and n_jobs != 0)
+        require(isinstance(score := call.get("error_score", 0), Real) or score == "raise")
+        require(call.get("method", "predict") in ("predict", "decision_function"))
+        X, y, groups = call["X"], call["y"], call["groups"]
+        require(np.ndim(y) == 1 and (groups is None or np.shape(groups) == np.shape(y)))
+        classifies = is_classifier(self.machine)
+        read = reader_of(call.get("scoring"), classifies, "method" in call)
+        self._cv = model_selection.check_cv(call["cv"], y, classifier=classifies)
+        n_folds, self._call = self._cv.get_n_splits(X, y, groups), call
+        require(n_folds)
+
+        X, self.y = _base.training_data(copy(self.machine), X, y, finite=False)
+        given = vars(self.machine) | ({} if scaler is None else vars(scaler))
+        self.classes: Any = None
+        if classifies:
+            self.classes, targets = _base.class_codes(self.y)
+        else:
+            targets = self.y.astype(np.float64, casting="same_kind")
+        if classifies and given["class_weight"] != "balanced":
+            given["class_weight"] = _base.listed_class_weights(given["class_weight"], self.classes)
+        self.learner = Learner.of(given, targets)
+        weights = _base.row_weights(params.get(weight_name), len(targets))
+        n_threads = thread_count(n_jobs or given.get("n_jobs"))
+        job = Job(self.learner, X, weights, read, "feature_sets" in call, n_threads)
+        progress = partial(_base.progress_bar, "Fits", verbose=verbose)
+        self.validation = Validation(job, targets, n_folds, progress)
+
+    @property
+    def is_repeatable(self) -> bool:
+        """Whether `cv` is known to give the same splits each time."""
+        is_random = getattr(self._cv, "shuffle", hasattr(self._cv, "random_state"))
+        is_fixed = not is_random or isinstance(getattr(self._cv, "random_state", None), int)
+        return is_fixed and type(self._cv).__module__.startswith("sklearn.")
+
+    def splits(self, y: Any) -> Any:
+        """Ask `cv` for its splits of these targets."""
+        return self._cv.split(self._call["X"], y, groups=self._call["groups"])
+
+    def folds_by_order(self) -> Callable[[Indices], Folds]:
+        """A splitter takes longer than its fits, so ask it again only if its answer may differ."""
+
+        def folds_of(y: Any) -> Folds:
+            return Folds.of(self.splits(y), len(y))
+
+        kind = type(self._cv).__name__ if self.is_repeatable else None
+        if kind in _BLIND_TO_Y or isinstance(self._call["cv"], list):
+            folds = folds_of(self.y)
+            return lambda _: folds
+        if kind in ("StratifiedKFold", "RepeatedStratifiedKFold") and self.classes is not None:
+            return StratifiedFolds(self.validation.targets, folds_of)
+        return lambda order: folds_of(self.y[order])
+
+
+def _steps(estimator: Any) -> tuple[Any, Any, str]:
+    """Return any scaler, the machine, and the name under which that gets `sample_weight`."""
+    scaler, machine, prefix = None, estimator, ""
+    if type(estimator) is Pipeline:
+        require(not (estimator.memory or estimator.verbose or estimator.transform_input))
+        (first, scaler), (name, machine) = estimator.steps
+        require(type(scaler) is StandardScaler and first != name and "__" not in first + name)
+        require({type(scaler.with_mean), type(scaler.with_std)} == {bool})
+        require(getattr(machine, "kernel", None) != "precomputed")
+        prefix = f"{name}__"
+    kind: Any = type(machine)
+    require(kind in _KINDS)
+    machine._check_parameters()
+    require(all(getattr(machine, name) == usual for name, usual in _other_defaults(kind).items()))
+    return scaler, machine, f"{prefix}sample_weight"
+
+
+@cache
+def _other_defaults(kind: Any) -> dict[str, Any]:
+    known = _IDLE | Learner.PARAMETERS
+    return {name: usual for name, usual in kind().get_params().items() if name not in known}
