@@ -29,6 +29,7 @@ from svm_estimators import (
     PegasosSVC,
     to_onnx,
 )
+from svm_estimators.io.onnx_model import import_skl2onnx
 from svm_kernels import Kernel
 from svm_kernels.kernel import KERNELS
 from svm_models import Classes, KernelModel, LinearModel
@@ -42,7 +43,10 @@ NEW_ROWS = np.random.default_rng(1).normal(size=(1000, 4)).astype(np.float32)
 
 @pytest.fixture
 def skl2onnx():
-    return pytest.importorskip("skl2onnx", exc_type=ImportError)
+    try:
+        import_skl2onnx("this test")
+    except ImportError as error:
+        pytest.skip(str(error))
 
 
 def data(n_classes):

@@ -17,6 +17,8 @@ from svm_estimators.patching import unpatched
 _MOST_TRIAL_VALUES = (
     2**22
 )  # A graph takes dense rows, so very wide ones are tried in small numbers.
+# skl2onnx 1.20 imports these only to list them, and scikit-learn 1.10 has removed them.
+_REMOVED_MODELS = "PassiveAggressiveClassifier", "PassiveAggressiveRegressor"
 
 
 def to_onnx(model: Any, X: Any = None, *, dtype: Any = np.float32) -> Any:
@@ -110,15 +112,7 @@ def _transformers_graph(transformers: list[Any], rows: Any) -> Any:
     from svm_models.onnx import OPSETS
 
     names = " and ".join(type(transformer).__name__ for transformer in transformers)
-    try:
-        with unpatched():  # It registers its converters for the classes that it sees on import.
-            import skl2onnx
-    except ImportError as error:
-        raise ImportError(
-            f"The graph of {names} needs skl2onnx, which cannot be imported beside scikit-learn "
-            f"{sklearn.__version__}: {error}. Install versions that go together, such as skl2onnx "
-            "1.20 and scikit-learn 1.9, or export the last step and give it transformed rows."
-        ) from error
+    skl2onnx = import_skl2onnx(names)
     try:
         proto = skl2onnx.to_onnx(make_pipeline(*transformers), rows[:1], target_opset=OPSETS)
     except RuntimeError as error:  # its error for a transformer or an input that it does not know
@@ -127,3 +121,25 @@ def _transformers_graph(transformers: list[Any], rows: Any) -> Any:
         if node.op_type == "StringNormalizer" and sys.platform == "linux":
             node.attribute.append(make_attribute("locale", "C.UTF-8"))
     return proto
+
+
+def import_skl2onnx(needed_for: str) -> Any:
+    """Return the module. Empty classes stand in for the removed models while it is imported."""
+    from sklearn import linear_model
+
+    missing = [name for name in _REMOVED_MODELS if not hasattr(linear_model, name)]
+    for name in missing:
+        setattr(linear_model, name, type(name, (), {}))
+    try:
+        with unpatched():  # It registers its converters for the classes that it sees on import.
+            import skl2onnx
+    except ImportError as error:
+        raise ImportError(
+            f"The graph of {needed_for} needs skl2onnx, which cannot be imported beside "
+            f"scikit-learn {sklearn.__version__}: {error}. Install versions that go together, or "
+            "export the last step and give it transformed rows."
+        ) from error
+    finally:
+        for name in missing:
+            delattr(linear_model, name)
+    return skl2onnx
