@@ -10,7 +10,8 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any, NoReturn
 
-from svm_cli.messages import printable
+from svm_console import printable
+
 from svm_cli.options import (
     CLASSIFICATION_METRICS,
     DATE_ORDERS,

@@ -7,6 +7,8 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
+from svm_console import printable
+
 log = logging.getLogger("svm_cli")
 _SECONDS_BETWEEN_LOGGED_BARS = 15
 
@@ -29,11 +31,6 @@ def listed(texts: Sequence[str], most: int = 8) -> str:
 def counted(number: int, noun: str) -> str:
     """Return "1 row" or "2 rows"."""
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
-
-
-def printable(text: str) -> str:
-    """Escape line breaks and control characters, which a terminal would obey."""
-    return "".join(each if each.isprintable() else repr(each)[1:-1] for each in text)
 
 
 class _Deduplicator(logging.Handler):

@@ -1,5 +1,6 @@
 """What the user asks for. Nothing heavy is imported here, so that `svm --help` is instant."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from typing import Literal, get_args
 
@@ -53,6 +54,23 @@ class Dialect:
     def has_header(self) -> bool:
         """Whether the file names its columns."""
         return self.header_rows > 0
+
+
+@dataclass(frozen=True)
+class ColumnChoices:
+    """What the user has decided about the label and the other columns, and about the kernel."""
+
+    label: str | None = None
+    regression: bool = False
+    exact_labels: bool = False
+    one_class: bool = False
+    kernel: str | None = None
+    ignore: Collection[str] = ()
+    categorical: Collection[str] = ()
+    numeric: Collection[str] = ()
+    text: Collection[str] = ()
+    group: str | None = None
+    time: str | None = None
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ import json
 
 import numpy as np
 import pytest
-from svm_cli.modelling import Splitter
+from svm_cli.modelling.splits import Splitter
 from svm_cli.options import TrainingOptions
 
 

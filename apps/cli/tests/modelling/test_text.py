@@ -5,14 +5,14 @@ from pathlib import Path
 import numpy as np
 import pytest
 from sklearn.feature_extraction.text import TfidfVectorizer
-from svm_cli.modelling import Scaling
-from svm_cli.options import Dialect
-from svm_cli.reading import ColumnChoices, Wanted, read_dataset
+from svm_cli.modelling.scaling import Scaling
+from svm_cli.options import ColumnChoices, Dialect
+from svm_cli.reading.dataset import read_dataset
 
 
 def test_the_features_are_those_of_a_vectorizer_fitted_on_the_training_rows(messages, write):
     messages[-1][0] += " unheard"
-    dataset = read_dataset(write(messages), Dialect(), Wanted(), ColumnChoices(text=["message"]))
+    dataset = read_dataset(write(messages), Dialect(), ColumnChoices(text=["message"]))
     found = Scaling.fit(dataset.features[:40]).apply(dataset.features).toarray()[:, 1:]
     texts = [row[0] for row in messages[1:]]
     vectorizer = TfidfVectorizer(sublinear_tf=True).fit(texts[:40])

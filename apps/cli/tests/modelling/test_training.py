@@ -6,7 +6,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 from scipy import sparse
-from svm_cli.modelling import load_model_file, training
+from svm_cli.modelling import training
+from svm_cli.modelling.model_file import load_model_file
 from svm_kernels.kernel import KERNELS
 
 

@@ -9,12 +9,16 @@ from sklearn.model_selection import cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC as ReferenceSVC
-from svm_cli.modelling import Budget, Predictions, Scaling, Splitter, all_scores, tuning
+from svm_cli.modelling import tuning
+from svm_cli.modelling.budget import Budget
 from svm_cli.modelling.estimators import Hyperparameters
 from svm_cli.modelling.predictor import fit_predictor
+from svm_cli.modelling.scaling import Scaling
+from svm_cli.modelling.scores import Predictions, all_scores
 from svm_cli.modelling.search import GridScorer
+from svm_cli.modelling.splits import Splitter
 from svm_cli.options import TrainingOptions
-from svm_cli.reading import Features
+from svm_cli.reading.features import Features
 from svm_selection import stratified_folds
 
 

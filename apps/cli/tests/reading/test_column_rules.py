@@ -6,8 +6,8 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from svm_cli.options import Dialect, Notation
-from svm_cli.reading import ColumnChoices, Wanted, read_dataset
+from svm_cli.options import ColumnChoices, Dialect, Notation
+from svm_cli.reading.dataset import read_dataset
 
 N = 60
 Y = np.arange(N) % 2
@@ -26,7 +26,7 @@ def table(write):
 
 def read(path, choices=None, **notation):
     dialect = Dialect(notation=Notation(**notation))
-    return read_dataset(path, dialect, Wanted(), choices or ColumnChoices())
+    return read_dataset(path, dialect, choices or ColumnChoices())
 
 
 def cycle(*values):

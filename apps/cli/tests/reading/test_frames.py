@@ -3,8 +3,8 @@
 import numpy as np
 import pandas as pd
 import pytest
-from svm_cli.options import Dialect, Notation
-from svm_cli.reading import ColumnChoices, Wanted, read_dataset
+from svm_cli.options import ColumnChoices, Dialect, Notation
+from svm_cli.reading.dataset import read_dataset
 
 pytest.importorskip("pyarrow")
 openpyxl = pytest.importorskip("openpyxl")
@@ -26,7 +26,7 @@ def frame(parcels, write):
 
 def read(path, missing=(), sheet=None):
     dialect = Dialect(notation=Notation(missing=missing), sheet=sheet)
-    return read_dataset(path, dialect, Wanted(), ColumnChoices(categorical=["zone"]))
+    return read_dataset(path, dialect, ColumnChoices(categorical=["zone"]))
 
 
 def assert_same(found, clean):
@@ -76,7 +76,7 @@ def test_limits_damage_and_a_missing_extra(name, extra, frame, svm, tmp_path, mo
 
 
 def plain(path, **choices):
-    return read_dataset(path, Dialect(), Wanted(), ColumnChoices(**choices))
+    return read_dataset(path, Dialect(), ColumnChoices(**choices))
 
 
 def test_the_types_of_a_parquet_folder_stand(tmp_path):

@@ -10,22 +10,16 @@ from datetime import date
 import numpy as np
 import pytest
 from svm_cli.messages import collecting_warnings
-from svm_cli.options import Dialect, Notation
-from svm_cli.reading import (
-    ColumnChoices,
-    Wanted,
-    number_in,
-    read_dataset,
-)
+from svm_cli.options import ColumnChoices, Dialect, Notation
+from svm_cli.reading.cells import number_in
+from svm_cli.reading.dataset import read_dataset
 
 COMPRESSIONS = {".gz": gzip, ".bz2": bz2, ".xz": lzma}
 
 
 def read(path, label=None, choices=None, exact=False, has_header=True, encoding=None, **notation):
     dialect = Dialect(int(has_header), Notation(**notation), encoding=encoding)
-    return read_dataset(
-        path, dialect, Wanted(label, exact_labels=exact), choices or ColumnChoices()
-    )
+    return read_dataset(path, dialect, choices or ColumnChoices(label, exact_labels=exact))
 
 
 def text(rows, separator=",", **options):
@@ -427,7 +421,9 @@ def test_useless_columns_are_left_out_unless_asked_for(write):
         "blank": "empty",
         "same": "constant",
     }
-    kept = read(path, choices=ColumnChoices(["PAID"], ["code"], ["customerid"])).schema.columns
+    kept = read(
+        path, choices=ColumnChoices(ignore=["PAID"], categorical=["code"], numeric=["customerid"])
+    ).schema.columns
     assert [(each.name, each.kind) for each in kept] == [
         ("CustomerID", "number"),
         ("code", "category"),

@@ -6,9 +6,10 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from svm_cli.modelling import Budget, train_and_test
-from svm_cli.options import Dialect, TrainingOptions
-from svm_cli.reading import ColumnChoices, Wanted, read_dataset
+from svm_cli.modelling.budget import Budget
+from svm_cli.modelling.training import train_and_test
+from svm_cli.options import ColumnChoices, Dialect, TrainingOptions
+from svm_cli.reading.dataset import read_dataset
 from svm_cli.reporting.audit import audit_machines
 from svm_cli.reporting.importance import column_importances
 
@@ -33,7 +34,7 @@ def test_the_page_has_every_part_and_no_markup_of_the_users(svm, parcels, write)
 def test_the_audit_passes_the_solution_and_fails_a_shifted_one(n_classes, write_table):
     y = (np.arange(100) % 5).clip(max=n_classes - 1)
     path = write_table(np.random.default_rng(0).normal(size=(100, 2)) + y[:, None], y)
-    dataset = read_dataset(path, Dialect(), Wanted(), ColumnChoices())
+    dataset = read_dataset(path, Dialect(), ColumnChoices())
     training = train_and_test(dataset, TrainingOptions(C=2, gamma=0.5, balanced=True))
     audit, svc = audit_machines(training), training.predictor.estimator
     assert audit.passed
@@ -53,8 +54,8 @@ def test_importance_goes_to_the_columns_that_matter(metric, messages, write):
     ]
     path = write([["message", "noise", "kind", "label"], *rows])
     options = TrainingOptions(metric, kernel="linear", C=1, has_text=True)
-    target = Wanted(regression=options.is_regression)
-    dataset = read_dataset(path, Dialect(), target, ColumnChoices(text=["message"]))
+    choices = ColumnChoices(regression=options.is_regression, text=["message"])
+    dataset = read_dataset(path, Dialect(), choices)
     training = train_and_test(dataset, options)
     found = column_importances(training, Budget())
     assert found.names[2] == "noise"

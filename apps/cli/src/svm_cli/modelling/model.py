@@ -9,7 +9,8 @@ from svm_kernels.arrays import Floats, Indices
 
 from svm_cli.modelling.predictor import FittedSteps
 from svm_cli.modelling.ranges import Ranges
-from svm_cli.reading import Features, Schema
+from svm_cli.reading.dataset import Schema
+from svm_cli.reading.features import Features
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 import math
 import re
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -23,8 +23,9 @@ from svm_cli.modelling.ranges import RANGE_SUFFIX, read_ranges
 from svm_cli.modelling.scaling import KernelColumns, Scaling
 from svm_cli.modelling.scores import SHARES, TITLES
 from svm_cli.modelling.threshold import Threshold
-from svm_cli.options import MAX_DEGREE, PRECOMPUTED, DateOrder
-from svm_cli.reading import NOVELTY_CLASSES, Column, Schema
+from svm_cli.options import MAX_DEGREE, PRECOMPUTED
+from svm_cli.reading.dataset import NOVELTY_CLASSES, Schema
+from svm_cli.reading.rules import Column
 
 VERSION = 3
 _OLD_CENTURY = 1976  # Versions 1 and 2 took two-digit years to lie within 50 years of their time.
@@ -104,27 +105,14 @@ def _converted(record: Record, name: str, kind: type[Stored]) -> Stored:
         raise ValueError(f"{record.place}.{name} is malformed: {error}") from None
 
 
-@dataclass(frozen=True)
-class _OldColumn:
-    dates: DateOrder | None = None
-
-
-@dataclass(frozen=True)
-class _OldSchema:
-    """What versions 1 and 2 spell otherwise than today's."""
-
-    label: str | None
-    classes: tuple[str, ...]
-    columns: tuple[_OldColumn, ...] = ()
-
-
 def _upgraded(stored: Record) -> Record:
     """Give the extras of version 1 or 2 today's form. Their columns' rules stay unsettled."""
-    old, history = _converted(stored, "schema", _OldSchema), stored.record("history").fields
-    schema, kind = stored.record("schema").fields, "category" if old.classes else "number"
-    schema["target"] = {"name": old.label or "", "kind": kind, "categories": old.classes}
-    for column, each in zip(schema.get("columns", ()), old.columns, strict=True):
-        column["notation"] = {"dates": each.dates, "century": _OLD_CENTURY}
+    schema, history = stored.record("schema").fields, stored.record("history").fields
+    name, classes = schema.get("label") or "", schema.get("classes")
+    schema["target"] = {"name": name, "kind": "category" if classes else "number"}
+    schema["target"]["categories"] = classes
+    for column in stored.record("schema").records("columns"):
+        column.fields["notation"] = {"dates": column.fields.get("dates"), "century": _OLD_CENTURY}
     if history.get("is_search_sampled") is None:
         history["is_search_sampled"] = False
         known = _converted(stored, "history", History)

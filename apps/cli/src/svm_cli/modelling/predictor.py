@@ -23,7 +23,7 @@ from svm_cli.modelling.scores import Predictions
 from svm_cli.modelling.splits import N_FOLDS, Splitter
 from svm_cli.modelling.threshold import Threshold, choose_threshold, towards
 from svm_cli.options import TrainingOptions
-from svm_cli.reading import Features
+from svm_cli.reading.features import Features
 
 _BATCH_ROWS = 20_000
 # With this many held-out rows of each class, a probability or a recall is within about 0.01.

@@ -10,7 +10,7 @@ from svm_kernels.arrays import Floats, Indices, Matrix
 from svm_kernels.kernel import KERNELS
 
 from svm_cli.options import TrainingOptions
-from svm_cli.reading import Features
+from svm_cli.reading.features import Features
 
 _MOST_DENSIFIED = 64  # A sparse block this narrow is quicker to use as a dense one.
 _RARE = 0.25  # The same share keeps LIBSVM data sparse.

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.metrics import average_precision_score
+from sklearn import metrics
 from svm_calibration import brier_score, log_loss
 from svm_kernels.arrays import Floats, Indices
 
@@ -67,32 +67,33 @@ class ClassScores:
     f1: Floats
 
 
-def class_scores(truth: Indices, predicted: Indices, n_classes: int = 0) -> ClassScores:
-    """Score every class.
+def class_scores(
+    truth: Indices, predicted: Indices, n_classes: int, counts: Any = None
+) -> ClassScores:
+    """Score every class. Each pair of a truth and a prediction may stand for `counts` rows.
 
-    >>> class_scores(np.array([0, 0, 1]), np.array([0, 1, 1])).recall
+    >>> class_scores(np.array([0, 0, 1]), np.array([0, 1, 1]), 2).recall
     array([0.5, 1. ])
     """
-    size = max(n_classes, truth.max() + 1, predicted.max() + 1)
-    rows, claimed, right = (
-        np.bincount(codes, minlength=size)
-        for codes in (truth, predicted, truth[truth == predicted])
+    precision, recall, f1, rows = metrics.precision_recall_fscore_support(
+        truth, predicted, labels=range(n_classes), zero_division=0, sample_weight=counts
     )
-    return _from_counts(rows, claimed, right)
-
-
-def _from_counts(rows: Indices, claimed: Indices, right: Indices) -> ClassScores:
-    f1 = 2 * right / (rows + claimed).clip(1)
-    return ClassScores(rows, right / claimed.clip(1), right / rows.clip(1), f1)
+    return ClassScores(rows.astype(np.int64), precision, recall, f1)
 
 
 def label_scores(truth: Indices, predicted: Indices) -> dict[str, float]:
-    """Return accuracy, and the mean recall and F1 of the classes that occur in the truth."""
-    each = class_scores(truth, predicted)
+    """Return accuracy, and the mean recall and F1 of the classes that occur in the truth.
+
+    The search calls this, `auc` and `regression_scores` for every fit, where the input checks of
+    sklearn.metrics would cost more than a small fit does.
+    """
+    classes, rows = np.unique(truth, return_counts=True)
+    claimed = np.bincount(predicted, minlength=classes[-1] + 1)[classes]
+    right = np.bincount(truth[truth == predicted], minlength=classes[-1] + 1)[classes]
     return {
         "accuracy": float(np.mean(truth == predicted)),
-        "balanced_accuracy": float(each.recall[each.rows > 0].mean()),
-        "f1": float(each.f1[each.rows > 0].mean()),
+        "balanced_accuracy": float(np.mean(right / rows)),
+        "f1": float(np.mean(2 * right / (rows + claimed))),
     }
 
 
@@ -109,7 +110,9 @@ def auc(truth: Indices, scores: Floats) -> float | None:
 
 def average_precision(is_positive: NDArray[np.bool_], scores: Floats) -> float | None:
     """Return the area under the precision-recall curve; None if no row is positive."""
-    return float(average_precision_score(is_positive, scores)) if is_positive.any() else None
+    return (
+        float(metrics.average_precision_score(is_positive, scores)) if is_positive.any() else None
+    )
 
 
 def novelty_scores(predicted: Indices) -> dict[str, float]:
@@ -158,12 +161,8 @@ def all_scores(answers: Predictions, is_regression: bool) -> dict[str, float]:
                 "recall": float(found[1]),
                 "average_precision": area,
             } | scores
-    elif (
-        table is None
-        and answers.scores is not None
-        and (area := auc(truth, -answers.scores[:, None])) is not None
-    ):
-        scores["auc"] = area
+    elif table is None and answers.scores is not None and len(np.unique(truth)) == 2:
+        scores["auc"] = float(metrics.roc_auc_score(truth, answers.scores))
     if table is not None and truth.max() < table.shape[1]:
         if (area := auc(truth, table)) is not None:
             scores["auc"] = area
@@ -173,14 +172,16 @@ def all_scores(answers: Predictions, is_regression: bool) -> dict[str, float]:
 
 def confusion_matrix(answers: Predictions, n_classes: int) -> list[list[int]]:
     """Count the rows of each true class by their predicted class."""
-    cells = np.bincount(answers.truth * n_classes + answers.predicted, minlength=n_classes**2)
-    return list(cells.reshape(n_classes, n_classes).tolist())
+    labels = range(n_classes + 1)  # With a single label, it would warn.
+    counts = metrics.confusion_matrix(answers.truth, answers.predicted, labels=labels)
+    return list(counts[:n_classes, :n_classes].tolist())
 
 
 def class_details(classes: Sequence[str], confusion: Sequence[Sequence[int]]) -> dict[str, Any]:
     """Return the keys `classes` and `confusion` of the JSON scores."""
     counts = np.array(confusion)
-    each = vars(_from_counts(counts.sum(axis=1), counts.sum(axis=0), counts.diagonal()))
+    truth, predicted = np.indices(counts.shape).reshape(2, -1)
+    each = vars(class_scores(truth, predicted, len(classes), counts.ravel()))
     lines = [
         {"class": name, **{key: values[code].item() for key, values in each.items()}}
         for code, name in enumerate(classes)

@@ -31,7 +31,7 @@ from svm_cli.modelling.nystroem import NystroemMap
 from svm_cli.modelling.scaling import fit_scaling
 from svm_cli.modelling.scores import RANKINGS, search_score
 from svm_cli.options import TrainingOptions
-from svm_cli.reading import Features
+from svm_cli.reading.features import Features
 
 Advance = Callable[[int], object]
 

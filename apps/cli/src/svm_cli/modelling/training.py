@@ -21,7 +21,8 @@ from svm_cli.modelling.scores import Predictions
 from svm_cli.modelling.splits import MOST_NESTED_ROWS, Splitter
 from svm_cli.modelling.tuning import Tuning, tune
 from svm_cli.options import TrainingOptions
-from svm_cli.reading import Dataset, Features
+from svm_cli.reading.dataset import Dataset
+from svm_cli.reading.features import Features
 
 _MANY_ROWS = 200_000  # From here on an exact fit takes minutes.
 # Under a time limit: the search's share of it, and the first and the largest step in rows.
@@ -85,7 +86,8 @@ def train_and_test(
     rounds: list[Round] = []
     parts, has_time = [], True
     for number, split in enumerate(splits, 1):
-        began, turn = time.monotonic(), f" (round {number} of {len(splits)})" * (len(splits) > 1)
+        began = time.monotonic()
+        turn = f" (round {number} of {len(splits)})" if len(splits) > 1 else ""
         log.info(f"Training on {len(split.train):,} rows, to test on {len(split.test):,}{turn}.")
         rounds.append(_round(features, splitter, split, budget))
         parts.append(_answers(dataset, split.test, rounds[-1].fit.predictor, options))

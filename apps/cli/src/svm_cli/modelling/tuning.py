@@ -19,7 +19,7 @@ from svm_cli.modelling.scaling import fit_scaling
 from svm_cli.modelling.search import GridScorer
 from svm_cli.modelling.splits import MOST_NESTED_ROWS, Splitter
 from svm_cli.options import TrainingOptions
-from svm_cli.reading import Features
+from svm_cli.reading.features import Features
 
 
 @dataclass(frozen=True)

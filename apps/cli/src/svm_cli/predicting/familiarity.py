@@ -1,12 +1,18 @@
 """Find the columns of new rows that are unlike anything the model was trained on."""
 
+from collections.abc import Sequence
+from pathlib import Path
+
 import numpy as np
 from svm_kernels.arrays import Floats
 
 from svm_cli.messages import counted, listed, log, quoted
-from svm_cli.modelling import CommandModel
-from svm_cli.options import Notation
-from svm_cli.reading import Column, Features, Table, category_key, measurement_names
+from svm_cli.modelling.model import CommandModel
+from svm_cli.reading.cells import category_key
+from svm_cli.reading.dataset import measurement_names
+from svm_cli.reading.features import Features
+from svm_cli.reading.rules import Column
+from svm_cli.reading.table import Cells
 
 _SIZEABLE = 20  # Fewer odd cells than this may just be odd cases.
 _NEARLY_ALL, _FAR_IN_SPANS, _FAR_IN_RATIO = 0.9, 1.5, 5
@@ -14,9 +20,12 @@ _FEW_CATEGORIES = 10
 
 
 def check_familiar(
-    model: CommandModel, features: Features, table: Table, flags: Notation, extrapolate: bool
+    model: CommandModel, features: Features, path: Path, texts: Sequence[Cells], extrapolate: bool
 ) -> None:
-    """Stop at such a column, unless the model may `extrapolate` or is there to find the unusual."""
+    """Stop at such a column, unless the model may `extrapolate` or is there to find the unusual.
+
+    `texts` holds the cells of each column of categories.
+    """
     problems = []
     names = measurement_names(model.schema, model.indices)
     for name, values, (low, high) in zip(names, features.dense.T, model.spans, strict=False):
@@ -27,13 +36,13 @@ def check_familiar(
                 f"{low:.6g} to {high:.6g} of training."
             )
             problems.append((problem, len(values) >= _SIZEABLE))
-    for column in model.schema.columns:
-        if column.kind == "category":
-            problems += _new_categories(column, table, flags)
+    categorical = [column for column in model.schema.columns if column.kind == "category"]
+    for column, cells in zip(categorical, texts, strict=True):
+        problems += _new_categories(column, cells)
     for problem, is_grave in problems:
         if is_grave and not (extrapolate or model.schema.one_class):
             raise ValueError(
-                f"{table.path}: {problem} The model cannot judge that. Write the column as in "
+                f"{path}: {problem} The model cannot judge that. Write the column as in "
                 "training, or pass --extrapolate."
             )
         log.warning(problem)
@@ -47,8 +56,7 @@ def _lie_far_outside(values: Floats, low: float, high: float) -> bool:
     return is_far_smaller or max(low - middle, middle - high) > _FAR_IN_SPANS * (high - low)
 
 
-def _new_categories(column: Column, table: Table, flags: Notation) -> list[tuple[str, bool]]:
-    cells = column.cells_in(table, flags)
+def _new_categories(column: Column, cells: Cells) -> list[tuple[str, bool]]:
     codes, texts = cells.texts
     is_new = np.array(column.positions(texts, cells.notation.decimal)) < 0
     if not is_new.any():

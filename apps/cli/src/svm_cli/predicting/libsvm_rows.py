@@ -9,9 +9,10 @@ from svm_datasets.files import LibsvmRows
 from svm_estimators.io import is_imported
 
 from svm_cli.messages import counted, log
-from svm_cli.modelling import CommandModel, Scaling
+from svm_cli.modelling.model import CommandModel
+from svm_cli.modelling.scaling import Scaling
 from svm_cli.options import Dialect
-from svm_cli.reading import Features, kernel_features, libsvm_features
+from svm_cli.reading.features import Features, kernel_features, libsvm_features
 from svm_cli.reading.files.libsvm import is_kernel_matrix, refuse_index_0, row_numbers
 
 

@@ -7,23 +7,17 @@ from pathlib import Path
 import numpy as np
 
 from svm_cli.messages import counted, listed, log, quoted
-from svm_cli.modelling import CommandModel
+from svm_cli.modelling.model import CommandModel
 from svm_cli.options import Dialect, Notation
 from svm_cli.predicting.familiarity import check_familiar
 from svm_cli.predicting.libsvm_rows import libsvm_rows_for
-from svm_cli.reading import (
-    Features,
-    Schema,
-    Table,
-    category_key,
-    is_number,
-    measurement_names,
-    refuse_negatives,
-    table_features,
-)
+from svm_cli.reading.cells import category_key, is_number
+from svm_cli.reading.dataset import Schema, measurement_names, refuse_negatives
+from svm_cli.reading.features import Features, table_features
 from svm_cli.reading.files.frames import read_table
 from svm_cli.reading.files.layout import Expected
 from svm_cli.reading.files.libsvm import is_libsvm_data, read_libsvm_data
+from svm_cli.reading.table import Table
 
 
 def read_rows(
@@ -70,7 +64,8 @@ def _check(
     if model.history is not None:
         names = measurement_names(model.schema, model.indices)
         refuse_negatives(model.kernel_name, features, names, table.path, table.rows)
-        check_familiar(model, features, table, flags, extrapolate)
+        texts = [c.cells_in(table, flags) for c in model.schema.columns if c.kind == "category"]
+        check_familiar(model, features, table.path, texts, extrapolate)
 
 
 def table_rows_for(

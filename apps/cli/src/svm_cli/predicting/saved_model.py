@@ -11,11 +11,12 @@ from scipy import sparse
 from svm_kernels.arrays import Floats
 
 from svm_cli.messages import warning_in_python
-from svm_cli.modelling import CommandModel
+from svm_cli.modelling.model import CommandModel
 from svm_cli.options import Notation
+from svm_cli.predicting.familiarity import check_familiar
 from svm_cli.predicting.libsvm_rows import matrix_rows_for
 from svm_cli.predicting.new_rows import table_rows_for
-from svm_cli.reading import Features, kernel_features
+from svm_cli.reading.features import Features, kernel_features
 from svm_cli.reading.files.frames import frame_table
 from svm_cli.reading.files.layout import Expected
 
@@ -56,7 +57,9 @@ class SavedModel:
         model, columns = self._model, self._model.schema.columns
         with warning_in_python():
             if not columns:
-                return self._matrix_features(X)
+                features = self._matrix_features(X)
+                check_familiar(model, features, Path("The matrix"), [], self._extrapolate)
+                return features
             X = X.to_pandas() if hasattr(X, "to_pandas") else X  # such as a frame of polars
             if not isinstance(X, pd.DataFrame):
                 raise TypeError(f"The model takes a data frame, not {type(X).__name__}.")

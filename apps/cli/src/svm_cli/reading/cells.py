@@ -26,6 +26,7 @@ _GROUPED = {
     ".": re.compile(r"[1-9]\d{0,2}(,\d\d)*([,'’ ]\d{3})+(\.\d*)?"),  # India also groups by two.
     ",": re.compile(r"[1-9]\d{0,2}([.'’ ]\d{3})+(,\d*)?"),
 }
+_THREE_DIGITS = re.compile(r"\d[.,]\d{3}(?!\d)")
 _DURATION = re.compile(r"(?:(-?\d{1,9}) days?,? \+?)?(\d{1,9}):([0-5]\d):([0-5]\d(?:\.\d+)?)")
 
 
@@ -111,6 +112,8 @@ def gap_numbers(notation: Notation) -> list[float]:
 
 def is_ambiguous(text: str) -> bool:
     """Whether a cell, such as 1,234, is another number under each decimal mark."""
+    if not _THREE_DIGITS.search(text):
+        return False
     point, comma = (number_in(text, mark) for mark in MARKS)
     return point is not None and comma is not None and abs(point - comma) > 0
 
@@ -119,8 +122,9 @@ def shown_marks(texts: Iterable[str]) -> Iterator[tuple[DecimalMark, str]]:
     """Yield those of the first cells that are numbers under one mark only, each after its mark."""
     marked = (text for text in texts if ("." in text or "," in text) and type(text) is not Typed)
     for text in islice(marked, _CELLS_TO_JUDGE):
-        marks = [mark for mark in MARKS if number_in(text, mark) is not None]
-        if len(marks) == 1:
+        if PLAIN.fullmatch(text) and not _THREE_DIGITS.search(text):  # This only saves time.
+            yield ".", text
+        elif len(marks := [mark for mark in MARKS if number_in(text, mark) is not None]) == 1:
             yield marks[0], text
 
 

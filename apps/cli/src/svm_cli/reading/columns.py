@@ -2,13 +2,13 @@
 
 import math
 import re
-from collections.abc import Collection
 from dataclasses import dataclass
 
 import numpy as np
 from svm_kernels.arrays import Floats
 
 from svm_cli.messages import listed, log, quoted
+from svm_cli.options import ColumnChoices
 from svm_cli.reading.cells import Typed, category_key, is_number, number_in, shown_marks
 from svm_cli.reading.dates import are_dates, date_notation
 from svm_cli.reading.files.arff import ROW_WEIGHTS
@@ -36,18 +36,6 @@ class LeftOut:
 
     name: str
     reason: str
-
-
-@dataclass(frozen=True)
-class ColumnChoices:
-    """The names that the user has decided about."""
-
-    ignore: Collection[str] = ()
-    categorical: Collection[str] = ()
-    numeric: Collection[str] = ()
-    text: Collection[str] = ()
-    group: str | None = None
-    time: str | None = None
 
 
 def plan_columns(
@@ -89,7 +77,7 @@ def plan_columns(
     if not used:
         reasons = "".join(f" {quoted(each.name)} is {each.reason}." for each in left_out[:5])
         can_keep = any(each.reason == "id-like" for each in left_out)
-        advice = " --numeric or --categorical keeps a column." * can_keep
+        advice = " --numeric or --categorical keeps a column." if can_keep else ""
         advice += f" --text {quoted(prose[0])} learns from its words." if prose else ""
         raise ValueError(f"{table.path} has no column to learn from.{reasons}{advice}")
     for name in prose[:_FEW]:
@@ -101,6 +89,7 @@ def measured_column(cells: Cells) -> Column:
     """Return the rule for a column that holds either dates or numbers."""
     if cells.is_text and are_dates(_counts(cells)[1]):
         return Column(cells.name, "date", date_notation(cells))
+    cells.numbers()  # It refuses a decimal mark that is in doubt, which no rule may leave open.
     return Column(cells.name, "number", cells.notation)
 
 
@@ -235,7 +224,7 @@ def _are_typing_errors(words: dict[str, int], numbers: dict[str, int]) -> bool:
 
 
 def _categories(cells: Cells, witnesses: Witnesses) -> Column:
-    usual = usual_spellings(cells, witnesses.differ)
+    usual = usual_spellings(cells, witnesses)
     order = sorted(set(usual.values()), key=lambda value: (category_key(value), value))
     if len(order) > MAX_CATEGORIES:
         raise ValueError(

@@ -12,8 +12,8 @@ from svm_kernels.arrays import Floats, Indices
 from svm_kernels.kernel import KERNELS
 
 from svm_cli.messages import counted, listed, log, quoted
-from svm_cli.options import PRECOMPUTED, Dialect, Notation
-from svm_cli.reading.columns import ColumnChoices, LeftOut, plan_columns
+from svm_cli.options import PRECOMPUTED, ColumnChoices, Dialect, Notation
+from svm_cli.reading.columns import LeftOut, plan_columns
 from svm_cli.reading.features import (
     Features,
     count_words,
@@ -99,66 +99,53 @@ class Dataset:
     times: Floats | None = None
 
 
-@dataclass(frozen=True)
-class Wanted:
-    """What the user wants predicted, and with which kernel, if that is decided."""
-
-    label: str | None = None
-    regression: bool = False
-    exact_labels: bool = False
-    kernel: str | None = None
-    one_class: bool = False
-
-
-def read_dataset(path: Path, dialect: Dialect, wanted: Wanted, choices: ColumnChoices) -> Dataset:
+def read_dataset(path: Path, dialect: Dialect, choices: ColumnChoices) -> Dataset:
     """Read a training file of any format."""
     if is_libsvm_data(path, dialect):
-        rows, table = read_libsvm_data(path, dialect, needs_labels=not wanted.one_class)
+        rows, table = read_libsvm_data(path, dialect, needs_labels=not choices.one_class)
         named = (choices.ignore, choices.categorical, choices.numeric, choices.text, choices.time)
-        if wanted.label or any(named) or (choices.group not in (None, "qid")):
+        if choices.label or any(named) or (choices.group not in (None, "qid")):
             but = " but its qid, for --group" if "qid" in table else ""
             raise ValueError(f"{path} is in LIBSVM's format, which has no columns to name{but}.")
-        dataset, table = _from_libsvm(rows, table, dialect, wanted)
+        dataset, table = _from_libsvm(rows, table, dialect, choices)
     else:
-        dataset, table = _from_table(path, dialect, wanted, choices)
+        dataset, table = _from_table(path, dialect, choices)
     return _with_groups_and_times(dataset, table, choices)
 
 
-def _from_table(
-    path: Path, dialect: Dialect, wanted: Wanted, choices: ColumnChoices
-) -> tuple[Dataset, Table]:
-    if wanted.kernel == PRECOMPUTED:
+def _from_table(path: Path, dialect: Dialect, choices: ColumnChoices) -> tuple[Dataset, Table]:
+    if choices.kernel == PRECOMPUTED:
         raise ValueError(f"A precomputed kernel comes in LIBSVM's format, and {path} is a table.")
-    names = LABEL_NAMES if wanted.label is None else (wanted.label,)
+    names = LABEL_NAMES if choices.label is None else (choices.label,)
     as_text = [*choices.categorical, *choices.text, *filter(None, [choices.group])]
-    as_text += [] if wanted.regression else names
+    as_text += [] if choices.regression else names
     whole = read_table(path, dialect, Expected(names, as_text))
     if not (is_filled := whole.is_filled()).any():
         raise ValueError(f"{path} holds no rows below its header.")
     whole = whole if is_filled.all() else whole.take(is_filled)
     table, label = whole.mapped(lambda cells: whole.judged(cells, dialect.notation)), None
-    if wanted.one_class:
-        choices = _without_label(table, wanted, choices)
+    if choices.one_class:
+        choices = _without_label(table, choices)
         check_header(table, list(table.columns)[-1], is_label=False)
     else:
-        check_header(table, label := find_label(table, wanted.label))
+        check_header(table, label := find_label(table, choices.label))
     unused = {table[n].name for n in (*choices.ignore, choices.group, choices.time, label) if n}
     others = [cells for name, cells in table.columns.items() if name not in unused]
-    y, rule, has_label = _targets(table, label or "", wanted, others)
+    y, rule, has_label = _targets(table, label or "", choices, others)
     table = table if has_label.all() else table.take(has_label)
     columns, left_out = plan_columns(table, label, choices)
     features = table_features(table, columns, Notation())
     words = {c.name: count_words(table[c.name]) for c in columns if c.kind == "text"}
     features = replace(features, word_counts=tuple(counts for counts, _ in words.values()))
     columns = tuple(replace(c, words=words[c.name][1]) if c.name in words else c for c in columns)
-    schema = Schema(rule, columns, left_out, one_class=wanted.one_class)
+    schema = Schema(rule, columns, left_out, one_class=choices.one_class)
     return Dataset(path, schema, features, y, table.rows, np.empty(0, np.int64)), table
 
 
-def _without_label(table: Table, wanted: Wanted, choices: ColumnChoices) -> ColumnChoices:
+def _without_label(table: Table, choices: ColumnChoices) -> ColumnChoices:
     """A one-class model must not learn from a label that the file happens to have."""
     kept = {table[name].name for name in (*choices.categorical, *choices.numeric, *choices.text)}
-    names = [wanted.label] if wanted.label else [name for name in LABEL_NAMES if name in table]
+    names = [choices.label] if choices.label else [name for name in LABEL_NAMES if name in table]
     names = [table[name].name for name in names if table[name].name not in kept]
     if names:
         log.info(f"A one-class model uses no label, so {listed(names)} is left out.")
@@ -180,9 +167,8 @@ def _with_groups_and_times(dataset: Dataset, table: Table, choices: ColumnChoice
             )
     elif not schema.one_class:
         texts = [column.name for column in schema.columns if column.kind == "text"]
-        others = [
-            n for n in table.columns if n not in (schema.label or "label", schema.time, *texts)
-        ]
+        known = schema.label or "label", schema.time, *texts
+        others = [name for name in table.columns if name not in known]
         warn_of_groups(table, others, dataset.y, is_regression=not schema.classes)
     return replace(dataset, schema=schema, groups=groups, times=times)
 
@@ -191,7 +177,8 @@ def measurement_names(schema: Schema, indices: Indices) -> list[str]:
     """Name a table's number and date columns, or LIBSVM data's features."""
     if schema.columns:
         return [column.name for column in schema.columns if column.is_measured]
-    return [f"feature {index + (not schema.zero_based)}" for index in indices.tolist()]
+    first = 0 if schema.zero_based else 1
+    return [f"feature {index + first}" for index in indices.tolist()]
 
 
 def refuse_negatives(
@@ -224,10 +211,10 @@ def labelled(cells: Cells, is_missing: NDArray[np.bool_]) -> NDArray[np.bool_]:
 
 
 def _targets(
-    table: Table, label: str, wanted: Wanted, features: Sequence[Cells] = ()
+    table: Table, label: str, choices: ColumnChoices, features: Sequence[Cells] = ()
 ) -> tuple[NDArray[Any], Column, NDArray[np.bool_]]:
     """Return the labels of the rows that have one, the label's rule, and which rows those are."""
-    if wanted.one_class:
+    if choices.one_class:
         if (n_rows := len(table.rows)) < LEAST_REGRESSION_ROWS:
             raise ValueError(
                 f"{table.path}: a one-class model needs {LEAST_REGRESSION_ROWS} or more rows."
@@ -235,8 +222,8 @@ def _targets(
         rule = Column("", "category", categories=NOVELTY_CLASSES)
         return np.ones(n_rows, np.int64), rule, np.ones(n_rows, bool)
     cells = table[label]
-    if not wanted.regression:
-        codes, rule = read_classes(cells, features, wanted.exact_labels)
+    if not choices.regression:
+        codes, rule = read_classes(cells, features, choices.exact_labels)
         has_label = labelled(cells, codes < 0)
         check_classes(cells.where, codes[has_label], rule.categories)
         return codes[has_label], rule, has_label
@@ -251,11 +238,11 @@ def _targets(
 
 
 def _from_libsvm(
-    rows: LibsvmRows, table: Table, dialect: Dialect, wanted: Wanted
+    rows: LibsvmRows, table: Table, dialect: Dialect, choices: ColumnChoices
 ) -> tuple[Dataset, Table]:
     path = table.path
-    if wanted.kernel == PRECOMPUTED or is_kernel_matrix(rows):
-        return _from_kernel_matrix(rows, table, wanted)
+    if choices.kernel == PRECOMPUTED or is_kernel_matrix(rows):
+        return _from_kernel_matrix(rows, table, choices)
     if not dialect.zero_based:
         refuse_index_0(path, rows, dialect)
     elif len(rows.lines) > LEAST_REGRESSION_ROWS and (np.diff(row_numbers(rows)) == 1).all():
@@ -264,19 +251,21 @@ def _from_libsvm(
             "These rows are no symmetric kernel matrix; if it is only a counter, remove it."
         )
     X = rows.from_index(0 if dialect.zero_based else 1)
-    y, rule, _ = _targets(table, "label", wanted)
+    y, rule, _ = _targets(table, "label", choices)
     indices = np.unique(X.indices).astype(np.int64)
     if not len(indices):
         raise ValueError(f"{path} has labels, but no features.")
     as_dense = len(indices) <= _NARROW or X.nnz >= _DENSE_SHARE * len(y) * len(indices)
     zero_based, features = bool(dialect.zero_based), libsvm_features(X, indices, as_dense)
-    schema = Schema(replace(rule, name=""), zero_based=zero_based, one_class=wanted.one_class)
+    schema = Schema(replace(rule, name=""), zero_based=zero_based, one_class=choices.one_class)
     return Dataset(path, schema, features, y, table.rows, indices), table
 
 
-def _from_kernel_matrix(rows: LibsvmRows, table: Table, wanted: Wanted) -> tuple[Dataset, Table]:
+def _from_kernel_matrix(
+    rows: LibsvmRows, table: Table, choices: ColumnChoices
+) -> tuple[Dataset, Table]:
     path = table.path
-    if wanted.kernel not in (None, PRECOMPUTED):
+    if choices.kernel not in (None, PRECOMPUTED):
         raise ValueError(f"{path} is a precomputed kernel, so it cannot take another kernel.")
     if not has_row_numbers(rows):
         raise ValueError(
@@ -285,12 +274,12 @@ def _from_kernel_matrix(rows: LibsvmRows, table: Table, wanted: Wanted) -> tuple
         )
     if not is_kernel_matrix(rows):
         raise ValueError(f"{path}: a precomputed kernel must be symmetric, and this is not.")
-    if wanted.kernel is None:
+    if choices.kernel is None:
         log.info(f"{path} is a precomputed kernel: index 0 numbers its rows.")
     numbers = row_numbers(rows).astype(np.int64)
     order = np.argsort(numbers)
     table = table.take(order)
-    y, rule, _ = _targets(table, "label", wanted)
-    schema = Schema(replace(rule, name=""), precomputed=True, one_class=wanted.one_class)
+    y, rule, _ = _targets(table, "label", choices)
+    schema = Schema(replace(rule, name=""), precomputed=True, one_class=choices.one_class)
     features = kernel_features(rows.by_index[order])
     return Dataset(path, schema, features, y, table.rows, numbers[order] - 1), table

@@ -20,9 +20,9 @@ LEAST_REGRESSION_ROWS = 10
 _MANY = 20  # More labels than this may be measurements.
 _LEAST_ROWS, _RARE = 3, 10  # A class of fewer rows cannot be tested, or can hardly be learnt.
 _COLUMNS_TO_JUDGE, _ROWS_TO_JUDGE = 50, 10_000
-_CLEAR_EFFECT = (
-    0.1  # A class that is wrongly split does harm, so a slight difference is not enough.
-)
+# A class that is wrongly split does harm, and more so one made of rows that lack their label.
+_EFFECT_TO_SPLIT, _EFFECT_FOR_NA = 0.1, 0.4
+_ANSWERS = {"0", "1", "-1", "yes", "no", "y", "n", "true", "false", "t", "f"}
 
 
 def find_label(table: Table, name: str | None) -> str:
@@ -110,18 +110,13 @@ def read_classes(cells: Cells, features: Sequence[Cells], exact: bool) -> tuple[
     """
     (codes, texts), mark = cells.texts, cells.notation.decimal or "."
     if len(texts) > _MANY * MAX_CLASSES:  # These are too many for spellings of a few classes.
-        raise _too_many(cells.where, texts)
-    differ = Witnesses(features, _CLEAR_EFFECT).differ
-    usual = usual_spellings(cells, None if exact else differ)
-    if not (exact or cells.is_nominal):
+        check_classes(cells.where, codes, texts)
+    is_exact = exact or cells.is_nominal
+    usual = usual_spellings(cells, None if is_exact else Witnesses(features, _EFFECT_TO_SPLIT))
+    if not is_exact:
         usual |= {text: "" for text in usual if folded(text) in MISSING - {"na"}}
-        # Rows that lack their label are like all the others, or like those of one class.
-        labels = np.array([usual[text] for text in texts], object)[codes]
-        for text in [text for text in texts if folded(text) == "na" and not usual[text]]:
-            own = np.flatnonzero(cells.values == text)
-            rivals = chain([labels != ""], (labels == each for each in set(labels) - {""}))
-            if all(differ(own, np.flatnonzero(rival)) for rival in rivals):
-                usual[text] = text.strip()
+        names = _classes_named_na(cells, usual, features)
+        usual |= {text: names[0].strip() for text in names}
     order = sorted(set(usual.values()) - {""}, key=lambda name: (folded(name), name))
     if all(is_number(name) for name in order):
         order.sort(key=lambda name: number_in(name, mark) or number_in(name) or 0)
@@ -129,7 +124,7 @@ def read_classes(cells: Cells, features: Sequence[Cells], exact: bool) -> tuple[
         log.warning(
             f"The labels {listed(group, 4)} count as one class. --exact-labels keeps them apart."
         )
-    if not (exact or cells.is_nominal):
+    if not is_exact and len(order) <= MAX_CLASSES:
         keys = [category_key(name, mark) for name in order]
         if alike := [name for name, k in zip(order, keys, strict=True) if keys.count(k) > 1]:
             log.warning(f"The labels {listed(alike)} are classes of their own: their rows differ.")
@@ -139,22 +134,27 @@ def read_classes(cells: Cells, features: Sequence[Cells], exact: bool) -> tuple[
     return np.array(rule.positions(texts, mark))[codes], rule
 
 
-def _too_many(where: str, labels: Sequence[str]) -> ValueError:
-    are_numbers = all(number_in(text) is not None or is_number(text) for text in labels[:_MANY])
-    advice = " If they are measurements, pass --regression." if are_numbers else ""
-    return ValueError(
-        f"{where}: {len(labels):,} different labels, above the limit of {MAX_CLASSES} classes."
-        + advice
-    )
+def _classes_named_na(cells: Cells, usual: dict[str, str], features: Sequence[Cells]) -> list[str]:
+    """Rows that only lack their label are like all the others, or like those of one class."""
+    (codes, texts), witnesses = cells.texts, Witnesses(features, _EFFECT_FOR_NA)
+    names = [text for text in texts if folded(text) == "na" and not usual[text]]
+    classes = set(usual.values()) - {""}
+    if not names or set(map(category_key, classes)) <= _ANSWERS:
+        return []
+    labels = np.array([usual[text] for text in texts], object)[codes]
+    own = np.flatnonzero(np.isin(cells.values, names))
+    rivals = chain([labels != ""], (labels == each for each in classes))
+    return names if all(witnesses.differ(own, np.flatnonzero(rival)) for rival in rivals) else []
 
 
 def check_classes(where: str, codes: Indices, classes: Sequence[str]) -> None:
     """Refuse labels that are not classes, or too few to tune and test on; warn of rare ones."""
     counts = np.bincount(codes, minlength=len(classes))
-    values = [number_in(name.replace(",", ".")) for name in classes]
+    values = [number_in(name.replace(",", ".")) for name in classes[: MAX_CLASSES + 1]]
     advice = " If they are measurements, pass --regression." if None not in values else ""
     if len(classes) > MAX_CLASSES:
-        raise _too_many(where, classes)
+        limit = f"above the limit of {MAX_CLASSES} classes"
+        raise ValueError(f"{where}: {len(classes):,} different labels, {limit}.{advice}")
     if len(classes) > _MANY:
         has_fractions = advice and any(value % 1 for value in values if value)
         if has_fractions or np.median(counts) < _LEAST_ROWS:

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from itertools import islice
 from typing import Any
 
@@ -18,8 +18,6 @@ from svm_cli.reading.table import Cells
 _RARE = 5  # A spelling in fewer rows than this is a slip.
 _CHANCE = 1e-3
 _MOST_WITNESSES = _MOST_WITNESS_VALUES = 50
-
-Differ = Callable[[Indices, Indices], bool]
 
 
 def tidied(text: str) -> str:
@@ -41,42 +39,42 @@ class Witnesses:
         if min(len(some), len(others)) < _RARE:
             return False
         rows, sides = np.concatenate([some, others]), np.repeat([0, 1], [len(some), len(others)])
-        doubt = entropy([len(some), len(others)])
         for cells in self._columns:
             bins = _bins(cells, rows)
-            table = np.bincount(2 * bins + sides)
-            information = doubt + entropy(np.bincount(bins)) - entropy(table)
-            chance = chi2.sf(2 * len(rows) * information, max(1, bins.max()))
-            if chance < _CHANCE / len(self._columns) and information >= self._least_effect * doubt:
-                return True
+            bins, side = bins[bins >= 0], sides[bins >= 0]  # Gaps tend to come together.
+            if bins.any():
+                doubt = entropy(np.bincount(side))
+                gain = doubt + entropy(np.bincount(bins)) - entropy(np.bincount(2 * bins + side))
+                chance = chi2.sf(2 * len(bins) * gain, bins.max())
+                if chance < _CHANCE / len(self._columns) and gain >= self._least_effect * doubt:
+                    return True
         return False
 
 
 def _bins(cells: Cells, rows: Indices) -> Indices:
-    """Sort rows by their value, or by the size of a measurement. An id gives a single bin."""
+    """Number rows by their value or its size, with −1 for a gap. An id gives a single bin."""
     values: NDArray[Any] = cells.numbers_among(cells.notation.decimal or ".")
     if np.isnan(values).mean() > 0.5:
         codes, texts = cells.texts
-        values = np.array([category_key(text) for text in texts], object)[codes]
         is_id = len(texts) > min(_MOST_WITNESS_VALUES, len(codes) / 2)
+        values = np.array([category_key(text) or None for text in texts], object)[codes[rows]]
     else:
         is_id = bool((np.diff(values) > 0).all() and (values % 1 == 0).all())
-        n_bins = min(8, max(2, len(rows) // 10))
-        if len(np.unique(values[rows])) > 2 * n_bins:
-            ends = np.nanquantile(values[rows], np.linspace(0, 1, n_bins + 1)[1:-1])
-            values = np.searchsorted(ends, values)
-    return np.zeros_like(rows) if is_id else pd.factorize(values[rows], use_na_sentinel=False)[0]
+        values, n_bins = values[rows], min(8, max(2, len(rows) // 10))
+        if len(np.unique(values)) > 2 * n_bins:
+            values = np.ceil(pd.Series(values).rank(pct=True).to_numpy() * n_bins)
+    return np.zeros_like(rows) if is_id else pd.factorize(values)[0]
 
 
-def usual_spellings(cells: Cells, differ: Differ | None) -> dict[str, str]:
+def usual_spellings(cells: Cells, witnesses: Witnesses | None) -> dict[str, str]:
     """Map each text to the commonest spelling of its value, or to "" if it is a gap.
 
-    Spellings with one `category_key` are one value, unless their rows `differ`. Without that
-    test, every spelling is a value.
+    Spellings with one `category_key` are one value, unless the witnesses tell their rows apart.
+    Without witnesses, every spelling is a value.
     """
     codes, texts = cells.texts
     tidy = {str(text): tidied(text) for text in texts}
-    if differ is None or cells.is_nominal:
+    if witnesses is None or cells.is_nominal:
         return tidy
     spelt = np.array([tidied(text) for text in texts], object)[codes]
     rows = pd.Series(codes).groupby(spelt, sort=False).indices
@@ -85,7 +83,7 @@ def usual_spellings(cells: Cells, differ: Differ | None) -> dict[str, str]:
     for spelling in sorted(rows.keys() - usual.keys(), key=lambda s: (-len(rows[s]), rows[s][0])):
         rivals = values.setdefault(category_key(spelling, cells.notation.decimal), [])
         own = rows[spelling]
-        alike = (r for r in rivals if r == spelling or not differ(rows.get(r, own[:0]), own))
+        alike = (r for r in rivals if r == spelling or not witnesses.differ(rows.get(r, []), own))
         usual[spelling] = next(alike, spelling)
         if usual[spelling] not in rivals:
             rivals.append(spelling)

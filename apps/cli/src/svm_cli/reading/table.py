@@ -112,11 +112,11 @@ class Cells:
         if self.mark == other:
             raise ValueError(f"{self.where}: its decimal mark should be {mark!r}. {use_other}")
         for text in self.texts[1] if self.is_text else ():
-            if number_in(text, mark) is None and is_number(text):
+            if number_in(text, mark) is None:
+                if not is_number(text):
+                    raise self.stray_word(text, "a number", advice)
                 problem = f"is not a number with the decimal mark {mark!r}. {use_other}"
                 raise self.error(text, problem)
-            if number_in(text, mark) is None:
-                raise self.stray_word(text, "a number", advice)
             if self.notation.decimal is None and is_ambiguous(text):
                 problem = "could hold a decimal mark or a thousands separator."
                 raise self.error(text, f"{problem} Pass --decimal . or --decimal ,")

@@ -7,7 +7,7 @@ from scipy import sparse
 from svm_estimators import SVC
 from svm_solvers import KKTAudit, kkt_audit
 
-from svm_cli.modelling import TrainingRun
+from svm_cli.modelling.training import TrainingRun
 
 _BATCH_VALUES, _LEAST_BATCH_ROWS = 2**22, 256  # Decision values take 32 MB at a time.
 

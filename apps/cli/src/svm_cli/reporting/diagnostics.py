@@ -5,15 +5,15 @@ import pandas as pd
 from svm_selection.grid import has_too_many_support_vectors, rising_edges
 
 from svm_cli.messages import counted, log, quoted
-from svm_cli.modelling import (
-    TrainingRun,
+from svm_cli.modelling.scores import (
     class_scores,
     interval,
     label_scores,
     novelty_scores,
     regression_scores,
 )
-from svm_cli.reading import Features
+from svm_cli.modelling.training import TrainingRun
+from svm_cli.reading.features import Features
 
 _MOSTLY, _SOME = 0.5, 0.05
 _POOR_RECALL, _POOR_R2 = 0.5, 0.1

@@ -3,10 +3,12 @@
 from collections.abc import Iterable
 from typing import Any
 
+from svm_console import printable
 from svm_kernels.kernel import KERNELS
 
-from svm_cli.messages import counted, printable
-from svm_cli.modelling import CommandModel, class_details, score_lines
+from svm_cli.messages import counted
+from svm_cli.modelling.model import CommandModel
+from svm_cli.modelling.scores import class_details, score_lines
 
 Facts = list[tuple[str, str]]
 KIND_TITLES = {"number": "Numbers", "date": "Dates", "category": "Categories", "text": "Text"}

@@ -10,8 +10,12 @@ import numpy as np
 from scipy import sparse
 from svm_kernels.arrays import Floats, Indices
 
-from svm_cli.modelling import RANKINGS, Budget, Splitter, TrainingRun, search_score
-from svm_cli.reading import Dataset, Features, measurement_names
+from svm_cli.modelling.budget import Budget
+from svm_cli.modelling.scores import RANKINGS, search_score
+from svm_cli.modelling.splits import Splitter
+from svm_cli.modelling.training import TrainingRun
+from svm_cli.reading.dataset import Dataset, measurement_names
+from svm_cli.reading.features import Features
 
 MOST_SECONDS = 10.0
 _MOST_ROWS, _LEAST_ROWS = 2000, 300

@@ -15,8 +15,9 @@ from sklearn.metrics import precision_recall_curve
 from svm_plots import FAINT, INK, PALETTE, STYLE, plot_confusion, plot_grid, plot_reliability
 from svm_selection import Grid
 
-from svm_cli.modelling import ERRORS, TITLES, Predictions, TrainingRun
-from svm_cli.reading import NOVELTY_CLASSES
+from svm_cli.modelling.scores import ERRORS, TITLES, Predictions
+from svm_cli.modelling.training import TrainingRun
+from svm_cli.reading.dataset import NOVELTY_CLASSES
 
 _MOST_DOTS, _N_BINS = 3000, 40
 
@@ -66,9 +67,8 @@ def search_plots(training: TrainingRun) -> list[Plot]:
     metric, grid = training.options.metric, training.tuning.grids[-1]
     label = f"Minus the {TITLES[metric]}" if metric in ERRORS else TITLES[metric]
     title = f"Heat map of the {training.options.kernel or grid.kernels[0].name} kernel"
-    caption = (
-        "Its best setting is framed."
-        + " Those far behind it were scored on one fold." * training.tuning.is_raced
+    caption = "Its best setting is framed." + (
+        " Those far behind it were scored on one fold." if training.tuning.is_raced else ""
     )
     return [_plot(title, caption, partial(_plot_search, grid, label))]
 

@@ -4,16 +4,11 @@ from datetime import UTC, datetime, timedelta
 
 import numpy as np
 
-from svm_cli.modelling import (
-    ERRORS,
-    TITLES,
-    Budget,
-    CommandModel,
-    TrainingRun,
-    class_scores,
-    score_lines,
-)
-from svm_cli.reading import Dataset
+from svm_cli.modelling.budget import Budget
+from svm_cli.modelling.model import CommandModel
+from svm_cli.modelling.scores import ERRORS, TITLES, class_scores, score_lines
+from svm_cli.modelling.training import TrainingRun
+from svm_cli.reading.dataset import Dataset
 from svm_cli.reporting.audit import audit_machines
 from svm_cli.reporting.facts import KIND_TITLES, model_facts
 from svm_cli.reporting.importance import column_importances
@@ -84,7 +79,8 @@ def _column_lines(dataset: Dataset) -> list[tuple[str, str, str, str]]:
             n_missing = sizes.pop("", 0)
             common = sorted(sizes, key=lambda category: -sizes[category])[:_MOST_CATEGORIES]
             summary = ", ".join(f"{category} ({sizes[category]:,})" for category in common)
-            summary += f" and {len(sizes) - len(common):,} more" * (len(sizes) > len(common))
+            if len(sizes) > len(common):
+                summary += f" and {len(sizes) - len(common):,} more"
         elif column.kind == "text":
             lengths = next(texts).sum(axis=1)
             n_missing = int(np.count_nonzero(lengths == 0))

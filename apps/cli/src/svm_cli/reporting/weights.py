@@ -6,8 +6,8 @@ import numpy as np
 from scipy import sparse
 from svm_kernels.arrays import Floats
 
-from svm_cli.modelling import CommandModel
-from svm_cli.reading import measurement_names
+from svm_cli.modelling.model import CommandModel
+from svm_cli.reading.dataset import measurement_names
 
 _MOST_WEIGHTS, _MOST_PER_CLASS, _MOST_CLASSES = 15, 10, 50
 

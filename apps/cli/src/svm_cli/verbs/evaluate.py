@@ -6,30 +6,26 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from svm_console import printable
 from svm_kernels.arrays import Indices
 
-from svm_cli.messages import listed, log, printable
-from svm_cli.modelling import (
+from svm_cli.messages import listed, log
+from svm_cli.modelling.model_file import load_model_file
+from svm_cli.modelling.scores import (
     Predictions,
     all_scores,
     class_details,
     confusion_matrix,
-    load_model_file,
     novelty_scores,
     score_lines,
 )
 from svm_cli.predicting import read_rows
-from svm_cli.reading import (
-    LABEL_NAMES,
-    MAX_CLASSES,
-    Cells,
-    Column,
-    Table,
-    category_key,
-    find_label,
-    labelled,
-    read_groups,
-)
+from svm_cli.reading.cells import category_key
+from svm_cli.reading.dataset import labelled
+from svm_cli.reading.groups import read_groups
+from svm_cli.reading.labels import LABEL_NAMES, MAX_CLASSES, find_label
+from svm_cli.reading.rules import Column
+from svm_cli.reading.table import Cells, Table
 from svm_cli.reporting import print_facts
 from svm_cli.verbs.export import mention_preprocessing
 

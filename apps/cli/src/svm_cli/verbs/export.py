@@ -16,8 +16,11 @@ from svm_models import KernelModel
 from svm_runtime import atomic_writer
 
 from svm_cli.messages import log
-from svm_cli.modelling import RANGE_SUFFIX, CommandModel, Scaling, load_model_file
-from svm_cli.reading import category_key
+from svm_cli.modelling.model import CommandModel
+from svm_cli.modelling.model_file import load_model_file
+from svm_cli.modelling.ranges import RANGE_SUFFIX
+from svm_cli.modelling.scaling import Scaling
+from svm_cli.reading.cells import category_key
 from svm_cli.reporting import print_facts
 from svm_cli.verbs.export_onnx import onnx_bytes
 from svm_cli.verbs.outputs import prepare_outputs
@@ -141,8 +144,8 @@ def _ranges(model: CommandModel, scaling: Scaling, first_index: int) -> str:
 def _description(model: CommandModel, scaling: Scaling, labels: Any) -> str:
     measured = [column for column in model.schema.columns if column.is_measured]
     features: list[dict[str, Any]] = [
-        {"column": column.name, "kind": column.kind, "fill": fill, **vars(column.notation)}
-        for column, fill in zip(measured, scaling.fill.tolist(), strict=True)
+        {"column": each.name, "kind": each.kind, "fill": fill, "notation": vars(each.notation)}
+        for each, fill in zip(measured, scaling.fill.tolist(), strict=True)
     ]
     features += [
         {"column": column.name, "kind": "category", "category": category, "spellings": spellings}

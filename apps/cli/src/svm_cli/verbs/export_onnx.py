@@ -9,8 +9,10 @@ from sklearn.base import is_regressor
 from svm_estimators import to_onnx
 from svm_estimators.io import OnnxNodes
 
-from svm_cli.modelling import CommandModel, Scaling
-from svm_cli.reading import Column, gap_numbers
+from svm_cli.modelling.model import CommandModel
+from svm_cli.modelling.scaling import Scaling
+from svm_cli.reading.cells import gap_numbers
+from svm_cli.reading.rules import Column
 
 _MACHINE = "machine/"  # in front of the names inside the estimator's own graph
 

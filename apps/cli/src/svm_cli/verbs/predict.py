@@ -11,9 +11,11 @@ import numpy as np
 from svm_runtime import atomic_writer
 
 from svm_cli.messages import log, quoted
-from svm_cli.modelling import CommandModel, load_model_file
+from svm_cli.modelling.model import CommandModel
+from svm_cli.modelling.model_file import load_model_file
 from svm_cli.predicting import read_rows
-from svm_cli.reading import Features, number_in
+from svm_cli.reading.cells import number_in
+from svm_cli.reading.features import Features
 from svm_cli.verbs.export import mention_preprocessing
 from svm_cli.verbs.outputs import prepare_outputs
 

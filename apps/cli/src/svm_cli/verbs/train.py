@@ -11,32 +11,19 @@ from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from svm_datasets.files import uncompressed
 from svm_runtime import atomic_writer
 
 from svm_cli.messages import collecting_warnings, quoted
-from svm_cli.modelling import (
-    Budget,
-    CommandModel,
-    History,
-    TrainingRun,
-    all_scores,
-    confusion_matrix,
-    load_model_file,
-    novelty_scores,
-    save_model_file,
-    train_and_test,
-)
-from svm_cli.options import PRECOMPUTED, TrainingOptions
-from svm_cli.reading import (
-    ColumnChoices,
-    Dataset,
-    Wanted,
-    find_positive,
-    measurement_names,
-    read_dataset,
-    refuse_negatives,
-)
+from svm_cli.modelling.budget import Budget
+from svm_cli.modelling.model import CommandModel, History
+from svm_cli.modelling.model_file import load_model_file, save_model_file
+from svm_cli.modelling.scores import all_scores, confusion_matrix, novelty_scores
+from svm_cli.modelling.training import TrainingRun, train_and_test
+from svm_cli.options import PRECOMPUTED, ColumnChoices, TrainingOptions
+from svm_cli.reading.dataset import Dataset, measurement_names, read_dataset, refuse_negatives
+from svm_cli.reading.labels import find_positive
 from svm_cli.reporting import diagnose, model_facts, print_facts, render_report, score_facts
 from svm_cli.verbs.outputs import prepare_outputs
 
@@ -53,11 +40,8 @@ def run(args: Namespace) -> None:
     prepare_outputs([path, args.report], [args.data])
 
     with collecting_warnings() as warnings:
-        wanted = Wanted(args.label, args.regression, args.exact_labels, args.kernel, args.one_class)
-        choices = ColumnChoices(
-            args.ignore, args.categorical, args.numeric, args.text, args.group, args.time
-        )
-        dataset = read_dataset(args.data, args.dialect, wanted, choices)
+        choices = ColumnChoices(**{f.name: getattr(args, f.name) for f in fields(ColumnChoices)})
+        dataset = read_dataset(args.data, args.dialect, choices)
         if args.model is None and path.exists() and not _is_model_of(path, dataset):
             raise ValueError(
                 f"{path} is not a model of this file and label. Name another file with --model, "
@@ -69,7 +53,8 @@ def run(args: Namespace) -> None:
         with _cluster(args.scheduler) if args.scheduler else nullcontext():
             training = train_and_test(dataset, options, for_fits)
         diagnose(training)
-    history, spans = _history(training, warnings), dataset.features.spans()
+    history = _history(training, warnings)
+    spans = np.empty((0, 2)) if dataset.schema.precomputed else dataset.features.spans()
     model = CommandModel(dataset.schema, training.predictor, dataset.indices, history, spans)
     written = [("Model file", str(path))]
     with ExitStack() as stack:  # The report appears only once its model has been saved.
