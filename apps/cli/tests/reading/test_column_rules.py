@@ -196,3 +196,7 @@ def test_the_default_path_renews_only_its_own_model(svm, table):
         assert "--model" in svm.fails("train", *words)
     assert "--model" in svm.fails("train", table(a=SIGNAL, b=SIGNAL))
     assert Path("output/data.svm").read_bytes() == before
+
+
+def test_measurements_with_few_digits_are_no_groups(svm, table):
+    assert "--group" not in svm("train", table(x=(SIGNAL / 2).round(1)), *LINEAR).err

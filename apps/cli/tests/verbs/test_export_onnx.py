@@ -94,7 +94,6 @@ def test_libsvm_data_and_a_model_from_python(svm):
     [
         (["--approximate"], "Nyström"),
         (["--text", "city"], "TF-IDF"),
-        (["--kernel", "laplacian"], "no laplacian kernel"),
     ],
 )
 def test_what_the_graph_cannot_hold_is_refused(svm, write, parcels, tmp_path, options, cause):

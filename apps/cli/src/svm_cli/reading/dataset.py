@@ -168,8 +168,11 @@ def _with_groups_and_times(dataset: Dataset, table: Table, choices: ColumnChoice
     elif not schema.one_class:
         texts = [column.name for column in schema.columns if column.kind == "text"]
         known = schema.label or "label", schema.time, *texts
-        others = [name for name in table.columns if name not in known]
-        warn_of_groups(table, others, dataset.y, is_regression=not schema.classes)
+        others = {name: cells.values for name, cells in table.columns.items() if name not in known}
+        for column in schema.columns:
+            if column.kind == "number" and column.name in others:
+                others[column.name] = table[column.name].numbers()
+        warn_of_groups(others, dataset.y, is_regression=not schema.classes)
     return replace(dataset, schema=schema, groups=groups, times=times)
 
 

@@ -11,7 +11,7 @@ from svm_cli.messages import counted, log, quoted
 from svm_cli.reading.cells import category_key
 from svm_cli.reading.columns import is_named_like_id, measured_column, words_of
 from svm_cli.reading.dates import days
-from svm_cli.reading.table import Cells, Table
+from svm_cli.reading.table import Cells
 
 LEAST_GROUPS = 3  # One to test on, and two for a search.
 _MANY_VALUES = 10  # A column with fewer is an ordinary category.
@@ -45,11 +45,11 @@ def read_times(cells: Cells) -> Floats:
     return times
 
 
-def warn_of_groups(table: Table, names: list[str], y: NDArray[Any], is_regression: bool) -> None:
-    """Warn of a repeated id-like column among `names` that nearly decides the label."""
+def warn_of_groups(columns: dict[str, NDArray[Any]], y: NDArray[Any], is_regression: bool) -> None:
+    """Warn of a repeated id-like column that nearly decides the label."""
     y = y[:_MOST_ROWS_TO_JUDGE]
-    for name in names:
-        cells = table[name].values[:_MOST_ROWS_TO_JUDGE]
+    for name, values in columns.items():
+        cells = values[:_MOST_ROWS_TO_JUDGE]
         if cells.dtype != object and (np.nan_to_num(cells, posinf=0.5, neginf=0.5) % 1).any():
             continue
         codes, distinct = pd.factorize(cells, use_na_sentinel=False)

@@ -5,6 +5,7 @@ import re
 from argparse import Namespace
 from contextlib import ExitStack
 from dataclasses import replace
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -22,7 +23,6 @@ from svm_cli.modelling.ranges import RANGE_SUFFIX
 from svm_cli.modelling.scaling import Scaling
 from svm_cli.reading.cells import category_key
 from svm_cli.reporting import print_facts
-from svm_cli.verbs.export_onnx import onnx_bytes
 from svm_cli.verbs.outputs import prepare_outputs
 
 _JSON = ".preprocessing.json"
@@ -33,6 +33,10 @@ def run(args: Namespace) -> None:
     model = load_model_file(args.model, with_ranges=False)
     with ExitStack() as stack:
         if args.onnx:
+            if not (find_spec("onnx") and find_spec("onnxruntime")):
+                raise ValueError("--onnx needs an extra: pip install 'svm-cli[onnx]'")
+            from svm_cli.verbs.export_onnx import onnx_bytes
+
             graph = onnx_bytes(model, args.model)
             prepare_outputs([args.onnx, args.libsvm], [args.model])
             stack.enter_context(atomic_writer(args.onnx)).write(graph)

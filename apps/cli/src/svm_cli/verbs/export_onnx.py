@@ -1,13 +1,13 @@
 """`svm export --onnx`: one graph, from the columns of the table to the label."""
 
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from onnx import TensorProto, compose, helper
 from sklearn.base import is_regressor
 from svm_estimators import to_onnx
-from svm_estimators.io import OnnxNodes
+from svm_models.onnx import OnnxNodes
 
 from svm_cli.modelling.model import CommandModel
 from svm_cli.modelling.scaling import Scaling
@@ -19,10 +19,6 @@ _MACHINE = "machine/"  # in front of the names inside the estimator's own graph
 
 def onnx_bytes(model: CommandModel, path: Path) -> bytes:
     """Return the graph of the model from `path`, with its filling, scaling and threshold inside."""
-    if not find_spec("onnx"):
-        raise ValueError("--onnx needs onnx. Install it with: pip install 'svm-cli[onnx]'")
-    from onnx import compose, helper
-
     predictor = model.predictor
     if predictor.landmarks is not None:
         raise ValueError(
@@ -31,14 +27,15 @@ def onnx_bytes(model: CommandModel, path: Path) -> bytes:
     if any(column.kind == "text" for column in model.schema.columns):
         raise ValueError(f"--onnx cannot export the vocabulary and TF-IDF of {path}.")
     estimator, threshold = predictor.estimator, predictor.threshold
-    machine = to_onnx(estimator if threshold is None else threshold.built_into(estimator))
+    estimator = estimator if threshold is None else threshold.built_into(estimator)
+    machine = to_onnx(estimator, dtype=np.float64)
     names = [output.name for output in machine.graph.output]
     inner = compose.add_prefix_graph(machine.graph, _MACHINE)
 
     graph = helper.make_graph([], "svm", [], [])
     nodes = OnnxNodes(graph, prefix="preprocessing/")
     features = _scaled(nodes, _raw_features(nodes, model, taken=names), predictor.scaling)
-    nodes.add("Cast", features, to=helper.TensorProto.FLOAT, output=inner.input[0].name)
+    nodes.add("Identity", features, output=inner.input[0].name)
     graph.node.extend(inner.node)
     graph.initializer.extend(inner.initializer)
     for name, output in zip(names, inner.output, strict=True):
@@ -48,7 +45,10 @@ def onnx_bytes(model: CommandModel, path: Path) -> bytes:
             nodes.add_ml(
                 "LabelEncoder", output.name, output=name, default_string=classes[0], **keys
             )
-            output.type.tensor_type.elem_type = helper.TensorProto.STRING
+            output.type.tensor_type.elem_type = TensorProto.STRING
+        elif name != "label":
+            nodes.add("Cast", output.name, to=TensorProto.FLOAT, output=name)
+            output.type.tensor_type.elem_type = TensorProto.FLOAT
         else:
             nodes.add("Identity", output.name, output=name)
         output.name = name
@@ -59,8 +59,6 @@ def onnx_bytes(model: CommandModel, path: Path) -> bytes:
 
 def _raw_features(nodes: OnnxNodes, model: CommandModel, taken: list[str]) -> str:
     """Declare the inputs, and return them as one float64 matrix in the order of `Features`."""
-    from onnx import TensorProto
-
     if not model.schema.columns:
         if not len(model.indices):  # A model from elsewhere takes all of its features.
             return nodes.add_input(
@@ -83,8 +81,6 @@ def _raw_features(nodes: OnnxNodes, model: CommandModel, taken: list[str]) -> st
 
 
 def _one_hot(nodes: OnnxNodes, texts: str, column: Column) -> str:
-    from onnx import TensorProto
-
     known = {text: at for at, group in enumerate(column.known_spellings()) for text in group}
     keys = {"keys_strings": list(known), "values_int64s": list(known.values())}
     positions = nodes.add_ml("LabelEncoder", texts, default_int64=-1, **keys)

@@ -5,11 +5,9 @@ from svm_runtime import atomic_writer
 
 from svm_estimators.imported import is_imported
 from svm_estimators.io.model_file import read_model_file, write_model_file
-from svm_estimators.io.onnx_nodes import OnnxNodes
 from svm_estimators.io.scikit_learn.nesting import step_at
 
 __all__ = [
-    "OnnxNodes",
     "Record",
     "atomic_writer",
     "blaming",
