@@ -9,6 +9,7 @@ from svm_estimators.cross_validation.functions import (
     feature_set_scores,
     permutation_test_score,
 )
+from svm_estimators.explanation import shapley_values
 from svm_estimators.io.libsvm import from_libsvm, to_libsvm
 from svm_estimators.io.model_file import load_model, save_model
 from svm_estimators.io.onnx_model import to_onnx
@@ -49,6 +50,7 @@ __all__ = [
     "patch_sklearn",
     "permutation_test_score",
     "save_model",
+    "shapley_values",
     "to_libsvm",
     "to_onnx",
     "to_sklearn",

@@ -35,6 +35,11 @@ class Estimator(BaseEstimator):
         if reason != StopReason.CONVERGED:
             warn(f"{EXPLANATIONS[reason]} {detail}", ConvergenceWarning)
 
+    def __dir__(self) -> list[str]:
+        """Leave out the importances, or a notebook would compute them to show the estimator."""
+        names = object.__dir__(self)
+        return [name for name in names if name != "feature_importances_" and hasattr(self, name)]
+
     def __copy__(self) -> Self:
         twin = object.__new__(type(self))
         twin.__dict__.update(self.__dict__)

@@ -13,6 +13,7 @@ from svm_kernels.arrays import Floats, Indices, Matrix
 from svm_kernels.gram import count_points
 from svm_kernels.kernel import NegativeValueError
 from svm_models import GivenKernel, KernelModel, Model, frozen
+from svm_models.explanation import feature_importances
 from svm_multiclass import Machines, OnePerTarget
 from svm_runtime import thread_count
 from svm_solvers import Stopping, StopReason
@@ -156,6 +157,14 @@ class KernelMachine(Machine):
             raise AttributeError("coef_ is only available when using a linear kernel")
         coef = -model.coef if is_turned(model.classes) else model.coef
         return frozen(as_csr(coef) if sparse.issparse(coef) else coef)
+
+    @property
+    def feature_importances_(self) -> Floats:
+        """Each feature's share of the margin's ‖w‖², computed when first read; built-in kernels."""
+        model = self.model_
+        if not (isinstance(model, KernelModel) and isinstance(model.kernel, Kernel)):
+            raise AttributeError("feature_importances_ is only available with a built-in kernel")
+        return feature_importances(model, self.n_jobs)
 
 
 def kernel_training_data(estimator: Any, X: Any, y: Any, **options: bool) -> tuple[Any, Any]:

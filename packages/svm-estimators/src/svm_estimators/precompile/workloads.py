@@ -6,6 +6,7 @@ A new row in the table of kernels is covered by itself. A new layout of data nee
 
 import mmap
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from functools import cache, partial
 from typing import Any
 
@@ -18,6 +19,7 @@ from svm_kernels.gram import SMALL_GRAM
 from svm_kernels.kernel import KERNELS
 
 from svm_estimators.cross_validation.functions import cross_val_score
+from svm_estimators.explanation import shapley_values
 from svm_estimators.linear_svc import LinearSVC
 from svm_estimators.linear_svr import LinearSVR
 from svm_estimators.one_class import OneClassSVM
@@ -103,6 +105,7 @@ def workloads(kernels: tuple[str, ...] = tuple(KERNELS)) -> dict[str, Callable[[
         found[f"fits on {kind}"] = partial(_fit_on_type, kind)
     found["batches of small fits"] = partial(_fit_in_batches, kernels)
     for name in kernels:
+        found[f"explaining the {name} kernel"] = partial(_explain, name)
         for sample in _SAMPLES:
             found[f"{name} kernel on {sample} rows"] = partial(_use_kernel, name, sample)
     return found
@@ -163,6 +166,14 @@ def _fit_in_batches(kernels: tuple[str, ...]) -> None:
     hard_margin = SVC(kernel="linear", C=np.inf, max_iter=50_000)
     for model in *(SVC().set_params(kernel=name) for name in kernels), hard_margin:
         cross_val_score(model, X, y, cv=2)
+
+
+def _explain(name: str) -> None:
+    X = _SAMPLES["bits"](_FEW_ROWS)
+    model = SVC(gamma=0.1, max_iter=100).set_params(kernel=name).fit(X, X[:, 0])
+    _ = model.feature_importances_
+    with suppress(ValueError):  # Not every kernel has exact values.
+        shapley_values(model, X[:1], X[:2])
 
 
 def _use_kernel(name: str, sample: str) -> None:
