@@ -11,6 +11,7 @@ nav:
       - kernels.md
       - tuning.md
       - many-fits.md
+      - explaining.md
       - cluster.md
       - command.md
       - other-tools.md

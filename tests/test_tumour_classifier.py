@@ -50,7 +50,14 @@ def test_it_agrees_with_scikit_learn(printed):
     assert float(re.search(r"Probabilities within (\S+)", printed)[1]) <= 2e-5
 
 
-def test_it_draws_two_figures_under_output(printed, folder):
+def test_the_reasons_add_up_to_the_rows_value(printed):
+    value, mean = map(float, re.search(r"value, (\S+); .* mean is (\S+)\.", printed).groups())
+    reasons = [float(reason) for reason in re.findall(r"^ +([+-]\S+)  \w", printed, re.M)]
+    assert len(reasons) == 6
+    assert sum(reasons) == pytest.approx(value - mean, abs=0.04)
+
+
+def test_it_draws_three_figures_under_output(printed, folder):
     paths = list(folder.glob("output/tumours/*.png"))
-    assert len(paths) == 2
+    assert len(paths) == 3
     assert all(path.name in printed and path.stat().st_size > 10_000 for path in paths)

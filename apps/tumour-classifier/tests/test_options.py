@@ -11,7 +11,11 @@ def test_the_options_change_the_study(tmp_path, capsys):
     assert "over 3 folds" in printed
     assert "conditions hold at tol 0.001" in printed
     assert "scikit-learn" not in printed
-    assert {path.name for path in (tmp_path / "new").iterdir()} == {"search.png", "calibration.png"}
+    assert {path.name for path in (tmp_path / "new").iterdir()} == {
+        "search.png",
+        "calibration.png",
+        "reasons.png",
+    }
 
 
 def test_the_seed_moves_the_split_and_the_folds():

@@ -1,10 +1,10 @@
 """The `svm-tumour-classifier` command."""
 
 import argparse
-import os
-import sys
 from collections.abc import Sequence
 from pathlib import Path
+
+from svm_console import exit_status
 
 from svm_tumour_classifier.comparison import compare_with_scikit_learn
 from svm_tumour_classifier.figures import save_figures
@@ -13,7 +13,6 @@ from svm_tumour_classifier.study import draw_sample, run_study
 
 # Below this, rounding can keep scikit-learn's solver from ever stopping.
 _TIGHTEST_TOL = 1e-10
-_BROKEN_PIPE = 141  # A shell reports 128 plus the number of SIGPIPE.
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -35,14 +34,7 @@ def _parser() -> argparse.ArgumentParser:
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run the command, and return the exit status."""
-    try:
-        try:
-            return _run(argv)
-        finally:
-            sys.stdout.flush()
-    except BrokenPipeError:  # The reader, such as `head`, has enough.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Python flushes at exit.
-        return _BROKEN_PIPE
+    return exit_status("svm-tumour-classifier", lambda: _run(argv))
 
 
 def _run(argv: Sequence[str] | None) -> int:

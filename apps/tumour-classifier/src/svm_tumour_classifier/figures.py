@@ -1,4 +1,4 @@
-"""The study's two figures."""
+"""The study's three figures."""
 
 from pathlib import Path
 
@@ -6,13 +6,24 @@ import matplotlib as mpl
 import numpy as np
 from matplotlib.figure import Figure
 from numpy.typing import NDArray
-from svm_plots import STYLE, plot_decision_values, plot_platt, plot_reliability, plot_search
+from svm_plots import (
+    STYLE,
+    plot_decision_values,
+    plot_platt,
+    plot_reasons,
+    plot_reliability,
+    plot_search,
+)
 
-from svm_tumour_classifier.study import MALIGNANT, Labels, Study
+from svm_tumour_classifier.study import FEATURES, MALIGNANT, Labels, Study
 
 
 def save_figures(study: Study, folder: Path) -> list[Path]:
-    drawings = {folder / "search.png": _search, folder / "calibration.png": _calibration}
+    drawings = {
+        folder / "search.png": _search,
+        folder / "calibration.png": _calibration,
+        folder / "reasons.png": _reasons,
+    }
     with mpl.rc_context(STYLE):
         for path, draw in drawings.items():
             draw(study).savefig(path)
@@ -36,6 +47,13 @@ def _calibration(study: Study) -> Figure:
     sigmoid.set_title("Platt's sigmoid, on out-of-fold training rows")
     plot_reliability(test, study.test_probabilities, n_bins=5, ax=reliability)
     reliability.set_title("Its reliability on the test rows")
+    return figure
+
+
+def _reasons(study: Study) -> Figure:
+    figure = Figure()
+    ax = plot_reasons(study.reasons, FEATURES, base=study.mean_training_value, ax=figure.subplots())
+    ax.set_title(f"Why test row {study.explained_row} is called malignant")
     return figure
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from svm_calibration import Platt, brier_score, log_loss
 
 from svm_tumour_classifier.comparison import Comparison
-from svm_tumour_classifier.study import CS, GAMMAS, MALIGNANT, Study
+from svm_tumour_classifier.study import CS, FEATURES, GAMMAS, MALIGNANT, Study
 
 DISCLAIMER = "This is a demonstration and no medical device. Do not use it for diagnosis."
 
@@ -23,12 +23,13 @@ def describe_study(study: Study) -> str:
             ("3. Refit and audit", _refit),
             ("4. Test", _test),
             ("5. Probabilities", _probabilities),
+            ("6. Reasons", _reasons),
         )
     )
 
 
 def describe_comparison(comparison: Comparison) -> str:
-    return _section("6. Against scikit-learn", _against(comparison))
+    return _section("7. Against scikit-learn", _against(comparison))
 
 
 def _section(title: str, lines: Lines) -> str:
@@ -95,6 +96,19 @@ def _probabilities(study: Study) -> Lines:
             f"{name}: test log loss {log_loss(y, chances):.4f}, "
             f"Brier score {brier_score(y, chances):.4f}"
         )
+
+
+def _reasons(study: Study) -> Lines:
+    row, reasons = study.explained_row, study.reasons
+    yield (
+        f"Test row {row} has the highest decision value, {study.test_values[row]:.2f}; the "
+        f"training rows' mean is {study.mean_training_value:.2f}."
+    )
+    yield "Exact Shapley values share out the difference:"
+    order = np.argsort(-np.abs(reasons))
+    for at in order[:5]:
+        yield f"{reasons[at]:+.2f}  {FEATURES[at]} = {study.sample.X_test[row, at]:g}"
+    yield f"{reasons[order[5:]].sum():+.2f}  the other {len(order[5:])} features"
 
 
 def _against(comparison: Comparison) -> Lines:

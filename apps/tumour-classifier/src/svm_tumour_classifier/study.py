@@ -1,4 +1,4 @@
-"""Split the tumours, choose C and γ, refit, audit, test and calibrate."""
+"""Split the tumours, choose C and γ, refit, audit, test, calibrate and explain."""
 
 import warnings
 from dataclasses import dataclass
@@ -6,9 +6,10 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from sklearn.datasets import load_breast_cancer
 from svm_calibration import Platt, fit_platt
 from svm_datasets import tumours
-from svm_estimators import SVCCV
+from svm_estimators import SVCCV, shapley_values
 from svm_selection import Split, stratified_folds, stratified_split
 from svm_solvers import KKTAudit, kkt_audit
 
@@ -16,6 +17,7 @@ Floats = NDArray[np.float64]
 Labels = NDArray[np.int64]
 
 MALIGNANT = 1
+FEATURES = tuple(load_breast_cancer().feature_names)
 CS = (0.3, 1, 3, 10, 30, 100)
 GAMMAS = (0.001, 0.003, 0.01, 0.03, 0.1, 0.3)
 
@@ -39,6 +41,8 @@ class Study:
     ----------
     cautions : the warnings that the search, the refit and the calibration raised.
     held_out_values : each training row's decision value from the fit without its fold.
+    explained_row : the test row with the highest decision value.
+    reasons : its Shapley values, against the training rows.
     """
 
     sample: TumourSample
@@ -48,10 +52,16 @@ class Study:
     held_out_values: Floats
     platt: Platt
     test_values: Floats
+    explained_row: int
+    reasons: Floats
 
     @property
     def test_probabilities(self) -> Floats:
         return self.platt.probability(self.test_values)
+
+    @property
+    def mean_training_value(self) -> float:
+        return float(self.search.decision_function(self.sample.X_train).mean())
 
 
 def draw_sample(seed: int, test_fraction: float, n_folds: int) -> TumourSample:
@@ -83,7 +93,9 @@ def run_study(sample: TumourSample, tol: float) -> Study:
         platt = fit_platt(y, held_out)
     cautions = list(dict.fromkeys(str(warning.message) for warning in caught))
     test_values = model.decision_function(sample.X_test)
-    return Study(sample, search, cautions, _audit(model, X, y), held_out, platt, test_values)
+    row, audit = int(test_values.argmax()), _audit(model, X, y)
+    reasons = shapley_values(search, sample.X_test[[row]], background=X)[0]
+    return Study(sample, search, cautions, audit, held_out, platt, test_values, row, reasons)
 
 
 def _audit(model: Any, X: Floats, y: Labels) -> KKTAudit:
