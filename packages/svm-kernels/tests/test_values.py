@@ -179,20 +179,6 @@ def test_no_order_of_sparse_rows_fills_them_in(summaries, form):
     assert len(gram_of(Kernel(), form(X)).engine.row_points.values) == np.count_nonzero(X)
 
 
-@pytest.mark.parametrize(("n_features", "density"), [(70, 1), (400, 0.15)])
-def test_tiles_from_the_blocks_of_classes_have_the_same_bits(n_features, density):
-    gram = gram_of(Kernel(gamma=0.01), points(900, n_features, density), 2)
-    codes = np.random.default_rng(0).choice([-1, 0, 1, 2, 3], 900, p=[0.1, 0.5, 0.01, 0.19, 0.2])
-    shared = gram.with_classes(codes, 1e7)
-    assert shared._class_blocks
-    assert not gram.with_classes(codes, 1e5)._class_blocks
-    pairs = [
-        np.flatnonzero(np.isin(codes, pair)) for pair in ([0, 1], [3, 0], [2], [-1, 2], [1, 2])
-    ]
-    for rows in *pairs, pairs[0][::-1].copy(), pairs[0][1:]:
-        assert_array_equal(shared.tile(rows)[:, : len(rows)], gram.tile(rows)[:, : len(rows)])
-
-
 def test_tanimoto_keeps_the_digits_of_tiny_rows():
     X = abs(points(700, 5)) * np.where(np.arange(700) % 2, 1e-30, 1)[:, None]
     tile = gram_of(Kernel("tanimoto"), X).tile(np.arange(64))

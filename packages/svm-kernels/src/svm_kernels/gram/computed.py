@@ -3,7 +3,6 @@
 import hashlib
 from abc import abstractmethod
 from contextlib import suppress
-from copy import copy
 from dataclasses import astuple
 from typing import Any
 
@@ -27,7 +26,6 @@ from svm_kernels.engine import (
 )
 from svm_kernels.engine.layouts import Points
 from svm_kernels.gram.cached import BlockGram
-from svm_kernels.gram.class_blocks import ClassBlocks
 from svm_kernels.gram.interface import Gram
 from svm_kernels.kernel import Kernel
 
@@ -149,7 +147,6 @@ class PackedGram(KernelGram):
         self.most_rows_on_demand = most_rows_on_demand(points) if X.size <= _MOST_IN_FLOAT64 else 0
         self._set_bounds(points.half_norms, float(points.n_terms.mean()))
         self._float64: list[KernelGram] = []  # made once, for all views
-        self._class_blocks: ClassBlocks | None = None
 
     def packed(self, rows: Indices) -> Points:
         return self.engine.row_points.take(rows)
@@ -166,15 +163,7 @@ class PackedGram(KernelGram):
         )
 
     def tile(self, rows: Indices) -> NDArray[Any]:
-        tile = self._class_blocks.tile(rows, self.n_threads) if self._class_blocks else None
-        return self.engine.tile(rows, self.n_threads) if tile is None else tile
-
-    def with_classes(self, codes: Indices, n_bytes: float) -> Gram:
-        if self.dtype == np.float64:  # The data is small, or this is rare.
-            return self
-        view = copy(self)
-        view._class_blocks = ClassBlocks.of(self.engine, codes, n_bytes, self.n_threads)
-        return view
+        return self.engine.tile(rows, self.n_threads)
 
     def apply_and_store(
         self, rows: Indices, columns: Indices, weights: Floats, block: NDArray[Any] | None

@@ -84,7 +84,7 @@ class Gram(metaclass=_NeedsExactTwin):
         return self
 
     def with_classes(self, codes: Indices, n_bytes: float) -> "Gram":
-        """Return the same matrix, which may keep `n_bytes` for the tiles of pairs of classes."""
+        """Return the same matrix."""
         return self
 
     def with_threads(self, n_threads: int) -> Self:

@@ -4,7 +4,7 @@ from svm_solvers.batch import ProgramBatch
 from svm_solvers.formulations import largest_nus
 from svm_solvers.smo.nu_margin import widened_to, with_costs, with_unit_margin
 from svm_solvers.smo.outliers import with_outliers_outside
-from svm_solvers.smo.plan import Plan, Settings, Shape, room_for
+from svm_solvers.smo.plan import Plan, Settings
 from svm_solvers.smo.solver import solve_batch
 from svm_solvers.smo.state import KnownScores
 from svm_solvers.solutions import Solutions
@@ -16,10 +16,8 @@ __all__ = [
     "Plan",
     "ProgramBatch",
     "Settings",
-    "Shape",
     "Solutions",
     "largest_nus",
-    "room_for",
     "solve_batch",
     "widened_to",
     "with_costs",

@@ -7,7 +7,6 @@ so neither do the bits of a solution. A value's cost is `Gram.value_cost`.
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import NamedTuple
 
 from svm_kernels import Gram
 from svm_kernels.gram import DEFAULT_CACHE_BYTES, SMALL_GRAM
@@ -23,8 +22,9 @@ WORTH_CACHING = 150
 FITS_TO_HOLD = 4
 # … and from this many fits × a value's cost, since steps on a tile that large are slower.
 COST_TO_HOLD = 350
-# Even on an easy program the decomposition computes this many: a first tile and its product.
-VALUES_PER_VARIABLE = 640
+# Near this many rows, half of a pair's matrix is about as many values as its decomposition computes,
+# and one tile spares it the rounds. With k classes a pair is held up to (k − 1) / k of it.
+LARGEST_HELD_PAIR = 2560
 
 
 @dataclass(frozen=True)
@@ -75,9 +75,8 @@ class Plan:
         # A regression has two variables for each row, so one on few rows may have twice as many.
         largest_tile = 2 * SMALL_GRAM if len(gram) <= SMALL_GRAM else SMALL_GRAM
         is_one_tile = is_on_demand or n_variables <= largest_tile
-        if settings.n_classes > 2 and gram.value_cost:
-            # The block between the classes is a quarter of the matrix; their own blocks are shared.
-            pays = n_variables / 4 * (1 + 1 / (settings.n_classes - 1)) <= VALUES_PER_VARIABLE
+        if (k := settings.n_classes) > 2 and gram.value_cost:
+            pays = n_variables * k <= LARGEST_HELD_PAIR * (k - 1)
         else:
             pays = n_fits >= FITS_TO_HOLD and n_fits * gram.value_cost >= COST_TO_HOLD
         fits = size <= MAX_TILE and _matrix_bytes(gram, size) <= budget
@@ -107,23 +106,3 @@ def _matrix_bytes(gram: Gram, size: int) -> int:
 
 def _row_bytes(gram: Gram, size: int, budget: float) -> int:
     return int(min(budget, _matrix_bytes(gram, size))) if gram.value_cost >= WORTH_CACHING else 0
-
-
-class Shape(NamedTuple):
-    """The arguments of `Plan.of`, as svm_selection still passes them."""
-
-    gram: Gram
-    n_variables: int
-    n_fits: int
-    n_rows: int
-
-    @classmethod
-    def of(cls, gram: Gram, n_variables: int, n_fits: int = 1, n_rows: int = 0) -> "Shape":
-        """Describe a program over this matrix."""
-        return cls(gram, n_variables, n_fits, n_rows)
-
-
-def room_for(shape: Shape, cache_bytes: float) -> float:
-    """Return `Plan.room`."""
-    gram, size, n_fits, n_rows = shape
-    return Plan.of(gram, size, Settings(cache_bytes), n_fits=n_fits, n_rows=n_rows).room
