@@ -175,6 +175,22 @@ def test_programs_too_large_for_a_tile_are_decomposed(monkeypatch, model):
     assert_allclose(cross_val_score(model, wide, y, cv=folds), expected, atol=1e-5)
 
 
+@pytest.mark.usefixtures("batched")
+def test_tall_linear_fits_start_so_close_that_smo_hardly_moves(monkeypatch):
+    def counted(*arguments, **options):
+        solved = solve_batch(*arguments, **options)
+        steps.extend(solved.n_steps)
+        return solved
+
+    random, steps, solve_batch = np.random.default_rng(1), [], job.solve_batch
+    monkeypatch.setattr(job, "solve_batch", counted)
+    tall, y = random.normal(size=(240, 6)), random.integers(0, 3, 240)
+    model, options = LinearSVC(intercept_scaling=2), {"method": "decision_function"}
+    expected = theirs.cross_val_predict(model, tall, y, **options)
+    assert_allclose(cross_val_predict(model, tall, y, **options), expected, atol=1e-4)
+    assert max(steps) < 10
+
+
 def test_bits_do_not_depend_on_threads(monkeypatch):
     monkeypatch.setattr(job, "_BATCH_VARIABLES", 500)
     one, three = (

@@ -29,7 +29,8 @@ _COST_OF_SOLVING = 400  # for each kernel value, counted in features
 _MOST_DENSE, _MOST_DENSE_TO_SCALE = 2**17, 2**22  # entries of a sparse X that is made dense
 _MOST_SIDES = 2**24  # machines × rows
 # With more rows, single fits have better ways. Wide data has most to gain from sharing a matrix.
-_MOST_ROWS, _MOST_UNSHARED_ROWS, _MOST_WIDE_ROWS, _WIDE = 600, 400, 4096, 200
+_MOST_ROWS, _MOST_UNSHARED_ROWS, _MOST_LINEAR_ROWS = 600, 400, 256
+_MOST_WIDE_ROWS, _WIDE = 4096, 200
 
 
 class _Outcome(NamedTuple):
@@ -69,9 +70,10 @@ class Job:
             and not takes_dot_products(kernel, np.empty(0) if has_sets else X)
         )
         is_shared = not (has_sets or self._has_own_matrices)
-        most = _MOST_UNSHARED_ROWS if self._has_own_matrices else _MOST_ROWS
-        wide = _WIDE if learner.intercept_scaling is None else n_rows
-        if is_shared and X.size >= wide * n_rows:
+        most, wide = _MOST_UNSHARED_ROWS if self._has_own_matrices else _MOST_ROWS, _WIDE
+        if learner.intercept_scaling is not None:
+            most, wide = _MOST_LINEAR_ROWS, n_rows
+        if is_shared and X.size >= n_rows * wide:
             most = _MOST_WIDE_ROWS
         n_sides = n_rows * (learner.scheme.n_machines if learner.scheme else 1)
         is_too_sparse = self._standardizes and not (is_dense or has_sets)
@@ -179,8 +181,9 @@ class Job:
         """Return the test rows' values, and why each fit that did not converge has stopped."""
         learner, weights = self._learner, train * self._weights
         targets = np.array([trial.targets for trial in trials])[owners]
-        batch, ridges = learner.programs(targets, weights)
         matrices, matrix_of = self._matrices(trials, owners, train, n_threads)
+        X = None if matrices.rows is None else matrices.rows[matrix_of]
+        batch, ridges = learner.programs(targets, weights, X)
         gram = matrices.gram(matrix_of, weights, ridges).with_threads(n_threads)
         stopping = Stopping(learner.tol, learner.max_iter)
         solved = solve_batch(gram, batch, stopping, Settings(), finds_margin=learner.finds_margin)

@@ -19,6 +19,7 @@ from svm_solvers import classification, nu_classification, nu_regression, regres
 from svm_solvers.smo import ProgramBatch
 
 _AMPLE_ITERATIONS = 1000  # the linear estimators' default
+_FEW_FREE, _NEWTON_STEPS = 140, 10
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -86,10 +87,18 @@ class Learner:
         """Whether this is ν-classification."""
         return self.scheme is not None and self.nu is not None
 
-    def programs(self, targets: Any, weights: Floats) -> tuple[ProgramBatch, Floats]:
+    def needs_start(self, n_rows: int, n_features: int) -> bool:
+        """Whether this is a squared hinge that may leave more variables free than suit a tile."""
+        is_tall = n_rows > max(_FEW_FREE, 2.5 * n_features)
+        return is_tall and self.is_squared and self.scheme is not None
+
+    def programs(
+        self, targets: Any, weights: Floats, X: Floats | None
+    ) -> tuple[ProgramBatch, Floats]:
         """Return the programs, fit after fit, and what each fit adds to its matrix's diagonal.
 
-        Both arguments have the shape (fits, rows). A row of weight 0 is not trained on.
+        The first two arguments have the shape (fits, rows). A row of weight 0 is not trained on.
+        X has each fit's rows, if the learner `needs_start`.
         """
         if not weights.any(axis=1).all():
             raise ValueError("A fit has no training rows.")
@@ -114,6 +123,10 @@ class Learner:
             joined.linear[last], joined.lower[last], joined.upper[last] = 0.0, -np.inf, np.inf
             if self.scheme is None:  # Regression has made two variables of the row.
                 joined.linear[last - 1] = joined.upper[last - 1] = 0.0
+            elif X is not None:
+                Z = _with_one_more(X, self.intercept_scaling)
+                beta = _newton_start(Z, wanted[..., :-1], ridges[:, :-1])
+                joined.start[:] = np.dstack([beta, -beta.sum(axis=2)])[takes_part]
         return batch, ridges
 
     def _class_factors(self, targets: Any, weights: Floats) -> Floats | float:
@@ -151,3 +164,20 @@ class Learner:
 
 def _with_one_more(values: Floats, last: float) -> Floats:
     return np.concatenate([values, np.full((*values.shape[:-1], 1), last, values.dtype)], axis=-1)
+
+
+def _newton_start(X: Floats, sides: Floats, ridges: Floats) -> Floats:
+    """Return the squared hinge's β, by least squares on the rows inside the margin, repeatedly.
+
+    It is 0 for a machine whose rows do not settle. That one has few free variables.
+    """
+    X, costs = X[:, None], np.where(ridges > 0, 1 / ridges, 0.0)[:, None]
+    inside = np.ones(sides.shape, bool)
+    for _ in range(_NEWTON_STEPS):
+        weighted = X.swapaxes(2, 3) * (costs * inside)[:, :, None]
+        w = np.linalg.solve(weighted @ X + np.eye(X.shape[3]), weighted @ sides[..., None])
+        residuals = sides - (X @ w)[..., 0]
+        before, inside = inside, sides * residuals > 0
+        if (is_settled := (before == inside).all(axis=2, keepdims=True)).all():
+            break
+    return np.where(inside & is_settled, costs * residuals, 0.0)

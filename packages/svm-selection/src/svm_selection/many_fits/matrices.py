@@ -25,6 +25,7 @@ class Matrices:
     sums : dot products; or minus half the squared distances; or the values themselves.
     sizes : for each matrix and row, its squared norm, or the like.
     moments : the mean and the variance of each row's entries, if each fit finds its own γ.
+    rows : the data behind each matrix, if the learner `needs_start`.
     """
 
     kernel: Kernel
@@ -32,6 +33,7 @@ class Matrices:
     sizes: Floats
     n_features: int
     moments: tuple[Floats, Floats] | None = None
+    rows: Floats | None = None
 
     @classmethod
     def of(cls, learner: Learner, blocks: Matrix, weights: Floats, n_threads: int) -> "Matrices":
@@ -62,7 +64,8 @@ class Matrices:
         if is_distance:
             sums -= norms[:, :, None] / 2
             sums -= norms[:, None] / 2
-        return cls(kernel, sums, norms, n_features, moments)
+        rows = blocks if learner.needs_start(n_rows, n_features) else None
+        return cls(kernel, sums, norms, n_features, moments, rows)
 
     @classmethod
     def _of_values(cls, values: Floats, n_features: int) -> "Matrices":
