@@ -22,8 +22,8 @@ WORTH_CACHING = 150
 FITS_TO_HOLD = 4
 # … and from this many fits × a value's cost, since steps on a tile that large are slower.
 COST_TO_HOLD = 350
-# Near this many rows, half of a pair's matrix is about as many values as its decomposition computes,
-# and one tile spares it the rounds. With k classes a pair is held up to (k − 1) / k of it.
+# Up to about this many rows, half of a pair's matrix costs no more than its decomposition's values
+# and rounds. With k classes a pair is held up to (k − 1) / k of it.
 LARGEST_HELD_PAIR = 2560
 
 

@@ -68,7 +68,8 @@ def solve_batch(
     advance : called with the progress just made, counted in programs.
     """
     batch.require_rows(len(gram))
-    if len(batch) > 1 and batch.has_same_rows and not stopping.is_overdue:  # as with many targets
+    # Many targets share their rows. A fit that is continued may have too little left to repay that.
+    if len(batch) > 1 and batch.has_same_rows and not (known or stopping.is_overdue):
         gram = held_for_all(gram, batch.program(0), settings, len(batch))
     plans = {size: Plan.of(gram, size, settings) for size in set(batch.sizes.tolist())}
     joined, found, waiting = batch.joined, None, [0]
