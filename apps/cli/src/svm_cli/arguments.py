@@ -42,6 +42,7 @@ class _Parser(ArgumentParser):
 def parse(argv: Sequence[str] | None) -> Namespace:
     """Return the arguments, with the options on reading files gathered in `dialect`."""
     started = time.monotonic()  # --max-time counts the imports too.
+    words = list(sys.argv[1:] if argv is None else argv)
     parser = _Parser(prog="svm", description="From a data file to a tuned, tested, saved SVM.")
     parser.add_argument("--version", action="version", version=f"svm {version('svm-cli')}")
     verbs = parser.add_subparsers(dest="verb", required=True, metavar="COMMAND")
@@ -53,7 +54,7 @@ def parse(argv: Sequence[str] | None) -> Namespace:
         return added
 
     train = verb("train", "tune, test and save a model", data=_DATA)
-    if "train" in (sys.argv[1:] if argv is None else argv):
+    if "train" in words:
         _add_training(train)
     predict = verb("predict", "write a prediction for each row", model=_MODEL, data=_DATA)
     _add_predicting(predict)
@@ -71,7 +72,7 @@ def parse(argv: Sequence[str] | None) -> Namespace:
     for add in (predict.add_argument, evaluate.add_argument):
         add("--no-scale", action="store_true", help="DATA is scaled already: skip MODEL.range")
 
-    args = parser.parse_args(argv, Namespace(started=started))
+    args = parser.parse_args(words, Namespace(started=started, words=words))
     if "data" in args:
         missing, zones = tuple(args.missing), tuple(args.zone)
         notation = Notation(args.decimal, missing, args.dates, args.century, zones)
@@ -112,6 +113,7 @@ def _add_training(parser: ArgumentParser) -> None:
     add("--label", metavar="COLUMN", help="what to predict; default: label, class or target")
     add("--model", type=Path, metavar="FILE", help="default: output/<name of DATA>.svm")
     add("--report", type=Path, metavar="FILE.html", help="also write a report")
+    add("--held-out", type=Path, metavar="FILE", help="also write the test rows' predictions")
 
     columns = parser.add_argument_group("columns")
     _add_columns(columns, "--ignore", "leave this column out")
@@ -234,8 +236,10 @@ def _settle_novelty(parser: ArgumentParser, args: Namespace, about_events: list[
 def _add_predicting(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("--out", type=Path, metavar="FILE", help="default: standard output")
-    add("--probabilities", action="store_true", help="add them, and predict the likeliest class")
+    add("--probabilities", action="store_true", help="add each class's probability")
     add("--scores", action="store_true", help="add the decision values")
+    add("--reasons", type=_number(int, 1, 1000), metavar="K", help="add the K strongest columns")
+    add("--interval", type=_number(float, 0.01, 0.99), metavar="P", help="add bounds, such as 0.9")
     add(
         "--threshold",
         type=_number(float, 0, 1),

@@ -19,6 +19,8 @@ def test_a_saved_model_answers_as_it_did(case, svm, write):
     folder, (model, data, *flags), lines = CASES[case]
     svm("predict", folder / model, folder / data, *flags, "--out", "found.csv")
     expected = pd.read_csv(write("\n".join(lines)))
+    if flags:  # Version 2 let --probabilities change the predictions.
+        expected["prediction"] = pd.read_csv(write("\n".join(CASES[case.split(" --")[0]][2])))
     pd.testing.assert_frame_equal(pd.read_csv("found.csv"), expected, rtol=1e-7, atol=1e-9)
     if not flags:
         assert json.loads(svm("inspect", folder / model, "--json").out)["rows"] > 25

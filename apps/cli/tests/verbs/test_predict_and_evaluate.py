@@ -55,13 +55,13 @@ def test_bad_rows_leave_the_old_output(svm, trained, parcels, write):
     assert old.read_text() == "old"
 
 
-def test_labels_agree_with_the_probabilities(svm, write_table):
+def test_probabilities_leave_the_predictions_alone(svm, write_table):
     y = np.arange(90) % 3
     svm.quick(path := write_table(np.random.default_rng(0).normal(size=(90, 2)) + y[:, None], y))
     rows = svm("predict", "m.svm", path, "--probabilities").rows
     table = np.array([[row[f"probability_{c}"] for c in range(3)] for row in rows], float)
     np.testing.assert_allclose(table.sum(axis=1), 1)
-    assert [int(row["prediction"]) for row in rows] == table.argmax(axis=1).tolist()
+    assert [row["prediction"] for row in rows] == svm("predict", "m.svm", path).predictions
     assert "two classes" in svm.fails("predict", "m.svm", path, "--threshold", 0.5)
 
 
@@ -105,6 +105,31 @@ def test_evaluate_counts_by_hand(svm, trained, parcels, write):
     assert "does not know the labels 'lost'" in outcome.err
     assert f"{87 / 89:.4f}" in svm("evaluate", "m.svm", path).out
     assert "not the model's classes" in svm.fails("evaluate", "m.svm", path, "--label", "city")
+
+
+def test_evaluate_knows_the_training_rows_in_any_order_and_no_others(svm, trained, parcels, write):
+    header, *rows = parcels
+    for same in rows, rows[::-1], rows + rows[:5]:
+        outcome = svm("evaluate", "m.svm", write([header, *same], "other.tsv", "\t"), "--json")
+        assert "holds the rows of the training file" in outcome.err
+        assert json.loads(outcome.out)["is_training_file"]
+    moved = [[*row[:3], float(row[3]) + 0.01, *row[4:]] for row in rows]
+    assert svm("evaluate", "m.svm", write([header, *moved])).err == ""
+
+
+@pytest.mark.parametrize("options", ["--label city", "--label weight --regression"])
+def test_held_out_rows_give_the_scores_and_have_the_files_numbers(options, svm, parcels, write):
+    parcels.insert(5, [""] * 6)
+    outcome = svm.quick(write(parcels), "--held-out", "h.csv", *options.split())
+    found, label = pd.read_csv("h.csv"), options.split()[1]
+    assert found["row"].tolist() == [n for n in range(2, 93) if n != 6]
+    assert found["label"].tolist() == pd.read_csv("data.csv")[label].dropna().tolist()
+    if label == "city":
+        assert (found.label == found.prediction).mean() == pytest.approx(outcome.score(), abs=1e-3)
+    else:
+        error = (found.label - found.prediction).abs().mean()
+        assert error == pytest.approx(outcome.score("MAE"), rel=5e-3)
+    assert "overwrite" in svm.fails("train", "data.csv", "--held-out", "data.csv")
 
 
 def test_evaluate_on_one_class(svm, trained, parcels, write):

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 from svm_estimators.io import step_at
-from svm_kernels.arrays import Floats, Indices
+from svm_kernels.arrays import Floats, Indices, Matrix
 
 from svm_cli.modelling.predictor import FittedSteps
 from svm_cli.modelling.ranges import Ranges
@@ -18,6 +18,7 @@ class History:
     """How a model was made, and how it did on `n_tested` rows that its search never saw.
 
     `source` is a digest of the path of the data file, by which training knows its own model again.
+    `digest` is one of the rows, by which `svm evaluate` knows them.
     """
 
     data: str
@@ -31,6 +32,7 @@ class History:
     confusion: tuple[tuple[int, ...], ...] = ()
     is_search_sampled: bool = False
     source: str = ""
+    digest: str = ""
 
 
 @dataclass(frozen=True)
@@ -38,6 +40,7 @@ class CommandModel:
     """`indices` are the LIBSVM features in use, from 0. A model from elsewhere has no `history`.
 
     `spans` holds the least and the greatest training value of each dense feature, if known.
+    `background` holds the made-up, scaled rows that reasons compare a row with.
     """
 
     schema: Schema
@@ -46,6 +49,7 @@ class CommandModel:
     history: History | None = None
     spans: Floats = field(default_factory=lambda: np.empty((0, 2)))
     ranges: Ranges | None = None
+    background: Matrix | None = None
 
     @property
     def machine(self) -> Any:

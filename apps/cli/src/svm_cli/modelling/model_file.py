@@ -50,6 +50,8 @@ def save_model_file(model: CommandModel, path: Path) -> None:
         }
         if scaling.idf:
             extras["scaling"]["idf"] = np.concatenate(scaling.idf)
+    if model.background is not None:
+        extras["background"] = model.background
     if model.predictor.threshold is not None:
         extras["threshold"] = asdict(model.predictor.threshold)
     if landmarks is not None:
@@ -155,6 +157,7 @@ def _restored(estimator: Any, stored: Record) -> CommandModel:
     else:
         scaling = _scaling(stored.record("scaling"), schema, len(indices))
         width = len(scaling.factor) + sum(map(len, scaling.idf))
+    background = stored.matrix("background", (None, width)) if "background" in stored else None
     landmarks = None
     if "landmarks" in stored:
         landmarks = _landmarks(stored.record("landmarks"), width)
@@ -168,7 +171,8 @@ def _restored(estimator: Any, stored: Record) -> CommandModel:
         fits = is_binary and threshold.positive in (0, 1) and math.isfinite(threshold.value)
         stored.require(fits, "threshold", "needs two classes, one of them, and a finite value")
     predictor = FittedSteps(scaling, landmarks, estimator, threshold)
-    return CommandModel(schema, predictor, indices, history, stored.floats("spans", (None, 2)))
+    spans = stored.floats("spans", (None, 2))
+    return CommandModel(schema, predictor, indices, history, spans, background=background)
 
 
 def _check_history(stored: Record, history: History, schema: Schema) -> None:

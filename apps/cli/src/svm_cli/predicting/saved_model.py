@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 from svm_kernels.arrays import Floats
 
+from svm_cli.explaining import strongest_reasons
 from svm_cli.messages import warning_in_python
 from svm_cli.modelling.model import CommandModel
 from svm_cli.options import Notation
@@ -52,6 +53,15 @@ class SavedModel:
     def decision_function(self, X: Any) -> Floats:
         """Return the column, or the columns, of `svm predict --scores`."""
         return self._model.predictor.scores(self._features(X))
+
+    def reasons(self, X: Any, k: int = 3) -> pd.DataFrame:
+        """Return the columns of `svm predict --reasons k`: `reason_1`, `effect_1` and so on."""
+        if k < 1:
+            raise ValueError(f"k must be at least 1, not {k}.")
+        features = self._features(X)
+        with warning_in_python():
+            columns = strongest_reasons(self._model, features, k)
+        return pd.DataFrame(columns, index=X.index if isinstance(X, pd.DataFrame) else None)
 
     def _features(self, X: Any) -> Features:
         model, columns = self._model, self._model.schema.columns

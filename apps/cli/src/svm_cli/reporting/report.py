@@ -18,7 +18,9 @@ _MOST_COLUMNS, _MOST_MISTAKES, _MOST_CATEGORIES = 200, 10, 5
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 
-def render_report(model: CommandModel, training: TrainingRun, budget: Budget) -> str:
+def render_report(
+    model: CommandModel, training: TrainingRun, words: list[str], budget: Budget
+) -> str:
     """Return the page. Every value is escaped, so names and labels stay text."""
     # These are slow to import, and only a report needs them.
     from jinja2 import Environment, PackageLoader, StrictUndefined

@@ -3,6 +3,7 @@
 import json
 from argparse import Namespace
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ from svm_console import printable
 from svm_kernels.arrays import Indices
 
 from svm_cli.messages import listed, log
+from svm_cli.modelling.model import CommandModel
 from svm_cli.modelling.model_file import load_model_file
 from svm_cli.modelling.scores import (
     Predictions,
@@ -19,9 +21,10 @@ from svm_cli.modelling.scores import (
     novelty_scores,
     score_lines,
 )
-from svm_cli.predicting import read_rows
+from svm_cli.predicting import read_rows, rows_digest
 from svm_cli.reading.cells import category_key
 from svm_cli.reading.dataset import labelled
+from svm_cli.reading.features import Features
 from svm_cli.reading.groups import read_groups
 from svm_cli.reading.labels import LABEL_NAMES, MAX_CLASSES, find_label
 from svm_cli.reading.rules import Column
@@ -51,6 +54,12 @@ def run(args: Namespace) -> None:
         kept = np.flatnonzero(labelled(cells, truth < 0 if classes else np.isnan(truth)))
 
     features, predictor = features[kept], model.predictor
+    y = np.ones(len(kept)) if schema.one_class else truth[kept]
+    if is_seen := _has_training_rows(model, features, y, args.data):
+        log.warning(
+            f"{args.data} holds the rows of the training file, so these scores are too hopeful. "
+            "svm inspect shows the scores on rows that the model had not seen."
+        )
     predicted = predictor.predict(features)
     scores, details = novelty_scores(predicted) if schema.one_class else {}, {}
     if truth is not None:
@@ -66,9 +75,11 @@ def run(args: Namespace) -> None:
         n_groups = len(np.unique(read_groups(table[schema.group])[kept]))
     if args.json:
         counts = {"rows": len(kept)} | ({"groups": n_groups} if n_groups else {})
+        counts |= {"is_training_file": True} if is_seen else {}
         print(json.dumps({**counts, **scores, **details}, allow_nan=False))
         return
-    print_facts([("Rows", f"{len(kept):,}"), *score_lines(scores, len(kept), n_groups)])
+    rows = f"{len(kept):,}" + (", with all those that the model was trained on" if is_seen else "")
+    print_facts([("Rows", rows), *score_lines(scores, len(kept), n_groups)])
     if details:
         names = [printable(name) for name in classes]
         width = max(len("Class"), *map(len, names))
@@ -76,6 +87,16 @@ def run(args: Namespace) -> None:
         for name, each in zip(names, details["classes"], strict=True):
             numbers = "{rows:10,}{precision:11.3f}{recall:8.3f}{f1:8.3f}".format(**each)
             print(f"{name:{width}}{numbers}")
+
+
+def _has_training_rows(model: CommandModel, features: Features, y: Any, path: Path) -> bool:
+    """Whether these are the training rows in any order, or those with more rows after them."""
+    history = model.history
+    if history is None or len(y) < history.n_rows:
+        return False
+    if not history.digest:  # An old model knows only its data's name and size.
+        return (path.name, len(y)) == (history.data, history.n_rows)
+    return rows_digest(features[: history.n_rows], y[: history.n_rows]) == history.digest
 
 
 def _true_classes(cells: Cells, rule: Column) -> tuple[Indices, list[str]]:

@@ -1,23 +1,28 @@
-"""`svm predict`."""
+"""`svm predict`, and the like file of `svm train --held-out`."""
 
 import csv
 import sys
 from argparse import Namespace
 from collections.abc import Iterable
 from contextlib import nullcontext
-from typing import Any
+from typing import IO, Any
 
 import numpy as np
+from svm_kernels.arrays import Floats
 from svm_runtime import atomic_writer
 
+from svm_cli.explaining import strongest_reasons
 from svm_cli.messages import log, quoted
 from svm_cli.modelling.model import CommandModel
 from svm_cli.modelling.model_file import load_model_file
+from svm_cli.modelling.training import TrainingRun
 from svm_cli.predicting import read_rows
 from svm_cli.reading.cells import number_in
 from svm_cli.reading.features import Features
 from svm_cli.verbs.export import mention_preprocessing
 from svm_cli.verbs.outputs import prepare_outputs
+
+Columns = list[tuple[str, Any]]
 
 
 def run(args: Namespace) -> None:
@@ -34,48 +39,72 @@ def run(args: Namespace) -> None:
     columns += _answers(model, features, args)
     if args.scores:
         columns += _scores(model, features)
-
+    if args.reasons:
+        columns += _reasons(model, features, args.reasons)
     with atomic_writer(args.out, text=True) if args.out else nullcontext(sys.stdout) as file:
-        writer = csv.writer(file, lineterminator="\n")
-        writer.writerow(_cells(name for name, _ in columns))
-        writer.writerows(zip(*(cells for _, cells in columns), strict=True))
+        _write(file, columns)
 
 
-def _answers(model: CommandModel, features: Features, args: Namespace) -> list[tuple[str, Any]]:
+def write_held_out(file: IO[str], training: TrainingRun) -> None:
+    """Write what each test row was predicted to be, by the model that had not seen it."""
+    answers, schema = training.answers, training.dataset.schema
+    rows = training.dataset.rows[training.tested]
+    columns: Columns = [("row", rows)]
+    if not schema.one_class:
+        columns.append(("label", _spelt(answers.truth, schema.classes)))
+    columns.append(("prediction", _spelt(answers.predicted, schema.classes)))
+    if answers.probabilities is not None:
+        columns += _by_class("probability", schema.classes, answers.probabilities)
+    if answers.scores is not None:
+        columns.append(("score", answers.scores))
+    order = np.argsort(rows)
+    _write(file, [(name, cells[order]) for name, cells in columns])
+
+
+def _write(file: IO[str], columns: Columns) -> None:
+    writer = csv.writer(file, lineterminator="\n")
+    writer.writerow(_cells(name for name, _ in columns))
+    writer.writerows(zip(*(cells for _, cells in columns), strict=True))
+
+
+def _answers(model: CommandModel, features: Features, args: Namespace) -> Columns:
     classes, kept = model.schema.classes, model.predictor.threshold
-    if not args.probabilities and args.threshold is None:
-        answers = model.predictor.predict(features)
-        return [("prediction", _cells(classes)[answers] if classes else answers)]
-    table = model.probabilities(features)
-    if table is None:
-        raise ValueError(f"{args.model} gives no probabilities: it is no calibrated classifier.")
-    if args.threshold is None and kept is not None:
-        answers = model.predictor.predict(features)
-    elif args.threshold is None:
-        answers = table.argmax(axis=1)
-        if getattr(model.predictor.estimator, "class_weight", None) == "balanced":
-            log.warning(
-                "Probabilities reflect how common each class is, so the likeliest class is not the "
-                "balanced choice. Leave out --probabilities for that, or set --threshold."
+    answers, shown = model.predictor.predict(features), []
+    if args.probabilities or args.threshold is not None:
+        if (table := model.probabilities(features)) is None:
+            raise ValueError(
+                f"{args.model} gives no probabilities: it is no calibrated classifier."
             )
-    else:
-        positive = 1 if kept is None else kept.positive
-        log.info(
-            f"Predicting {quoted(classes[positive])} from a probability of {args.threshold:g} up."
-        )
-        answers = np.where(table[:, positive] >= args.threshold, positive, 1 - positive)
-    shown = zip(classes, table.T, strict=True) if args.probabilities else ()
-    return [("prediction", _cells(classes)[answers]), *((f"probability_{c}", p) for c, p in shown)]
+        shown = _by_class("probability", classes, table) if args.probabilities else []
+        if args.threshold is not None:
+            positive = 1 if kept is None else kept.positive
+            name = quoted(classes[positive])
+            log.info(f"Predicting {name} from a probability of {args.threshold:g} up.")
+            answers = np.where(table[:, positive] >= args.threshold, positive, 1 - positive)
+    return [("prediction", _spelt(answers, classes)), *shown]
 
 
-def _scores(model: CommandModel, features: Features) -> list[tuple[str, Any]]:
+def _scores(model: CommandModel, features: Features) -> Columns:
     classes = model.schema.classes
     if len(classes) == 1:
         raise ValueError("The model knows one label and has no machine, so it gives no scores.")
     values = model.predictor.scores(features)
-    if values.ndim == 1:
-        return [("score", values)]
-    return [(f"score_{name}", column) for name, column in zip(classes, values.T, strict=True)]
+    return [("score", values)] if values.ndim == 1 else _by_class("score", classes, values)
+
+
+def _reasons(model: CommandModel, features: Features, n_reasons: int) -> Columns:
+    return [
+        (name, _cells(cells) if cells.dtype == object else [f"{value:+.6g}" for value in cells])
+        for name, cells in strongest_reasons(model, features, n_reasons).items()
+    ]
+
+
+def _by_class(prefix: str, classes: tuple[str, ...], table: Floats) -> Columns:
+    return [(f"{prefix}_{name}", column) for name, column in zip(classes, table.T, strict=True)]
+
+
+def _spelt(answers: Any, classes: tuple[str, ...]) -> Any:
+    return _cells(classes)[answers] if classes else answers
 
 
 def _cells(texts: Iterable[str]) -> Any:

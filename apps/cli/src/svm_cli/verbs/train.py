@@ -6,7 +6,7 @@ import os
 from argparse import Namespace
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, nullcontext
-from dataclasses import fields
+from dataclasses import fields, replace
 from hashlib import sha256
 from pathlib import Path
 from typing import Any
@@ -15,6 +15,7 @@ import numpy as np
 from svm_datasets.files import uncompressed
 from svm_runtime import atomic_writer
 
+from svm_cli.explaining import made_up_rows
 from svm_cli.messages import collecting_warnings, quoted
 from svm_cli.modelling.budget import Budget
 from svm_cli.modelling.model import CommandModel, History
@@ -22,10 +23,12 @@ from svm_cli.modelling.model_file import load_model_file, save_model_file
 from svm_cli.modelling.scores import all_scores, confusion_matrix, novelty_scores
 from svm_cli.modelling.training import TrainingRun, train_and_test
 from svm_cli.options import PRECOMPUTED, ColumnChoices, TrainingOptions
+from svm_cli.predicting import rows_digest
 from svm_cli.reading.dataset import Dataset, measurement_names, read_dataset, refuse_negatives
 from svm_cli.reading.labels import find_positive
 from svm_cli.reporting import diagnose, model_facts, print_facts, render_report, score_facts
 from svm_cli.verbs.outputs import prepare_outputs
+from svm_cli.verbs.predict import write_held_out
 
 _CONNECT_SECONDS = 10
 # Of --max-time, the fits leave this much for drawing, and a tenth for testing and saving.
@@ -37,7 +40,7 @@ def run(args: Namespace) -> None:
     budget = Budget(args.started + (args.max_time or math.inf))
     stem = uncompressed(args.data).stem
     path = args.model or Path("output", f"{stem}.svm")
-    prepare_outputs([path, args.report], [args.data])
+    prepare_outputs([path, args.report, args.held_out], [args.data])
 
     with collecting_warnings() as warnings:
         choices = ColumnChoices(**{f.name: getattr(args, f.name) for f in fields(ColumnChoices)})
@@ -56,12 +59,19 @@ def run(args: Namespace) -> None:
     history = _history(training, warnings)
     spans = np.empty((0, 2)) if dataset.schema.precomputed else dataset.features.spans()
     model = CommandModel(dataset.schema, training.predictor, dataset.indices, history, spans)
+    if not dataset.schema.precomputed:
+        model = replace(model, background=made_up_rows(model, dataset.features))
     written = [("Model file", str(path))]
-    with ExitStack() as stack:  # The report appears only once its model has been saved.
+    with ExitStack() as stack:  # These appear only once the model has been saved.
         if args.report:
-            page = render_report(model, training, Budget(budget.deadline - _REPORT_SECONDS))
+            page = render_report(
+                model, training, args.words, Budget(budget.deadline - _REPORT_SECONDS)
+            )
             stack.enter_context(atomic_writer(args.report, text=True)).write(page)
             written.append(("Report", str(args.report)))
+        if args.held_out:
+            write_held_out(stack.enter_context(atomic_writer(args.held_out, text=True)), training)
+            written.append(("Held-out rows", str(args.held_out)))
         save_model_file(model, path)
     print_facts(model_facts(model) + score_facts(model) + written)
 
@@ -122,6 +132,7 @@ def _history(training: TrainingRun, warnings: list[str]) -> History:
         confusion=tuple(map(tuple, confusion)),
         is_search_sampled=training.tuning.is_sampled,
         source=_source(dataset.path),
+        digest=rows_digest(dataset.features, dataset.y),
     )
 
 

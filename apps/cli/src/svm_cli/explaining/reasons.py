@@ -1,0 +1,97 @@
+"""Shapley values by column and by answer, and each row's largest."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from svm_estimators import shapley_values
+from svm_kernels.arrays import Floats, Indices, Matrix
+from svm_models import KernelModel, explanation
+from svm_multiclass import OneVsOne
+
+from svm_cli.explaining.sources import feature_sources, scaled_rows
+from svm_cli.messages import log, progress
+from svm_cli.modelling.model import CommandModel
+from svm_cli.reading.features import Features
+
+_MOST_VALUES, _MOST_BATCH_ROWS = 2**22, 500
+_MOST_STAND_INS = 50
+
+
+def strongest_reasons(
+    model: CommandModel, features: Features, n_reasons: int
+) -> dict[str, NDArray[Any]]:
+    """Return `reason_1`, the column that moved each row most, its `effect_1`, and so on.
+
+    With three classes or more, an effect is that on the class that is predicted.
+    """
+    answers, names = model.predictor.predict(features), _sources(model, features)[0]
+    columns, effects, first = [], [], 0
+    with progress("Explaining", len(features), "rows") as advance:
+        for values in column_effects(model, features):
+            own = answers[first : first + len(values)]
+            table = values[np.arange(len(own)), :, own] if values.shape[2] > 1 else values[:, :, 0]
+            columns.append(np.argsort(-np.abs(table), axis=1, kind="stable")[:, :n_reasons].copy())
+            effects.append(np.take_along_axis(table, columns[-1], axis=1))
+            first += len(values)
+            advance(len(values))
+    found = {"reason": np.array(names, object)[np.vstack(columns)], "effect": np.vstack(effects)}
+    places = range(min(n_reasons, len(names)))
+    return {f"{kind}_{at + 1}": found[kind][:, at] for at in places for kind in found}
+
+
+def column_effects(model: CommandModel, features: Features) -> Iterator[Floats]:
+    """Yield Shapley values of shape (rows, columns, scores), for one batch of rows after another.
+
+    They have the signs of `svm predict --scores`. A class's value is the mean of its machines'.
+    """
+    if model.schema.precomputed or len(model.schema.classes) == 1:
+        raise ValueError("The model has a precomputed kernel or one label, so it has no reasons.")
+    names, players = _sources(model, features)
+    background = _stand_ins(model, features) if model.background is None else model.background
+    classes, threshold = model.machine.model_.classes, model.predictor.threshold
+    n_machines = len(model.machine.model_.intercepts)
+    step = int(np.clip(_MOST_VALUES // (len(names) * n_machines), 1, _MOST_BATCH_ROWS))
+    for first in range(0, len(features), step):
+        X = scaled_rows(model, features[first : first + step])
+        values = np.atleast_3d(_machine_values(model, X, background, players))
+        if n_machines > 1 and isinstance(classes.scheme, OneVsOne):
+            values = values @ _pair_shares(classes.scheme.n_classes)
+        yield -values if threshold and threshold.positive == 0 else values
+
+
+def _sources(model: CommandModel, features: Features) -> tuple[list[str], Indices]:
+    return feature_sources(model, scaled_rows(model, features[:1]).shape[1])
+
+
+def _stand_ins(model: CommandModel, features: Features) -> Matrix:
+    problem = "The model holds no summary of its training rows"
+    if len(features) < 2:
+        raise ValueError(f"{problem}, so reasons need several rows to compare with each other.")
+    log.warning(f"{problem}, so the reasons compare each row with the others.")
+    rows = np.random.default_rng(0).permutation(len(features))[:_MOST_STAND_INS]
+    return scaled_rows(model, features[rows])
+
+
+def _machine_values(model: CommandModel, X: Matrix, background: Matrix, players: Indices) -> Floats:
+    if (landmarks := model.predictor.landmarks) is None:
+        return shapley_values(model.predictor.estimator, X, background, groups=players)
+    # A linear machine on Nyström features is a kernel machine whose vectors are the landmarks.
+    linear, n_vectors = model.machine.model_, len(landmarks.whitening)
+    machines = KernelModel(
+        kernel=landmarks.kernel,
+        support=np.arange(n_vectors),
+        n_support=np.array([n_vectors]),
+        weights=linear.coef @ landmarks.whitening.T,
+        vectors=landmarks.rows,
+        n_rows=n_vectors,
+        intercepts=linear.intercepts,
+    )
+    return explanation.shapley_values(machines, X, background, players)
+
+
+def _pair_shares(n_classes: int) -> Floats:
+    """Return the matrix that averages each class's pairs. The earlier of a pair is positive."""
+    earlier, later = np.triu_indices(n_classes, 1)
+    return np.asarray(np.eye(n_classes)[earlier] - np.eye(n_classes)[later]) / (n_classes - 1)
