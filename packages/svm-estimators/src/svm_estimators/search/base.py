@@ -29,7 +29,6 @@ from svm_estimators._base import (
     KernelOption,
     Rule,
     all_or_nothing,
-    class_codes,
     instance_of,
     is_given,
     one_of,
@@ -97,6 +96,10 @@ class Search(CrossValidated):
     def _can_fit(self, judge: Judge, weights: Floats, splits: Sequence[Split]) -> list[bool]:
         return [len(split.train) > 0 for split in splits]
 
+    def _strata(self, y: NDArray[Any]) -> NDArray[Any]:
+        """Return what folds should hold in proportion: one number for each row."""
+        raise NotImplementedError
+
     def _unit_of_C(self, y: NDArray[Any], weights: Floats) -> float:
         return 1.0
 
@@ -115,6 +118,11 @@ class Search(CrossValidated):
     @property
     def _races(self) -> bool:
         return all(vars(self).get(name) is None for name in ("Cs", "gammas", "epsilons"))
+
+    def __sklearn_tags__(self) -> Any:
+        tags, tuned = super().__sklearn_tags__(), self._tuned().__sklearn_tags__()
+        tags.target_tags = tuned.target_tags
+        return tags
 
     # Fitting
 
@@ -137,7 +145,7 @@ class Search(CrossValidated):
         X, targets = self._training_data(X, y)
         weights = row_weights(sample_weight, len(targets))
         splitter = Splitter(
-            class_codes(targets)[1] if is_classifier(self) else targets,
+            self._strata(targets),
             is_regression=not is_classifier(self),
             groups=None if groups is None else np.asarray(groups),
             copies=copies_in(X),

@@ -8,13 +8,16 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.base import ClassifierMixin
 from sklearn.utils.metaestimators import available_if
 from svm_kernels.arrays import Floats
+from svm_runtime import no_fork
 from svm_selection import Classification, Family, Split
 from svm_selection.grid import DEFAULT_CS, has_too_many_support_vectors
+from svm_selection.tasks import LabelMatrix
 from svm_solvers.smo.path import FOLDS_AT_ONCE
 
 from svm_estimators._base import (
     SCHEMES,
     ClassWeight,
+    Labels,
     SchemeName,
     check_scheme_fits,
     class_codes,
@@ -25,7 +28,12 @@ from svm_estimators._base import (
     weighted_labels,
 )
 from svm_estimators.search.base import Kernels, Search
-from svm_estimators.search.scoring import Judge, ScoredClassification, weighted_accuracy_scorer
+from svm_estimators.search.scoring import (
+    Judge,
+    ScoredClassification,
+    ScoredLabelMatrix,
+    class_weighted_accuracy,
+)
 from svm_estimators.svc import SVC
 
 
@@ -34,6 +42,7 @@ class SVCCV(ClassifierMixin, Search):
 
     With neither `Cs` nor `gammas` given, the settings race: those that fall behind are dropped, and
     the grid is widened while its edge is best. Otherwise every setting is scored on every fold.
+    y may be a matrix of yes-or-no labels, which all get one setting.
     Under `joblib.parallel_config(backend="dask")` the search runs on a Dask cluster.
 
     Parameters
@@ -116,16 +125,47 @@ class SVCCV(ClassifierMixin, Search):
     ) -> None:
         self._keep_parameters(locals())
 
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_label = True
+        return tags
+
     def _scorer(self) -> Any:
+        with no_fork:
+            from sklearn.metrics import make_scorer
+
         if self.scoring is None and self.class_weight is not None:
-            return weighted_accuracy_scorer(self.class_weight)
+            return make_scorer(class_weighted_accuracy, class_weight=self.class_weight)
         return super()._scorer()
+
+    def _strata(self, y: NDArray[Any]) -> NDArray[Any]:
+        return class_codes(y)[1] if y.ndim == 1 else np.zeros(len(y), np.int64)
 
     def _machines(self, judge: Judge, weights: Floats, splits: Sequence[Split]) -> Family:
         Cs = np.array(DEFAULT_CS if self.Cs is None else self.Cs, np.float64).tolist()
         labels = weighted_labels(judge.y, weights, self.class_weight)
-        scheme, n_fits = SCHEMES[self.multi_class], len(Cs) * min(len(splits), FOLDS_AT_ONCE)
-        check_scheme_fits(scheme(len(labels.classes)), len(weights), n_fits)
+        n_fits = len(Cs) * min(len(splits), FOLDS_AT_ONCE)
+        check_scheme_fits(labels.scheme(self.multi_class), len(weights), n_fits)
+        if labels.is_positive is not None:
+            plain: Any = LabelMatrix
+            scored: Any = ScoredLabelMatrix
+            classes, codes = np.arange(2), labels.is_positive.astype(np.int64)
+            names = labels.classes
+        else:
+            self._check_all_are_tested(labels, splits)
+            plain, scored = Classification, ScoredClassification
+            classes, codes = class_codes(judge.y)
+            names = classes
+        class_weights: Any = self.class_weight
+        if isinstance(class_weights, dict):
+            class_weights = listed_class_weights(class_weights, classes)
+        common = codes, weights, class_weights, SCHEMES[self.multi_class]
+        is_plain_accuracy = self.scoring == "accuracy" and self.class_weight is None
+        if self.scoring is None or is_plain_accuracy:
+            return Family([plain(*common)], Cs, tol=self.tol)
+        return Family([scored(*common, ranks=True, judge=judge, classes=names)], Cs, tol=self.tol)
+
+    def _check_all_are_tested(self, labels: Labels, splits: Sequence[Split]) -> None:
         tested = labels.codes[np.concatenate([split.test for split in splits])]
         untested = np.delete(labels.classes, tested[tested >= 0])
         if wants_probabilities(self) and len(untested):
@@ -133,19 +173,10 @@ class SVCCV(ClassifierMixin, Search):
                 f"probability=True calibrates on the folds of cv, which test no row of the class "
                 f"{untested.tolist()[0]!r}. Use folds that test every class."
             )
-        classes, codes = class_codes(judge.y)
-        class_weights: Any = self.class_weight
-        if isinstance(class_weights, dict):
-            class_weights = listed_class_weights(class_weights, classes)
-        task = Classification(codes, weights, class_weights, scheme)
-        is_plain_accuracy = self.scoring == "accuracy" and self.class_weight is None
-        if self.scoring is not None and not is_plain_accuracy:
-            task = ScoredClassification(
-                codes, weights, class_weights, scheme, ranks=True, judge=judge, classes=classes
-            )
-        return Family([task], Cs, tol=self.tol)
 
     def _can_fit(self, judge: Judge, weights: Floats, splits: Sequence[Split]) -> list[bool]:
+        if judge.y.ndim == 2:  # A label that no training row has gets a constant machine.
+            return super()._can_fit(judge, weights, splits)
         codes = weighted_labels(judge.y, weights, self.class_weight).codes
         return [len(np.setdiff1d(codes[split.train], [-1])) > 1 for split in splits]
 
@@ -153,11 +184,11 @@ class SVCCV(ClassifierMixin, Search):
         self, model: Any, X: Any, y: NDArray[Any], weights: Floats, folds: list[Split] | None
     ) -> list[str]:
         self.classes_ = model.fit(X, y, weights, calibration_folds=folds).classes_
-        if self.held_out_values_.ndim == 2:  # A class without weight has no column.
+        if self.held_out_values_.ndim > y.ndim:  # A class without weight has no column.
             columns = np.searchsorted(class_codes(y)[0], self.classes_)
             values = self.held_out_values_[:, columns]
             self.held_out_values_ = values if len(columns) > 2 else values[:, 1]
-        if is_given(self.kernel) or model.stop_reason_ != "converged":
+        if is_given(self.kernel) or y.ndim == 2 or model.stop_reason_ != "converged":
             return []
         n_rows = int(np.count_nonzero(weights))
         share = len(model.support_) / n_rows

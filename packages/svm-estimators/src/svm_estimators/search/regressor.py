@@ -23,6 +23,7 @@ class SVRCV(RegressorMixin, Search):
 
     Its default grids follow the standard deviation s of the target, which needs no scaling.
     With none of `Cs`, `gammas` and `epsilons` given, they are raced as in `SVCCV`.
+    y may have a column for each of many targets, which all get one setting.
 
     Parameters
     ----------
@@ -48,7 +49,7 @@ class SVRCV(RegressorMixin, Search):
     best_estimator_ : SVR, or a Pipeline of "scaler" and "svr" with `standardize`
     Cs_, epsilons_, gammas_ : ndarray
         The grid.
-    held_out_values_ : ndarray of shape (n_samples,)
+    held_out_values_ : ndarray of the shape of y
         The best setting's prediction for each row, by the fit without it.
 
     Examples
@@ -93,6 +94,9 @@ class SVRCV(RegressorMixin, Search):
         Cs = _grid(self.Cs, REGRESSION_CS, deviation).tolist()
         return Family(tasks, Cs, tol=self.tol * deviation)
 
+    def _strata(self, y: NDArray[Any]) -> NDArray[Any]:
+        return y if y.ndim == 1 else y[:, 0]
+
     def _unit_of_C(self, y: NDArray[Any], weights: Floats) -> float:
         return _deviation(np.asarray(y, np.float64), weights)
 
@@ -106,10 +110,13 @@ class SVRCV(RegressorMixin, Search):
 
 
 def _deviation(y: Floats, weights: Floats) -> float:
-    """Return the standard deviation, or 1 for a constant. A row of weight k counts as k rows."""
+    """Return the standard deviation, or 1 for a constant. A row of weight k counts as k rows.
+
+    For many targets it is the root of their mean variance.
+    """
     shifted = y - y[weights.argmax()]  # A constant then has no rounding error.
-    mean = np.average(shifted, weights=weights)
-    return float(np.sqrt(np.average((shifted - mean) ** 2, weights=weights))) or 1.0
+    mean = np.average(shifted, 0, weights)
+    return float(np.sqrt(np.average((shifted - mean) ** 2, 0, weights).mean())) or 1.0
 
 
 def _grid(given: ArrayLike | None, factors: Sequence[float], deviation: float) -> Floats:

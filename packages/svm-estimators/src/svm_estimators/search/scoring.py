@@ -18,13 +18,12 @@ from svm_kernels import Kernel
 from svm_kernels.arrays import Floats, Indices
 from svm_kernels.gram import take_points
 from svm_models import Classes, GivenKernel, KernelModel
-from svm_multiclass import Machines
-from svm_runtime import no_fork
+from svm_multiclass import Machines, OnePerTarget
 from svm_selection import Classification, Regression, Splitter
-from svm_selection.tasks import Fold, FoldMachines, FoldRegressor
+from svm_selection.tasks import Fold, FoldMachines, FoldRegressor, LabelMatrix, balancing_weights
 from svm_solvers import StopReason
 
-from svm_estimators._base import Machine, is_given, row_weights
+from svm_estimators._base import Machine, is_given, row_count, row_weights
 from svm_estimators.svc import SVC
 from svm_estimators.svr import SVR
 
@@ -47,21 +46,17 @@ def score_with(scorer: Any, model: Any, X: Any, y: Any, weights: Any) -> float:
 def class_weighted_accuracy(
     y: ArrayLike, predicted: ArrayLike, *, class_weight: Any, sample_weight: Any = None
 ) -> float:
-    """Return the accuracy, with each row's weight multiplied by its class's."""
-    true = np.ravel(y)
-    factors = np.array([class_weight.get(label, 1.0) for label in true.tolist()])
-    weights = factors * row_weights(sample_weight, len(true))
-    return float(np.average(true == np.asarray(predicted), weights=weights))
-
-
-def weighted_accuracy_scorer(class_weight: Any) -> Any:
-    """Return the scorer that weighs the classes as a fit with this `class_weight` does."""
-    with no_fork:
-        from sklearn.metrics import get_scorer, make_scorer
-
-    if class_weight == "balanced":
-        return get_scorer("balanced_accuracy")
-    return make_scorer(class_weighted_accuracy, class_weight=class_weight)
+    """Return the accuracy with the classes weighed as in a fit; for many labels, its mean."""
+    weights, scores = row_weights(sample_weight, row_count(y)), []
+    columns = (np.reshape(np.asarray(labels), (len(weights), -1)).T for labels in (y, predicted))
+    for true, answers in zip(*columns, strict=True):
+        classes, codes = np.unique(true, return_inverse=True)
+        if class_weight == "balanced":
+            factors = balancing_weights(np.bincount(codes, weights))
+        else:
+            factors = np.array([class_weight.get(label, 1.0) for label in classes.tolist()])
+        scores.append(np.average(true == answers, weights=weights * factors[codes]))
+    return float(np.mean(scores))
 
 
 @dataclass(frozen=True)
@@ -192,12 +187,17 @@ class ScoredClassification(Classification):
             model.calibrated = calibrated
         else:
             predicted, values = machines.answers
-            if values is not None and values.ndim == 2:
+            if values is not None and values.ndim > predicted.ndim:
                 values = values[:, present] if len(present) > 2 else values[:, present[1]]
             probabilities = cache(lambda: calibrated().predict_proba(judge.rows(fold, test)))
             model = _KnownClassifier(self.classes[predicted], values, probabilities)
             model.classes_ = self.classes[present]
         return judge.scores(fold, model)
+
+
+@dataclass(frozen=True, kw_only=True)
+class ScoredLabelMatrix(ScoredClassification, LabelMatrix):
+    """Hands the machines of a matrix of labels to a judge."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -209,18 +209,18 @@ class ScoredRegression(Regression):
 
     def score(self, fold: Fold, C: float, fit: FoldRegressor) -> ArrayLike:
         true = self.targets[fold.split.test]
-        if self.is_r2 and all(np.ptp(true[sample]) > 0 for sample in fold.samples):
+        if self.is_r2 and all(np.ptp(true[sample], axis=0).all() for sample in fold.samples):
             weights = np.ones(len(true)) if self.weights is None else self.weights[fold.split.test]
             return [_r2(true[own], fit.predictions[own], weights[own]) for own in fold.samples]
         if not self.judge.needs_model:
             return self.judge.scores(fold, _KnownRegressor(fit.predictions))
-        support = np.flatnonzero(fit.weights)
-        machines = Machines.single(support, fit.weights[support], fit.intercept)
+        scheme, one_group = OnePerTarget(len(fit.weights)), np.zeros(len(self.targets), np.int64)
+        machines = Machines.from_table(scheme, one_group, fit.weights, fit.intercepts)
         unfitted = self.judge.unfitted(SVR, fold, C=C, epsilon=self.epsilon)
         return self.judge.scores(fold, self.judge.holding(unfitted, fold, machines))
 
 
 def _r2(true: Floats, predicted: Floats, weights: Floats) -> float:
     """scikit-learn's scorer takes longer to check its input than a small fit takes."""
-    deviations = true - np.average(true, weights=weights)
-    return float(1 - np.sum(weights * (true - predicted) ** 2) / np.sum(weights * deviations**2))
+    variance = np.average((true - np.average(true, 0, weights)) ** 2, 0, weights)
+    return float(np.mean(1 - np.average((true - predicted) ** 2, 0, weights) / variance))

@@ -11,7 +11,6 @@ Each round depends only on the scores of the rounds before, so threads change no
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import pairwise
 
 import numpy as np
 from svm_kernels.kernel import Basis
@@ -29,7 +28,7 @@ _LEAST_CASES = 300  # No setting is dropped on fewer test cases than this.
 _N_HALVES, _LEAST_TO_HALVE = 10, 20
 # So many settings may go on after a round on this many cases. Those beyond them can be ahead by
 # little more than the noise of so many cases.
-_FIELD_TIMES_ROOT_OF_CASES, _SMALLEST_FIELD = 120, 2
+_FIELD_TIMES_ROOT_OF_CASES, _SMALLEST_FIELD = 80, 2
 # Steps in task, C and γ. Good settings lie along a ridge on which C rises as γ falls.
 _STEPS = (1, 0, 0), (-1, 0, 0), (0, 1, 0), (0, -1, 0), (0, 0, 1), (0, 0, -1)
 _RIDGE_STEPS = (0, 1, -1), (0, -1, 1)
@@ -44,69 +43,91 @@ class Race:
         self._scheduler, self._trials, job = scheduler, scheduler.trials, scheduler.job
         self._families = job.families
         self._reach = [_widest(family) for family in job.families]
+        self._bases: dict[int, Setting] = {}
         self._grid = set(settings_in(job.families))
         # The fold with the most training rows is most like the final fit.
         order = sorted(range(len(job.splits)), key=lambda k: -len(job.splits[k].train))
         cases = splitter.cases()
-        self._n_cases = np.cumsum([len(np.unique(cases[job.splits[k].test])) for k in order])
-        n_first = 1 + int(np.searchsorted(self._n_cases, _LEAST_CASES))
+        n_cases = np.cumsum([len(np.unique(cases[job.splits[k].test])) for k in order])
+        n_first = 1 + int(np.searchsorted(n_cases, _LEAST_CASES))
         # With wide data or a given kernel the matrix is the cost, and each round would pay it.
         self._is_small = n_first >= len(order) or bool(job.wide) or self._families[0].given
-        depths = [len(order)] if self._is_small else [n_first, 2 * n_first, len(order)]
-        self._rounds = [order[:depth] for depth in depths]
-        for k in [] if self._is_small else self._rounds[1]:
+        self._first, self._all = order if self._is_small else order[:n_first], order
+        size = _FIELD_TIMES_ROOT_OF_CASES / math.sqrt(n_cases[len(self._first) - 1])
+        self._field_size = max(_SMALLEST_FIELD, round(size))
+        for k in [] if self._is_small else self._first:
             if len(test := job.splits[k].test) >= _LEAST_TO_HALVE:
                 job.halves[k] = splitter[test].halves(_N_HALVES)
 
     def run(self) -> list[Family]:
         """Run the race to its end, and return the families with their widened grids."""
-        start = [each for each in self._grid if self._is_small or self._is_at_start(each)]
-        self._scheduler.run(start, self._rounds[0], wants_values=False)
+        start = [each for each in self._grid if self._is_small or self._off_centre(each) == 0]
+        self._scheduler.run(start, self._first, wants_values=False)
         while self._trials and self._next_round():
             pass
         return [self._widened(number) for number in range(len(self._families))]
 
-    def _is_at_start(self, setting: Setting) -> bool:
+    def _off_centre(self, setting: Setting) -> int:
+        """Count the axes on which a setting is outside the middle of its grid."""
         family = self._families[setting.family]
-        return (
-            setting.task == len(family.tasks) // 2
-            and setting.C in _middle_two(family.Cs)
-            and setting.gamma in _middle_two([kernel.gamma for kernel in family.kernels])
+        is_outside = (
+            setting.task != len(family.tasks) // 2,
+            setting.C not in _middle_two(family.Cs),
+            setting.gamma not in _middle_two([kernel.gamma for kernel in family.kernels]),
         )
+        return sum(is_outside)
 
     def _next_round(self) -> bool:
         """Run the first thing that is still to do; return False if there is nothing."""
-        run, first = self._scheduler.run, self._rounds[0]
+        run, first = self._scheduler.run, self._first
         field = self._close_to_leader(list(self._trials), first)
         if run(self._grid.intersection(self._to_explore(field)), first, wants_values=False):
             return True
-        if len(field) == len(self._trials) and run(self._grid, first, wants_values=False):
-            return True  # No setting has fallen behind, so there is no slope to follow.
-        for before, folds in pairwise(self._rounds):
-            field = self._close_to_leader(field, before)[: self._field_size(before)]
-            if run(field, folds, wants_values=True):
+        if len(field) == len(self._trials):
+            # There is no slope to follow. If even the smoothest machine, which is nearly constant,
+            # does as well, then nothing has been learnt yet: look along each axis.
+            smoothest = min(self._grid, key=lambda setting: setting.roughness)
+            cross = [setting for setting in self._grid if self._off_centre(setting) == 1]
+            if run([smoothest], first, wants_values=False) or run(cross, first, wants_values=False):
                 return True
-        beyond = self._steps_from(best_of(self._trials), self._rounds[-1], _STEPS)
-        return run(beyond, first, wants_values=False)
+        if run(field[: self._field_size], self._all, wants_values=True):
+            return True
+        return run(self._past_the_winner(best_of(self._trials)), first, wants_values=False)
 
     def _to_explore(self, field: Sequence[Setting]) -> Iterator[Setting | None]:
-        first = self._rounds[0]
+        """Yield the neighbours of each family's base, which moves only for more than noise."""
+        first = self._first
         for number in {setting.family for setting in self._trials}:
             own = [setting for setting in self._trials if setting.family == number]
-            yield from self._steps_from(self._ranked(own, first)[0], first, _STEPS + _RIDGE_STEPS)
+            leader = self._ranked(own, first)[0]
+            if self._is_behind(self._bases.setdefault(number, leader), leader, first, 1.0):
+                self._bases[number] = leader
+            base = self._bases[number]
+            for step in _STEPS + _RIDGE_STEPS:
+                before = self._moved(base, step, -1)
+                if before not in self._trials or self._has_gained(base, before, first):
+                    yield self._moved(base, step, 1)
             # Fine structure shows only from some γ on, so one step up is taken on level ground too.
             gamma = _middle_two([kernel.gamma for kernel in self._families[number].kernels])[-1]
             level = [each for each in field if each.family == number and each.gamma == gamma]
             if level and all(setting.gamma <= gamma for setting in own):
                 yield self._moved(level[0], (0, 0, 1), 1)
 
-    def _field_size(self, folds: Sequence[int]) -> int:
-        size = _FIELD_TIMES_ROOT_OF_CASES / math.sqrt(self._n_cases[len(folds) - 1])
-        return max(_SMALLEST_FIELD, round(size))
+    def _past_the_winner(self, winner: Setting) -> Iterator[Setting]:
+        """Yield the next setting on each slope that leads up to the winner.
 
-    def _leader(self, family: int) -> Setting:
-        own = [setting for setting in self._trials if setting.family == family]
-        return self._ranked(own, self._rounds[0])[0]
+        Inside the grid the slope must be clear. An edge needs less, and on small data, where fits
+        are cheap, any gain widens it.
+        """
+        at_an_edge = 0.0 if self._is_small else 1.0
+        for step in _STEPS:
+            ahead, before = self._moved(winner, step, 1), self._moved(winner, step, -1)
+            if ahead is None or before not in self._trials:
+                continue
+            n_errors = _STANDARD_ERRORS if ahead in self._grid else at_an_edge
+            is_clear = self._is_behind(before, winner, self._all, n_errors)
+            if is_clear and self._has_gained(winner, before, self._all):
+                yield ahead
 
     def _standing(self, setting: Setting, folds: Sequence[int]) -> tuple[bool, int, float]:
         own = self._trials.get(setting, {})
@@ -122,12 +143,19 @@ class Race:
         leader, *others = self._ranked(settings, folds)
         return [leader, *(each for each in others if not self._is_behind(each, leader, folds))]
 
-    def _is_behind(self, setting: Setting, leader: Setting, folds: Sequence[int]) -> bool:
+    def _is_behind(
+        self,
+        setting: Setting,
+        leader: Setting,
+        folds: Sequence[int],
+        n_errors: float = _STANDARD_ERRORS,
+    ) -> bool:
         """A score on a random half of the rows differs from that on all by its standard error."""
-        if self._standing(setting, folds)[:2] < self._standing(leader, folds)[:2]:
-            return True
         own, leading = self._trials[setting], self._trials[leader]
-        lags = [leading[k].scores - own[k].scores for k in folds if k in own and k in leading]
+        common = [k for k in folds if k in own and k in leading]
+        if self._standing(setting, common)[:2] < self._standing(leader, common)[:2]:
+            return True
+        lags = [leading[k].scores - own[k].scores for k in common]
         lags = [lag for lag in lags if not np.isnan(lag[0])]
         if not lags:
             return False
@@ -136,20 +164,7 @@ class Race:
         within = np.mean(deviations**2) if len(deviations) else 0.0
         between = by_fold.var(ddof=1) if len(lags) > 1 else 0.0
         error = np.sqrt(np.maximum(within, between) / len(lags))
-        return bool(by_fold.mean() > _STANDARD_ERRORS * error + TIE)
-
-    def _steps_from(
-        self, leader: Setting, folds: Sequence[int], steps: Sequence[Step]
-    ) -> Iterator[Setting]:
-        """Yield a leader's neighbours, except where the last step that way gained too little."""
-        for step in steps:
-            ahead, behind = self._moved(leader, step, 1), self._moved(leader, step, -1)
-            if behind in self._trials:
-                is_promising = self._has_gained(leader, behind, folds)
-            else:
-                is_promising = ahead in self._grid
-            if ahead and is_promising:
-                yield ahead
+        return bool(by_fold.mean() > n_errors * error + TIE)
 
     def _has_gained(self, setting: Setting, before: Setting, folds: Sequence[int]) -> bool:
         common = [k for k in folds if k in self._trials[before]]

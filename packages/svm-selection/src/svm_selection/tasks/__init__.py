@@ -2,6 +2,7 @@
 
 from svm_selection.tasks.classification import Classification, FoldMachines, balancing_weights
 from svm_selection.tasks.interface import FitLog, Fold, Task, Trial
+from svm_selection.tasks.label_matrix import LabelMatrix
 from svm_selection.tasks.own_fits import OwnFits
 from svm_selection.tasks.regression import FoldRegressor, Regression
 
@@ -11,6 +12,7 @@ __all__ = [
     "Fold",
     "FoldMachines",
     "FoldRegressor",
+    "LabelMatrix",
     "OwnFits",
     "Regression",
     "Task",

@@ -187,7 +187,9 @@ class Classification:
     def _class_factors(self, totals: NDArray[Any]) -> Floats:
         if isinstance(self.class_weights, str):
             return balancing_weights(totals)
-        return np.ones(len(totals)) if self.class_weights is None else self.class_weights
+        if self.class_weights is None:
+            return np.ones(len(totals))
+        return self.class_weights[: len(totals)]
 
     def _costs(self, train: Indices) -> Floats:
         costs: Floats = self.weights * np.bincount(train, minlength=len(self.codes))

@@ -14,10 +14,10 @@ from svm_selection.tasks.interface import Fold, Solve, Trial
 
 
 class FoldRegressor(NamedTuple):
-    """One fit of a search: a weight for each row, and its predictions for the test rows."""
+    """One fit of a search: each target's weights and intercept, and the test rows' predictions."""
 
     weights: Floats
-    intercept: float
+    intercepts: Floats
     predictions: Floats
 
 
@@ -25,7 +25,7 @@ class FoldRegressor(NamedTuple):
 class Regression:
     """ε-SVR on these targets, scored by `metric(true, predicted)`; by default minus the MSE.
 
-    `weights` multiplies each row's cost.
+    `weights` multiplies each row's cost. `targets` may have a column for each of many machines.
     """
 
     targets: Floats
@@ -40,15 +40,18 @@ class Regression:
         n_rows = len(self.targets)
         counts = np.array([np.bincount(fold.split.train, minlength=n_rows) for fold in folds])
         costs = counts * (1.0 if self.weights is None else self.weights)
-        program = regression(self.targets, 1.0, self.epsilon)
-        paths = solve(ProgramBatch.of([program]), costs.repeat(2, axis=1))
+        columns = self.targets.reshape(n_rows, -1).T
+        batch = ProgramBatch.of([regression(column, 1.0, self.epsilon) for column in columns])
+        paths = solve(batch, np.tile(costs.repeat(2, axis=1), len(columns)))
 
         def trial(k: int, stage: int) -> Trial:
-            fold, beta, (intercept,) = folds[k], paths.betas[k, stage], paths.intercepts[k, stage]
-            sums = (program.linear - paths.scores[k, stage])[2 * fold.split.test]
-            fit = FoldRegressor(beta[::2] + beta[1::2], intercept, sums + intercept)
+            fold, intercepts = folds[k], paths.intercepts[k, stage]
+            weights = paths.betas[k, stage].reshape(-1, n_rows, 2).sum(axis=2)
+            sums = (batch.joined.linear - paths.scores[k, stage])[::2].reshape(-1, n_rows)
+            values = sums.T[fold.split.test] + intercepts
+            fit = FoldRegressor(weights, intercepts, values.reshape(-1, *self.targets.shape[1:]))
             scores = self.score(fold, float(fold.Cs[stage]), fit)
-            return Trial.of(fold, scores, fit.predictions, np.ptp(sums))
+            return Trial.of(fold, scores, fit.predictions, np.ptp(values, axis=0).max())
 
         return [[trial(k, stage) for stage in range(paths.n_finished)] for k in range(len(folds))]
 
@@ -60,7 +63,7 @@ class Regression:
         """Score predictions for the fold's test rows."""
         metric, true = self.metric or _negative_squared_error, self.targets[fold.split.test]
         scores = [metric(true[sample], predictions[sample]) for sample in fold.samples]
-        return Trial.of(fold, scores, predictions, np.ptp(predictions))
+        return Trial.of(fold, scores, predictions, np.ptp(predictions, axis=0).max())
 
 
 def _negative_squared_error(true: Floats, predicted: Floats) -> float:
