@@ -104,3 +104,8 @@ def test_a_row_is_coupled_to_the_same_bits_alone_as_in_a_batch():
     together = couple(pairwise, 20)
     assert np.array_equal([couple(row[None], 20)[0] for row in pairwise], together)
     assert np.array_equal(couple(pairwise[3:6], 20), together[3:6])
+
+
+def test_weights_that_sum_to_one_give_the_same_sigmoid():
+    y, scores = [0, 0, 1, 1], [-2.0, -1.0, 0.5, 3.0]
+    assert fit_platt(y, scores, [0.25] * 4) == fit_platt(y, scores)

@@ -1,4 +1,5 @@
 import io
+from types import SimpleNamespace
 
 import matplotlib as mpl
 import matplotlib.pyplot as plt
@@ -118,6 +119,17 @@ def test_the_search_map_sorts_the_grid_and_frames_the_choice(ax):
     assert [text.get_text() for text in ax.get_xticklabels()] == ["0.1", "5", "scale"]
     column, row = np.add(ax.patches[0].get_xy(), 0.5).astype(int)
     assert table[row, column] == search.best_score_
+
+
+def test_the_search_map_hatches_dropped_settings_of_the_chosen_kernel(ax):
+    settings = [{"C": C, "kernel": kernel} for C in (1, 10, 100) for kernel in ("linear", "rbf")]
+    first, second = [0.1, 0.8, 0.1, 0.6, 0.1, np.nan], [np.nan, 0.9, *[np.nan] * 4]
+    results = {"params": settings, "split0_test_score": first, "split1_test_score": second}
+    results["mean_test_score"] = np.mean([first, second], axis=0)
+    plot_search(SimpleNamespace(cv_results_=results, n_splits_=2, best_index_=1), ax=ax)
+    assert [text.get_text() for text in ax.texts] == ["0.850", "0.600"]
+    assert [patch.get_y() for patch in ax.patches if patch.get_hatch()] == [0.5]
+    assert "rbf kernel" in ax.get_title()
 
 
 def test_a_large_grid_gets_a_colour_bar_in_place_of_numbers(ax):

@@ -112,3 +112,32 @@ def test_named_folds_give_the_values_of_cold_fits(model):
 def test_unusable_folds_are_refused(folds, cause):
     with pytest.raises(ValueError, match=cause):
         SVC(probability=True).fit(np.eye(4), [0, 0, 1, 1], calibration_folds=folds)
+
+
+@pytest.mark.parametrize("model", [SVC(), SVC(multi_class="ovr"), LinearSVC(C=0.01)], ids=str)
+@pytest.mark.parametrize("noise", [1, 2])
+def test_many_classes_are_as_sure_as_they_are_right(model, noise):
+    random, y = np.random.default_rng(0), np.arange(240) % 30
+    centres = random.normal(size=(30, 64))
+    X, new = (centres[y] + noise * random.normal(size=(240, 64)) for _ in range(2))
+    found = model.set_params(probability=True).fit(X, y).predict_proba(new)
+    assert found.max(axis=1).mean() == pytest.approx(np.mean(found.argmax(axis=1) == y), abs=0.09)
+
+
+@pytest.mark.parametrize("n_classes", [2, 3])
+@pytest.mark.parametrize("model", [SVC(gamma=0.2, tol=1e-7), LinearSVC(tol=1e-8)], ids=str)
+def test_whole_weights_are_copies_and_their_scale_goes_into_C(model, n_classes):
+    (X, y), weights = problem(90, n_classes), 1 + np.arange(90) % 3
+    model = clone(model).set_params(probability=True)
+    expected = model.fit(X.repeat(weights, axis=0), y.repeat(weights)).predict_proba(X)
+    assert_allclose(model.fit(X, y, weights).predict_proba(X), expected, atol=1e-3)
+    model.set_params(C=1000).fit(X, y, weights / 1000)
+    assert_allclose(model.predict_proba(X), expected, atol=1e-3)
+
+
+@pytest.mark.parametrize("model", [NuSVC(nu=0.3), PegasosSVC(n_steps=3000)], ids=str)
+def test_small_weights_flatten_no_other_classifier(model):
+    X, y = problem()
+    expected = model.set_params(probability=True).fit(X, y).predict_proba(X)
+    small = clone(model).set_params(**{"C": 150} if "C" in vars(model) else {})
+    assert_allclose(small.fit(X, y, np.full(150, 1 / 150)).predict_proba(X), expected, atol=0.01)

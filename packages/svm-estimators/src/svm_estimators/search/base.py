@@ -120,8 +120,8 @@ class Search(CrossValidated):
         return all(vars(self).get(name) is None for name in ("Cs", "gammas", "epsilons"))
 
     def __sklearn_tags__(self) -> Any:
-        tags, tuned = super().__sklearn_tags__(), self._tuned().__sklearn_tags__()
-        tags.target_tags = tuned.target_tags
+        tags = super().__sklearn_tags__()
+        tags.target_tags.multi_output = True
         return tags
 
     # Fitting

@@ -4,12 +4,13 @@ A race starts on one fold, in the middle of each family's grid. It steps from th
 neighbours for as long as the score rises, so it reaches large C at large γ, which takes most of a
 whole grid's time, only if that may pay. Further folds go to the few best settings, among those
 within two standard errors of the leader. If the winner is on an edge, the grid is widened.
+On small data the whole grid starts, and only the folds are raced.
 
 Each round depends only on the scores of the rounds before, so threads change nothing.
 """
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -25,10 +26,10 @@ _STANDARD_ERRORS = 2.0
 _WORTH_A_STEP = 0.001  # The score must have risen by this share, for another step the same way.
 _MOST_WIDENINGS = 3  # steps beyond each end of a grid
 _LEAST_CASES = 300  # No setting is dropped on fewer test cases than this.
+_FEW_CASES = 2000  # Below this, slopes are mostly noise and fits cheap: the whole grid starts.
 _N_HALVES, _LEAST_TO_HALVE = 10, 20
-# So many settings may go on after a round on this many cases. Those beyond them can be ahead by
-# little more than the noise of so many cases.
-_FIELD_TIMES_ROOT_OF_CASES, _SMALLEST_FIELD = 80, 2
+# How many settings get all folds. The more cases the first round has, the surer is its order.
+_FIELD_TIMES_ROOT_OF_CASES, _FIELD_ON_FEW_CASES = 80, 8
 # Steps in task, C and γ. Good settings lie along a ridge on which C rises as γ falls.
 _STEPS = (1, 0, 0), (-1, 0, 0), (0, 1, 0), (0, -1, 0), (0, 0, 1), (0, 0, -1)
 _RIDGE_STEPS = (0, 1, -1), (0, -1, 1)
@@ -51,10 +52,11 @@ class Race:
         n_cases = np.cumsum([len(np.unique(cases[job.splits[k].test])) for k in order])
         n_first = 1 + int(np.searchsorted(n_cases, _LEAST_CASES))
         # With wide data or a given kernel the matrix is the cost, and each round would pay it.
-        self._is_small = n_first >= len(order) or bool(job.wide) or self._families[0].given
-        self._first, self._all = order if self._is_small else order[:n_first], order
+        is_matrix_dear = bool(job.wide) or any(family.given for family in job.families)
+        self._first = order if is_matrix_dear or 2 * n_first > len(order) else order[:n_first]
+        self._all, self._is_small = order, self._first == order or cases.max() < _FEW_CASES
         size = _FIELD_TIMES_ROOT_OF_CASES / math.sqrt(n_cases[len(self._first) - 1])
-        self._field_size = max(_SMALLEST_FIELD, round(size))
+        self._field_size = _FIELD_ON_FEW_CASES if self._is_small else max(2, round(size))
         for k in [] if self._is_small else self._first:
             if len(test := job.splits[k].test) >= _LEAST_TO_HALVE:
                 job.halves[k] = splitter[test].halves(_N_HALVES)
@@ -62,7 +64,7 @@ class Race:
     def run(self) -> list[Family]:
         """Run the race to its end, and return the families with their widened grids."""
         start = [each for each in self._grid if self._is_small or self._off_centre(each) == 0]
-        self._scheduler.run(start, self._first, wants_values=False)
+        self._try(start)
         while self._trials and self._next_round():
             pass
         return [self._widened(number) for number in range(len(self._families))]
@@ -79,20 +81,29 @@ class Race:
 
     def _next_round(self) -> bool:
         """Run the first thing that is still to do; return False if there is nothing."""
-        run, first = self._scheduler.run, self._first
-        field = self._close_to_leader(list(self._trials), first)
-        if run(self._grid.intersection(self._to_explore(field)), first, wants_values=False):
-            return True
-        if len(field) == len(self._trials):
-            # There is no slope to follow. If even the smoothest machine, which is nearly constant,
-            # does as well, then nothing has been learnt yet: look along each axis.
-            smoothest = min(self._grid, key=lambda setting: setting.roughness)
-            cross = [setting for setting in self._grid if self._off_centre(setting) == 1]
-            if run([smoothest], first, wants_values=False) or run(cross, first, wants_values=False):
+        field = self._ranked(list(self._trials), self._first)
+        if not self._is_small:
+            field = [each for each in field if not self._is_behind(each, field[0], self._first)]
+            if self._explore(field):
                 return True
-        if run(field[: self._field_size], self._all, wants_values=True):
+        if self._scheduler.run(field[: self._field_size], self._all, wants_values=True):
             return True
-        return run(self._past_the_winner(best_of(self._trials)), first, wants_values=False)
+        return self._try(self._past_the_winner(best_of(self._trials)))
+
+    def _try(self, settings: Iterable[Setting]) -> bool:
+        return self._scheduler.run(settings, self._first, wants_values=False)
+
+    def _explore(self, field: Sequence[Setting]) -> bool:
+        """Try more of the grid, given the settings that may yet be the best."""
+        if self._try(self._grid.intersection(self._to_explore(field))):
+            return True
+        if len(field) < len(self._trials):
+            return False
+        # There is no slope to follow. If even the smoothest machine, which is nearly constant,
+        # does as well, then nothing has been learnt yet: look along each axis.
+        smoothest = min(self._grid, key=lambda setting: setting.roughness)
+        cross = [setting for setting in self._grid if self._off_centre(setting) == 1]
+        return self._try([smoothest]) or self._try(cross)
 
     def _to_explore(self, field: Sequence[Setting]) -> Iterator[Setting | None]:
         """Yield the neighbours of each family's base, which moves only for more than noise."""
@@ -107,10 +118,10 @@ class Race:
                 before = self._moved(base, step, -1)
                 if before not in self._trials or self._has_gained(base, before, first):
                     yield self._moved(base, step, 1)
-            # Fine structure shows only from some γ on, so one step up is taken on level ground too.
-            gamma = _middle_two([kernel.gamma for kernel in self._families[number].kernels])[-1]
-            level = [each for each in field if each.family == number and each.gamma == gamma]
-            if level and all(setting.gamma <= gamma for setting in own):
+            # Fine structure shows only from some γ on, so γ goes on rising even on level ground.
+            highest = max(setting.gamma for setting in own)
+            level = [each for each in field if each.family == number and each.gamma == highest]
+            if level:
                 yield self._moved(level[0], (0, 0, 1), 1)
 
     def _past_the_winner(self, winner: Setting) -> Iterator[Setting]:
@@ -119,13 +130,12 @@ class Race:
         Inside the grid the slope must be clear. An edge needs less, and on small data, where fits
         are cheap, any gain widens it.
         """
-        at_an_edge = 0.0 if self._is_small else 1.0
         for step in _STEPS:
             ahead, before = self._moved(winner, step, 1), self._moved(winner, step, -1)
             if ahead is None or before not in self._trials:
                 continue
-            n_errors = _STANDARD_ERRORS if ahead in self._grid else at_an_edge
-            is_clear = self._is_behind(before, winner, self._all, n_errors)
+            n_errors = _STANDARD_ERRORS if ahead in self._grid else 1.0
+            is_clear = self._is_small or self._is_behind(before, winner, self._all, n_errors)
             if is_clear and self._has_gained(winner, before, self._all):
                 yield ahead
 
@@ -137,11 +147,6 @@ class Race:
     def _ranked(self, settings: Sequence[Setting], folds: Sequence[int]) -> list[Setting]:
         smoothest_first = sorted(settings, key=lambda setting: setting.roughness)
         return sorted(smoothest_first, key=lambda each: self._standing(each, folds), reverse=True)
-
-    def _close_to_leader(self, settings: Sequence[Setting], folds: Sequence[int]) -> list[Setting]:
-        """Return the settings that may yet be the best, in their order."""
-        leader, *others = self._ranked(settings, folds)
-        return [leader, *(each for each in others if not self._is_behind(each, leader, folds))]
 
     def _is_behind(
         self,
