@@ -99,6 +99,7 @@ def test_coef_is_in_the_units_of_the_data(kind, standardize, form):
     search = kind(Cs=[0.1, 1], kernel="linear", standardize=standardize).fit(X, y)
     sums = sparse.csr_array(X @ search.coef_.T).toarray()
     assert_allclose((sums + search.intercept_).ravel(), values(search, X), atol=1e-9)
+    assert_array_equal(search.feature_importances_, search._best_machine.feature_importances_)
     assert not hasattr(kind(kernel="linear"), "coef_")
     assert not hasattr(kind(Cs=[1], gammas=[1]).fit(X, y), "coef_")
 

@@ -130,7 +130,7 @@ def test_a_wide_column_that_holds_the_signal_draws_no_advice(recwarn):
 def test_many_targets_are_scored_as_in_grid_search_cv(kind, options, n_targets):
     X = problem()[0]
     Y = (X + 0.5 * X[::-1])[:, :n_targets]
-    Y = Y if kind is SVRCV else (Y > np.median(Y, axis=0)).astype(int)
+    Y = Y if kind is SVRCV else (np.median(Y, axis=0) < Y).astype(int)
     ours = kind(**GRID, **options).fit(X, Y)
     single = SVR(tol=1e-7) if kind is SVRCV else SVC(tol=1e-7, class_weight=ours.class_weight)
     grid = {"C": GRID["Cs"], "gamma": GRID["gammas"]}

@@ -116,3 +116,9 @@ class CrossValidated(Estimator):
     def predict(self, X: Any) -> Any:
         """Return the best model's predictions."""
         return self._ask("predict", X)
+
+    @property
+    def feature_importances_(self) -> Floats:
+        """The best model's importances, which have no units; built-in kernels only."""
+        importances: Floats = self._best_machine.feature_importances_
+        return importances
