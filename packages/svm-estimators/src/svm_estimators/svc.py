@@ -184,8 +184,10 @@ class NuSVC(KernelClassifier):
     def _programs(self, problems: Problems, costs: Floats) -> ProgramBatch:
         signs, starts = problems.signs, problems.starts
         largest = largest_nus(signs, costs, starts)
-        # scikit-learn accepts any weights with a ν that suits the rows, so that must not fail.
-        is_lowered = (largest < self.nu) & (self.nu <= largest_nus(signs, np.abs(signs), starts))
+        is_lowered = largest < self.nu
+        if is_lowered.any():
+            # scikit-learn accepts any weights with a ν that suits the rows, so that must not fail.
+            is_lowered &= self.nu <= largest_nus(signs, np.abs(signs), starts)
         if is_lowered.any():
             message = (
                 f"With these weights nu can be at most {largest[is_lowered].min():.4g}, not "

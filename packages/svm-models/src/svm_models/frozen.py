@@ -14,7 +14,7 @@ def frozen(value: Any) -> Any:
     """Return a read-only view of an array or a sparse matrix, and anything else as it is."""
     if isinstance(value, np.ndarray):
         return read_only(value) if value.flags.writeable else value
-    if not sparse.issparse(value):
+    if not hasattr(value, "tocsr"):
         return value
     matrix = copy(value.tocsr())
     if not sparse.csr_array(matrix).has_canonical_format:  # Its own flag may be stale.
@@ -31,8 +31,7 @@ class FrozenValue:
     """A dataclass that owns the arrays that it is given: their maker must not write to them."""
 
     def __post_init__(self) -> None:
-        for name, value in vars(self).items():
-            object.__setattr__(self, name, frozen(value))
+        self.__dict__.update({name: frozen(value) for name, value in vars(self).items()})
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Leave out whatever was prepared for prediction."""

@@ -136,7 +136,8 @@ class KernelMachine(Machine):
     ) -> None:
         """Make the model of a regression or a detector, whose programs each have a target."""
         n_rows, parts = count_points(X), map(batch.part, range(len(batch)))
-        table = np.array([np.bincount(batch.rows[p], solutions.beta[p], n_rows) for p in parts])
+        sums = [np.bincount(batch.rows[part], solutions.beta[part], n_rows) for part in parts]
+        table = np.array(sums, np.float64)
         one_group, intercepts = np.zeros(n_rows, np.int64), solutions.levels.mean(axis=1)
         machines = Machines.from_table(OnePerTarget(len(batch)), one_group, table, intercepts)
         self._keep_machines(X, kernel, machines, is_detector=isinstance(self, OutlierMixin))

@@ -2,17 +2,14 @@
 
 from typing import Any
 
+from svm_estimators._base.parameters import keyword_defaults
 from svm_estimators._base.warm_start import plain_solution
 
 
 def upgraded(kind: type, state: dict[str, Any]) -> dict[str, Any]:
     """Return a pickle's state as today's estimator of this class would have it."""
     # A parameter that was added since has its default. All of those are keyword-only.
-    defaults: dict[str, Any] = {}
-    for base in reversed(kind.__mro__):
-        if base.__module__.startswith("svm_estimators."):
-            defaults |= getattr(vars(base).get("__init__"), "__kwdefaults__", None) or {}
-    state = defaults | state
+    state = keyword_defaults(kind) | state
 
     state.pop("_is_outdated", None)
     state.pop("offset_", None)  # It follows from `intercept_`.

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Mapping
+from functools import lru_cache
 from numbers import Integral
 from typing import Any, Literal, get_args
 
@@ -77,9 +78,21 @@ def check_value(owner: str, name: str, value: Any, rule: Rule) -> None:
 
 def check_parameters(estimator: Any, own_rules: Mapping[str, Rule]) -> None:
     """Check an estimator's parameters. Those that a user's subclass adds are left alone."""
-    for name, rule in (_RULES | dict(own_rules)).items():
-        if name in vars(estimator):
-            check_value(type(estimator).__name__, name, getattr(estimator, name), rule)
+    kind, defaults = type(estimator), keyword_defaults(type(estimator))
+    for name, value in vars(estimator).items():
+        is_default = name in defaults and value is defaults[name]
+        if not is_default and (rule := own_rules.get(name) or _RULES.get(name)):
+            check_value(kind.__name__, name, value, rule)
+
+
+@lru_cache(maxsize=64)
+def keyword_defaults(kind: type) -> dict[str, Any]:
+    """Return the defaults of the keyword-only parameters that this package gives a class."""
+    defaults: dict[str, Any] = {}
+    for base in reversed(kind.__mro__):
+        if base.__module__.startswith("svm_estimators."):
+            defaults |= getattr(vars(base).get("__init__"), "__kwdefaults__", None) or {}
+    return defaults
 
 
 def seed_from(random_state: int | np.random.RandomState | None) -> int:
