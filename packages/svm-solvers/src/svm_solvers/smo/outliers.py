@@ -17,6 +17,7 @@ from svm_solvers.batch import ProgramBatch
 from svm_solvers.program import Program, Solution
 from svm_solvers.smo.plan import Settings
 from svm_solvers.smo.solver import solve_batch
+from svm_solvers.smo.state import KnownScores
 from svm_solvers.solutions import Solutions
 from svm_solvers.stopping import Stopping, StopReason
 
@@ -41,7 +42,8 @@ def with_outliers_outside(
         targets = np.where(is_outside, -nudge, nudge)  # A free row's decision value is its target.
         batch = ProgramBatch.of([replace(program, linear=targets, start=solution.beta)])
         limits = replace(stopping.after(solution.n_steps), tol=nudge)
-        (nudged,) = solve_batch(gram, batch, limits, settings)
+        known = KnownScores(solution.beta, solution.scores + targets, solution.drift)
+        (nudged,) = solve_batch(gram, batch, limits, settings, known=[known])
         if nudged.stop_reason == StopReason.CONVERGED:
             n_steps = np.array([solution.n_steps + nudged.n_steps])
             (found,) = Solutions.at(
