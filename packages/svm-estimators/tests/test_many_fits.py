@@ -133,13 +133,16 @@ def test_forms_of_data(monkeypatch, most_dense):
         (weighted, sparse.csr_array(X), TWO),
         (LinearSVC(**TIGHT), sparse.coo_matrix(X), THREE.astype(float)),
         (weighted, pd.DataFrame(X.astype(np.float32)), pd.Series(TWO, dtype="category")),
+        (SVC(**TIGHT), sparse.csr_array(X > 1), THREE),
+        (SVC(kernel="linear", **TIGHT), np.asfortranarray(30 * X.clip(0, 8), np.uint8), THREE),
         (SVC(kernel="precomputed", **TIGHT), X @ X.T, list(THREE > 0)),
     ]:
         found, expected = (f(model, data, y) for f in (cross_val_predict, theirs.cross_val_predict))
         assert_array_equal(found, expected, strict=True)
-    model = scaled(SVC(**TIGHT), with_mean=False)
-    found = feature_set_scores(model, sparse.csr_array(X), TWO, SETS, cv=2)
-    assert_array_equal(found, by_hand(model, X, TWO, SETS, cv=2))
+    counts = (20 * X).astype(np.uint8)
+    for model in SVC(**TIGHT), scaled(SVC(**TIGHT), with_mean=False):
+        found = feature_set_scores(model, sparse.csr_array(counts), TWO, SETS, cv=2)
+        assert_array_equal(found, by_hand(model, counts, TWO, SETS, cv=2))
 
 
 @pytest.mark.usefixtures("batched")

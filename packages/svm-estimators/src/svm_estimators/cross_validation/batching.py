@@ -78,7 +78,7 @@ class Batches:
         n_folds, self._call = self._cv.get_n_splits(X, y, groups), call
         require(n_folds)
 
-        X, self.y = _base.training_data(copy(self.machine), X, y, finite=False)
+        X, self.y = _base.training_data(copy(self.machine), X, y, finite=False, as_given=True)
         given = vars(self.machine) | ({} if scaler is None else vars(scaler))
         self.classes: Any = None
         if classifies:

@@ -80,6 +80,8 @@ class Job:
         if n_rows > most or n_sides > _MOST_SIDES or is_too_sparse:
             raise ValueError("These fits are too large to gain from batches.")
 
+        if is_dense and not has_sets:  # Only now, since X may be far too large to copy.
+            X = np.ascontiguousarray(X, np.float64)
         self._learner, self._weights, self._read = learner, weights, read
         self._n_threads, self._n_features, self._shared = n_threads, n_features, None
         if is_shared:
@@ -212,7 +214,7 @@ class Job:
             blocks = blocks if sparse.issparse(X) else np.broadcast_to(X, (len(owners), *X.shape))
         else:
             chosen = X[:, np.concatenate([trial.columns for trial in trials])]
-            chosen = chosen.toarray() if sparse.issparse(chosen) else chosen
+            chosen = np.asarray(chosen.toarray() if sparse.issparse(chosen) else chosen, np.float64)
             blocks = chosen.T.reshape(len(trials), -1, X.shape[0]).swapaxes(1, 2)
             if not self._has_own_matrices:
                 return Matrices.of(self._learner, blocks, np.empty(0), n_threads), owners
