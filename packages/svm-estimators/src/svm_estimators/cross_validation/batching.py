@@ -124,7 +124,7 @@ def _steps(estimator: Any) -> tuple[Any, Any, str]:
     """Return any scaler, the machine, and the name under which that gets `sample_weight`."""
     scaler, machine, prefix = None, estimator, ""
     if type(estimator) is Pipeline:
-        require(not (estimator.memory or estimator.verbose or estimator.transform_input))
+        require(vars(estimator) == vars(Pipeline(estimator.steps)))  # Its options are the defaults.
         (first, scaler), (name, machine) = estimator.steps
         require(type(scaler) is StandardScaler and first != name and "__" not in first + name)
         require({type(scaler.with_mean), type(scaler.with_std)} == {bool})
