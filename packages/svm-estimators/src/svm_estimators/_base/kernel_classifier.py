@@ -92,8 +92,6 @@ class KernelClassifier(ClassifierMixin, ProbabilityMixin, KernelMachine):
         problems = labels.problems(scheme)
         batch = self._programs(problems, labels.costs_in(problems))
         n_classes = scheme.n_classes if isinstance(scheme, OneVsOne) else 2
-        if n_classes > 2:
-            gram = gram.with_classes(labels.codes, self._cache_bytes / 2)
         with on_current_cluster(gram) as gram:  # The folds use the rows that the fit has sent.
             solutions = self._solve_all(gram, batch, stopping, n_classes)
             table, intercepts = problems.pack(solutions.beta), solutions.levels.mean(axis=1)

@@ -83,10 +83,6 @@ class Gram(metaclass=_NeedsExactTwin):
         """Return the same matrix on these ascending rows, with all their values in memory."""
         return self
 
-    def with_classes(self, codes: Indices, n_bytes: float) -> "Gram":
-        """Return the same matrix."""
-        return self
-
     def with_threads(self, n_threads: int) -> Self:
         """Return the same matrix, computed by this many threads."""
         view = copy(self)

@@ -80,6 +80,8 @@ def widened_to(nu: float, batch: ProgramBatch, found: Solutions) -> Solutions:
     joined = batch.joined
     sums = np.add.reduceat([-joined.lower, joined.upper, abs(joined.start)], batch.starts[:-1], 1)
     stretches = (nu * (sums[0] + sums[1]) / sums[2])[:, None]
+    if stretches.max() < 1 + 1e-9:
+        return found
     fixed = np.take_along_axis(found.levels, sums[:2].argmax(axis=0)[:, None], axis=1)
     widened = fixed + stretches * (found.levels - fixed)
     return replace(found, levels=np.where(stretches >= 1 + 1e-9, widened, found.levels))

@@ -88,9 +88,17 @@ def solve_batch(
         return partial(_decompose, batch.program(m), plan, own, reached, finds_margin)
 
     at_once = min((plans[size].room for size in sizes), default=1)
-    solved = solve_each(
-        solver_of, gram, sizes, stopping, most_at_once=at_once, advance=advance, follows_gap=True
-    )
+    solved = []
+    if waiting:
+        solved = solve_each(
+            solver_of,
+            gram,
+            sizes,
+            stopping,
+            most_at_once=at_once,
+            advance=advance,
+            follows_gap=True,
+        )
     if found is None:
         found = Solutions.of(solved[0])
     else:
