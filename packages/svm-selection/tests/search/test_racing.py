@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn import svm
 from sklearn.metrics import roc_auc_score
 from svm_kernels import Kernel
-from svm_selection import Classification, Family, Splitter, search_families
+from svm_selection import Classification, Family, Split, Splitter, search_families
 from svm_selection.grid import DEFAULT_CS, default_gammas
 from svm_selection.tasks import OwnFits
 from svm_solvers import StopReason
@@ -84,3 +84,13 @@ def test_a_flat_machine_loses_to_one_that_ranks_even_with_a_higher_score(races):
     result = search_families(X, [family], rows.folds(), race=rows if races else None)
     assert result.best_score < np.nanmax(result.grid(0).means)
     assert np.ptp(result.held_out_values) > 1
+
+
+def test_a_first_fold_without_a_score_does_not_decide_the_race():
+    def accuracy(true, predicted):
+        return np.mean(true == predicted) if len(true) != 300 else np.nan
+
+    X, task, rows = problem("chessboard")
+    folds = [(np.arange(300, 2100), np.arange(300)), (np.arange(1700), np.arange(1700, 2100))]
+    families = [Family([replace(task, metric=accuracy)], DEFAULT_CS, KERNELS)]
+    assert search_families(X, families, [Split(*f) for f in folds], race=rows).best_score > 0.8

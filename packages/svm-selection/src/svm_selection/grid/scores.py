@@ -43,22 +43,6 @@ class Grid:
         i, j = min(tied, key=lambda cell: (self.kernels[cell[1]].gamma, self.Cs[cell[0]]))
         return i, j
 
-    @property
-    def plateau(self) -> int:
-        """How many other settings score within `PLATEAU_WIDTH` of the best."""
-        return int(np.count_nonzero(self.means >= self.means[self.best] - PLATEAU_WIDTH)) - 1
-
-    @property
-    def edges(self) -> list[str]:
-        """Which of "C" and "gamma" are best at an end of their range, of three or more values."""
-        gammas = [kernel.gamma for kernel in self.kernels]
-        axes = zip(("C", "gamma"), (list(self.Cs), gammas), self.best, strict=True)
-        return [
-            name
-            for name, values, best in axes
-            if len(set(values)) > 2 and values[best] in (min(values), max(values))
-        ]
-
 
 def best_grid(grids: Sequence[Grid]) -> Grid:
     """Return the grid with the best score. Ties go to the earlier one."""

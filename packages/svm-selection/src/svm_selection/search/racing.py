@@ -42,7 +42,7 @@ class Race:
 
     def __init__(self, scheduler: Scheduler, splitter: Splitter) -> None:
         self._scheduler, self._trials, job = scheduler, scheduler.trials, scheduler.job
-        self._families = job.families
+        self._families, self._splitter = job.families, splitter
         self._reach = [_widest(family) for family in job.families]
         self._bases: dict[int, Setting] = {}
         self._grid = set(settings_in(job.families))
@@ -57,16 +57,22 @@ class Race:
         self._all, self._is_small = order, self._first == order or cases.max() < _FEW_CASES
         size = _FIELD_TIMES_ROOT_OF_CASES / math.sqrt(n_cases[len(self._first) - 1])
         self._field_size = _FIELD_ON_FEW_CASES if self._is_small else max(2, round(size))
-        for k in [] if self._is_small else self._first:
-            if len(test := job.splits[k].test) >= _LEAST_TO_HALVE:
-                job.halves[k] = splitter[test].halves(_N_HALVES)
 
     def run(self) -> list[Family]:
         """Run the race to its end, and return the families with their widened grids."""
+        job = self._scheduler.job
         start = [each for each in self._grid if self._is_small or self._off_centre(each) == 0]
-        self._try(start)
-        while self._trials and self._next_round():
-            pass
+        # A fold may have no score, as for a ROC curve of one class. The next then joins it.
+        for n_folds in range(len(self._first), len(self._all) + 1):
+            self._first = self._all[:n_folds]
+            for k in [] if self._is_small else self._first:
+                if len(test := job.splits[k].test) >= _LEAST_TO_HALVE:
+                    job.halves[k] = self._splitter[test].halves(_N_HALVES)
+            self._try(start)
+            if any(standing(own.values())[1] for own in self._trials.values()):
+                while self._next_round():
+                    pass
+                break
         return [self._widened(number) for number in range(len(self._families))]
 
     def _off_centre(self, setting: Setting) -> int:
@@ -88,7 +94,8 @@ class Race:
                 return True
         if self._scheduler.run(field[: self._field_size], self._all, wants_values=True):
             return True
-        return self._try(self._past_the_winner(best_of(self._trials)))
+        next_ones = self._past_the_winner(best_of(self._trials))
+        return self._scheduler.run(next_ones, self._all if self._is_small else self._first, True)
 
     def _try(self, settings: Iterable[Setting]) -> bool:
         return self._scheduler.run(settings, self._first, wants_values=False)
@@ -127,17 +134,17 @@ class Race:
     def _past_the_winner(self, winner: Setting) -> Iterator[Setting]:
         """Yield the next setting on each slope that leads up to the winner.
 
-        Inside the grid the slope must be clear. An edge needs less, and on small data, where fits
-        are cheap, any gain widens it.
+        Inside the grid the slope must be clear, and at an edge less so. On small data, where fits
+        are cheap, every neighbour inside is worth all folds, and any gain widens an edge.
         """
         for step in _STEPS:
             ahead, before = self._moved(winner, step, 1), self._moved(winner, step, -1)
-            if ahead is None or before not in self._trials:
-                continue
-            n_errors = _STANDARD_ERRORS if ahead in self._grid else 1.0
-            is_clear = self._is_small or self._is_behind(before, winner, self._all, n_errors)
-            if is_clear and self._has_gained(winner, before, self._all):
+            if ahead in self._grid and self._is_small:
                 yield ahead
+            elif ahead and before in self._trials and self._has_gained(winner, before, self._all):
+                n_errors = _STANDARD_ERRORS if ahead in self._grid else 1.0
+                if self._is_small or self._is_behind(before, winner, self._all, n_errors):
+                    yield ahead
 
     def _standing(self, setting: Setting, folds: Sequence[int]) -> tuple[bool, int, float]:
         own = self._trials.get(setting, {})
