@@ -37,6 +37,7 @@ nav:
   - Developing:
       - architecture.md
       - Contributing: CONTRIBUTING.md
+  - Changelog: CHANGELOG.md
 
 validation:
   omitted_files: warn

@@ -15,7 +15,11 @@ from mkdocs.structure.files import File, InclusionLevel
 
 ROOT = Path(__file__).resolve().parent.parent
 DOCS = ROOT / "docs"
-IN_NAVIGATION = {ROOT / "README.md": "index.md", ROOT / "CONTRIBUTING.md": "CONTRIBUTING.md"}
+IN_NAVIGATION = {
+    ROOT / "README.md": "index.md",
+    ROOT / "CONTRIBUTING.md": "CONTRIBUTING.md",
+    ROOT / "CHANGELOG.md": "CHANGELOG.md",
+}
 OWN_HEADING = "{show_root_heading: true, show_root_full_path: false}"
 # A fenced block matches first, so that what looks like a link inside it is left alone.
 LINK = re.compile(r"^```.*?^```|(?<=\]\()(?!\w+:)(?P<target>[^)#\s]+)", re.M | re.S)
