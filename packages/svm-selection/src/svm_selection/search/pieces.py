@@ -17,7 +17,7 @@ from svm_solvers.smo.path import Paths, PathSeries
 from svm_selection.search.families import Family, Setting
 from svm_selection.search.wide_data import SharedMatrix
 from svm_selection.splits import Split
-from svm_selection.tasks import FitLog, Fold, Trial
+from svm_selection.tasks import FitLog, Fold, FoldTrial
 
 
 class Piece(NamedTuple):
@@ -37,12 +37,12 @@ class Piece(NamedTuple):
 class PieceResult(NamedTuple):
     """The trials that were finished in time, by setting and split."""
 
-    trials: dict[tuple[Setting, int], Trial]
+    trials: dict[tuple[Setting, int], FoldTrial]
     log: FitLog
 
 
 @dataclass(kw_only=True)
-class Job:
+class SearchJob:
     """What the pieces that run together need. A cluster's workers get it once."""
 
     X: Any
@@ -68,7 +68,7 @@ class Job:
         """Fit and score as much of a piece as time allows."""
         began, family, log = time.perf_counter(), self.families[piece.family], FitLog()
         stopping = Stopping(family.tol, None, time.monotonic() + self.deadline - time.time())
-        trials: dict[tuple[Setting, int], Trial] = {}
+        trials: dict[tuple[Setting, int], FoldTrial] = {}
         X, shared = None, self.wide.get(piece.family)
         for kernel in piece.kernels:
             if stopping.is_overdue:
@@ -94,7 +94,7 @@ class Job:
     def _samples(self, split: int) -> list[Indices]:
         return [np.arange(len(self.splits[split].test)), *self.halves.get(split, ())]
 
-    def _trials(self, piece: Piece, folds: Sequence[Fold]) -> dict[tuple[Setting, int], Trial]:
+    def _trials(self, piece: Piece, folds: Sequence[Fold]) -> dict[tuple[Setting, int], FoldTrial]:
         first, tasks, trials = folds[0], self.families[piece.family].tasks, {}
         series = self._series(piece, first) if tasks[0].most_variables() else None
         for t in piece.tasks:
@@ -126,7 +126,7 @@ class Job:
         return paths
 
 
-def _trimmed(trial: Trial, fold: Fold) -> Trial:
+def _trimmed(trial: FoldTrial, fold: Fold) -> FoldTrial:
     """A column for each class is too much to keep for every setting."""
     is_table = trial.values is not None and trial.values.ndim > 1
     return trial._replace(values=None) if is_table and not fold.wants_values else trial

@@ -12,12 +12,12 @@ from svm_selection.grid import PLATEAU_WIDTH, TIE, Grid
 from svm_selection.search.families import Family, Setting
 from svm_selection.search.schedule import Scheduler
 from svm_selection.splits import Split
-from svm_selection.tasks import Trial
+from svm_selection.tasks import FoldTrial
 
-Trials = Mapping[Setting, Mapping[int, Trial]]
+Trials = Mapping[Setting, Mapping[int, FoldTrial]]
 
 
-def standing(trials: Iterable[Trial]) -> tuple[bool, int, float]:
+def standing(trials: Iterable[FoldTrial]) -> tuple[bool, int, float]:
     """Return what makes a setting good: that it ranks, the folds that scored it, and their mean."""
     trials = list(trials)
     scores = [trial.scores[0] for trial in trials if not np.isnan(trial.scores[0])]
@@ -130,7 +130,7 @@ def _middle(family: Family) -> Setting:
     return Setting(0, len(family.tasks) // 2, Cs[i], kernels[j])
 
 
-def _by_row(trials: Mapping[int, Trial], splits: Sequence[Split]) -> Floats | None:
+def _by_row(trials: Mapping[int, FoldTrial], splits: Sequence[Split]) -> Floats | None:
     parts = [(splits[k].test, own.values) for k, own in trials.items() if own.values is not None]
     if not parts:
         return None

@@ -21,17 +21,17 @@ from svm_solvers.smo import Plan, Settings
 from svm_solvers.smo.path import FOLDS_AT_ONCE
 
 from svm_selection.search.families import Setting
-from svm_selection.search.pieces import Job, Piece, PieceResult
+from svm_selection.search.pieces import Piece, PieceResult, SearchJob
 from svm_selection.search.wide_data import SharedMatrix
-from svm_selection.tasks import FitLog, Trial
+from svm_selection.tasks import FitLog, FoldTrial
 
 
 class Scheduler:
     """Runs settings on splits, never twice. `trials[setting][split]` holds what has finished."""
 
-    def __init__(self, job: Job, on_progress: Callable[[int], object] | None) -> None:
+    def __init__(self, job: SearchJob, on_progress: Callable[[int], object] | None) -> None:
         self.job, self._on_progress, self.log = job, on_progress, FitLog()
-        self.trials: dict[Setting, dict[int, Trial]] = {}
+        self.trials: dict[Setting, dict[int, FoldTrial]] = {}
         self._rooms = [self._room(number) for number in range(len(job.families))]
 
     @property
@@ -54,7 +54,7 @@ class Scheduler:
                 self._on_progress(pieces[index].n_fits)
 
         for trials, log in map_tasks(
-            Job.run, job, pieces, job.n_threads, most_at_once=at_once, on_done=report
+            SearchJob.run, job, pieces, job.n_threads, most_at_once=at_once, on_done=report
         ):
             for (setting, split), trial in trials.items():
                 self.trials.setdefault(setting, {})[split] = trial

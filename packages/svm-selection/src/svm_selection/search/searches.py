@@ -12,7 +12,7 @@ from svm_runtime import thread_count
 
 from svm_selection.grid import Grid
 from svm_selection.search.families import Family, Preprocess, settings_in
-from svm_selection.search.pieces import Job
+from svm_selection.search.pieces import SearchJob
 from svm_selection.search.racing import Race
 from svm_selection.search.result import SearchResult
 from svm_selection.search.schedule import Scheduler
@@ -55,7 +55,7 @@ def search_families(
     if not (len(families) and len(splits)):
         raise ValueError("A search needs at least one family and one split.")
     takes_any_X = any(family.preprocess or callable(family.given) for family in families)
-    job = Job(
+    job = SearchJob(
         X=X if takes_any_X else as_matrix(X),
         families=families,
         splits=splits,

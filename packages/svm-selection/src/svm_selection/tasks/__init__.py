@@ -1,7 +1,7 @@
 """What a search fits and scores on each fold: classification or regression."""
 
 from svm_selection.tasks.classification import Classification, FoldMachines, balancing_weights
-from svm_selection.tasks.interface import FitLog, Fold, Task, Trial
+from svm_selection.tasks.interface import FitLog, Fold, FoldTrial, Task
 from svm_selection.tasks.label_matrix import LabelMatrix
 from svm_selection.tasks.own_fits import OwnFits
 from svm_selection.tasks.regression import FoldRegressor, Regression
@@ -12,10 +12,10 @@ __all__ = [
     "Fold",
     "FoldMachines",
     "FoldRegressor",
+    "FoldTrial",
     "LabelMatrix",
     "OwnFits",
     "Regression",
     "Task",
-    "Trial",
     "balancing_weights",
 ]

@@ -15,7 +15,7 @@ from svm_multiclass import Machines, OneVsOne, OneVsRest, Problems, Scheme
 from svm_solvers import classification
 from svm_solvers.smo import ProgramBatch
 
-from svm_selection.tasks.interface import Fold, Solve, Trial
+from svm_selection.tasks.interface import Fold, FoldTrial, Solve
 
 
 def balancing_weights(totals: NDArray[Any]) -> Floats:
@@ -86,7 +86,7 @@ class Classification:
         counts = np.sort(np.bincount(self.codes))
         return int(counts[-2:].sum() if self.scheme is OneVsOne else len(self.codes))
 
-    def trials(self, folds: Sequence[Fold], solve: Solve) -> list[list[Trial]]:
+    def trials(self, folds: Sequence[Fold], solve: Solve) -> list[list[FoldTrial]]:
         costs = np.array([self._costs(fold.split.train) for fold in folds])
         # A class may be missing from a fold's training rows. It then has no machines there.
         present, *others = (np.unique(self.codes[own > 0]) for own in costs)
@@ -104,7 +104,7 @@ class Classification:
         batch = ProgramBatch(classification(problems.signs, 1.0), problems.rows, problems.starts)
         paths = solve(batch, costs.take(problems.rows, 1))
 
-        def trial(k: int, stage: int) -> Trial:
+        def trial(k: int, stage: int) -> FoldTrial:
             fold, intercepts = folds[k], paths.intercepts[k, stage]
             table = problems.pack(paths.betas[k, stage])
             machines = FoldMachines.from_table(scheme, codes, table, intercepts)
@@ -113,7 +113,7 @@ class Classification:
             answers = self._answers(fold, present, machines, problems, values)
             C, span = float(fold.Cs[stage]), _widest_span(problems, values, fold.split.test)
             scores = self.score(fold, C, present, replace(machines, answers=answers))
-            return Trial.of(fold, scores, answers.values, span)
+            return FoldTrial.of(fold, scores, answers.values, span)
 
         return [[trial(k, stage) for stage in range(paths.n_finished)] for k in range(len(folds))]
 
@@ -121,12 +121,12 @@ class Classification:
         """Score one fitted classifier, whose classes are `present`, on each of the samples."""
         return self._measure(fold, machines.answers)
 
-    def trial_of(self, fold: Fold, values: Floats) -> Trial:
+    def trial_of(self, fold: Fold, values: Floats) -> FoldTrial:
         """Score what `decision_function` gives for the fold's test rows."""
         present = np.unique(self.codes[self._costs(fold.split.train) > 0])
         answers = self._read(present, OneVsRest(len(present)), [values.reshape(len(values), -1)])
         span = np.ptp(values, axis=0).max()
-        return Trial.of(fold, self._measure(fold, answers), answers.values, span)
+        return FoldTrial.of(fold, self._measure(fold, answers), answers.values, span)
 
     def _answers(
         self,

@@ -39,7 +39,7 @@ class Fold(NamedTuple):
     wants_values: bool  # even where they cost a prediction
 
 
-class Trial(NamedTuple):
+class FoldTrial(NamedTuple):
     """One setting's result on one fold.
 
     Attributes
@@ -56,7 +56,7 @@ class Trial(NamedTuple):
     seconds: float = 0.0
 
     @classmethod
-    def of(cls, fold: Fold, scores: ArrayLike, values: Floats | None, span: float) -> "Trial":
+    def of(cls, fold: Fold, scores: ArrayLike, values: Floats | None, span: float) -> "FoldTrial":
         """`span` is the range of the values. That of a single test row says nothing."""
         is_flat = len(fold.split.test) > 1 and span < fold.stopping.tol
         return cls(np.array(scores, np.float64, ndmin=1), values, bool(is_flat))
@@ -74,7 +74,7 @@ class Task(Protocol):
         """Return the size of the largest program, or more; 0 if it needs no kernel matrix."""
         ...
 
-    def trials(self, folds: Sequence[Fold], solve: Solve) -> list[list[Trial]]:
+    def trials(self, folds: Sequence[Fold], solve: Solve) -> list[list[FoldTrial]]:
         """Fit and score folds that have the same X: a list for each, by C.
 
         The lists end early if time ran out.

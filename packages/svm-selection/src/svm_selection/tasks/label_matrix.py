@@ -10,7 +10,7 @@ from svm_solvers import classification
 from svm_solvers.smo import ProgramBatch
 
 from svm_selection.tasks.classification import Answers, Classification, FoldMachines
-from svm_selection.tasks.interface import Fold, Solve, Trial
+from svm_selection.tasks.interface import Fold, FoldTrial, Solve
 
 
 @dataclass(frozen=True)
@@ -24,7 +24,7 @@ class LabelMatrix(Classification):
     def most_variables(self) -> int:
         return len(self.codes)
 
-    def trials(self, folds: Sequence[Fold], solve: Solve) -> list[list[Trial]]:
+    def trials(self, folds: Sequence[Fold], solve: Solve) -> list[list[FoldTrial]]:
         n_rows, n_labels = self.codes.shape
         scheme, one_group = OnePerTarget(n_labels), np.zeros(n_rows, np.int64)
         problems = scheme.problems(one_group, self.codes == 1)
@@ -32,7 +32,7 @@ class LabelMatrix(Classification):
         costs = [[column._costs(fold.split.train) for column in self._columns()] for fold in folds]
         paths = solve(batch, np.reshape(costs, (len(folds), -1)))
 
-        def trial(k: int, stage: int) -> Trial:
+        def trial(k: int, stage: int) -> FoldTrial:
             fold, intercepts = folds[k], paths.intercepts[k, stage]
             sums = problems.pack(problems.signs - paths.scores[k, stage])
             values, table = (
@@ -42,7 +42,7 @@ class LabelMatrix(Classification):
             machines = FoldMachines.from_table(scheme, one_group, table, intercepts)
             machines = replace(machines, answers=Answers(scheme.winners(values), values))
             scores = self.score(fold, float(fold.Cs[stage]), np.arange(n_labels), machines)
-            return Trial.of(fold, scores, values, np.ptp(values, axis=0).max())
+            return FoldTrial.of(fold, scores, values, np.ptp(values, axis=0).max())
 
         return [[trial(k, stage) for stage in range(paths.n_finished)] for k in range(len(folds))]
 

@@ -7,7 +7,7 @@ from svm_kernels.arrays import Floats
 from svm_solvers import StopReason
 
 from svm_selection.tasks.classification import Classification
-from svm_selection.tasks.interface import Fold, Solve, Trial
+from svm_selection.tasks.interface import Fold, FoldTrial, Solve
 from svm_selection.tasks.regression import Regression
 
 
@@ -25,10 +25,10 @@ class OwnFits:
     def most_variables(self) -> int:
         return 0
 
-    def trials(self, folds: Sequence[Fold], solve: Solve) -> list[list[Trial]]:
+    def trials(self, folds: Sequence[Fold], solve: Solve) -> list[list[FoldTrial]]:
         return [list(self._trials_on(fold)) for fold in folds]
 
-    def _trials_on(self, fold: Fold) -> Iterator[Trial]:
+    def _trials_on(self, fold: Fold) -> Iterator[FoldTrial]:
         fits = self.fit(fold)
         for _ in fold.Cs:
             if fold.stopping.limit_reached(0, float("inf")):
