@@ -7,12 +7,12 @@ from svm_solvers import objectives
 from svm_solvers.textbook import Guess
 
 from svm_worked_example.notation import exact, hyperplane, number, paragraph, rows, table, vector
-from svm_worked_example.problem import Problem
+from svm_worked_example.problem import ToyProblem
 
 _MOST_LISTED = 12
 
 
-def points(problem: Problem) -> Iterator[str]:
+def points(problem: ToyProblem) -> Iterator[str]:
     body = [(i, vector(x), f"{problem.y[i]:+d}") for i, x in enumerate(problem.X)]
     yield table(["point", "x", "y"], body)
     if problem.remarks:
@@ -42,7 +42,7 @@ def one_guess(guess: Guess) -> Iterator[str]:
         yield f"The guess is refuted by point{'s' * (len(refuting) > 1)} {rows(refuting)[1:-1]}."
 
 
-def checks(problem: Problem, guess: Guess) -> Iterator[str]:
+def checks(problem: ToyProblem, guess: Guess) -> Iterator[str]:
     X, y, plane, alpha = problem.X, problem.y, guess.plane, guess.alpha
     values, geometric = plane.decision_function(X), plane.geometric_margins(X, y)
     body = zip(range(len(y)), alpha, values, guess.margins, geometric, strict=True)

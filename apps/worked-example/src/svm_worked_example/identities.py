@@ -15,11 +15,11 @@ from svm_solvers import losses
 from svm_solvers.textbook import Hyperplane
 
 from svm_worked_example.notation import hyperplane, number, paragraph, table, vector
-from svm_worked_example.problem import Problem
+from svm_worked_example.problem import ToyProblem
 
 
 def small_cases() -> Iterator[str]:
-    three = Problem(np.array([[3.0, 3.0], [1.0, 1.0], [9.0, 9.0]]), np.array([1, -1, 1]))
+    three = ToyProblem(np.array([[3.0, 3.0], [1.0, 1.0], [9.0, 9.0]]), np.array([1, -1, 1]))
     before, after = (problem.optimum(np.inf)[0] for problem in (three.without(2), three))
     positive, negative, far = map(vector, three.X)
     yield (

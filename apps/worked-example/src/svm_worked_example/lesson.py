@@ -8,7 +8,7 @@ from svm_solvers.textbook import all_guesses, try_guess
 
 from svm_worked_example import hard_margin, identities, soft_margin, solvers
 from svm_worked_example.notation import rows, vector
-from svm_worked_example.problem import Problem
+from svm_worked_example.problem import ToyProblem
 
 Section = tuple[str, Iterable[str]]
 
@@ -17,7 +17,7 @@ _SOFT = 1.0
 
 
 def eight_points(guess: Sequence[int] | None) -> list[Section]:
-    eight, nine = (Problem(*worked_example(ninth_point)) for ninth_point in (False, True))
+    eight, nine = (ToyProblem(*worked_example(ninth_point)) for ninth_point in (False, True))
     rivals = {
         "the old hyperplane": eight.optimum(math.inf)[0],
         "the hard margin": nine.optimum(math.inf)[0],
@@ -35,7 +35,7 @@ def eight_points(guess: Sequence[int] | None) -> list[Section]:
     ]
 
 
-def own_points(problem: Problem, guess: Sequence[int] | None) -> list[Section]:
+def own_points(problem: ToyProblem, guess: Sequence[int] | None) -> list[Section]:
     pair = problem.closest_pair()
     sections, is_separable = _solving(problem, guess or pair)
     rivals = {"the hard margin": problem.optimum(math.inf)[0]} if is_separable else {}
@@ -49,7 +49,7 @@ def own_points(problem: Problem, guess: Sequence[int] | None) -> list[Section]:
     ]
 
 
-def _solving(problem: Problem, active: Sequence[int]) -> tuple[list[Section], bool]:
+def _solving(problem: ToyProblem, active: Sequence[int]) -> tuple[list[Section], bool]:
     """Return the sections up to leave-one-out, and whether a hard margin exists."""
     first, guesses = try_guess(problem.X, problem.y, active), all_guesses(problem.X, problem.y)
     right = next((guess for guess in (first, *guesses) if guess.passed), None)

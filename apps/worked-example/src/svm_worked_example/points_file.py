@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-from svm_worked_example.problem import Problem
+from svm_worked_example.problem import ToyProblem
 
 MAX_BYTES, MAX_POINTS, MAX_COORDINATES = 100_000, 60, 10
 LARGEST_COORDINATE, SMALLEST_SPREAD = 10_000, 0.001
@@ -19,7 +19,7 @@ _WHERE_LABELS_GO = 'The label comes last, or under the heading "label".'
 Line = tuple[int, list[str]]
 
 
-def read_points(path: Path) -> Problem:
+def read_points(path: Path) -> ToyProblem:
     """Read the file, or raise `ValueError` naming the line at fault."""
     lines = _split(_text(path))
     # A title or a header comes first, starts with no number, and has none in the table's columns.
@@ -45,7 +45,7 @@ def read_points(path: Path) -> Problem:
         raise ValueError(f"all the points lie within {SMALLEST_SPREAD} of each other. Scale them.")
     signs, remarks = _signs([(number, cells[label]) for number, cells in lines])
     remarks += [f"Line {number} is taken as a heading." for number, _ in skipped]
-    return Problem(X, np.array(signs), tuple(remarks))
+    return ToyProblem(X, np.array(signs), tuple(remarks))
 
 
 def _text(path: Path) -> str:

@@ -10,15 +10,15 @@ from svm_solvers.textbook import Hyperplane
 
 
 @dataclass(frozen=True)
-class Problem:
+class ToyProblem:
     """Points X with labels y of −1 and +1, and any remarks on how they were read."""
 
     X: Floats
     y: Indices
     remarks: tuple[str, ...] = ()
 
-    def without(self, row: int) -> "Problem":
-        return Problem(np.delete(self.X, row, axis=0), np.delete(self.y, row))
+    def without(self, row: int) -> "ToyProblem":
+        return ToyProblem(np.delete(self.X, row, axis=0), np.delete(self.y, row))
 
     def optimum(self, C: float) -> tuple[Hyperplane, Floats]:
         """Return the best hyperplane and its multipliers α."""

@@ -7,12 +7,14 @@ from svm_solvers import kkt_audit, objectives
 from svm_solvers.textbook import Hyperplane, extreme_multipliers
 
 from svm_worked_example.notation import exact, hyperplane, number, paragraph, rows, table, vector
-from svm_worked_example.problem import Problem
+from svm_worked_example.problem import ToyProblem
 
 _ROUNDING = 1e-7
 
 
-def costs(problem: Problem, Cs: Sequence[float], rivals: Mapping[str, Hyperplane]) -> Iterator[str]:
+def costs(
+    problem: ToyProblem, Cs: Sequence[float], rivals: Mapping[str, Hyperplane]
+) -> Iterator[str]:
     """Solve at each C. Where some point has slack, also price the `rivals`."""
     yield paragraph(
         "Let a point fall short of the margin by its slack ξ = max(0, 1 - y·f), and minimise "
@@ -42,7 +44,7 @@ def costs(problem: Problem, Cs: Sequence[float], rivals: Mapping[str, Hyperplane
         yield "\n  ".join(lines)
 
 
-def uniqueness(problem: Problem, C: float) -> Iterator[str]:
+def uniqueness(problem: ToyProblem, C: float) -> Iterator[str]:
     X, y = problem.X, problem.y
     plane, alpha = problem.optimum(C)
     first, second = extreme_multipliers(X, y, alpha, plane.b, C)

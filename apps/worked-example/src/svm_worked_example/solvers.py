@@ -6,14 +6,14 @@ from collections.abc import Iterator
 from svm_solvers.textbook import Hyperplane, projected_gradient, subgradient_descent, textbook_smo
 
 from svm_worked_example.notation import hyperplane, number, paragraph, rows, table, vector
-from svm_worked_example.problem import Problem
+from svm_worked_example.problem import ToyProblem
 
 _TOLERANCES = (1e-1, 1e-3, 1e-6, 1e-12)
 _STEPS_SHOWN, _MOST_STEPS = 8, 20_000
 _TIE = "on the boundary"
 
 
-def smo(problem: Problem, C: float) -> Iterator[str]:
+def smo(problem: ToyProblem, C: float) -> Iterator[str]:
     yield paragraph(
         f"Start from α = 0, with C = {number(C)}. Each point's score y - w·x is the b that would "
         "put it on the margin. Take the highest score whose yα can rise and the lowest whose yα "
@@ -46,7 +46,7 @@ def smo(problem: Problem, C: float) -> Iterator[str]:
     )
 
 
-def other_solvers(problem: Problem, C: float) -> Iterator[str]:
+def other_solvers(problem: ToyProblem, C: float) -> Iterator[str]:
     X, y = problem.X, problem.y
     ascent = projected_gradient(X @ X.T, y, C, 1e-6, _MOST_STEPS)
     name = f"projected gradient, {ascent.n_steps:,} steps{' (unfinished)' * (not ascent.converged)}"
@@ -62,7 +62,7 @@ def other_solvers(problem: Problem, C: float) -> Iterator[str]:
     yield "Subgradient descent has no test for stopping, and only ever gets near."
 
 
-def leave_one_out(problem: Problem, C: float) -> Iterator[str]:
+def leave_one_out(problem: ToyProblem, C: float) -> Iterator[str]:
     X, y = problem.X, problem.y
     if min((y < 0).sum(), (y > 0).sum()) < 2:
         yield "This needs two points of each class: leaving out an only one leaves one class."
