@@ -8,7 +8,7 @@ from sklearn import svm
 from sklearn.datasets import make_classification
 from sklearn.metrics.pairwise import rbf_kernel
 from svm_benchmark.proofs.kernel import prove_kernel_fits
-from svm_benchmark.proofs.linear import prove_linear_fits
+from svm_benchmark.proofs.linear import prove_by_gradients, prove_linear_fits
 from svm_benchmark.proofs.matrices import MATRICES
 from svm_datasets import worked_example
 
@@ -81,3 +81,17 @@ def test_the_linear_bound_is_tight_and_never_above_the_optimum(loss, width, n_cl
     assert -1e-12 < good.above_optimum < 1e-6
     assert bad.above_optimum == pytest.approx(bad.objective / good.objective - 1, abs=1e-5)
     assert bad.above_optimum > 0.005
+
+
+def test_the_gradient_gives_the_bound_that_the_solvers_find():
+    X, y = problem(n_classes=3)
+    best = svm.LinearSVC(tol=1e-12, dual=False).fit(X, y)
+    worse = copy.deepcopy(best)
+    worse.coef_ = 0.7 * worse.coef_
+    models = {"best": best, "worse": worse}
+    quick, slow = prove_by_gradients(models, X, y), prove_linear_fits(models, X, y)
+    assert 0 <= quick["best"].above_optimum < 1e-6
+    assert quick["worse"].objective == pytest.approx(slow["worse"].objective)
+    assert quick["worse"].above_optimum == pytest.approx(slow["worse"].above_optimum, abs=1e-5)
+    alone = prove_by_gradients({"worse": worse}, X, y)["worse"]
+    assert alone.above_optimum >= slow["worse"].above_optimum

@@ -6,8 +6,9 @@ import pytest
 import svm_estimators
 from sklearn import svm
 from svm_benchmark.command import main
+from svm_benchmark.proofs.linear import objective
 from svm_benchmark.sweep import N_TRIALS
-from svm_benchmark.sweep.comparison import Outcome, _kkt_gap, objective
+from svm_benchmark.sweep.comparison import Outcome, _kkt_gap
 from svm_benchmark.sweep.trials import draw_trial
 
 
@@ -22,7 +23,8 @@ def test_the_objective_is_the_one_that_the_solver_proves(seed):
     trial = draw_trial(seed)
     model = getattr(svm_estimators, trial.estimator)(**trial.settings, warm_start=True)
     _, solutions = model.fit(trial.X, trial.y)._warm_solutions
-    assert objective(model, trial) == pytest.approx(sum(each["objective"] for each in solutions))
+    proved = sum(each["objective"] for each in solutions)
+    assert objective(model, trial.X, trial.y) == pytest.approx(proved)
 
 
 def test_the_gap_shows_where_scikit_learn_stops_before_it_has_found_the_margin():

@@ -1,19 +1,22 @@
 """A case, and the bench on which cases run, which keeps data and models for those that follow."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Collection
+from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from svm_benchmark import data
-from svm_benchmark.contenders import OURS, PEERS, new_model
+from svm_benchmark.contenders import ONEDAL, OURS, PEERS, RELEASE, SCIKIT_LEARN, fitted, new_model
 from svm_benchmark.data import Data
-from svm_benchmark.results import Measurement
-from svm_benchmark.timing import QUICK_SECONDS, Timed, timed, timed_once
+from svm_benchmark.processes import Process
+from svm_benchmark.results import Measurements
+from svm_benchmark.timing import Call, Timed, in_turns, timed_once
 
 # Wide Margin needs more than one working set to load the code of a large fit.
 _OUR_WARM_UP_ROWS, _PEER_WARM_UP_ROWS = 2500, 400
-_OUR_SLOW_SECONDS = 20.0
+
+Measure = Callable[["Bench", "Case"], Measurements]
 
 
 @dataclass(frozen=True)
@@ -21,11 +24,11 @@ class Case:
     """An estimator with its settings, a data set's name, and what to measure against whom."""
 
     name: str
-    measure: Callable[["Bench", "Case"], dict[str, Measurement]]
+    measure: Measure
     data: str
     estimator: str
     settings: dict[str, Any]
-    peers: tuple[str, ...] = PEERS
+    rivals: tuple[str, ...] = (RELEASE, SCIKIT_LEARN, ONEDAL)
 
     @property
     def description(self) -> str:
@@ -41,58 +44,61 @@ class Case:
     def model(self, contender: str) -> Any:
         return new_model(contender, self.estimator, self.settings)
 
+    def fit_call(self, contender: str, rows: Data) -> Call:
+        """Return a call that fits a new model, and that another process can make too."""
+        return partial(fitted, contender, self.estimator, self.settings, rows.X, rows.y)
 
+
+@dataclass
 class Bench:
-    """The conditions of a run, and its fitted models, each of which is made and timed once."""
+    """The conditions of a run, and its fitted models and their predictions."""
 
-    def __init__(
-        self, folder: Path | None, peers: list[str], max_rows: int | None, gflops: float
-    ) -> None:
-        self.gflops = gflops
-        self._folder, self._peers, self._max_rows = folder, peers, max_rows
-        self._data: dict[str, Data] = {}
-        self._fits: dict[tuple[str, str], Timed] = {}
-        self._predictions: dict[tuple[str, str], Timed] = {}
+    folder: Path | None
+    absent: Collection[str]
+    max_rows: int | None
+    gflops: float
+    release: Process | None
+    _data: dict[str, Data] = field(default_factory=dict)
+    _models: dict[tuple[str, str], Any] = field(default_factory=dict)
+    _predictions: dict[tuple[str, str], Timed] = field(default_factory=dict)
 
     def contenders(self, case: Case) -> list[str]:
-        return [OURS, *(peer for peer in case.peers if peer in self._peers)]
+        return [OURS, *(rival for rival in case.rivals if rival not in self.absent)]
 
     def data(self, case: Case) -> Data:
         if case.data not in self._data:
-            loaded = data.load(case.data, self._folder).sample(self._max_rows)
-            self._data[case.data] = replace(loaded, X_test=loaded.X_test[: self._max_rows])
+            self._data[case.data] = data.load(case.data, self.folder, self.max_rows)
         return self._data[case.data]
 
-    def warm_up_rows(self, case: Case, contender: str) -> tuple[Any, Any]:
-        few = self.data(case).sample(_OUR_WARM_UP_ROWS if contender == OURS else _PEER_WARM_UP_ROWS)
-        return few.X, few.y
+    def warm_up_call(self, case: Case, contender: str) -> Call:
+        n_rows = _PEER_WARM_UP_ROWS if contender in PEERS else _OUR_WARM_UP_ROWS
+        return partial(timed_once, case.fit_call(contender, self.data(case).sample(n_rows)))
 
-    def time_fit(self, case: Case, contender: str, model: Any) -> Timed:
-        """Warm the process up on a few rows, and then time the model's public `fit`."""
-        (few_X, few_y), rows = self.warm_up_rows(case, contender), self.data(case)
-        timed_once(lambda: model.fit(few_X, few_y))
-        once_from = _OUR_SLOW_SECONDS if contender == OURS else QUICK_SECONDS
-        return timed(lambda: model.fit(rows.X, rows.y), once_from=once_from)
+    def time_fits(self, case: Case) -> dict[str, Timed]:
+        """Warm each contender up on a few rows, and then time their public `fit`."""
+        calls = {who: case.fit_call(who, self.data(case)) for who in self.contenders(case)}
+        for who in calls:
+            self.run(who, self.warm_up_call(case, who))
+        fits = in_turns(calls, run=self.run)
+        self._models |= {(case.description, who): fit.value for who, fit in fits.items()}
+        return fits
 
-    def fit(self, case: Case, contender: str) -> Timed:
+    def model(self, case: Case, contender: str) -> Any:
+        """Return a fitted model, from an earlier case if one had the same settings."""
         key = case.description, contender
-        if key not in self._fits:
-            self._fits[key] = self.time_fit(case, contender, case.model(contender))
-        return self._fits[key]
+        if key not in self._models:
+            self._models[key] = timed_once(case.fit_call(contender, self.data(case))).value
+        return self._models[key]
 
     def prediction(self, case: Case, contender: str) -> Timed:
         """Predict the test rows, once."""
         key = case.description, contender
         if key not in self._predictions:
-            model, rows = self.fit(case, contender).value, self.data(case).X_test
+            model, rows = self.model(case, contender), self.data(case).X_test
             model.predict(rows[:20])
-            self._predictions[key] = timed_once(lambda: model.predict(rows))
+            self._predictions[key] = timed_once(partial(model.predict, rows))
         return self._predictions[key]
 
-    def time_prediction(self, case: Case, contender: str) -> Timed:
-        """A slow peer keeps the time of the prediction that its fit was compared by."""
-        once = self.prediction(case, contender)
-        if contender != OURS and once.seconds >= QUICK_SECONDS:
-            return once
-        model, rows = self.fit(case, contender).value, self.data(case).X_test
-        return timed(lambda: model.predict(rows))
+    def run(self, contender: str, call: Call) -> Any:
+        """Make a call in the contender's process."""
+        return self.release.run(call) if self.release and contender == RELEASE else call()

@@ -4,11 +4,24 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from svm_benchmark import measures, serving
-from svm_benchmark.bench import Case
-from svm_benchmark.contenders import ONEDAL, SCIKIT_LEARN
+from svm_benchmark.bench import Case, Measure
+from svm_benchmark.contenders import (
+    BOOSTING,
+    IMPORT,
+    LINEAR_MODEL,
+    ONE_THREAD,
+    ONEDAL,
+    PLAIN_FIT,
+    RELEASE,
+    SCIKIT_LEARN,
+    SHAP,
+    WHOLE_GRID,
+    WRAPPERS,
+)
+from svm_benchmark.measures import fits, many_fits, predictions, programs
 
-_ONE_PEER = (SCIKIT_LEARN,)
+_ONE_PEER, _BOTH_PEERS = (SCIKIT_LEARN,), (SCIKIT_LEARN, ONEDAL)
+_NOT_ONEDAL = (RELEASE, SCIKIT_LEARN)
 _GRID = {"Cs": [0.1, 1, 10, 100, 1000], "gammas": [0.001, 0.003, 0.01, 0.03, 0.1]}
 _REGRESSION_GRID = {
     "Cs": [0.1, 1, 10, 100],
@@ -25,22 +38,18 @@ class Group:
 
 
 def _fit(name: str, data: str | None = None, estimator: str = "SVC", **settings: Any) -> Case:
-    return Case(name, measures.kernel_fit, data or name, estimator, settings)
+    measure = fits.linear_fit if estimator.startswith("Linear") else fits.kernel_fit
+    return Case(name, measure, data or name, estimator, settings)
 
 
-def _without_onedal(*cases: Case) -> list[Case]:
-    return [replace(case, peers=_ONE_PEER) for case in cases]
-
-
-def _search(name: str, data: str) -> Case:
-    return Case(name, measures.search, data, "SVCCV", _GRID, _ONE_PEER)
+def _against(rivals: tuple[str, ...], *cases: Case) -> list[Case]:
+    return [replace(case, rivals=rivals) for case in cases]
 
 
 def _linear(loss: str, data: str, C: int) -> Case:
-    name, settings = f"{loss.partition('_')[0]}-{data}-{C}", {"loss": loss, "C": C}
-    return Case(
-        name, measures.linear_fit, data, "LinearSVC", settings | {"random_state": 0}, _ONE_PEER
-    )
+    name = f"{loss.partition('_')[0]}-{data}-{C}"
+    case = _fit(name, data, "LinearSVC", loss=loss, C=C, random_state=0)
+    return replace(case, rivals=_NOT_ONEDAL)
 
 
 def _eight(loss: str) -> list[Case]:
@@ -71,27 +80,51 @@ _VARIED = [
     _fit("tumours", C=1, gamma="scale"),
     _fit("digits", C=10, gamma=1 / 64),
 ]
+_MANY_TARGETS = [
+    Case("targets-numbers", fits.many_targets, "embeddings-numbers", "SVR", {}, (WRAPPERS,)),
+    Case("targets-labels", fits.many_targets, "embeddings-labels", "SVC", {}, (WRAPPERS,)),
+]
+_CALIBRATED = [_fit(str(k), f"classes-{k}", probability=True, random_state=0) for k in (3, 10, 100)]
+_ESTIMATORS = "SVC", "NuSVC", "SVR", "NuSVR", "OneClassSVM", "LinearSVC", "LinearSVR"
+_REGRESSION_TABLES = "cadata", "cpusmall", "abalone", "insurance"
+_TABLES = *_REGRESSION_TABLES, "magic", "spam", "credit", "mammography", "titanic"
 
 
-_SERVED = "tumours", "digits", "a9a", "letter26", "fashion10", "news-rbf", "cadata"
+def _named(names: str, **settings: Any) -> list[Case]:
+    cases = {case.name: case for case in _SEVEN + _VARIED}
+    return [cases[name].having(**settings) for name in names.split()]
 
 
-def _same_fits(prefix: str, measure: Any, *names: str) -> list[Case]:
+def _also(prefix: str, measure: Measure, rivals: tuple[str, ...], cases: list[Case]) -> list[Case]:
     """Measure something else about the fits of these cases."""
-    fits = {case.name: case for case in _SEVEN + _VARIED}
-    return [replace(fits[name], name=f"{prefix}-{name}", measure=measure) for name in names]
+    return [replace(c, name=f"{prefix}-{c.name}", measure=measure, rivals=rivals) for c in cases]
 
 
-def _one_row(*cases: Case) -> list[Case]:
-    return [
-        replace(case, name=f"one-row-{case.name}", measure=serving.one_row, peers=_ONE_PEER)
-        for case in cases
-    ]
+def _default_search(data: str, estimator: str = "SVCCV") -> Case:
+    return Case(f"default-{data}", fits.search, f"{data}-split", estimator, {}, (WHOLE_GRID,))
+
+
+def _searchlight(name: str, estimator: str, **settings: Any) -> Case:
+    return Case(f"searchlight-{name}", many_fits.searchlight, "voxels", estimator, settings)
+
+
+def _table(name: str) -> Case:
+    settings, rivals = {"regression": name in _REGRESSION_TABLES}, (BOOSTING, LINEAR_MODEL)
+    return Case(f"table-{name}", programs.table, f"{name}-table", "svm train", settings, rivals)
 
 
 def _scale(data: str, *peers: str) -> Case:
-    return Case(data, measures.scale, data, "SVC", {"C": 1, "gamma": 1 / 8}, peers)
+    return Case(data, fits.scale, data, "SVC", {"C": 1, "gamma": 1 / 8}, (RELEASE, *peers))
 
+
+_PREDICTED = _named("letter a9a fashion letter26 fashion10")
+_SERVED = [
+    *_named("a9a letter26 fashion10 cadata news-rbf tumours digits"),
+    _fit("w8a", C=10, gamma=0.05),
+    _fit("svr-abalone", "abalone", "SVR", gamma=1 / 10),
+    _fit("linear-news", "news", kernel="linear"),
+    _linear("squared_hinge", "news20", 1),
+]
 
 GROUPS = {
     "kernel": Group("Seven RBF fits", _SEVEN),
@@ -102,7 +135,8 @@ GROUPS = {
     ),
     "further": Group(
         "Kernels that scikit-learn fits from a whole matrix",
-        _without_onedal(
+        _against(
+            _NOT_ONEDAL,
             _fit("tanimoto", "hiv", kernel="tanimoto", C=10, class_weight="balanced"),
             _fit("chi2", "histograms", kernel="chi2", C=10, gamma=3),
             _fit("intersection", "histograms", kernel="intersection", C=10),
@@ -111,57 +145,66 @@ GROUPS = {
     ),
     "predict": Group(
         "Prediction",
-        _same_fits(
-            "predict",
-            measures.prediction,
-            "letter",
-            "a9a",
-            "fashion",
-            "letter26",
-            "fashion10",
-            "digits",
-        ),
+        _also("predict", predictions.labels, _BOTH_PEERS, _PREDICTED + _named("digits")),
     ),
     "values": Group(
         "Decision values and regression",
-        _same_fits(
-            "values",
-            serving.batch_values,
-            "letter",
-            "a9a",
-            "fashion",
-            "letter26",
-            "fashion10",
-            "cadata",
-        ),
+        _also("values", predictions.batch_values, _BOTH_PEERS, _PREDICTED + _named("cadata")),
     ),
     "one-row": Group(
-        "One row at a time",
-        _one_row(
-            *(case for case in _SEVEN + _VARIED if case.name in _SERVED),
-            _fit("w8a", C=10, gamma=0.05),
-            _fit("svr-abalone", "abalone", "SVR", gamma=1 / 10),
-            _fit("linear-news", "news", kernel="linear"),
-            _linear("squared_hinge", "news20", 1),
-        ),
+        "One row at a time", _also("one-row", predictions.one_row, _ONE_PEER, _SERVED)
+    ),
+    "proba": Group(
+        "Probabilities of one row and of a batch",
+        _also("proba-row", predictions.row_probabilities, _ONE_PEER, _CALIBRATED)
+        + _also("proba-batch", predictions.batch_probabilities, _ONE_PEER, _CALIBRATED),
+    ),
+    "explanation": Group(
+        "Shapley values of one row",
+        [Case("shapley", predictions.explanation, "clusters-1600", "SVC", {}, (SHAP,))],
     ),
     "search": Group(
         "Search over five folds",
-        [
-            _search("search-spam", "spam"),
-            _search("search-letter26", "letter26-5k"),
-            _search("search-tumours", "tumours"),
-            Case(
-                "search-cadata", measures.search, "cadata-5k", "SVRCV", _REGRESSION_GRID, _ONE_PEER
-            ),
-        ],
+        _against(
+            _NOT_ONEDAL,
+            Case("search-spam", fits.search, "spam", "SVCCV", _GRID),
+            Case("search-letter26", fits.search, "letter26-5k", "SVCCV", _GRID),
+            Case("search-tumours", fits.search, "tumours", "SVCCV", _GRID),
+            Case("search-cadata", fits.search, "cadata-5k", "SVRCV", _REGRESSION_GRID),
+        ),
     ),
+    "default-search": Group(
+        "The default search against its whole grid",
+        [*map(_default_search, ("magic", "spam", "letter")), _default_search("cadata", "SVRCV")],
+    ),
+    "many-fits": Group(
+        "Thousands of small fits",
+        _against(
+            _ONE_PEER,
+            Case("permutations", many_fits.permutations, "scans", "SVC", {"kernel": "linear"}),
+            _searchlight("linear", "SVC", kernel="linear"),
+            _searchlight("rbf", "SVC"),
+            _searchlight("linearsvc", "LinearSVC"),
+            Case("leave-one-out", many_fits.leave_one_out, "genes", "SVC", {"kernel": "linear"}),
+        ),
+    ),
+    "many-targets": Group(
+        "Twenty targets in one model",
+        _MANY_TARGETS + _also("predict", predictions.labels, (WRAPPERS,), _MANY_TARGETS),
+    ),
+    "tables": Group("The command on nine tables, by R² or AUC", [*map(_table, _TABLES)]),
     "probability": Group(
         "Fits with probabilities",
-        _same_fits("probability", measures.probability, "letter", "letter26", "magic", "digits"),
+        _also(
+            "probability",
+            fits.kernel_fit,
+            (RELEASE, PLAIN_FIT),
+            _named("letter letter26 magic digits", probability=True),
+        ),
     ),
     "threads": Group(
-        "Two threads against one", _same_fits("threads", measures.threads, "a9a", "fashion")
+        "Two threads against one",
+        _also("threads", fits.kernel_fit, (RELEASE, ONE_THREAD), _named("a9a fashion", n_jobs=2)),
     ),
     "linear": Group(
         "SVC with the linear kernel",
@@ -187,9 +230,13 @@ GROUPS = {
             ),
         ],
     ),
+    "linear-probe": Group(
+        "A linear probe of 100 classes", _against((RELEASE,), _fit("probe", "probe", "LinearSVC"))
+    ),
     "formulations": Group(
         "NuSVC, SVR, NuSVR and OneClassSVM",
-        _without_onedal(
+        _against(
+            _NOT_ONEDAL,
             _fit("nusvc-letter", "letter", "NuSVC", nu=0.2, gamma=1 / 16),
             _fit("oneclass-magic", "magic", "OneClassSVM", nu=0.1, gamma=0.1),
             _fit("nusvr-cadata", "cadata", "NuSVR", gamma=1 / 8),
@@ -200,7 +247,8 @@ GROUPS = {
     ),
     "hard": Group(
         "Hard settings and other shapes",
-        _without_onedal(
+        _against(
+            _NOT_ONEDAL,
             _fit("spam-c10000", "spam", C=10_000, gamma=0.001),
             _fit("spam-c1000", "spam", C=1000, gamma=1 / 57),
             _fit("magic-c1000", "magic-5k", C=1000, gamma=0.1),
@@ -214,16 +262,36 @@ GROUPS = {
             _fit("words", C=1, gamma="scale"),
         ),
     ),
+    "large-c": Group(
+        "Large C on all rows",
+        _against(
+            (RELEASE,),
+            _fit("large-c-magic-1000", "magic", C=1000, gamma=0.4),
+            _fit("large-c-magic-10000", "magic", C=10_000, gamma=0.1),
+            _fit("large-c-cadata", "cadata", "SVR", C=100, gamma=1 / 8),
+        ),
+    ),
     "small": Group(
         "Fits of a few milliseconds",
-        _without_onedal(
+        _against(
+            _NOT_ONEDAL,
             _fit("small-digits", "digits-150"),
             _fit("small-letter26", "letter26-400"),
             _fit("small-nusvc", "letter26-400", "NuSVC", nu=0.2),
         ),
     ),
+    "tiny": Group(
+        "Fits of a millisecond",
+        [
+            replace(_fit(f"tiny-{name.lower()}-{rows}", f"blobs-{rows}", name), rivals=_NOT_ONEDAL)
+            for name in _ESTIMATORS
+            for rows in (20, 60, 150)
+        ],
+    ),
     "start": Group(
-        "First fit in a new process", _same_fits("start", measures.first_fit, "tumours")
+        "A new process: its first fit, and widemargin-predict",
+        _also("start", fits.first_fit, (RELEASE,), _named("tumours"))
+        + _also("start-predict", programs.predict_program, (IMPORT,), _named("tumours")),
     ),
     "scale": Group(
         "Time and memory as the rows grow",
@@ -232,9 +300,9 @@ GROUPS = {
     "large": Group(
         "One large fit, on many cores and on a cluster",
         [
-            Case("million", measures.scale, "clusters-1m", "SVC", {}, ()),
-            Case("million-serial", measures.serial_share, "clusters-1m", "SVC", {}, ()),
-            Case("cluster", measures.cluster, "clusters-300k", "SVC", {}, ()),
+            Case("million", fits.scale, "clusters-1m", "SVC", {}, (RELEASE,)),
+            Case("million-serial", fits.serial_share, "clusters-1m", "SVC", {}, ()),
+            Case("cluster", fits.cluster, "clusters-300k", "SVC", {}, ()),
         ],
         is_on_request=True,
     ),

@@ -4,8 +4,10 @@ import argparse
 import sys
 import traceback
 from collections.abc import Sequence
+from contextlib import ExitStack, closing
 from dataclasses import replace
 from datetime import UTC, datetime
+from functools import partial
 from pathlib import Path
 
 from svm_console import exit_status
@@ -13,9 +15,10 @@ from svm_console import exit_status
 from svm_benchmark.bench import Bench, Case
 from svm_benchmark.cases import GROUPS, USUAL_GROUPS, cases_named
 from svm_benchmark.chart import draw_chart
-from svm_benchmark.contenders import PEERS, is_installed
+from svm_benchmark.contenders import PEERS, RELEASE, is_installed
 from svm_benchmark.data import missing_files
 from svm_benchmark.hardware import describe_hardware, installed_versions, measure_gflops
+from svm_benchmark.processes import Process
 from svm_benchmark.report import conditions, markdown, summary_line, targets_table
 from svm_benchmark.results import Result, Run, load_run, save_run
 from svm_benchmark.sweep import N_TRIALS, run_sweep
@@ -29,20 +32,16 @@ def _parser() -> argparse.ArgumentParser:
         description="Time Wide Margin beside its peers, with a proof of each answer.",
     )
     add = parser.add_argument
-    add(
-        "names",
-        nargs="*",
-        metavar="NAME",
-        help="cases or groups (default: the usual ones)",
-    )
+    add("names", nargs="*", metavar="NAME", help="cases or groups (default: the usual ones)")
     add("--data", type=Path, metavar="DIR", help="the folder of real data sets")
     add(
         "--skip",
         action="append",
         default=[],
         metavar="NAME",
-        help="leave out a case, a group, scikit-learn, oneDAL or 'peers'; may be repeated",
+        help="leave out a case, a group, a peer such as oneDAL, or 'peers'; may be repeated",
     )
+    add("--release", metavar="PYTHON", help="also time fits in this other environment's Python")
     add("--rows", type=int, metavar="N", help="use at most N rows of each set, for a quick check")
     add(
         "--out",
@@ -73,25 +72,37 @@ def _run(argv: Sequence[str] | None) -> int:
         _print_cases()
         return 0
     folder = options.out or Path("output", "benchmark", f"{datetime.now():%Y%m%d-%H%M%S}")
-    try:
-        if options.sweep is not None:
-            return _sweep(options, folder)
-        cases = _chosen_cases(options.names, options.skip, options.data)
-        run = _open_run(folder, options.rows)
-    except BrokenPipeError:
-        raise
-    except (ValueError, OSError) as error:
-        parser.error(str(error))
-    peers = [p for p in PEERS if is_installed(p) and not {p, "peers"} & set(options.skip)]
-    print(conditions(run), flush=True)
-    status = _run_cases(Bench(options.data, peers, options.rows, run.gflops), cases, run, folder)
+    with ExitStack() as stack:
+        try:
+            if options.sweep is not None:
+                return _sweep(options, folder)
+            cases = _chosen_cases(options.names, options.skip, options.data)
+            release = _start_release(options.release, stack) if options.release else None
+            run = _open_run(folder, options.rows)
+        except BrokenPipeError:
+            raise
+        except (ValueError, OSError) as error:
+            parser.error(str(error))
+        absent = {p for p in PEERS if not is_installed(p) or {p, "peers"} & set(options.skip)}
+        if release is None:
+            absent.add(RELEASE)
+        print(conditions(run), flush=True)
+        bench = Bench(options.data, absent, options.rows, run.gflops, release)
+        status = _run_cases(bench, cases, run, folder)
     draw_chart(run, folder / "chart.png")
     print(f"\n{targets_table(run)}\n\nThe results are in {folder}.")
     return status
 
 
+def _start_release(python: str, stack: ExitStack) -> Process:
+    release = stack.enter_context(closing(Process(python)))
+    if not release.run(partial(is_installed, RELEASE)):
+        raise ValueError(f"--release: {python} cannot import svm_estimators.")
+    return release
+
+
 def _sweep(options: argparse.Namespace, folder: Path) -> int:
-    if options.names or options.skip or options.data or options.rows:
+    if options.names or options.skip or options.data or options.rows or options.release:
         raise ValueError("--sweep makes its own data, and goes only with --out.")
     if min(options.sweep, default=0) < 0:
         raise ValueError("--sweep takes seeds from 0 up.")
@@ -104,7 +115,7 @@ def _print_cases() -> None:
         print(f"{name}: {group.title}")
         for case in group.cases:
             files = ", ".join(missing_files(case.data, None)) or "built in"
-            print(f"  {case.name:<22}{case.description} ({files})")
+            print(f"  {case.name:<26}{case.description} ({files})")
 
 
 def _chosen_cases(names: list[str], skipped: list[str], data: Path | None) -> list[Case]:
@@ -146,11 +157,8 @@ def _run_cases(bench: Bench, cases: list[Case], run: Run, folder: Path) -> int:
         try:
             measurements = case.measure(bench, case)
         except Exception as error:
-            print(
-                f"{case.name} failed: {traceback.format_exception_only(error)[-1]}",
-                end="",
-                file=sys.stderr,
-            )
+            cause = traceback.format_exception_only(error)[-1].rstrip()
+            print(f"{case.name} failed: {cause}", file=sys.stderr)
             status = 1
             continue
         date = datetime.now(UTC).isoformat(timespec="seconds")

@@ -9,12 +9,15 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 from scipy import sparse
-from sklearn.datasets import make_classification
 from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.model_selection import train_test_split
 from sklearn.preprocessing import StandardScaler, normalize
 from svm_datasets import digits, read_libsvm, tumours
+
+from svm_benchmark import synthetic
 
 N_TEST_ROWS = 4000
 # Fewer where predictions are only compared, not timed: scikit-learn's are slow, most so on text.
@@ -23,11 +26,13 @@ _N_COMPARED_ROWS, _N_COMPARED_TEXTS = 2000, 500
 
 @dataclass(frozen=True)
 class Data:
-    """Training rows in float64, their targets, and the rows on which predictions are compared."""
+    """Training rows, their targets, and the rows on which predictions are compared or scored."""
 
     X: Any
     y: NDArray[Any]
     X_test: Any
+    y_test: Any = None
+    columns: list[str] | None = None  # of a table
 
     def rows(self, rows: Any) -> "Data":
         return replace(self, X=self.X[rows], y=self.y[rows])
@@ -43,7 +48,7 @@ class Data:
 
     def standardised(self) -> "Data":
         scaler = StandardScaler().fit(self.X)
-        return Data(scaler.transform(self.X), self.y, scaler.transform(self.X_test))
+        return replace(self, X=scaler.transform(self.X), X_test=scaler.transform(self.X_test))
 
 
 def _some_of(n_rows: int, n_kept: int) -> NDArray[np.int64]:
@@ -92,13 +97,6 @@ def _histograms(path: Path) -> Data:
     return Data(X, data.y, X_test)
 
 
-def _bits() -> Data:
-    """Three classes of 180 zeros and ones, of which the first 30 decide."""
-    random = np.random.default_rng(0)
-    X = random.random((4000, 180)) < 0.25
-    return _held_back(X, (X[:, :30] @ random.standard_normal((30, 3))).argmax(axis=1))
-
-
 def _dense_libsvm(path: Path, test_path: Path | None = None) -> Data:
     X, y = read_libsvm(path)
     if test_path is None:
@@ -144,41 +142,41 @@ def _news(*paths: Path) -> Data:
     return _news20(*paths).relabelled(lambda y: np.char.startswith(y, "comp."))
 
 
-def _checkerboard() -> Data:
-    X = np.random.default_rng(0).uniform(0, 4, (17_000, 2))
-    return _held_back(X, X.astype(int).sum(axis=1) % 2)
+def _embeddings(path: Path, *, has_labels: bool) -> Data:
+    """Twenty targets: whether a text is in each newsgroup, or numbers made from its embedding."""
+    data = _arrays(path).rows(slice(4000))
+    if has_labels:
+        return data.relabelled(lambda y: (y[:, None] == np.unique(y)).astype(int))
+    return replace(data, y=synthetic.numeric_targets(data.X, 20))
 
 
-def _gaussians(n_rows: int, n_features: int, distance: float) -> Data:
-    random = np.random.default_rng(0)
-    y = random.integers(0, 2, n_rows + _N_COMPARED_ROWS)
-    X = random.standard_normal((len(y), n_features)) + y[:, None] * distance / n_features**0.5
-    return _held_back(X, y)
+def _probe() -> Data:
+    X, y = synthetic.blobs(50_000, 512, 100, spread=0.5)
+    X = normalize(X).astype(np.float32)
+    return Data(X, y, X[:_N_COMPARED_ROWS])
 
 
-def _words() -> Data:
-    """Rows of 60 draws from 20,000 words with Zipf's frequencies, and a linear rule for labels."""
-    random, n_rows, n_words, length = np.random.default_rng(0), 6000, 20_000, 60
-    words = (n_words ** random.random(n_rows * length)).astype(np.int32) - 1
-    rows = np.repeat(np.arange(n_rows, dtype=np.int32), length)
-    X = normalize(sparse.csr_matrix((np.ones(len(rows)), (rows, words)), (n_rows, n_words)))
-    scores = X @ random.standard_normal(n_words)
-    return _held_back(X, scores > np.median(scores))
+def _scored(X: Any, y: Any, columns: list[str] | None = None) -> Data:
+    """Hold a quarter of the rows out, to score on."""
+    X, X_test, y, y_test = train_test_split(X, y, random_state=0)
+    return Data(X, y, X_test, y_test, columns)
 
 
-def _wave() -> Data:
-    random = np.random.default_rng(0)
-    X = random.standard_normal((6000, 4))
-    return _held_back(X, np.sin(2 * X[:, 0]) + X[:, 1] * X[:, 2] + random.normal(0, 0.1, len(X)))
+def _table(frame: Any, y: Any) -> Data:
+    """Two classes are called 0 and 1."""
+    values, codes = np.unique(y, return_inverse=True)
+    names = [f"x{name}" if isinstance(name, int) else name for name in frame.columns]
+    return _scored(frame.to_numpy(object), codes if len(values) == 2 else np.asarray(y), names)
 
 
-def _clusters(n_rows: int, n_features: int) -> Data:
-    X, y = make_classification(n_rows, n_features, n_informative=10, flip_y=0.01, random_state=0)
-    return _data(X, y)
+def _arrays_table(path: Path) -> Data:
+    data = _arrays(path)
+    return _table(pd.DataFrame(data.X), data.y)
 
 
-def _held_back(X: Any, y: NDArray[Any]) -> Data:
-    return _data(X[_N_COMPARED_ROWS:], y[_N_COMPARED_ROWS:], X[:_N_COMPARED_ROWS])
+def _csv_table(path: Path, label: str | int, **reading: Any) -> Data:
+    frame = pd.read_csv(path, **reading)
+    return _table(frame.drop(columns=label), frame[label])
 
 
 @dataclass(frozen=True)
@@ -188,9 +186,26 @@ class Source:
     build: Callable[..., Data]
     files: tuple[str, ...] = ()
 
+    def then(self, step: Callable[[Data], Data]) -> "Source":
+        return Source(lambda *paths: step(self.build(*paths)), self.files)
+
+
+def _made(make: Callable[..., synthetic.Rows], *shape: Any) -> Source:
+    return Source(lambda: _data(*make(*shape)))
+
+
+def _made_with_test(make: Callable[..., synthetic.Rows], *shape: Any) -> Source:
+    """The first 2,000 rows are the test rows."""
+
+    def build() -> Data:
+        X, y = make(*shape)
+        return _data(X[_N_COMPARED_ROWS:], y[_N_COMPARED_ROWS:], X[:_N_COMPARED_ROWS])
+
+    return Source(build)
+
 
 _LETTER, _FASHION, _COD = ("letter.npz",), ("fashion_mnist.npz",), ("cod-rna.gz", "cod-rna.t.gz")
-_NEWS = ("news20.tsv.gz", "news20_test.tsv.gz")
+_NEWS, _EMBEDDINGS = ("news20.tsv.gz", "news20_test.tsv.gz"), ("news_embeddings.npz",)
 
 SOURCES = {
     "spam": Source(_standard_arrays, ("spam.npz",)),
@@ -213,7 +228,7 @@ SOURCES = {
     "histograms": Source(_histograms, _FASHION),
     "hiv": Source(_arrays, ("hiv.npz",)),
     "hiv-10k": Source(lambda path: _arrays(path).rows(slice(10_000)), ("hiv.npz",)),
-    "embeddings": Source(_arrays, ("news_embeddings.npz",)),
+    "embeddings": Source(_arrays, _EMBEDDINGS),
     "news": Source(_news, _NEWS),
     "news20": Source(_news20, _NEWS),
     "abalone": Source(_regression, ("abalone.npz",)),
@@ -223,21 +238,42 @@ SOURCES = {
     "tumours": Source(lambda: _data(*tumours()).standardised()),
     "digits": Source(lambda: _data(*digits()).standardised()),
     "digits-150": Source(lambda: _data(*digits()).standardised().rows(slice(150))),
-    "checkerboard": Source(_checkerboard),
-    "overlap": Source(partial(_gaussians, 6000, 50, 1.0)),
-    "wide": Source(partial(_gaussians, 1500, 1500, 4.0)),
-    "words": Source(_words),
-    "bits": Source(_bits),
-    "wave": Source(_wave),
-    "clusters-1m": Source(partial(_clusters, 1_000_000, 20)),
-    "clusters-300k": Source(partial(_clusters, 300_000, 50)),
+    "checkerboard": _made_with_test(synthetic.checkerboard),
+    "overlap": _made_with_test(synthetic.gaussians, 8000, 50, 1.0),
+    "wide": _made_with_test(synthetic.gaussians, 3500, 1500, 4.0),
+    "words": _made_with_test(synthetic.words),
+    "bits": _made_with_test(synthetic.bits),
+    "wave": _made_with_test(synthetic.wave),
+    "clusters-1m": _made(synthetic.clusters, 1_000_000, 20),
+    "clusters-300k": _made(synthetic.clusters, 300_000, 50),
+    "clusters-1600": _made_with_test(synthetic.clusters, 3600, 36).then(Data.standardised),
+    "scans": _made(synthetic.scans, 160, 4000, 200, 0.3),
+    "voxels": _made(synthetic.scans, 108, 2026, 200, 0.5),
+    "genes": _made(synthetic.scans, 100, 20_000, 400, 0.3),
+    "blobs-20": _made(synthetic.blobs, 20, 5, 2),
+    "blobs-60": _made(synthetic.blobs, 60, 5, 3),
+    "blobs-150": _made(synthetic.blobs, 150, 5, 2),
+    **{f"classes-{k}": _made(synthetic.blobs, 1000, 20, k) for k in (3, 10, 100)},
+    "probe": Source(_probe),
+    "embeddings-numbers": Source(partial(_embeddings, has_labels=False), _EMBEDDINGS),
+    "embeddings-labels": Source(partial(_embeddings, has_labels=True), _EMBEDDINGS),
+    "insurance-table": Source(partial(_csv_table, label="charges"), ("insurance.csv",)),
+    "credit-table": Source(partial(_csv_table, label="default"), ("credit.csv",)),
+    "titanic-table": Source(partial(_csv_table, label="Survived", index_col=0), ("titanic.csv",)),
+    "mammography-table": Source(partial(_csv_table, label=6, header=None), ("mammography.csv.gz",)),
 }
+for _name in "cadata", "cpusmall", "abalone", "magic", "spam":
+    SOURCES[f"{_name}-table"] = Source(_arrays_table, SOURCES[_name].files)
+for _name in "magic", "spam", "letter", "cadata":
+    SOURCES[f"{_name}-split"] = SOURCES[_name].then(lambda data: _scored(data.X, data.y))
 
 
 def missing_files(name: str, folder: Path | None) -> list[str]:
     return [file for file in SOURCES[name].files if not (folder and (folder / file).is_file())]
 
 
-def load(name: str, folder: Path | None) -> Data:
+def load(name: str, folder: Path | None, max_rows: int | None = None) -> Data:
     source = SOURCES[name]
-    return source.build(*((folder or Path()) / file for file in source.files))
+    data = source.build(*((folder or Path()) / file for file in source.files)).sample(max_rows)
+    y_test = None if data.y_test is None else data.y_test[:max_rows]
+    return replace(data, X_test=data.X_test[:max_rows], y_test=y_test)

@@ -1,25 +1,19 @@
 """The machine: what it is, and the least time in which it could do an exact fit."""
 
 import platform
+from contextlib import suppress
 from importlib.metadata import PackageNotFoundError, version
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 from svm_runtime import usable_cores
 
-from svm_benchmark.timing import timed
+from svm_benchmark.processes import linux_field
+from svm_benchmark.timing import take_turn
 
 _EXPONENTIAL_SECONDS = 0.74e-9
 _PRODUCT_SIZE = 2048
 _PACKAGES = ("svm-estimators", "numpy", "scipy", "numba", "scikit-learn", "scikit-learn-intelex")
-
-
-def linux_field(path: str, name: str) -> str | None:
-    """Return a field of a `name: value` file under /proc; None on other systems."""
-    lines = Path(path).read_text().splitlines() if Path(path).exists() else []
-    pairs = (line.partition(":") for line in lines)
-    return next((value.strip() for key, _, value in pairs if key.strip() == name), None)
 
 
 def describe_hardware() -> dict[str, Any]:
@@ -33,17 +27,15 @@ def describe_hardware() -> dict[str, Any]:
 def installed_versions() -> dict[str, str]:
     versions = {"Python": platform.python_version()}
     for package in _PACKAGES:
-        try:
+        with suppress(PackageNotFoundError):
             versions[package] = version(package)
-        except PackageNotFoundError:
-            continue
     return versions
 
 
 def measure_gflops() -> float:
     """Return the speed of a float32 matrix product on all cores."""
     matrix, other = np.random.default_rng(0).random((2, _PRODUCT_SIZE, _PRODUCT_SIZE), np.float32)
-    return 2e-9 * _PRODUCT_SIZE**3 / timed(lambda: matrix @ other).seconds
+    return 2e-9 * _PRODUCT_SIZE**3 / take_turn(lambda: matrix @ other, seconds=1.5).seconds
 
 
 def floor_seconds(n_values: int, n_features: int, gflops: float, n_cores: int) -> float:

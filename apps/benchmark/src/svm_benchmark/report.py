@@ -8,9 +8,12 @@ from svm_benchmark.results import Result, Run
 from svm_benchmark.targets import TARGETS, judge
 
 _COLUMNS = {
+    "share": ("Share of the fits made", "{:.0%}"),
     "floors": ("× floor", "{:.1f}"),
     "support_vectors": ("Support vectors", "{:,.0f}"),
     "best_score": ("Best score", "{:.4f}"),
+    "test_score": ("Test score", "{:.4f}"),
+    "mean_score": ("Mean score", "{:.4f}"),
     "cell_difference": ("Largest cell difference", "{:.4f}"),
     "kkt_gap": ("KKT gap", "{:.2e}"),
     "dual": ("Dual objective", "{:.9g}"),
@@ -19,8 +22,11 @@ _COLUMNS = {
     "p99_us": ("99th percentile, µs", "{:,.0f}"),
     "values_us": ("Decision values, µs", "{:,.0f}"),
     "values_p99_us": ("Their 99th percentile, µs", "{:,.0f}"),
-    "agreement": ("Same predictions", "{:.2%}"),
+    "agreement": ("Same answers", "{:.2%}"),
     "difference": ("Largest difference", "{:.1e}"),
+    "sum_error": ("Error of the sum", "{:.1e}"),
+    "off_by": ("Off by", "{:.0%}"),
+    "size": ("Pickled, × the rows", "{:.2f}"),
     "peak_mb": ("Peak MB", "{:.0f}"),
     "allowed_mb": ("Allowed MB", "{:.0f}"),
     "cpu_seconds": ("Processor seconds", "{:.1f}"),
@@ -38,6 +44,9 @@ _COLUMNS = {
     "returned_mb": ("MB returned", "{:.0f}"),
     "trip_ms": ("Round trip, ms", "{:.1f}"),
 }
+# The figures that are also printed as each case ends.
+_MAIN_FIGURES = {"floors", "test_score", "kkt_gap", "above_optimum", "agreement", "difference"}
+_MAIN_FIGURES |= {"sum_error", "size", "peak_mb", "serial", "client_share"}
 
 
 def three_figures(value: float) -> str:
@@ -60,7 +69,7 @@ def conditions(run: Run) -> str:
 
 def summary_line(name: str, result: Result) -> str:
     ours = result.measurements[OURS]
-    parts = [f"{name:<22}{three_figures(ours.seconds):>8} s"]
+    parts = [f"{name:<26}{three_figures(ours.seconds):>8} s"]
     parts += [
         f"{who} {three_figures(other.seconds / ours.seconds)} ×"
         for who, other in result.measurements.items()
@@ -68,8 +77,8 @@ def summary_line(name: str, result: Result) -> str:
     ]
     parts += [
         f"{_COLUMNS[key][0]} {_COLUMNS[key][1].format(ours.figures[key])}"
-        for key in ("floors", "kkt_gap", "above_optimum", "peak_mb", "serial", "client_share")
-        if key in ours.figures
+        for key in _COLUMNS
+        if key in _MAIN_FIGURES and key in ours.figures
     ]
     return "   ".join([*parts, *ours.warnings])
 
@@ -88,7 +97,7 @@ def targets_table(run: Run) -> str:
     ]
     left = len(TARGETS) - len(rows)
     note = f"\n\n{left} of the {len(TARGETS)} targets were not measured." if left else ""
-    return _table(["Target", "Goal", "Measured", "Verdict"], rows) + note
+    return table(["Target", "Goal", "Measured", "Verdict"], rows) + note
 
 
 def markdown(run: Run) -> str:
@@ -104,9 +113,7 @@ def _group_table(results: dict[str, Result]) -> str:
     entries = [m for result in results.values() for m in result.measurements.values()]
     keys = [key for key in _COLUMNS if any(key in entry.figures for entry in entries)]
     header = ["Case", "Contender", "Seconds", "× ours", *(_COLUMNS[key][0] for key in keys)]
-    return _table(
-        header, (row for name in results for row in _case_rows(name, results[name], keys))
-    )
+    return table(header, (row for name in results for row in _case_rows(name, results[name], keys)))
 
 
 def _case_rows(name: str, result: Result, keys: list[str]) -> Iterator[list[str]]:
@@ -128,5 +135,9 @@ def _settings_list(results: dict[str, Result]) -> str:
     )
 
 
-def _table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
-    return "\n".join(f"| {' | '.join(row)} |" for row in (header, ["---"] * len(header), *rows))
+def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+    return "\n".join(map(table_row, (header, ["---"] * len(header), *rows)))
+
+
+def table_row(cells: Sequence[str]) -> str:
+    return f"| {' | '.join(cells)} |"

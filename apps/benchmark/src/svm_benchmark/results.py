@@ -19,6 +19,9 @@ class Measurement:
     warnings: list[str] = field(default_factory=list)
 
 
+Measurements = dict[str, Measurement]
+
+
 @dataclass(frozen=True)
 class Result:
     """One case: what was fitted, on how many rows and features, when, and by whom."""
@@ -26,7 +29,7 @@ class Result:
     description: str
     shape: list[int]
     date: str
-    measurements: dict[str, Measurement]
+    measurements: Measurements
 
     def speedup(self, rival: str) -> float | None:
         """Return the rival's time over ours, if it ran."""

@@ -2,21 +2,25 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from statistics import geometric_mean
+from statistics import geometric_mean, mean
 
-from svm_benchmark import measures
 from svm_benchmark.cases import CASES, GROUPS, USUAL_GROUPS, cases_named
 from svm_benchmark.contenders import (
     EMPTY_CACHE,
+    IMPORT,
     ONE_THREAD,
     ONEDAL,
     OURS,
-    PEERS,
     PLAIN_FIT,
+    RELEASE,
     SCIKIT_LEARN,
+    SHAP,
     TWO_THREADS,
+    WHOLE_GRID,
+    WRAPPERS,
 )
 from svm_benchmark.data import SOURCES
+from svm_benchmark.measures import fits
 from svm_benchmark.results import Result, Run
 
 Reading = Callable[[Result], float | None]
@@ -74,17 +78,19 @@ def _figure(name: str) -> Reading:
     return lambda result: result.measurements[OURS].figures.get(name)
 
 
+def _in_times_of(rival: str) -> Reading:
+    return lambda result: result.measurements[OURS].seconds / result.measurements[rival].seconds
+
+
 def _over_faster_peer(result: Result) -> float | None:
-    speedups = [speedup for peer in PEERS if (speedup := result.speedup(peer))]
-    return min(speedups) if len(speedups) == len(PEERS) else None
+    speedups = [speedup for peer in (SCIKIT_LEARN, ONEDAL) if (speedup := result.speedup(peer))]
+    return min(speedups) if len(speedups) == 2 else None
 
 
-def _plain_fits(result: Result) -> float:
-    return result.measurements[OURS].seconds / result.measurements[PLAIN_FIT].seconds
-
-
-def _in_local_fits(result: Result) -> float:
-    return result.measurements[OURS].seconds / result.measurements[TWO_THREADS].seconds
+def _lead(result: Result) -> float:
+    """Return our test score less the best rival's."""
+    scores = {who: m.figures["test_score"] for who, m in result.measurements.items()}
+    return scores.pop(OURS) - max(scores.values())
 
 
 def _values_speedup(result: Result) -> float | None:
@@ -118,6 +124,10 @@ def _at_most(work: str, cases: Sequence[str], read: Reading, goal: float) -> Tar
     return Target(work, cases, read, max, goal, is_ceiling=True)
 
 
+def _all(group: str) -> list[str]:
+    return [case.name for case in GROUPS[group].cases]
+
+
 def _real(group: str) -> list[str]:
     return [case.name for case in GROUPS[group].cases if SOURCES[case.data].files]
 
@@ -131,8 +141,18 @@ _SEVEN, _EIGHT = _real("kernel"), _real("hinge")[:8]
 _TEN = [*_real("squared"), "hinge-news20-1"]
 _LARGE_FORMULATIONS = ["nusvc-letter", "cadata", "nusvr-cadata", "oneclass-magic"]
 _REGRESSIONS = ["cadata", *(name for name in _real("formulations") if "svr-" in name)]
-_KERNEL_FITS = _measured_by(measures.kernel_fit, measures.scale)
-_ONE_ROW = [case.name for case in GROUPS["one-row"].cases]
+_KERNEL_FITS = _measured_by(fits.kernel_fit, fits.scale)
+_ONE_ROW = _all("one-row")
+_DEFAULT_SEARCHES, _TABLES = _all("default-search"), _all("tables")
+_MANY_TARGETS, _THEIR_PREDICTIONS = _all("many-targets")[:2], _all("many-targets")[2:]
+_PROBA_ROW, _PROBA_BATCH = _all("proba")[:3], _all("proba")[3:]
+_MANY_FITS = {
+    "permutations": 15,
+    "searchlight-linear": 15,
+    "searchlight-rbf": 15,
+    "searchlight-linearsvc": 8,
+    "leave-one-out": 50,
+}
 _BY_SCIKIT_LEARN = _over(SCIKIT_LEARN)
 _OVER_FASTER_PEER = {
     "letter26": 3,
@@ -147,6 +167,7 @@ _OVER_FASTER_PEER = {
 TARGETS = [
     _mean("Seven kernel fits", _SEVEN, SCIKIT_LEARN, 50),
     replace(_mean("Seven kernel fits", _SEVEN, ONEDAL, 20), goal_on_intel=14),
+    _mean("Seven kernel fits", _SEVEN, RELEASE, 1.25),
     _each("Seven kernel fits: × oneDAL, least", _SEVEN, _over(ONEDAL), 3),
     *(
         _each(f"{name}: × the faster peer", [name], _over_faster_peer, goal)
@@ -168,13 +189,40 @@ TARGETS = [
     _at_most(
         "Searches: largest cell difference", _real("search"), _figure("cell_difference"), 0.002
     ),
+    _each("Default search: × the whole grid, least", _DEFAULT_SEARCHES, _over(WHOLE_GRID), 3),
+    Target(
+        "Default search: test score less the grid's, mean", _DEFAULT_SEARCHES, _lead, mean, -0.003
+    ),
+    *(
+        _each(f"{name}: × scikit-learn", [name], _BY_SCIKIT_LEARN, goal)
+        for name, goal in _MANY_FITS.items()
+    ),
+    _each("Many targets, fit: × wrappers, least", _MANY_TARGETS, _over(WRAPPERS), 2.5),
+    _each("Many targets, predict: × wrappers, least", _THEIR_PREDICTIONS, _over(WRAPPERS), 6),
+    _at_most("Many targets: pickled size over the rows'", _MANY_TARGETS, _figure("size"), 1.1),
+    _each("Shapley values: × sampling", ["shapley"], _over(SHAP), 300),
+    _at_most("Shapley values: error of their sum", ["shapley"], _figure("sum_error"), 1e-9),
+    Target("Nine tables: score less the better rival's, mean", _TABLES, _lead, mean, 0),
+    _each("The same, least", _TABLES, _lead, -0.02),
+    *(_each(f"{name}: × the release", [name], _over(RELEASE), 2.5) for name in _all("large-c")),
+    _each("Linear probe: × the release", ["probe"], _over(RELEASE), 3),
+    _at_most("Linear probe: above the optimum", ["probe"], _figure("above_optimum"), 1e-4),
+    _each("Probabilities of one row: × scikit-learn, least", _PROBA_ROW, _BY_SCIKIT_LEARN, 2),
+    _each("Probabilities of a batch: × scikit-learn, least", _PROBA_BATCH, _BY_SCIKIT_LEARN, 1),
+    _each("Fits of a millisecond: × scikit-learn, least", _all("tiny"), _BY_SCIKIT_LEARN, 1),
+    _at_most(
+        "widemargin-predict: imports of sklearn.svm",
+        ["start-predict-tumours"],
+        _in_times_of(IMPORT),
+        0.6,
+    ),
     _at_most(
         "Probabilities on letter and magic: cost in plain fits, most",
         ["probability-letter", "probability-magic"],
-        _plain_fits,
+        _in_times_of(PLAIN_FIT),
         2.5,
     ),
-    _at_most("The same on 26 letters", ["probability-letter26"], _plain_fits, 3),
+    _at_most("The same on 26 letters", ["probability-letter26"], _in_times_of(PLAIN_FIT), 3),
     _mean("Linear-kernel SVC", _real("linear"), SCIKIT_LEARN, 40),
     _mean("Hinge LinearSVC, eight cases", _EIGHT, SCIKIT_LEARN, 4),
     _at_most("The same: above the optimum, most", _EIGHT, _figure("above_optimum"), 1e-4),
@@ -202,7 +250,9 @@ TARGETS = [
     _at_most("A million rows: share of the memory allowance", ["million"], _memory_share, 1),
     _at_most("A million rows: KKT gap", ["million"], _figure("kkt_gap"), 1.5 * _TOL),
     _at_most("A million rows: serial share", ["million-serial"], _figure("serial"), 0.03),
-    _at_most("Two Dask workers: time over two threads'", ["cluster"], _in_local_fits, 1.3),
+    _at_most(
+        "Two Dask workers: time over two threads'", ["cluster"], _in_times_of(TWO_THREADS), 1.3
+    ),
     _at_most("The same: the client's share of work", ["cluster"], _figure("client_share"), 0.25),
     _each("The same: has the local bits", ["cluster"], _figure("same_bits"), 1),
     _at_most("Kernel fits: KKT gap, largest", _KERNEL_FITS, _figure("kkt_gap"), 1.5 * _TOL),

@@ -45,6 +45,50 @@ class _Dual:
         return -self.value_and_gradient(alpha.clip(0, self.upper))[0]
 
 
+def objective(model: Any, X: Any, y: NDArray[Any]) -> float:
+    """Compute any linear model's objective, summed over its machines."""
+    coef = np.atleast_2d(model.coef_)
+    weights = np.column_stack([coef, np.broadcast_to(model.intercept_, len(coef))])
+    values = X @ coef.T + model.intercept_
+    is_l1 = getattr(model, "penalty", "l2") == "l1"
+    penalty = np.abs(weights).sum() if is_l1 else np.square(weights).sum() / 2
+    if not hasattr(model, "classes_"):
+        slacks = np.abs(values[:, 0] - y) - model.epsilon
+    else:
+        is_own = (y[:, None] == model.classes_)[:, -len(coef) :]
+        if model.multi_class == "crammer_singer":
+            slacks = (values + ~is_own).max(axis=1) - values[is_own]
+            return float(penalty + model.C * slacks.sum())
+        slacks = 1 - np.where(is_own, values, -values)
+    power = 2 if "squared" in model.loss else 1
+    return float(penalty + model.C * (slacks.clip(0) ** power).sum())
+
+
+def prove_by_gradients(
+    models: Mapping[str, Any], X: Any, y: NDArray[Any]
+) -> dict[str, LinearProof]:
+    """Prove many classes under the squared hinge, with two matrix products and no solver.
+
+    The objective's curvature is at least 1, so it is at most ½‖gradient‖² above its minimum.
+    """
+    rows, objectives, bounds = np.column_stack([X, np.ones(len(y))]), {}, []
+    signs = np.where(y[:, None] == np.unique(y), 1.0, -1.0)
+    for name, model in models.items():
+        weights = np.column_stack([model.coef_, model.intercept_]).astype(np.float64)
+        slacks = (1 - signs * (rows @ weights.T)).clip(0)
+        gradient = weights - 2 * model.C * (signs * slacks).T @ rows
+        objectives[name] = np.square(weights).sum() / 2 + model.C * np.square(slacks).sum()
+        bounds.append(objectives[name] - np.square(gradient).sum() / 2)
+    return _proofs(objectives, max(bounds))
+
+
+def _proofs(objectives: Mapping[str, float], bound: float) -> dict[str, LinearProof]:
+    return {
+        name: LinearProof(float(value), float(value / bound - 1) if bound > 0 else np.inf)
+        for name, value in objectives.items()
+    }
+
+
 def prove_linear_fits(models: Mapping[str, Any], X: Any, y: NDArray[Any]) -> dict[str, LinearProof]:
     """Prove one-vs-rest models that were fitted with the same C and loss."""
     first = next(iter(models.values()))
@@ -67,10 +111,7 @@ def prove_linear_fits(models: Mapping[str, Any], X: Any, y: NDArray[Any]) -> dic
             near = Z[margins[:, values.argmin()] < _NEAR_THE_MARGIN]
             with threadpool_limits(1):  # Its vectors are too short for threads to pay.
                 bound += _quasi_newton_bound(_Dual(near[:, np.unique(near.indices)], ridge, upper))
-    return {
-        name: LinearProof(float(value), float(value / bound - 1))
-        for name, value in zip(models, objectives, strict=True)
-    }
+    return _proofs(dict(zip(models, objectives, strict=True)), bound)
 
 
 def _interior_point_bound(dual: _Dual, C: float) -> float:

@@ -8,18 +8,18 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import svm_estimators
-from sklearn import svm
 
+from svm_benchmark.contenders import OURS, SCIKIT_LEARN, fitted
 from svm_benchmark.proofs.kernel import prove_kernel_fits
-from svm_benchmark.sweep.trials import Trial, draw_trial
-from svm_benchmark.timing import Timed, timed
+from svm_benchmark.proofs.linear import objective
+from svm_benchmark.report import table, table_row
+from svm_benchmark.sweep.trials import RandomFit, draw_trial
+from svm_benchmark.timing import Timed, in_turns, take_turn
 
 _LOSING_RATIO = 0.5  # scikit-learn's time over ours
 _PEERS_MOST_STEPS = 1_000_000  # LIBSVM has no limit of its own, and can run for hours.
 _SAME_OBJECTIVE = 1e-4  # the relative gap that both libraries' `tol` suggests
-_REPEAT_FOR = 0.2  # seconds
-_TURNS = 3  # for a trial that looks like a loss, since the machine's speed drifts
+_TURN_SECONDS = 0.02
 _FAR_GAP = 0.01  # ten times `tol`
 
 
@@ -73,7 +73,7 @@ def run_sweep(seeds: Iterable[int], folder: Path) -> list[Outcome]:
         except _PeerError as error:
             print(f"Trial {seed} is left out, since scikit-learn fails: {error}", flush=True)
             continue
-        print(_row(outcomes[-1]), flush=True)
+        print(table_row(_cells(outcomes[-1])), flush=True)
         (folder / "sweep.md").write_text(_report(outcomes), encoding="utf-8")
     print(f"\n{_summary(outcomes)}\nThe results are in {folder / 'sweep.md'}.")
     return outcomes
@@ -84,15 +84,14 @@ def compare(seed: int) -> Outcome:
     trial = draw_trial(seed)
     is_linear = trial.estimator.startswith("Linear")
     limits = {"random_state": 0} if is_linear else {"max_iter": _PEERS_MOST_STEPS}
-    turns = [(_timed_fit(svm_estimators, trial), _timed_fit(svm, trial, **limits))]
-    while len(turns) < _TURNS and turns[0][1].seconds < _LOSING_RATIO * turns[0][0].seconds:
-        turns.append((_timed_fit(svm_estimators, trial), _timed_fit(svm, trial, **limits)))
-    ours, peer = sorted(turns, key=lambda pair: pair[0].seconds / pair[1].seconds)[len(turns) // 2]
+    calls = {OURS: partial(_fit, OURS, trial), SCIKIT_LEARN: partial(_peers_fit, trial, **limits)}
+    ours, peer = in_turns(calls, seconds=_TURN_SECONDS).values()
     we_converged, peer_converged = ("ConvergenceWarning" not in f.warnings for f in (ours, peer))
-    excess, to_match, needs_gap = 0.0, None, trial.estimator == "NuSVC" and len(turns) > 1
+    needs_gap = trial.estimator == "NuSVC" and peer.seconds < _LOSING_RATIO * ours.seconds
+    excess, to_match = 0.0, None
     if is_linear:
-        goal = objective(peer.value, trial)
-        excess = goal / objective(ours.value, trial) - 1
+        goal = objective(peer.value, trial.X, trial.y)
+        excess = goal / objective(ours.value, trial.X, trial.y) - 1
         if not peer_converged or excess > _SAME_OBJECTIVE:
             to_match = ours.seconds
             if ours.seconds > peer.seconds or excess < -_SAME_OBJECTIVE:
@@ -110,55 +109,36 @@ def compare(seed: int) -> Outcome:
     )
 
 
-def objective(model: Any, trial: Trial) -> float:
-    """Compute a linear model's objective, summed over its machines, in plain NumPy."""
-    coef = np.atleast_2d(model.coef_)
-    weights = np.column_stack([coef, np.broadcast_to(model.intercept_, len(coef))])
-    values = trial.X @ coef.T + model.intercept_
-    is_l1 = trial.settings.get("penalty") == "l1"
-    penalty = np.abs(weights).sum() if is_l1 else np.square(weights).sum() / 2
-    if trial.estimator == "LinearSVR":
-        slacks = np.abs(values[:, 0] - trial.y) - model.epsilon
-    else:
-        is_own = (trial.y[:, None] == model.classes_)[:, -len(coef) :]
-        if model.multi_class == "crammer_singer":
-            return float(
-                penalty + model.C * ((values + ~is_own).max(axis=1) - values[is_own]).sum()
-            )
-        slacks = 1 - np.where(is_own, values, -values)
-    return float(penalty + model.C * (slacks.clip(0) ** (1 + ("squared" in model.loss))).sum())
-
-
-def _kkt_gap(model: Any, trial: Trial) -> float:
+def _kkt_gap(model: Any, trial: RandomFit) -> float:
     return prove_kernel_fits(trial.estimator, {"": model}, trial.X, trial.y)[""].kkt_gap
 
 
-def _timed_fit(library: Any, trial: Trial, **limits: Any) -> Timed:
-    def fit() -> Any:
-        return getattr(library, trial.estimator)(**trial.settings, **limits).fit(trial.X, trial.y)
+def _fit(contender: str, trial: RandomFit, **limits: Any) -> Any:
+    return fitted(contender, trial.estimator, trial.settings | limits, trial.X, trial.y)
 
+
+def _peers_fit(trial: RandomFit, **limits: Any) -> Any:
     try:
-        return timed(fit, repeat_for=_REPEAT_FOR)
+        return _fit(SCIKIT_LEARN, trial, **limits)
     except ValueError as error:
-        if library is svm:
-            raise _PeerError(error) from error
-        raise
+        raise _PeerError(error) from error
 
 
-def _time_to_reach(goal: float, trial: Trial, whole: Timed) -> float:
+def _time_to_reach(goal: float, trial: RandomFit, whole: Timed) -> float:
     """Raise `max_iter` by half at a time, until the objective is at most `goal`."""
-    max_iter, fit = 1, partial(_timed_fit, svm_estimators, trial)
+    max_iter = 1
     while max_iter < whole.value.n_iter_:
-        if objective((part := fit(max_iter=max_iter)).value, trial) <= goal:
+        part = take_turn(partial(_fit, OURS, trial, max_iter=max_iter), _TURN_SECONDS)
+        if objective(part.value, trial.X, trial.y) <= goal:
             return min(part.seconds, whole.seconds)
         max_iter += -(-max_iter // 2)
-    return whole.seconds if objective(whole.value, trial) <= goal else np.inf
+    return whole.seconds if objective(whole.value, trial.X, trial.y) <= goal else np.inf
 
 
-def _row(outcome: Outcome) -> str:
+def _cells(outcome: Outcome) -> list[str]:
     verdict = "loss" if outcome.is_loss else ""
     verdict = f"{verdict} behind".strip() if outcome.is_behind else verdict
-    cells = [
+    return [
         str(outcome.seed),
         outcome.description,
         f"{1000 * outcome.ours:.4g}{'' if outcome.we_converged else ' *'}",
@@ -169,7 +149,6 @@ def _row(outcome: Outcome) -> str:
         "" if outcome.to_match is None else f"{1000 * outcome.to_match:.4g}",
         verdict,
     ]
-    return f"| {' | '.join(cells)} |"
 
 
 def _summary(outcomes: Sequence[Outcome]) -> str:
@@ -189,8 +168,7 @@ def _summary(outcomes: Sequence[Outcome]) -> str:
 
 
 def _report(outcomes: Sequence[Outcome]) -> str:
-    names = "Seed | Fit | Ours, ms | scikit-learn, ms | Ratio | Its excess | Its gap | "
-    names += "Ours to match, ms | "
-    rows = [_row(outcome) for outcome in sorted(outcomes, key=lambda outcome: outcome.ratio)]
+    header = ["Seed", "Fit", "Ours, ms", "scikit-learn, ms", "Ratio", "Its excess", "Its gap"]
+    rows = map(_cells, sorted(outcomes, key=lambda outcome: outcome.ratio))
     notes = f"{_summary(outcomes)}\nA star marks a fit that warned of not converging."
-    return "\n".join(["# Sweep", "", notes, "", f"| {names}Verdict |", "|---" * 9 + "|", *rows, ""])
+    return f"# Sweep\n\n{notes}\n\n{table([*header, 'Ours to match, ms', 'Verdict'], rows)}\n"

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 from numpy.random import Generator
-from scipy import sparse
-from sklearn.preprocessing import normalize
+
+from svm_benchmark.synthetic import texts
 
 # `LinearSVC` has three turns, for its three families of solver.
 _TURNS = "SVC NuSVC SVR NuSVR OneClassSVM LinearSVR LinearSVC:l2 LinearSVC:l1 LinearSVC:joint"
@@ -18,7 +18,7 @@ _MOST_VALUES, _MOST_JOINT_VALUES = 300_000, 30_000
 
 
 @dataclass(frozen=True)
-class Trial:
+class RandomFit:
     """One fit, for either library."""
 
     estimator: str
@@ -35,7 +35,7 @@ class Trial:
         return f"{self.estimator}({settings}) on {self.kind} {shape}{classes}"
 
 
-def draw_trial(seed: int) -> Trial:
+def draw_trial(seed: int) -> RandomFit:
     """Return the trial of this number. The estimators take turns."""
     random, turns = np.random.default_rng(seed), _TURNS.split()
     estimator, _, family = turns[seed % len(turns)].partition(":")
@@ -54,7 +54,7 @@ def draw_trial(seed: int) -> Trial:
     settings = (
         _linear_settings(random, family) if is_linear else _kernel_settings(random, estimator)
     )
-    return Trial(estimator, settings, kind, X, y)
+    return RandomFit(estimator, settings, kind, X, y)
 
 
 def _one_of(random: Generator, *options: Any) -> Any:
@@ -67,11 +67,8 @@ def _log_uniform(random: Generator, low: float, high: float) -> float:
 
 def _rows(random: Generator, kind: str, n_rows: int, most_per_row: int) -> Any:
     per_row = int(_log_uniform(random, 2, min(most_per_row, 100 if kind == "text" else 2000)))
-    if kind == "text":  # Words have Zipf's frequencies.
-        n_words = int(_log_uniform(random, 1000, 100_000))
-        words = (n_words ** random.random(n_rows * per_row)).astype(np.int32) - 1
-        rows = np.repeat(np.arange(n_rows, dtype=np.int32), per_row)
-        return normalize(sparse.csr_matrix((np.ones(len(rows)), (rows, words)), (n_rows, n_words)))
+    if kind == "text":
+        return texts(random, n_rows, int(_log_uniform(random, 1000, 100_000)), per_row)
     if kind == "binary":
         return 1.0 * (random.random((n_rows, per_row)) < random.uniform(0.02, 0.4, per_row))
     X = random.standard_normal((n_rows, per_row))

@@ -1,1 +1,0 @@
-"""How the work of one large fit divides among cores, and among the processes of a cluster."""
