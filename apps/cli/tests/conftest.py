@@ -76,7 +76,6 @@ def svm(capsys, tmp_path, monkeypatch):
 @pytest.fixture
 def one_round(monkeypatch):
     """Treat small files as large ones are treated."""
-    monkeypatch.setattr("svm_cli.modelling.splits.MOST_NESTED_ROWS", 0)
     monkeypatch.setattr("svm_cli.modelling.training.MOST_NESTED_ROWS", 0)
 
 

@@ -3,7 +3,7 @@
 import math
 import sys
 import time
-from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from argparse import ArgumentParser, ArgumentTypeError, BooleanOptionalAction, Namespace
 from collections.abc import Callable, Sequence
 from functools import partial
 from importlib.metadata import version
@@ -123,12 +123,15 @@ def _add_training(parser: ArgumentParser) -> None:
     add = columns.add_argument
     add("--group", metavar="COLUMN", help="keep rows that share a value on one side of every split")
     add("--time", metavar="COLUMN", help="test on the latest rows, and search forwards in time")
+    add("--no-group", action="store_true", help="look for no groups among the ids")
+    add("--no-time", action="store_true", help="take no date for the time")
+    add("--split-copies", action="store_true", help="let copies of a row fall on both sides")
     add("--regression", action="store_true", help="the labels are measurements, not classes")
     add("--exact-labels", action="store_true", help="keep a and A, 1 and 01, and NA as classes")
     add("--no-scale", action="store_false", dest="standardize", help="do not standardise")
 
     add = parser.add_argument_group("the model").add_argument
-    add("--kernel", choices=[*KERNELS, PRECOMPUTED], help="default: the better of linear and rbf")
+    add("--kernel", choices=[*KERNELS, PRECOMPUTED], help="default: linear, rbf or laplacian")
     add("--C", "-C", type=_number(float, 1e-30, 1e30), help="default: searched")
     add("--gamma", type=_number(float, 1e-30, 1e30), help="default: searched")
     add(
@@ -136,6 +139,11 @@ def _add_training(parser: ArgumentParser) -> None:
         type=_number(int, 1, MAX_DEGREE),
         default=TrainingOptions.degree,
         help="of poly; default: %(default)s",
+    )
+    add(
+        "--log-target",
+        action=BooleanOptionalAction,
+        help="learn the label's logarithm; default: searched, if it is positive and skewed",
     )
     add("--balanced", action="store_true", help="give every class the same weight")
     add(
@@ -167,7 +175,11 @@ def _add_training(parser: ArgumentParser) -> None:
     add("--min-precision", type=_number(float, 0.001, 1), metavar="P", help="be right this often")
     add = events.add_argument
     add("--one-class", action="store_true", help="learn what is usual, with no label")
-    add("--nu", type=_number(float, 1e-6, 0.999), help=f"share of outliers; default: {DEFAULT_NU}")
+    add(
+        "--nu",
+        type=_number(float, 1e-6, 0.999),
+        help=f"share of false alarms; default: {DEFAULT_NU}",
+    )
 
     add = parser.add_argument_group("large files").add_argument
     add(
@@ -210,10 +222,13 @@ def _settle_training(parser: ArgumentParser, args: Namespace) -> None:
         parser.error(f"{about_events[0]} is for classes, not for --regression")
     metrics = REGRESSION_METRICS if args.regression else CLASSIFICATION_METRICS
     usual = "average_precision" if about_events else "balanced_accuracy" if args.balanced else None
+    args.is_metric_open = not (args.metric or usual or args.regression or args.one_class)
     args.metric = args.metric or usual or metrics[0]
     args.needs_threshold = bool(about_events) or args.metric == "average_precision"
     if args.regression and args.balanced:
         parser.error("--balanced is for classes, not for --regression")
+    if args.log_target and not args.regression:
+        parser.error("--log-target needs --regression")
     if args.metric not in metrics:
         parser.error(
             f"--metric {args.metric} {'rules out' if args.regression else 'needs'} --regression"

@@ -14,6 +14,7 @@ REGRESSION_METRICS = get_args(RegressionMetric)
 PRECOMPUTED = "precomputed"
 MAX_COMPONENTS, MAX_DEGREE = 5000, 10
 DEFAULT_NU = 0.05
+RARE_SHARE = 0.1  # One of two classes is rare if it has less than this share of the rows.
 
 
 @dataclass(frozen=True)
@@ -71,6 +72,9 @@ class ColumnChoices:
     text: Collection[str] = ()
     group: str | None = None
     time: str | None = None
+    no_group: bool = False
+    no_time: bool = False
+    split_copies: bool = False
 
 
 @dataclass(frozen=True)
@@ -78,7 +82,8 @@ class TrainingOptions:
     """How to train. None for the kernel, C or γ leaves it to the search.
 
     `nu` is set for novelty detection only. `positive` is the number of the class to look for, by a
-    threshold on the decision value.
+    threshold on the decision value. Without one, a machine that `follows_probabilities` has its
+    boundary moved to where they are equal.
     """
 
     metric: ClassificationMetric | RegressionMetric = "accuracy"
@@ -97,7 +102,15 @@ class TrainingOptions:
     positive: int | None = None
     min_recall: float | None = None
     min_precision: float | None = None
+    follows_probabilities: bool = False
+    log_target: bool | None = False
     has_text: bool = False
+    category_sizes: tuple[int, ...] = ()
+
+    @property
+    def names_kernel(self) -> bool:
+        """Whether the user chose the kernel. γ alone means the RBF."""
+        return bool(self.kernel or self.gamma)
 
     @property
     def is_regression(self) -> bool:

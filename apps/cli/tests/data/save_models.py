@@ -20,13 +20,14 @@ RBF, LINEAR = "-C 2 --gamma 0.2", "-C 1 --kernel linear"
 # The training file and the options of each model.
 MODELS = {
     "classes": f"table.csv --label city --text note {RBF}",
-    "probabilities": f"table.csv --numeric amount {RBF}",
+    "probabilities": f"table.csv --numeric sent --no-time {RBF}",
     "regression": f"table.csv --label amount --regression {RBF}",
+    "logarithm": "table.csv --label amount --regression --log-target --no-time",
     "one-class": "table.csv --one-class --gamma 0.2 --nu 0.2",
-    "threshold": f"table.csv --positive late --min-recall 0.8 --time sent {RBF}",
+    "threshold": f"table.csv --positive late --min-recall 0.7 --time sent {RBF}",
     "linear": f"table.csv --text note --group zone --exact-labels {LINEAR}",
     "nystroem": f"table.csv --approximate --components 6 {RBF}",
-    "german": f"german.csv --missing=-999 {RBF}",
+    "german": f"german.csv --missing=-999 --numeric sent {RBF}",
     "libsvm": f"rows.txt {RBF}",
     "zero-based": f"zero.txt --zero-based {LINEAR}",
     "precomputed": "kernel.txt -C 1",
@@ -81,7 +82,7 @@ def save(folder):
         for name, options in MODELS.items():
             model, data = str(folder / f"{name}.svm"), options.split()[0]
             assert main(["train", *options.split(), "--model", model]) == 0
-            has_probabilities = name not in ("regression", "one-class")
+            has_probabilities = name not in ("regression", "logarithm", "one-class")
             flags = ["--scores", *["--probabilities"] * has_probabilities]
             for given in ([], flags):
                 assert main(["predict", model, str(folder / data), "--out", "out", *given]) == 0

@@ -13,11 +13,13 @@ def slow_fits(monkeypatch):
     clock, fit = SimpleNamespace(spent=0, sizes=[]), training.fit_predictor
     fake = SimpleNamespace(monotonic=lambda: time.monotonic() + clock.spent)
 
-    def slow(features, *others):
+    def slow(features, splitter, setting, *others):
+        found = fit(features, splitter, setting, *others)
+        if setting.kernel.name == "linear":  # the baseline
+            return found
         clock.sizes.append(len(features))
-        predictor = fit(features, *others)
         clock.spent += len(features) ** 2
-        return predictor
+        return found._replace(seconds=len(features) ** 2)
 
     monkeypatch.setattr(training, "fit_predictor", slow)
     monkeypatch.setattr(training, "_FIRST_ROWS", 40)
@@ -43,7 +45,7 @@ def test_the_largest_fit_that_there_is_time_for_is_kept(
 
 def test_no_time_at_all_still_gives_a_tested_model(svm, rings, write_table):
     outcome = svm("train", write_table(*rings()), "--max-time", 0.001, "--report", "r.html")
-    assert "left 36 of 36 settings untried" in outcome.err
+    assert "there was no search" in outcome.err
     assert "only 1 of the 5 rounds" in outcome.err
     assert outcome.score() > 0.9
 

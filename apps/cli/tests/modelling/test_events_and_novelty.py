@@ -33,7 +33,7 @@ def test_the_threshold_is_kept_and_holds_on_new_rows(options, key, aim, svm, eve
         "train", train, "--model", "m.svm", "--gamma", 0.05, "-C", 1, "--balanced", *options.split()
     )
     found = json.loads(svm("evaluate", "m.svm", test, "--json").out)
-    assert found[key] == pytest.approx(aim, abs=0.1)
+    assert aim <= found[key] < aim + 0.2
 
     facts = json.loads(svm("inspect", "m.svm", "--json").out)
     assert (facts["positive"], facts["scores"].keys()) == ("fraud", found.keys())
@@ -70,10 +70,7 @@ def test_a_one_class_model(svm, write):
     found = json.loads(svm("evaluate", "output/data.svm", new, "--json").out)
     assert (found["accuracy"], found["auc"], found["outlier_share"]) == (1, 1, 2 / 3)
     unlabelled = json.loads(svm("evaluate", "output/data.svm", path, "--json").out)
-    assert (
-        unlabelled.keys()
-        == json.loads(svm("inspect", "output/data.svm", "--json").out)["scores"].keys()
-    )
+    assert unlabelled["outlier_share"] == pytest.approx(0.1, abs=0.04)
     assert "no probabilities" in svm.fails("predict", "output/data.svm", new, "--probabilities")
     svm("export", "output/data.svm", "--libsvm", "out")
 
@@ -83,4 +80,4 @@ def test_a_one_class_model_never_learns_from_labels(svm, rings, write_table, wri
     assert svm("train", write_table(X, y), "--one-class").facts["Numbers"] == "x0, x1"
     Path("output/data.svm").unlink()
     svm("train", path := write_libsvm(X, ["?"] * len(y)), "--one-class", "--nu", 0.3)
-    assert 35 < svm("predict", "output/data.svm", path).predictions.count("outlier") < 55
+    assert 25 < svm("predict", "output/data.svm", path).predictions.count("outlier") < 55

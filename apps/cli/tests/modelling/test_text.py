@@ -11,14 +11,16 @@ from svm_cli.reading.dataset import read_dataset
 
 
 def test_the_features_are_those_of_a_vectorizer_fitted_on_the_training_rows(messages, write):
-    messages[-1][0] += " unheard"
-    dataset = read_dataset(write(messages), Dialect(), ColumnChoices(text=["message"]))
+    messages[-1][0] += " unheard 4000123"
+    messages[-2][0] += " unheard"
+    dataset, _ = read_dataset(write(messages), Dialect(), ColumnChoices(text=["message"]))
     found = Scaling.fit(dataset.features[:40]).apply(dataset.features).toarray()[:, 1:]
     texts = [row[0] for row in messages[1:]]
     vectorizer = TfidfVectorizer(sublinear_tf=True).fit(texts[:40])
     is_known = np.isin(dataset.schema.columns[0].words, vectorizer.get_feature_names_out())
     np.testing.assert_allclose(found[:, is_known], vectorizer.transform(texts).toarray())
     assert found[:, ~is_known].size
+    assert "4000123" not in dataset.schema.columns[0].words
     assert not found[:, ~is_known].any()
 
 

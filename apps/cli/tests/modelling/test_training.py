@@ -14,16 +14,16 @@ from svm_kernels.kernel import KERNELS
 def test_a_table_trains_with_no_options(svm, parcels, write):
     outcome = svm("train", write(parcels))
     assert outcome.score() > 0.95
-    assert outcome.facts["Left out"] == "parcel_id (id-like)"
+    assert outcome.facts["Left out"] == "parcel_id (id-like), sent (a date that does not help)"
     assert "linear kernel" in outcome.facts["Model"]
     assert outcome.facts["Tested on"].startswith("90 rows")
     assert svm("inspect", "output/data.svm").facts.items() <= outcome.facts.items()
 
 
 @pytest.mark.usefixtures("one_round")
-def test_unscaled_rings_get_the_rbf_kernel(svm, rings, write_libsvm):
+def test_unscaled_rings_get_a_curved_boundary(svm, rings, write_libsvm):
     outcome = svm("train", write_libsvm(*rings(300, 3)), "--search-rows", 120)
-    assert "rbf kernel" in outcome.facts["Model"]
+    assert "linear kernel" not in outcome.facts["Model"]
     assert "stratified sample of 120 rows" in outcome.facts["Search"]
     assert "stratified sample of 120 rows" in outcome.err
     test = write_libsvm(*rings(300, 3, seed=1), "test.txt")
@@ -32,7 +32,7 @@ def test_unscaled_rings_get_the_rbf_kernel(svm, rings, write_libsvm):
 
 @pytest.mark.parametrize("most_nested", [0, 1000])
 def test_no_test_row_reaches_its_search_or_its_fit(most_nested, svm, write_table, monkeypatch):
-    monkeypatch.setattr("svm_cli.modelling.splits.MOST_NESTED_ROWS", most_nested)
+    monkeypatch.setattr("svm_cli.modelling.training.MOST_NESTED_ROWS", most_nested)
     seen = []
 
     def spy(owner, name, position):
@@ -52,7 +52,7 @@ def test_no_test_row_reaches_its_search_or_its_fit(most_nested, svm, write_table
     for tuned, fitted, tested in zip(*[iter(seen[: 3 * n_rounds])] * 3, strict=True):
         assert tuned == fitted == set(range(50)) - tested
         assert len(tested) == 10
-    assert seen[-1] == set(range(50))
+    assert seen[3 * n_rounds] == set(range(50))
 
 
 def test_the_smallest_file(svm, write):
@@ -144,7 +144,7 @@ def test_a_large_file_is_as_well_calibrated_on_fewer_folds(classes, svm, write_t
     path = write_table(np.random.default_rng(0).normal(size=(2400, 1)) + y[:, None], y)
     tables = []
     for plenty in (1000, 120):
-        monkeypatch.setattr("svm_cli.modelling.predictor._PLENTY_TO_CALIBRATE", plenty)
+        monkeypatch.setattr("svm_cli.modelling.fitting._PLENTY_TO_CALIBRATE", plenty)
         svm.quick(path)
         rows = svm("predict", "m.svm", path, "--probabilities").rows
         tables.append(np.array([row["probability_1"] for row in rows], float))

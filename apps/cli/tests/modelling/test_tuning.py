@@ -9,22 +9,23 @@ from sklearn.model_selection import cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC as ReferenceSVC
-from svm_cli.modelling import tuning
 from svm_cli.modelling.budget import Budget
+from svm_cli.modelling.choosing.tuning import tune
 from svm_cli.modelling.estimators import Hyperparameters
-from svm_cli.modelling.predictor import fit_predictor
+from svm_cli.modelling.fitting import fit_predictor
 from svm_cli.modelling.scaling import Scaling
 from svm_cli.modelling.scores import Predictions, all_scores
-from svm_cli.modelling.search import GridScorer
-from svm_cli.modelling.splits import Splitter
 from svm_cli.options import TrainingOptions
 from svm_cli.reading.features import Features
-from svm_selection import stratified_folds
+from svm_selection import Splitter, stratified_folds
+
+
+def dense(X):
+    return Features(X, sparse.csr_array((len(X), 0)))
 
 
 def tuned(X, y, options):
-    features = Features(X, sparse.csr_array((len(X), 0)))
-    return tuning.tune(features, Splitter(y, options), Budget())
+    return tune(dense(X), Splitter(y, options.is_regression), options, Budget())
 
 
 @pytest.mark.parametrize(
@@ -42,10 +43,11 @@ def test_the_search_scores_as_a_pipeline_fitted_inside_the_folds(metric, scoring
     y = (np.arange(120) % 3 == 0).astype(np.int64)
     X = random.standard_t(2, (120, 3)) * [1, 50, 0.01] + y[:, None] * [2, 50, 0]
     X[random.random(X.shape) < 0.1] = np.nan
-    (grid,) = tuned(X, y, TrainingOptions(metric, gamma=0.5, positive=1)).grids
+    grid = tuned(X, y, TrainingOptions(metric, gamma=0.5, positive=1, balanced=True)).grid
     folds = stratified_folds(y)
     for C, found in zip(grid.Cs[:3], grid.means[:3, 0], strict=True):
-        steps = SimpleImputer(strategy="median"), StandardScaler(), ReferenceSVC(C=C, gamma=0.5)
+        machine = ReferenceSVC(C=C, gamma=0.5, class_weight="balanced")
+        steps = SimpleImputer(strategy="median"), StandardScaler(), machine
         expected = cross_val_score(make_pipeline(*steps), X, y, cv=folds, scoring=scoring)
         assert found == pytest.approx(expected.mean(), abs=0.003)
 
@@ -65,42 +67,36 @@ def test_only_a_wide_block_of_rare_flags_stays_as_it_is():
 
 def test_the_grid_grows_while_its_edge_is_best():
     x = np.linspace(0, 1, 300)
-    (grid,) = tuned(x[:, None], (x * 20).astype(int) % 2, TrainingOptions(kernel="rbf", C=4)).grids
+    grid = tuned(x[:, None], (x * 20).astype(int) % 2, TrainingOptions(kernel="rbf", C=4)).grid
     assert len(grid.kernels) > 6
     assert grid.means[grid.best] > 0.85
 
 
-def test_a_race_finds_as_good_a_setting_with_fewer_fits(rings, monkeypatch):
-    X, y = rings(500)
-    X += np.random.default_rng(1).normal(size=X.shape) * [0.6, 60]
-    n_fits, run = [], GridScorer.run
+def test_column_weights_find_two_columns_among_many():
+    random = np.random.default_rng(0)
+    X = random.normal(size=(500, 12))
+    y, options = (X[:, 0] * X[:, 1] > 0).astype(np.int64), TrainingOptions("auc")
+    found, plain = tuned(X, y, options), tuned(X, y, TrainingOptions("auc", kernel="rbf"))
+    assert max(c.score for c in found.contenders) > plain.contenders[0].score + 0.02
+    fit = fit_predictor(dense(X), Splitter(y), found.setting, options, Budget())
+    assert fit.predictor.scaling.factor[:2].min() > fit.predictor.scaling.factor[2:].max()
 
-    def counting(search, Cs, kernels):
-        n_fits[-1] += len(Cs) * len(kernels) * len(search.splits)
-        return run(search, Cs, kernels)
 
-    monkeypatch.setattr(GridScorer, "run", counting)
-    found = []
-    for most_rows in (1000, 0):
-        monkeypatch.setattr(tuning, "MOST_NESTED_ROWS", most_rows)
-        n_fits.append(0)
-        found.append(tuned(X, y, TrainingOptions()))
-    full, chosen = found[0].grids[1], found[1].setting
-    cell = full.Cs.tolist().index(chosen.C), full.kernels.index(chosen.kernel)
-    assert full.means[cell] > full.means.max() - 0.01 > full.means.mean()
-    assert n_fits[1] < 0.7 * n_fits[0]
+def test_column_weights_see_no_test_row():
+    X, y = np.random.default_rng(0).normal(size=(100, 60)), np.arange(100) % 2
+    assert max(each.score for each in tuned(X, y, TrainingOptions("auc")).contenders) < 0.7
 
 
 def test_the_approximate_search_scores_the_model_that_is_then_fitted(rings):
     X, y = rings(150)
     X += np.random.default_rng(1).normal(size=X.shape) * [0.6, 60]
     options = TrainingOptions("auc", gamma=2, approximate=True, components=6)
-    (grid,) = tuned(X, y, options).grids
-    features, (train, test) = Features(X, sparse.csr_array((150, 0))), stratified_folds(y)[0]
-    setting = Hyperparameters(grid.kernels[0], grid.Cs[0])
-    predictor = fit_predictor(features[train], Splitter(y[train], options), setting, Budget())
+    grid = tuned(X, y, options).grid
+    features, (train, test) = dense(X), stratified_folds(y)[0]
+    setting = Hyperparameters(grid.kernels[0], grid.Cs[-1])
+    predictor = fit_predictor(features[train], Splitter(y[train]), setting, options, Budget())[0]
     expected = metrics.roc_auc_score(y[test], predictor.scores(features[test]))
-    assert grid.scores[0, 0, 0] == pytest.approx(expected)
+    assert grid.scores[-1, 0, 0] == pytest.approx(expected)
 
 
 def test_scores_agree_with_scikit_learn():

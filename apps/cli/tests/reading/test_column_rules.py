@@ -26,7 +26,7 @@ def table(write):
 
 def read(path, choices=None, **notation):
     dialect = Dialect(notation=Notation(**notation))
-    return read_dataset(path, dialect, choices or ColumnChoices())
+    return read_dataset(path, dialect, choices or ColumnChoices())[0]
 
 
 def cycle(*values):

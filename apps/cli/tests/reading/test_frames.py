@@ -26,7 +26,7 @@ def frame(parcels, write):
 
 def read(path, missing=(), sheet=None):
     dialect = Dialect(notation=Notation(missing=missing), sheet=sheet)
-    return read_dataset(path, dialect, ColumnChoices(categorical=["zone"]))
+    return read_dataset(path, dialect, ColumnChoices(categorical=["zone"]))[0]
 
 
 def assert_same(found, clean):
@@ -76,7 +76,7 @@ def test_limits_damage_and_a_missing_extra(name, extra, frame, svm, tmp_path, mo
 
 
 def plain(path, **choices):
-    return read_dataset(path, Dialect(), ColumnChoices(**choices))
+    return read_dataset(path, Dialect(), ColumnChoices(**choices))[0]
 
 
 def test_the_types_of_a_parquet_folder_stand(tmp_path):

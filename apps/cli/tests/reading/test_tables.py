@@ -19,7 +19,7 @@ COMPRESSIONS = {".gz": gzip, ".bz2": bz2, ".xz": lzma}
 
 def read(path, label=None, choices=None, exact=False, has_header=True, encoding=None, **notation):
     dialect = Dialect(int(has_header), Notation(**notation), encoding=encoding)
-    return read_dataset(path, dialect, choices or ColumnChoices(label, exact_labels=exact))
+    return read_dataset(path, dialect, choices or ColumnChoices(label, exact_labels=exact))[0]
 
 
 def text(rows, separator=",", **options):

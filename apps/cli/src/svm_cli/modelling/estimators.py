@@ -1,41 +1,53 @@
 """Which estimator the command fits for a setting."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Any
 
+import numpy as np
 from svm_estimators import SVC, SVR, LinearSVC, LinearSVR, OneClassSVM
 from svm_kernels import Kernel
+from svm_models import KernelModel
 
+from svm_cli.modelling.targets import TargetScale
 from svm_cli.options import PRECOMPUTED, TrainingOptions
 
-EPSILON, TOLERANCE = 0.1, 1e-3  # For regression both are in standard deviations of the target.
+TOLERANCE = 1e-3  # For regression it is in standard deviations of the target.
 CACHE_MEGABYTES = 1024
 
 
 @dataclass(frozen=True)
 class Hyperparameters:
-    """One point of the search. `y_scale` is a regression target's standard deviation, or 1.
+    """One point of the search.
 
+    `y_scale` is the standard deviation of a regression's `targets`, or 1, and the unit of ε.
     A precomputed kernel has no parameters either, so the linear one stands in for it here.
     """
 
     kernel: Kernel
-    C: float
+    C: float = 1.0
     y_scale: float = 1.0
+    epsilon: float = 0.1
+    is_balanced: bool = False
+    weighs_columns: bool = False
+    targets: TargetScale = field(default_factory=TargetScale)
 
 
 def uses_linear_solver(kernel: Kernel, options: TrainingOptions) -> bool:
-    """Whether the machine is `LinearSVC` or `LinearSVR`. On text they are faster, and better."""
-    is_for_text = options.has_text and kernel.definition.is_linear and not options.is_one_class
-    return options.approximate or is_for_text
+    """Whether the machine is `LinearSVC` or `LinearSVR`, which rank better and are faster.
+
+    `--kernel linear` keeps to the hinge, which LIBSVM can hold, except on text.
+    """
+    is_free = options.kernel is None or options.has_text
+    return options.approximate or (
+        kernel.definition.is_linear and is_free and not options.is_one_class
+    )
 
 
-def make_estimator(setting: Hyperparameters, options: TrainingOptions, calibrated: bool) -> Any:
+def make_estimator(setting: Hyperparameters, options: TrainingOptions) -> Any:
     """Return an estimator that is not yet fitted."""
-    kernel, y_scale = setting.kernel, setting.y_scale
+    kernel, y_scale, epsilon = setting.kernel, setting.y_scale, setting.epsilon * setting.y_scale
     classifying: dict[str, Any] = {
-        "class_weight": "balanced" if options.balanced else None,
-        "probability": calibrated,
+        "class_weight": "balanced" if setting.is_balanced else None,
         "random_state": options.seed,
     }
     if uses_linear_solver(kernel, options):
@@ -46,7 +58,7 @@ def make_estimator(setting: Hyperparameters, options: TrainingOptions, calibrate
         if not options.is_regression:
             return LinearSVC(C=setting.C, n_jobs=options.threads, **linear, **classifying)
         loss: Any = "squared_epsilon_insensitive"
-        return LinearSVR(C=setting.C / y_scale, epsilon=EPSILON * y_scale, loss=loss, **linear)
+        return LinearSVR(C=setting.C / y_scale, epsilon=epsilon, loss=loss, **linear)
     common: dict[str, Any] = {
         "kernel": PRECOMPUTED if options.is_precomputed else kernel.name,
         "gamma": kernel.gamma,
@@ -59,5 +71,21 @@ def make_estimator(setting: Hyperparameters, options: TrainingOptions, calibrate
     if options.nu is not None:
         return OneClassSVM(nu=options.nu, **common)
     if options.is_regression:
-        return SVR(C=setting.C, epsilon=EPSILON * y_scale, **common)
+        return SVR(C=setting.C, epsilon=epsilon, **common)
     return SVC(C=setting.C, **common, **classifying)
+
+
+def without_rows(estimator: Any) -> Any:
+    """Under the linear kernel, give each machine its weights as its only support vector."""
+    model = estimator.model_
+    if not (isinstance(model, KernelModel) and model.is_linear):
+        return estimator
+    n_groups = len(model.n_support)
+    # Each pair's vector belongs to the earlier class, whose multipliers are negative.
+    owners, rivals = np.triu_indices(n_groups, 1) if n_groups > 1 else ([0], [1])
+    sign, machines = -1.0 if n_groups > 1 else 1.0, np.arange(len(owners))
+    weights = np.zeros((len(model.weights), len(machines)))
+    weights[np.subtract(rivals, 1), machines] = sign
+    n_support = np.bincount(owners, minlength=n_groups)
+    parts = {"support": machines, "n_support": n_support, "weights": weights}
+    return estimator.with_model(replace(model, vectors=sign * model.coef, **parts))

@@ -22,6 +22,7 @@ from svm_cli.modelling.predictor import FittedSteps
 from svm_cli.modelling.ranges import RANGE_SUFFIX, read_ranges
 from svm_cli.modelling.scaling import KernelColumns, Scaling
 from svm_cli.modelling.scores import SHARES, TITLES
+from svm_cli.modelling.targets import TargetScale
 from svm_cli.modelling.threshold import Threshold
 from svm_cli.options import MAX_DEGREE, PRECOMPUTED
 from svm_cli.reading.dataset import NOVELTY_CLASSES, Schema
@@ -41,6 +42,8 @@ def save_model_file(model: CommandModel, path: Path) -> None:
         "history": msgspec.json.decode(msgspec.json.encode(model.history)),
         "indices": model.indices,
         "spans": model.spans,
+        "errors": model.errors,
+        "targets": asdict(model.predictor.targets),
     }
     if isinstance(scaling, Scaling):
         extras["scaling"] = {
@@ -120,7 +123,7 @@ def _upgraded(stored: Record) -> Record:
         known = _converted(stored, "history", History)
         n_trained = known.n_rows - known.n_tested or known.n_rows
         history["is_search_sampled"] = known.n_searched < n_trained
-    stored.fields["spans"] = np.empty((0, 2))
+    stored.fields.update(spans=np.empty((0, 2)), errors=np.empty(0), targets={})
     return stored
 
 
@@ -170,9 +173,13 @@ def _restored(estimator: Any, stored: Record) -> CommandModel:
         is_binary = len(schema.classes) == 2 and not schema.one_class
         fits = is_binary and threshold.positive in (0, 1) and math.isfinite(threshold.value)
         stored.require(fits, "threshold", "needs two classes, one of them, and a finite value")
-    predictor = FittedSteps(scaling, landmarks, estimator, threshold)
+    targets = _converted(stored, "targets", TargetScale)
+    predictor = FittedSteps(scaling, landmarks, estimator, threshold, targets)
+    errors = stored.floats("errors", (None,))
     spans = stored.floats("spans", (None, 2))
-    return CommandModel(schema, predictor, indices, history, spans, background=background)
+    return CommandModel(
+        schema, predictor, indices, history, spans, background=background, errors=errors
+    )
 
 
 def _check_history(stored: Record, history: History, schema: Schema) -> None:

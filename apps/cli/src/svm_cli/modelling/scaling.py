@@ -1,6 +1,6 @@
 """The filling and scaling that each fit learns from its own training rows."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -14,6 +14,7 @@ from svm_cli.reading.features import Features
 
 _MOST_DENSIFIED = 64  # A sparse block this narrow is quicker to use as a dense one.
 _RARE = 0.25  # The same share keeps LIBSVM data sparse.
+_FAR = 1000.0  # in standard deviations
 _LEAST_SPREAD = 1e-150  # The square of a smaller one underflows.
 
 
@@ -122,4 +123,12 @@ def fit_scaling(features: Features, options: TrainingOptions) -> Scaling | Kerne
     kernel = KERNELS[options.kernel or "rbf"]
     # A one-class machine parts the rows from the origin, so that must not lie in their midst.
     needs_origin = kernel.compares_amounts or (options.is_one_class and not kernel.ignores_shifts)
-    return Scaling.fit(features, options.standardize, centred=not needs_origin)
+    scaling = Scaling.fit(features, options.standardize, centred=not needs_origin)
+    if not (options.is_one_class and kernel.ignores_shifts):
+        return scaling
+    # Any change in what never varied, such as a new category, puts a row far from all others.
+    centre = np.where(scaling.factor[: len(scaling.fill)] == 0, scaling.fill, scaling.centre)
+    sizes = np.ones(len(scaling.factor))
+    sizes[: len(centre)] = np.where(centre == 0, 1, np.abs(centre))
+    factor = np.where(scaling.factor == 0, _FAR / sizes, scaling.factor)
+    return replace(scaling, centre=centre, factor=factor)

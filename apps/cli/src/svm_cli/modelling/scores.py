@@ -49,6 +49,11 @@ class Predictions:
     scores: Floats | None = None
     positive: int | None = None
 
+    def __getitem__(self, rows: Any) -> "Predictions":
+        arrays = {name: own for name, own in vars(self).items() if isinstance(own, np.ndarray)}
+        taken: dict[str, Any] = {name: values[rows] for name, values in arrays.items()}
+        return replace(self, **taken)
+
     @classmethod
     def joined(cls, parts: Sequence["Predictions"]) -> "Predictions":
         """Put the rows of several parts together."""

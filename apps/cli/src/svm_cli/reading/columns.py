@@ -2,7 +2,7 @@
 
 import math
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from svm_kernels.arrays import Floats
@@ -14,11 +14,12 @@ from svm_cli.reading.dates import are_dates, date_notation
 from svm_cli.reading.files.arff import ROW_WEIGHTS
 from svm_cli.reading.files.layout import ROW_NAMES
 from svm_cli.reading.files.workbooks import UNCALCULATED
-from svm_cli.reading.rules import Column
+from svm_cli.reading.rules import OTHER, Column
 from svm_cli.reading.spellings import Witnesses, usual_spellings, variants
 from svm_cli.reading.table import Cells, Table
 
 MAX_CATEGORIES = 10_000
+IGNORED = "ignored on request"
 _FEW = 10  # Up to this many distinct numbers may be codes, and not measurements.
 _ID_WORDS = {"id", "uid", "uuid", "rowid", "unnamed"}
 _COUNTER_WORDS = {
@@ -60,7 +61,7 @@ def plan_columns(
         others = (other for other in table.columns.values() if other is not cells)
         witnesses = Witnesses(others if label is None else [table[label]])
         if name in ignore:
-            plans.append(LeftOut(name, "ignored on request"))
+            plans.append(LeftOut(name, IGNORED))
         elif name in text:
             plans.append(Column(name, "text", cells.notation))
         elif name in categorical:
@@ -70,7 +71,13 @@ def plan_columns(
         elif name in splitting:
             plans.append(LeftOut(name, splitting[name]))
         else:
-            plans.append(_plan(cells, witnesses, is_first=not plans, n_columns=len(table.columns)))
+            plan = _plan(cells, witnesses, is_first=not plans, n_columns=len(table.columns))
+            if choices.one_class and plan == LeftOut(name, "constant"):  # A change is unusual.
+                are_numbers = not np.isnan(cells.numbers_among(cells.notation.decimal or ".")).any()
+                plan = measured_column(cells) if are_numbers else _categories(cells, witnesses)
+            plans.append(plan if choices.one_class else _without_rare_categories(plan, cells))
+        if choices.one_class and isinstance(last := plans[-1], Column) and last.categories:
+            plans[-1] = replace(last, categories=(*last.categories, OTHER))
     used = tuple(plan for plan in plans if isinstance(plan, Column))
     left_out = tuple(plan for plan in plans if isinstance(plan, LeftOut))
     prose = [each.name for each in left_out if each.reason == "free text"]
@@ -83,6 +90,23 @@ def plan_columns(
     for name in prose[:_FEW]:
         log.info(f"Left out the free text in {quoted(name)}. --text {quoted(name)} learns from it.")
     return used, left_out
+
+
+def _without_rare_categories(plan: Column | LeftOut, cells: Cells) -> Column | LeftOut:
+    """A category that only one row has teaches nothing, and may name somebody."""
+    if isinstance(plan, LeftOut) or not plan.categories:
+        return plan
+    codes, texts = cells.texts
+    positions = np.array(plan.positions(texts, cells.notation.decimal))[codes]
+    counts = np.bincount(positions[positions >= 0], minlength=len(plan.categories))
+    kept = {
+        value: n for value, n in zip(plan.categories, counts, strict=True) if n > 1 or not value
+    }
+    if not kept:
+        return LeftOut(plan.name, "id-like")
+    spellings = {text: value for text, value in plan.spellings.items() if value in kept}
+    rare_share = float(1 - sum(kept.values()) / len(codes))
+    return replace(plan, categories=tuple(kept), spellings=spellings, rare_share=rare_share)
 
 
 def measured_column(cells: Cells) -> Column:

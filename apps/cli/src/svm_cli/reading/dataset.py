@@ -1,6 +1,6 @@
 """Labelled rows to train on, from a table or from a LIBSVM file."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -10,10 +10,11 @@ from numpy.typing import NDArray
 from svm_datasets.files import LibsvmRows
 from svm_kernels.arrays import Floats, Indices
 from svm_kernels.kernel import KERNELS
+from svm_selection import Splitter
 
 from svm_cli.messages import counted, listed, log, quoted
 from svm_cli.options import PRECOMPUTED, ColumnChoices, Dialect, Notation
-from svm_cli.reading.columns import LeftOut, plan_columns
+from svm_cli.reading.columns import IGNORED, LeftOut, plan_columns
 from svm_cli.reading.features import (
     Features,
     count_words,
@@ -31,7 +32,7 @@ from svm_cli.reading.files.libsvm import (
     refuse_index_0,
     row_numbers,
 )
-from svm_cli.reading.groups import LEAST_GROUPS, read_groups, read_times, warn_of_groups
+from svm_cli.reading.groups import Grouping
 from svm_cli.reading.labels import (
     LABEL_NAMES,
     LEAST_REGRESSION_ROWS,
@@ -53,7 +54,8 @@ class Schema:
     """What a model reads and answers.
 
     `target` is the label's rule, whose categories are the classes: none for regression, and
-    `NOVELTY_CLASSES` for a one-class model. `columns` is empty for LIBSVM data.
+    `NOVELTY_CLASSES` for a one-class model. `columns` is empty for LIBSVM data. The groups are the
+    ids in the column `group`, less their last `stem` parts.
     """
 
     target: Column
@@ -64,6 +66,12 @@ class Schema:
     one_class: bool = False
     group: str | None = None
     time: str | None = None
+    stem: int = 0
+
+    @property
+    def ignored(self) -> set[str]:
+        """The names of the columns that the user had left out."""
+        return {each.name for each in self.left_out if each.reason == IGNORED}
 
     @property
     def label(self) -> str | None:
@@ -87,6 +95,8 @@ class Dataset:
     """`y` holds class numbers or targets.
 
     `indices` are a LIBSVM file's features, or a precomputed kernel's row numbers, counted from 0.
+    `groupings` may yet become the groups. The user has `chosen` how some columns are to be used.
+    `split` says in words how the rows are split.
     """
 
     path: Path
@@ -97,20 +107,65 @@ class Dataset:
     indices: Indices
     groups: Indices | None = None
     times: Floats | None = None
+    copies: Indices | None = None
+    time_column: Column | None = None
+    groupings: tuple[Grouping, ...] = ()
+    chosen: frozenset[str] = frozenset()
+    split: str = ""
+
+    def splitter(self, seed: int) -> Splitter:
+        """Return the description of the rows from which every split is drawn."""
+        return Splitter(self.y, not self.schema.classes, self.groups, self.times, self.copies, seed)
+
+    def by_column(self) -> Iterator[tuple[Column, Floats]]:
+        """Yield each column's numbers, positions of categories, or text lengths; NaN for a gap."""
+        measurements, texts, start = iter(self.features.dense.T), iter(self.features.word_counts), 0
+        for column in self.schema.columns:
+            if column.is_measured:
+                yield column, next(measurements)
+            elif column.words:
+                yield column, np.where((lengths := next(texts).sum(axis=1)) > 0, lengths, np.nan)
+            else:
+                numbers = [at if value else np.nan for at, value in enumerate(column.categories, 1)]
+                flags = self.features.sparse[:, start : (start := start + len(numbers))]
+                yield column, flags @ np.array(numbers, np.float64)
+
+    def without(self, reasons: Mapping[str, str]) -> "Dataset":
+        """Leave out those of these columns that are in use, each for its reason."""
+        schema, features = self.schema, self.features
+        if not (gone := {c.name: reasons[c.name] for c in schema.columns if c.name in reasons}):
+            return self
+        measured = [c.name not in gone for c in schema.columns if c.is_measured]
+        flags = [c.name not in gone for c in schema.columns for _ in c.categories]
+        texts = zip((c for c in schema.columns if c.words), features.word_counts, strict=True)
+        features = Features(
+            features.dense[:, np.flatnonzero(measured)],
+            features.sparse[:, np.flatnonzero(flags)],
+            tuple(counts for column, counts in texts if column.name not in gone),
+        )
+        columns = tuple(column for column in schema.columns if column.name not in gone)
+        left_out = (*schema.left_out, *(LeftOut(*each) for each in gone.items()))
+        schema = replace(schema, columns=columns, left_out=left_out)
+        return replace(self, schema=schema, features=features)
+
+    def with_column(self, column: Column, values: Floats) -> "Dataset":
+        """Add a measured column."""
+        left_out = tuple(each for each in self.schema.left_out if each.name != column.name)
+        schema = replace(self.schema, columns=(*self.schema.columns, column), left_out=left_out)
+        dense = np.column_stack([self.features.dense, values])
+        return replace(self, schema=schema, features=replace(self.features, dense=dense))
 
 
-def read_dataset(path: Path, dialect: Dialect, choices: ColumnChoices) -> Dataset:
-    """Read a training file of any format."""
+def read_dataset(path: Path, dialect: Dialect, choices: ColumnChoices) -> tuple[Dataset, Table]:
+    """Read a training file of any format. The table also has the columns that are left out."""
     if is_libsvm_data(path, dialect):
         rows, table = read_libsvm_data(path, dialect, needs_labels=not choices.one_class)
         named = (choices.ignore, choices.categorical, choices.numeric, choices.text, choices.time)
         if choices.label or any(named) or (choices.group not in (None, "qid")):
             but = " but its qid, for --group" if "qid" in table else ""
             raise ValueError(f"{path} is in LIBSVM's format, which has no columns to name{but}.")
-        dataset, table = _from_libsvm(rows, table, dialect, choices)
-    else:
-        dataset, table = _from_table(path, dialect, choices)
-    return _with_groups_and_times(dataset, table, choices)
+        return _from_libsvm(rows, table, dialect, choices)
+    return _from_table(path, dialect, choices)
 
 
 def _from_table(path: Path, dialect: Dialect, choices: ColumnChoices) -> tuple[Dataset, Table]:
@@ -152,34 +207,10 @@ def _without_label(table: Table, choices: ColumnChoices) -> ColumnChoices:
     return replace(choices, ignore=[*choices.ignore, *names])
 
 
-def _with_groups_and_times(dataset: Dataset, table: Table, choices: ColumnChoices) -> Dataset:
-    schema, groups, times = dataset.schema, None, None
-    if choices.time is not None:
-        cells = table[choices.time]
-        schema, times = replace(schema, time=cells.name), read_times(cells)
-    if choices.group is not None:
-        cells = table[choices.group]
-        schema, groups = replace(schema, group=cells.name), read_groups(cells)
-        if groups.max() + 1 < LEAST_GROUPS:
-            raise ValueError(
-                f"{cells.where}: tuning and testing need {LEAST_GROUPS} or more groups, and it has "
-                f"{groups.max() + 1}."
-            )
-    elif not schema.one_class:
-        texts = [column.name for column in schema.columns if column.kind == "text"]
-        known = schema.label or "label", schema.time, *texts
-        others = {name: cells.values for name, cells in table.columns.items() if name not in known}
-        for column in schema.columns:
-            if column.kind == "number" and column.name in others:
-                others[column.name] = table[column.name].numbers()
-        warn_of_groups(others, dataset.y, is_regression=not schema.classes)
-    return replace(dataset, schema=schema, groups=groups, times=times)
-
-
 def measurement_names(schema: Schema, indices: Indices) -> list[str]:
     """Name a table's number and date columns, or LIBSVM data's features."""
     if schema.columns:
-        return [column.name for column in schema.columns if column.is_measured]
+        return [column.title for column in schema.columns if column.is_measured]
     first = 0 if schema.zero_based else 1
     return [f"feature {index + first}" for index in indices.tolist()]
 

@@ -16,6 +16,7 @@ from svm_cli.reading.rules import Column
 from svm_cli.reading.table import Cells, Table
 
 MAX_WORDS = 1_000_000  # Beyond this, the rarest words of a column are dropped.
+_MANY_ROWS = 5
 
 
 @dataclass(frozen=True)
@@ -37,6 +38,11 @@ class Features:
         word_counts = tuple(block[rows] for block in self.word_counts)
         return Features(self.dense[rows], self.sparse[rows], word_counts)
 
+    @property
+    def width(self) -> int:
+        """The number of features."""
+        return sum(block.shape[1] for block in (self.dense, self.sparse, *self.word_counts))
+
     def spans(self) -> Floats:
         """Return the least and the greatest value of each dense feature; zeros if it has none."""
         ends: Floats = np.column_stack([np.fmin.reduce(self.dense), np.fmax.reduce(self.dense)])
@@ -50,7 +56,7 @@ def table_features(table: Table, columns: Sequence[Column], flags: Notation) -> 
     dense = np.empty((n_rows, len(measured)))
     for j, column in enumerate(measured):
         cells = column.cells_in(table, flags)
-        dense[:, j] = days(cells) if column.kind == "date" else cells.numbers()
+        dense[:, j] = column.part_of(days(cells)) if column.kind == "date" else cells.numbers()
     blocks = [_one_hot(c.cells_in(table, flags), c) for c in columns if c.kind == "category"]
     one_hot = sparse.hstack(blocks, format="csr") if blocks else sparse.csr_array((n_rows, 0))
     counts = (count_words(c.cells_in(table, flags), c.words)[0] for c in columns if c.words)
@@ -58,7 +64,10 @@ def table_features(table: Table, columns: Sequence[Column], flags: Notation) -> 
 
 
 def count_words(cells: Cells, words: Sequence[str] = ()) -> tuple[Any, tuple[str, ...]]:
-    """Count these words in each row, or else all that the column has; and return the words too."""
+    """Count these words in each row, or else all that recur; and return the words too.
+
+    A word of one text may be a name or a card number, unless many rows have that text.
+    """
     from sklearn.feature_extraction.text import CountVectorizer
 
     codes, texts = cells.texts
@@ -69,13 +78,20 @@ def count_words(cells: Cells, words: Sequence[str] = ()) -> tuple[Any, tuple[str
         counts = sparse.csr_array(vectorizer.fit_transform(texts))
     except ValueError:
         raise ValueError(f"{cells.where}: it holds no words.") from None
+    if not words:
+        is_in = (counts > 0).T.astype(np.int64)
+        recurs = (is_in.sum(axis=1) > 1) | (is_in @ np.bincount(codes) >= _MANY_ROWS)
+        if not recurs.any():
+            raise ValueError(f"{cells.where}: none of its words is in two rows.")
+        counts, words = counts[:, recurs], vectorizer.get_feature_names_out()[recurs].tolist()
     counts.sort_indices()
-    return counts[codes], tuple(vectorizer.get_feature_names_out().tolist())
+    return counts[codes], tuple(words)
 
 
 def _one_hot(cells: Cells, column: Column) -> Any:
     codes, texts = cells.texts
     positions = np.array(column.positions(texts, cells.notation.decimal), np.int32)[codes]
+    positions[positions < 0] = column.fallback
     rows = np.flatnonzero(positions >= 0).astype(np.int32)
     entries = np.ones(len(rows)), (rows, positions[rows])
     return sparse.csr_array(entries, shape=(len(codes), len(column.categories)))

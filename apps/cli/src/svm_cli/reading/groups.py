@@ -1,85 +1,113 @@
 """The columns that say which rows belong together, and in which order they came."""
 
-from typing import Any
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 from svm_kernels.arrays import Floats, Indices
 
 from svm_cli.messages import counted, log, quoted
 from svm_cli.reading.cells import category_key
 from svm_cli.reading.columns import is_named_like_id, measured_column, words_of
 from svm_cli.reading.dates import days
+from svm_cli.reading.rules import Column
 from svm_cli.reading.table import Cells
 
 LEAST_GROUPS = 3  # One to test on, and two for a search.
-_MANY_VALUES = 10  # A column with fewer is an ordinary category.
-_NEARLY_DECIDES = 0.7  # This share of the label's variation lies between the groups.
-_MOST_ROWS_TO_JUDGE = 200_000
-_GROUP_WORDS = {
-    *("patient", "subject", "person", "participant", "user", "customer", "client", "account"),
-    *("household", "session", "device", "machine", "site", "batch", "group", "qid", "pid", "mrn"),
-    *("key", "no", "nr", "number", "#"),
+# A column with fewer values is an ordinary category. The surer its name, the fewer it needs.
+_LEAST_IDS, _LEAST_UNITS, _LEAST_UNNAMED = 5, 10, 20
+_SMALL_GROUP, _SOME_ROWS, _MOST_STEMS = 10, 0.1, 3
+_PEOPLE = {
+    *("patient", "subject", "person", "participant", "user", "username", "customer", "client"),
+    *("student", "speaker", "employee", "member", "account", "household", "mail", "email"),
+    *("qid", "pid", "mrn"),
 }
+_UNITS = {"session", "device", "machine", "unit", "site", "batch", "animal", "serial", "name"}
+_NUMBERINGS = {"key", "no", "nr", "num", "number", "#", "code"}
+_PLACES = {"zip", "zipcode", "postal", "postcode", "post", "year"}
+_LAST_PART = re.compile(r"[-_./\\ #]+[^-_./\\ #]*$")
+_IN_ORDER, _LEAST_MOMENTS = 0.95, 5
 
 
-def read_groups(cells: Cells) -> Indices:
-    """Number each row's group. The rows that name none form one group."""
-    codes, texts = cells.texts
-    keys = np.array([category_key(text, cells.notation.decimal) for text in texts], object)
-    if n_missing := int(np.count_nonzero((keys == "")[codes])):
+class Grouping(NamedTuple):
+    """A way in which rows may belong together. If the column `is_id`, it is never a feature."""
+
+    name: str
+    stem: int
+    groups: Indices
+    is_id: bool
+
+
+def read_groups(cells: Cells, stem: int = 0) -> Indices:
+    """Number each row's group, by its id less the last `stem` parts. Empty cells are one group."""
+    keys = _keys(cells, stem)
+    if n_missing := int(np.count_nonzero((keys == "")[cells.texts[0]])):
         log.warning(
             f"Column {quoted(cells.name)} is empty in {counted(n_missing, 'row')}, which count "
             "as one group."
         )
-    return np.asarray(pd.factorize(keys)[0][codes])
+    return np.asarray(pd.factorize(keys)[0][cells.texts[0]])
 
 
-def read_times(cells: Cells) -> Floats:
-    """Return a column of numbers or dates as numbers that rise with time."""
-    column = measured_column(cells)
-    times = days(cells.written_in(column.notation)) if column.kind == "date" else cells.numbers()
-    if np.isnan(times).any():
-        raise cells.error_at(int(np.isnan(times).argmax()), "no time, so it cannot be placed.")
-    return times
+def _keys(cells: Cells, stem: int) -> np.ndarray:
+    texts = cells.texts[1]
+    for _ in range(stem):
+        texts = [_LAST_PART.sub("", text.strip()) for text in texts]
+    return np.array([category_key(text, cells.notation.decimal) for text in texts], object)
 
 
-def warn_of_groups(columns: dict[str, NDArray[Any]], y: NDArray[Any], is_regression: bool) -> None:
-    """Warn of a repeated id-like column that nearly decides the label."""
-    y = y[:_MOST_ROWS_TO_JUDGE]
-    for name, values in columns.items():
-        cells = values[:_MOST_ROWS_TO_JUDGE]
-        if cells.dtype != object and (np.nan_to_num(cells, posinf=0.5, neginf=0.5) % 1).any():
-            continue
-        codes, distinct = pd.factorize(cells, use_na_sentinel=False)
-        sizes = np.bincount(codes)
-        is_named = is_named_like_id(name) or not _GROUP_WORDS.isdisjoint(words_of(name))
-        are_runs = np.count_nonzero(np.diff(codes)) < len(distinct)
-        is_id_like = len(distinct) >= (LEAST_GROUPS + 2 if is_named else _MANY_VALUES) and (
-            is_named or are_runs or cells.dtype == object
-        )
-        is_repeated = sizes[sizes > 1].sum() >= max(_MANY_VALUES, len(codes) / 4)
-        if is_id_like and is_repeated and _agreement(codes, y, is_regression) >= _NEARLY_DECIDES:
-            log.warning(
-                f"Rows that share a value of {quoted(name)} nearly always have the same label, and "
-                "the test draws rows at random. If they are one case seen several times, the "
-                f"scores are too hopeful for new cases: train with --group {quoted(name)}."
-            )
-
-
-def _agreement(codes: Indices, y: NDArray[Any], is_regression: bool) -> float:
-    """Return 1 less the ratio of the label's variation within groups to its whole variation.
-
-    Variation is the sum of squares, of a class's 0/1 indicators if need be. Both are divided by
-    their degrees of freedom, so that groups drawn at random give about 0, however small.
-    """
-    sizes = np.bincount(codes)
-    if is_regression:
-        within = float(((y - (np.bincount(codes, y) / sizes)[codes]) ** 2).sum())
-        whole = float(((y - y.mean()) ** 2).sum())
+def groupings_in(cells: Cells, is_left_out_as_id: bool) -> Iterator[Grouping]:
+    """Yield the groups that a repeated id-like column makes, and those of its ids' stems."""
+    values = cells.numbers_among(cells.notation.decimal or ".")
+    if (np.nan_to_num(values, posinf=0.5, neginf=0.5) % 1).any():
+        return
+    words, (codes, texts) = words_of(cells.name), cells.texts
+    noun = [word for word in words if word not in _NUMBERINGS][-1:]
+    is_id = is_left_out_as_id or is_named_like_id(cells.name) or not _PEOPLE.isdisjoint(noun)
+    is_id = is_id or 2 * sum("@" in text for text in texts) > len(texts)
+    is_text = bool(np.isnan(values).mean() > 0.5)
+    if is_id:
+        least = _LEAST_IDS
+    elif words == ["group"] or not _UNITS.isdisjoint(noun):
+        least = _LEAST_UNITS
     else:
-        pairs, counts = np.unique(codes * (y.max() + 1) + y, return_counts=True)
-        within = len(y) - float((counts**2 / sizes[pairs // (y.max() + 1)]).sum())
-        whole = len(y) - float((np.bincount(y) ** 2).sum()) / len(y)
-    return 1 - (within / (len(y) - len(sizes))) / (whole / (len(y) - 1)) if whole else 0.0
+        are_runs = np.count_nonzero(np.diff(codes)) < len(texts)
+        are_coded = 2 * sum(bool(re.search(r"\d", text)) for text in texts) > len(texts)
+        are_many = len(codes) <= _SMALL_GROUP * len(texts)
+        if not (are_runs or (is_text and (are_coded or are_many))) or _PLACES.intersection(words):
+            return
+        least = _LEAST_UNNAMED
+    n_before = len(codes)
+    for stem in range(1 + _MOST_STEMS * (is_text and is_id)):
+        keys = _keys(cells, stem)
+        # Rows without an id have nothing in common.
+        groups = np.where(
+            (keys == "")[codes], -1 - np.arange(len(codes)), pd.factorize(keys)[0][codes]
+        )
+        groups, sizes = np.unique(groups, return_inverse=True, return_counts=True)[1:]
+        is_repeated = sizes[sizes > 1].sum() >= max(_SMALL_GROUP, _SOME_ROWS * len(codes))
+        if is_repeated and least <= len(set(keys)) and len(sizes) < n_before:
+            yield Grouping(cells.name, stem, groups, is_id)
+        n_before = len(sizes)
+
+
+def read_moments(cells: Cells) -> tuple[Column, Floats]:
+    """Return the rule of a column of numbers or dates, and numbers that rise with time."""
+    column = measured_column(cells)
+    is_date = column.kind == "date"
+    return column, days(cells.written_in(column.notation)) if is_date else cells.numbers()
+
+
+def are_in_order(moments: Floats) -> bool:
+    """Whether nearly all rows follow each other forwards in time, or nearly all backwards.
+
+    >>> are_in_order(np.array([9, 7, 7, 4, 2, 1.0])), are_in_order(np.array([1, 2, 3, 0, 4, 5.0]))
+    (True, False)
+    """
+    known = moments[~np.isnan(moments)]
+    if len(np.unique(known)) < _LEAST_MOMENTS or len(known) < _IN_ORDER * len(moments):
+        return False
+    rises, falls = np.count_nonzero(np.diff(known) > 0), np.count_nonzero(np.diff(known) < 0)
+    return bool(max(rises, falls) >= _IN_ORDER * (rises + falls))

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Literal
 
 import numpy as np
+from svm_kernels.arrays import Floats
 
 from svm_cli.options import Notation
 from svm_cli.reading.cells import MISSING, category_key
@@ -13,12 +14,23 @@ from svm_cli.reading.dates import date_notation
 from svm_cli.reading.spellings import tidied
 from svm_cli.reading.table import Cells, Table
 
+DatePart = Literal["weekday", "hour", "month"]
+# For each part of a date, the days from the start of a cycle to 1970, and the days in a cycle.
+CYCLES: dict[DatePart, tuple[float, float]] = {
+    "weekday": (3.0, 7.0),
+    "hour": (0.0, 1.0),
+    "month": (1.5, 365.2425),  # Leap years move New Year's Day by less than this shift.
+}
+OTHER = "(any other)"
+
 
 @dataclass(frozen=True)
 class Column:
     """A column that the model uses. The category "" stands for a missing value.
 
     `spellings` maps training's other spellings of a category to the one in `categories`.
+    `rare_share` of the training rows had a category of their own, which is not kept. With a `part`,
+    the feature is the date's place in that cycle.
     """
 
     name: str
@@ -27,6 +39,8 @@ class Column:
     categories: tuple[str, ...] = ()
     spellings: dict[str, str] = field(default_factory=dict)
     words: tuple[str, ...] = ()
+    rare_share: float = 0.0
+    part: DatePart | None = None
 
     @classmethod
     def of_categories(cls, cells: Cells, usual: dict[str, str], order: Sequence[str]) -> "Column":
@@ -34,6 +48,20 @@ class Column:
         others = {text: value for text, value in usual.items() if text != value}
         notation = replace(cells.notation, decimal=cells.notation.decimal or ".")
         return cls(cells.name, "category", notation, tuple(order), others)
+
+    @property
+    def title(self) -> str:
+        """The name, which the parts of a date share, with the part."""
+        return f"{self.name} ({self.part})" if self.part else self.name
+
+    @property
+    def fallback(self) -> int:
+        """The position that an unknown category gets: that of `OTHER` if there is one, or −1."""
+        return len(self.categories) - 1 if self.categories[-1:] == (OTHER,) else -1
+
+    def part_of(self, days: Floats) -> Floats:
+        """Return the feature for these dates."""
+        return (days + CYCLES[self.part][0]) % CYCLES[self.part][1] if self.part else days
 
     @property
     def is_measured(self) -> bool:

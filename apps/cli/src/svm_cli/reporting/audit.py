@@ -14,7 +14,7 @@ _BATCH_VALUES, _LEAST_BATCH_ROWS = 2**22, 256  # Decision values take 32 MB at a
 
 def audit_machines(training: TrainingRun) -> KKTAudit | None:
     """Audit each row in each machine that it takes part in; None unless the model is an `SVC`."""
-    svc, y = training.predictor.estimator, training.dataset.y[training.fitted]
+    svc, y = training.solved, training.dataset.y[training.fitted]
     if not isinstance(svc, SVC):
         return None
     svc = copy.copy(svc).set_params(decision_function_shape="ovo")

@@ -1,8 +1,7 @@
 """Warn, in plain words, of what makes a model or its score doubtful."""
 
 import numpy as np
-import pandas as pd
-from svm_selection.grid import has_too_many_support_vectors, rising_edges
+from svm_selection.grid import has_too_many_support_vectors
 
 from svm_cli.messages import counted, log, quoted
 from svm_cli.modelling.scores import (
@@ -13,7 +12,6 @@ from svm_cli.modelling.scores import (
     regression_scores,
 )
 from svm_cli.modelling.training import TrainingRun
-from svm_cli.reading.features import Features
 
 _MOSTLY, _SOME = 0.5, 0.05
 _POOR_RECALL, _POOR_R2 = 0.5, 0.1
@@ -23,8 +21,6 @@ _FEW_ROWS, _FEW_GROUPS, _FEW_EVENTS = 50, 10, 20
 def diagnose(training: TrainingRun) -> None:
     """Log every warning that applies."""
     _check_columns(training)
-    if not (training.options.is_one_class or training.options.is_precomputed):
-        _check_copies(training)
     _check_search(training)
     answers = training.answers
     if len(answers.truth) < _FEW_ROWS:
@@ -49,58 +45,9 @@ def _check_columns(training: TrainingRun) -> None:
     for name, values in cells.items():
         if (share := np.isnan(values).mean()) > _MOSTLY:
             log.warning(f"Column {quoted(name)} is {share:.0%} empty; its median fills the gaps.")
-    if training.options.is_one_class:
-        return
-    # Each training row has exactly one feature of each category column.
-    names = [column.name for column in columns if column.kind == "category"]
-    if names:
-        cells |= zip(names, dataset.features.sparse.indices.reshape(-1, len(names)).T, strict=True)
-
-    n_labels = len(pd.unique(dataset.y))
-    for name, values in cells.items():
-        codes, distinct = pd.factorize(values, use_na_sentinel=False)
-        is_as_fine = len(distinct) == n_labels and n_labels < len(codes) / 3
-        is_finer = name in names and len(distinct) <= len(codes) / 10
-        if is_as_fine or is_finer or np.array_equal(values, dataset.y):
-            labels = np.empty(len(distinct), dataset.y.dtype)
-            labels[codes] = dataset.y
-            if (labels[codes] == dataset.y).all():
-                log.warning(
-                    f"Column {quoted(name)} gives the label away. If it will not be known when "
-                    f"you predict, train again with --ignore {quoted(name)}."
-                )
-
-
-def _fingerprints(features: Features) -> np.ndarray:
-    """Give equal rows equal numbers, and unequal rows almost surely not."""
-    hashes = np.zeros(len(features), np.uint64)
-    random, blocks = np.random.default_rng(0), (features.sparse, *features.word_counts)
-    for values in (*features.dense.T, *(block @ random.random(block.shape[1]) for block in blocks)):
-        hashes = hashes * np.uint64(1_000_003) + pd.util.hash_array(values, categorize=False)
-    return hashes
-
-
-def _check_copies(training: TrainingRun) -> None:
-    prints = _fingerprints(training.dataset.features)
-    splits = (each.split for each in training.rounds)
-    copies = sum(int(np.isin(prints[test], prints[train]).sum()) for train, test in splits)
-    if copies > _SOME * len(training.tested):
-        log.warning(
-            f"{copies:,} of the {len(training.tested):,} test rows have the same values as a "
-            "training row. If those are one case entered twice, the scores are too hopeful."
-        )
 
 
 def _check_search(training: TrainingRun) -> None:
-    tuning = training.tuning
-    for grid in tuning.grids:
-        if tuning.setting.kernel in grid.kernels:
-            for axis, is_top in rising_edges(grid):
-                name = ("C", "gamma")[axis]
-                log.warning(
-                    f"The {'highest' if is_top else 'lowest'} {name} that was tried scored best, "
-                    f"so a value beyond it may be better still. --{name} sets one."
-                )
     machine, n_rows = training.predictor.estimator, len(training.fitted)
     share, n_classes = (
         len(getattr(machine, "support_", ())) / n_rows,

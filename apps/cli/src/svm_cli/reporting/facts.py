@@ -46,6 +46,7 @@ def score_facts(model: CommandModel) -> Facts:
     if model.schema.time is not None:
         tested += f", the latest by {model.schema.time}"
     return [
+        *([("Split", history.split)] if history.split else []),
         ("Tested on", tested),
         *score_lines(history.scores, history.n_tested, history.n_tested_groups),
     ]

@@ -9,10 +9,10 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 from scipy import sparse
 from svm_kernels.arrays import Floats, Indices
+from svm_selection import Splitter
 
 from svm_cli.modelling.budget import Budget
 from svm_cli.modelling.scores import RANKINGS, search_score
-from svm_cli.modelling.splits import Splitter
 from svm_cli.modelling.training import TrainingRun
 from svm_cli.reading.dataset import Dataset, measurement_names
 from svm_cli.reading.features import Features
@@ -119,7 +119,7 @@ class _Scorer:
         self, training: TrainingRun, size: int, sources: list[_Source], budget: Budget
     ) -> None:
         self._training, self._sources, self._budget = training, sources, budget
-        sample = Splitter(training.answers.truth, training.options).sample(size)
+        sample = Splitter(training.answers.truth, training.options.is_regression).sample(size)
         sizes = [len(each.split.test) for each in training.rounds]
         self._round_of = np.repeat(np.arange(len(sizes)), sizes)[sample]
         self._unshuffled = (

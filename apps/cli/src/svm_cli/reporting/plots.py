@@ -62,13 +62,13 @@ def prediction_plots(training: TrainingRun) -> list[Plot]:
 
 def search_plots(training: TrainingRun) -> list[Plot]:
     """Draw the heat map of the last kind of kernel that was tried, if there was a search."""
-    if not training.tuning.grids:
+    if training.tuning.grid is None:
         return []
-    metric, grid = training.options.metric, training.tuning.grids[-1]
+    metric, grid = training.options.metric, training.tuning.grid
     label = f"Minus the {TITLES[metric]}" if metric in ERRORS else TITLES[metric]
     title = f"Heat map of the {training.options.kernel or grid.kernels[0].name} kernel"
     caption = "Its best setting is framed." + (
-        " Those far behind it were scored on one fold." if training.tuning.is_raced else ""
+        " Those far behind it were scored on one fold." if np.isnan(grid.means).any() else ""
     )
     return [_plot(title, caption, partial(_plot_search, grid, label))]
 

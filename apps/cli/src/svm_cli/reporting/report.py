@@ -150,16 +150,11 @@ def _class_lines(training: TrainingRun) -> list[tuple[str, ...]]:
 
 def _kernel_lines(training: TrainingRun) -> list[tuple[str, ...]]:
     """Give the best setting of each kind of kernel."""
-    lines: list[tuple[str, ...]] = []
-    for grid in training.tuning.grids:
-        C, kernel, score = grid.Cs[grid.best[0]], grid.kernels[grid.best[1]], grid.means[grid.best]
-        gamma = f"{kernel.gamma:.4g}" if "gamma" in kernel.definition.parameters else "–"
-        score = -score if training.options.metric in ERRORS else score
-        verdict = "chosen" if kernel == training.tuning.setting.kernel else ""
-        lines.append(
-            (training.options.kernel or kernel.name, f"{C:.4g}", gamma, f"{score:.4g}", verdict)
-        )
-    return lines
+    sign = -1 if training.options.metric in ERRORS else 1
+    return [
+        (title, f"{C:.4g}", f"{gamma:.4g}" if gamma else "–", f"{sign * score:.4g}", "chosen" * won)
+        for title, C, gamma, score, won in training.tuning.contenders
+    ]
 
 
 def _mistakes(training: TrainingRun) -> list[tuple[int, str, str, str]]:

@@ -18,19 +18,24 @@ from svm_runtime import atomic_writer
 from svm_cli.explaining import made_up_rows
 from svm_cli.messages import collecting_warnings, quoted
 from svm_cli.modelling.budget import Budget
+from svm_cli.modelling.choosing.leaks import deciding_columns, without_telling_gaps
+from svm_cli.modelling.choosing.splitting import with_dates, with_groups
+from svm_cli.modelling.intervals import error_quantiles
 from svm_cli.modelling.model import CommandModel, History
 from svm_cli.modelling.model_file import load_model_file, save_model_file
-from svm_cli.modelling.scores import all_scores, confusion_matrix, novelty_scores
+from svm_cli.modelling.scores import confusion_matrix
 from svm_cli.modelling.training import TrainingRun, train_and_test
-from svm_cli.options import PRECOMPUTED, ColumnChoices, TrainingOptions
+from svm_cli.options import PRECOMPUTED, RARE_SHARE, ColumnChoices, TrainingOptions
 from svm_cli.predicting import rows_digest
 from svm_cli.reading.dataset import Dataset, measurement_names, read_dataset, refuse_negatives
 from svm_cli.reading.labels import find_positive
+from svm_cli.reading.structure import with_structure
 from svm_cli.reporting import diagnose, model_facts, print_facts, render_report, score_facts
 from svm_cli.verbs.outputs import prepare_outputs
 from svm_cli.verbs.predict import write_held_out
 
 _CONNECT_SECONDS = 10
+_LEAST_TO_RANK = 10  # With fewer rows of a class, some folds have too few to rank.
 # Of --max-time, the fits leave this much for drawing, and a tenth for testing and saving.
 _REPORT_SECONDS, _FITTING_SHARE = 2.0, 0.9
 
@@ -44,21 +49,27 @@ def run(args: Namespace) -> None:
 
     with collecting_warnings() as warnings:
         choices = ColumnChoices(**{f.name: getattr(args, f.name) for f in fields(ColumnChoices)})
-        dataset = read_dataset(args.data, args.dialect, choices)
+        dataset = with_structure(*read_dataset(args.data, args.dialect, choices), choices)
         if args.model is None and path.exists() and not _is_model_of(path, dataset):
             raise ValueError(
                 f"{path} is not a model of this file and label. Name another file with --model, "
                 "or that one to replace it."
             )
         options = _options(args, dataset)
+        dataset = _with_honest_columns(dataset, choices, options)
+        suspects = [] if options.is_one_class else deciding_columns(dataset)
         for_report = _REPORT_SECONDS if args.report else 0
         for_fits = Budget(budget.deadline - for_report).share(_FITTING_SHARE)
         with _cluster(args.scheduler) if args.scheduler else nullcontext():
-            training = train_and_test(dataset, options, for_fits)
+            training = train_and_test(dataset, options, for_fits, suspects)
         diagnose(training)
     history = _history(training, warnings)
     spans = np.empty((0, 2)) if dataset.schema.precomputed else dataset.features.spans()
     model = CommandModel(dataset.schema, training.predictor, dataset.indices, history, spans)
+    if options.is_regression:
+        answers, learnt = training.answers, training.predictor.targets.learnt
+        errors = error_quantiles(learnt(answers.truth) - learnt(answers.predicted))
+        model = replace(model, errors=errors)
     if not dataset.schema.precomputed:
         model = replace(model, background=made_up_rows(model, dataset.features))
     written = [("Model file", str(path))]
@@ -96,11 +107,32 @@ def _is_model_of(path: Path, dataset: Dataset) -> bool:
     return is_alike and old.history.source == _source(dataset.path)
 
 
+def _with_honest_columns(
+    dataset: Dataset, choices: ColumnChoices, options: TrainingOptions
+) -> Dataset:
+    """Take out of the features whatever would flatter the test: leaks, ids and dates."""
+    dataset = dataset if options.is_one_class else without_telling_gaps(dataset)
+    dataset = with_dates(with_groups(dataset, choices, options), options)
+    if not dataset.features.width:
+        reasons = ", ".join(f"{quoted(c.name)} ({c.reason})" for c in dataset.schema.left_out[-5:])
+        raise ValueError(
+            f"{dataset.path} has no column to learn from. Left out: {reasons}. --numeric or "
+            "--categorical keeps a column."
+        )
+    return dataset
+
+
 def _options(args: Namespace, dataset: Dataset) -> TrainingOptions:
     """Complete the arguments by what the data has turned out to be."""
     schema = dataset.schema
-    settled: dict[str, Any] = {"positive": None, "has_text": bool(dataset.features.word_counts)}
-    if args.needs_threshold:
+    settled: dict[str, Any] = {"positive": None}
+    n_rarer = np.bincount(dataset.y).min() if len(schema.classes) == 2 else 0
+    is_rare = args.is_metric_open and _LEAST_TO_RANK <= n_rarer < RARE_SHARE * len(dataset.y)
+    if args.is_metric_open and n_rarer >= _LEAST_TO_RANK:
+        settled["metric"] = "auc"
+    is_open = args.is_metric_open or args.metric == "auc"
+    settled["follows_probabilities"] = is_open and not args.balanced
+    if args.needs_threshold or is_rare:
         settled["positive"] = find_positive(schema.target, dataset.y, args.positive)
     if schema.precomputed:
         if args.gamma or args.approximate:
@@ -110,7 +142,9 @@ def _options(args: Namespace, dataset: Dataset) -> TrainingOptions:
         names = measurement_names(schema, dataset.indices)
         refuse_negatives(args.kernel, dataset.features, names, dataset.path, dataset.rows)
     values = vars(args) | settled
-    return TrainingOptions(**{field.name: values[field.name] for field in fields(TrainingOptions)})
+    return TrainingOptions(
+        **{f.name: values[f.name] for f in fields(TrainingOptions) if f.name in values}
+    )
 
 
 def _history(training: TrainingRun, warnings: list[str]) -> History:
@@ -124,14 +158,17 @@ def _history(training: TrainingRun, warnings: list[str]) -> History:
         n_tested=len(training.tested),
         n_searched=training.tuning.n_rows,
         metric=options.metric,
-        scores=novelty_scores(answers.predicted)
-        if options.is_one_class
-        else all_scores(answers, options.is_regression),
+        scores=training.score.scores,
         warnings=tuple(warnings),
         n_tested_groups=training.n_tested_groups,
         confusion=tuple(map(tuple, confusion)),
         is_search_sampled=training.tuning.is_sampled,
         source=_source(dataset.path),
+        split=dataset.split,
+        intervals=training.score.intervals,
+        baselines=training.baselines,
+        has_column_weights=training.tuning.setting.weighs_columns,
+        false_alarm_rate=options.nu,
         digest=rows_digest(dataset.features, dataset.y),
     )
 

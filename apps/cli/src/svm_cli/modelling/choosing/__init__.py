@@ -1,0 +1,1 @@
+"""What training chooses by held-out scores: the split, the columns and the machine."""

@@ -1,0 +1,152 @@
+"""The kinds of machine that the search chooses among, each with its grid."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import Any, cast
+
+import numpy as np
+from numpy.typing import NDArray
+from svm_kernels import Kernel, scale_gamma
+from svm_kernels.arrays import Floats, Indices, Matrix
+from svm_kernels.kernel import KERNELS, KernelName
+from svm_selection import Classification, Family, Regression
+from svm_selection.grid import EPSILONS, starting_Cs, starting_gammas
+from svm_selection.tasks import Fold, OwnFits, Task
+from svm_solvers import StopReason
+
+from svm_cli.modelling.choosing.column_weights import can_weigh_columns
+from svm_cli.modelling.estimators import (
+    TOLERANCE,
+    Hyperparameters,
+    make_estimator,
+    uses_linear_solver,
+)
+from svm_cli.modelling.nystroem import NystroemMap
+from svm_cli.modelling.scores import RANKINGS, search_score
+from svm_cli.modelling.targets import TargetScale
+from svm_cli.options import RARE_SHARE, TrainingOptions
+from svm_cli.reading.features import Features
+
+_FEW_ROWS = 400  # No race can drop a setting on so few, and a wide choice would fit their noise.
+_EVEN_SHARE = 0.4
+# A machine whose values stay far inside its margins may rank well, but its intercept changes so
+# much from fit to fit that no threshold carries over. It loses up to this much of its score.
+_NARROW_PENALTY = 0.02
+
+
+def kinds_of_machine(
+    features: Features, y: NDArray[Any], options: TrainingOptions
+) -> list[Hyperparameters]:
+    """List each kernel on each scale of the target, with C and γ open. Ties go to the first."""
+    is_table = can_weigh_columns(features, options) and not options.names_kernel
+    if options.names_kernel or options.is_one_class:
+        names = ["linear" if options.is_precomputed else options.kernel or "rbf"]
+    elif options.has_text and not (features.dense.shape[1] or features.sparse.shape[1]):
+        names = ["linear"]
+    else:
+        names = ["linear", "rbf", *(["laplacian"] if is_table and not options.approximate else [])]
+    kinds = []
+    for is_log in (True, False) if options.log_target is None else (options.log_target,):
+        targets = TargetScale.of(y, is_log, options)
+        y_scale = float(targets.learnt(y).std()) or 1.0 if options.is_regression else 1.0
+        for name in names:
+            weighs = is_table and name != "linear" and not options.is_one_class
+            kind = Hyperparameters(Kernel(name), y_scale, y_scale, weighs_columns=weighs)
+            kinds.append(replace(kind, targets=targets))
+    return kinds
+
+
+def variants_of(
+    kind: Hyperparameters, y: NDArray[Any], options: TrainingOptions
+) -> list[Hyperparameters]:
+    """Vary a regression's ε, or whether the classes weigh the same, if C is searched too."""
+    if options.is_regression:
+        is_fixed = options.C or len(y) <= _FEW_ROWS or uses_linear_solver(kind.kernel, options)
+        return [kind] if is_fixed else [replace(kind, epsilon=epsilon) for epsilon in EPSILONS]
+    balanced, counts = replace(kind, is_balanced=True), np.bincount(y)
+    evenness = counts.min() / (counts.min() + counts.max())
+    if options.balanced or (options.positive is not None and evenness < RARE_SHARE):
+        return [balanced]
+    is_fixed = options.C or options.metric == "accuracy" or evenness > _EVEN_SHARE
+    return [kind] if is_fixed else [kind, balanced]
+
+
+def family_of(
+    variants: Sequence[Hyperparameters], X: Matrix, y: NDArray[Any], options: TrainingOptions
+) -> Family:
+    """Lay a grid over X, the scaled rows. The family still lacks its preprocessing."""
+    Cs, kernels = _Cs(variants[0], X, options), _kernels(variants[0].kernel.name, X, options)
+    if len(y) <= _FEW_ROWS and len(kernels) > 1 and not options.names_kernel:
+        Cs, kernels = Cs[1:-1] or Cs, kernels[1:-1]
+    tasks = [_task(variant, y, options) for variant in variants]
+    given: Any = options.kernel if options.is_precomputed else None
+    return Family(tasks, Cs, kernels, given=given, tol=TOLERANCE * variants[0].y_scale)
+
+
+def _Cs(kind: Hyperparameters, X: Matrix, options: TrainingOptions) -> list[float]:
+    if options.C or options.is_one_class:  # A one-class machine has no C.
+        return [options.C or 1.0]
+    if options.is_precomputed:  # C scales inversely with the kernel, whose size is the user's.
+        unit = kind.y_scale / (float(np.abs(X.diagonal()).mean()) or 1.0)
+        return sorted(
+            {*starting_Cs("linear", unit, False)[2:], *starting_Cs("rbf", 4 * unit, False)}
+        )
+    is_linear = kind.kernel.definition.is_linear
+    # Rows of text have length 1, where standardised rows are about four times as long.
+    unit = kind.y_scale * (16 if options.has_text and is_linear else 1)
+    Cs = starting_Cs(kind.kernel.name, unit, options.is_regression)
+    # A squared loss changes slowly with C, and each further C costs new Nyström features.
+    return [*Cs[::2], 16 * Cs[-1]] if options.approximate and not is_linear else Cs
+
+
+def _kernels(name: str, X: Matrix, options: TrainingOptions) -> list[Kernel]:
+    if "gamma" not in KERNELS[name].parameters:
+        return [Kernel(name)]
+    gamma = options.gamma or scale_gamma(X, kernel=cast("KernelName", name))
+    # Without labels nothing can be scored.
+    gammas = [gamma] if options.gamma or options.is_one_class else starting_gammas(name, gamma)
+    return [Kernel(name, each, options.degree, float(name == "poly")) for each in gammas]
+
+
+def _task(variant: Hyperparameters, y: NDArray[Any], options: TrainingOptions) -> Task:
+    task: Classification | Regression
+    if options.is_regression:
+        y, metric = variant.targets.learnt(y), partial(_target_score, variant.targets, options)
+        task = Regression(y, variant.epsilon * variant.y_scale, metric)
+    else:
+        weights: Any = "balanced" if variant.is_balanced else None
+        metric, ranks = partial(_class_score, options), options.metric in RANKINGS
+        task = Classification(y, np.ones(len(y)), weights, metric=metric, ranks=ranks)
+    if not uses_linear_solver(variant.kernel, options):
+        return task
+    return OwnFits(task, partial(_linear_fits, variant, y, replace(options, threads=1)))
+
+
+def _target_score(
+    targets: TargetScale, options: TrainingOptions, truth: Floats, values: Floats
+) -> float:
+    return search_score(targets.restored(truth), targets.restored(values), options)
+
+
+def _class_score(options: TrainingOptions, truth: Indices, answers: NDArray[Any]) -> float:
+    if options.metric not in RANKINGS or answers.ndim > 1:
+        return search_score(truth, answers, options)
+    penalty = _NARROW_PENALTY * max(0.0, 1 - np.ptp(answers))
+    return float(search_score(truth, np.column_stack([-answers, answers]), options) - penalty)
+
+
+def _linear_fits(
+    variant: Hyperparameters, y: NDArray[Any], options: TrainingOptions, fold: Fold
+) -> Iterator[tuple[Floats, StopReason]]:
+    """Walk C upwards, each solution starting the next."""
+    X, (train, test), estimator = fold.X, fold.split, None
+    if not fold.kernel.definition.is_linear:
+        X = NystroemMap.fit(X[train], fold.kernel, options.components, options.seed).apply(X)
+    X_train, X_test = X[train], X[test]
+    for C in fold.Cs.tolist():
+        fresh = make_estimator(replace(variant, C=C), options)
+        estimator = (estimator or fresh).set_params(C=fresh.C, warm_start=True)
+        estimator.fit(X_train, y[train])
+        read = estimator.predict if options.is_regression else estimator.decision_function
+        yield read(X_test), estimator.stop_reason_

@@ -1,0 +1,146 @@
+"""Decide by quick fits whether an id makes groups, and what becomes of the dates."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+from scipy.special import stdtrit
+from svm_kernels import Kernel, scale_gamma
+from svm_kernels.arrays import Floats, Indices, Matrix
+from svm_selection import Classification, Family, Regression, Splitter, search_families
+
+from svm_cli.messages import log, quoted
+from svm_cli.modelling.intervals import periods_of
+from svm_cli.modelling.scaling import Scaling, fit_scaling
+from svm_cli.options import ColumnChoices, TrainingOptions
+from svm_cli.reading.dataset import Dataset
+from svm_cli.reading.features import Features
+from svm_cli.reading.groups import Grouping
+from svm_cli.reading.rules import CYCLES, Column
+from svm_cli.reading.structure import split_in_words
+
+_MOST_ROWS, _MOST_GROUPS, _MOST_GROUPINGS, _N_PERIODS = 3000, 600, 8, 20
+# How sure a gain must be. Stopping the command asks for more, and for a gain that matters.
+_SURE, _VERY_SURE, _GAIN_THAT_MATTERS = 0.975, 0.995, 0.02
+_LEAST_CYCLES = 2  # Within fewer, a part of a date would only stand in for the date.
+
+
+def with_groups(dataset: Dataset, choices: ColumnChoices, options: TrainingOptions) -> Dataset:
+    """Group the rows by the id whose split lowers the score most, if by more than chance.
+
+    No id stays a feature. Without labels there is no score, and the first id is the group.
+    """
+    ids = [each for each in dataset.groupings if each.is_id]
+    best: Grouping | None = None
+    if dataset.groups is None and options.is_one_class:
+        best = next(iter(ids), None)
+    elif dataset.groups is None:
+        others = [each for each in dataset.groupings if not each.is_id]
+        drops = [(_drop(dataset, each, options), each) for each in (ids + others)[:_MOST_GROUPINGS]]
+        drop, best = max(drops, key=lambda pair: pair[0], default=(0.0, None))
+        best = best if drop else None
+    reasons = {each.name: "id-like" for each in ids}
+    if best is not None:
+        reasons[best.name] = "the groups"
+        schema = replace(dataset.schema, group=best.name, stem=best.stem)
+        dataset = replace(dataset, schema=schema, groups=best.groups)
+    return replace(dataset.without(reasons), split=split_in_words(dataset, choices))
+
+
+def _drop(dataset: Dataset, grouping: Grouping, options: TrainingOptions) -> float:
+    """Return by what share the loss falls when a model has seen its test rows' groups."""
+    random, splitter = np.random.default_rng(options.seed), dataset.splitter(options.seed)
+    is_drawn = random.permutation(grouping.groups.max() + 1) < _MOST_GROUPS
+    rows = np.flatnonzero(is_drawn[grouping.groups])
+    rows = rows[splitter[rows].sample(_MOST_ROWS)]
+    features, mixed = dataset.features[rows], splitter[rows]
+    apart = replace(mixed, groups=grouping.groups[rows])
+    losses = _losses(features, apart, options), _losses(features, mixed, options)
+    return _gain(*losses, apart.cases(), _SURE)
+
+
+def with_dates(dataset: Dataset, options: TrainingOptions) -> Dataset:
+    """Leave out the dates that the user has not asked for, and add their parts that help."""
+    dates = [(c, days) for c, days in dataset.by_column() if c.kind == "date"]
+    dates = [(column, days) for column, days in dates if column.name not in dataset.chosen]
+    time, cyclic = dataset.time_column, list(dates)
+    if time is not None and dataset.times is not None and time.kind == "date":
+        is_settled = time.name in dataset.chosen or time.name in dataset.schema.ignored
+        cyclic += [] if is_settled else [(time, dataset.times)]
+    dataset = dataset.without({column.name: "a date that does not help" for column, _ in dates})
+    if options.is_one_class or not cyclic:
+        return dataset
+    splitter = dataset.splitter(options.seed)
+    rows = splitter.sample(_MOST_ROWS)
+    splitter = splitter[rows]
+    blocks = splitter.cases() if splitter.times is None else periods_of(splitter.times, _N_PERIODS)
+    losses = _losses(dataset.features[rows], splitter, options)
+    for column, values in _parts(cyclic):
+        larger = dataset.with_column(column, values)
+        own = _losses(larger.features[rows], splitter, options)
+        if _gain(losses, own, blocks, _SURE):
+            log.info(f"The {column.part} of {quoted(column.name)} helps. --ignore leaves it out.")
+            dataset, losses = larger, own
+    for column, days in dates:
+        own = _losses(dataset.with_column(column, days).features[rows], splitter, options)
+        if _gain(losses, own, blocks, _VERY_SURE) > _GAIN_THAT_MATTERS:
+            name = quoted(column.name)
+            raise ValueError(
+                f"{dataset.path}: the label changes with the date {name}. If new rows will have "
+                f"later dates, pass --time {name}; if dates like these, as birthdays are, pass "
+                f"--numeric {name}."
+            )
+    return dataset
+
+
+def _parts(dates: list[tuple[Column, Floats]]) -> Iterator[tuple[Column, Floats]]:
+    for column, days in dates:
+        known = days[~np.isnan(days)]
+        for part, (_, period) in CYCLES.items():
+            own = replace(column, part=part)
+            if np.ptp(known) >= _LEAST_CYCLES * period and np.ptp(own.part_of(known)) > 0:
+                yield own, own.part_of(days)
+
+
+def _losses(features: Features, splitter: Splitter, options: TrainingOptions) -> Floats:
+    """Return each row's loss, or NaN, under a flexible machine that was fitted without it."""
+    y, splits = splitter.y, splitter.folds()
+    if not splits or np.ptp(y) == 0:
+        return np.full(len(y), np.nan)
+    if not features.width:  # A constant feature leaves the intercept to answer.
+        features = replace(features, dense=np.zeros((len(y), 1)))
+    task: Classification | Regression
+    if options.is_regression:
+        task = Regression(y := (y - y.mean()) / y.std())
+    else:
+        task = Classification(y, np.ones(len(y)), "balanced")
+    name = "rbf" if features.word_counts else "laplacian"
+    kernel = Kernel(name, scale_gamma(Scaling.fit(features).apply(features), kernel=name))
+
+    def scaled(features: Features, train: Indices) -> Matrix:
+        return fit_scaling(features[train], TrainingOptions()).apply(features)
+
+    family = Family([task], [2.0], [kernel], scaled)
+    found = search_families(features, [family], splits, n_jobs=options.threads).held_out_values
+    assert found is not None
+    values = np.full((len(y), *found.shape[1:]), np.nan)
+    values[: len(found)] = found
+    if options.is_regression:
+        return np.asarray(np.abs(y - values))
+    if values.ndim == 1:
+        losses = np.clip(1 - (2 * y - 1) * values, 0, 2)
+    else:
+        is_wrong = np.nan_to_num(values, nan=-np.inf).argmax(axis=1) != y
+        losses = np.where(np.isnan(values).all(axis=1), np.nan, is_wrong)
+    return np.asarray(losses / np.bincount(y)[y])
+
+
+def _gain(before: Floats, after: Floats, blocks: Indices, confidence: float) -> float:
+    """Return the share by which the loss fell; or 0 if chance between the blocks explains that."""
+    is_known = ~np.isnan(before - after)
+    gains, blocks = (before - after)[is_known], np.unique_inverse(blocks[is_known])[1]
+    if (n_blocks := blocks.max(initial=0) + 1) < 2:
+        return 0.0
+    variance = np.sum(np.bincount(blocks, gains - gains.mean()) ** 2) * n_blocks / (n_blocks - 1)
+    is_sure = gains.sum() > stdtrit(n_blocks - 1, confidence) * np.sqrt(variance)
+    return float(gains.sum() / before[is_known].sum()) if is_sure else 0.0
