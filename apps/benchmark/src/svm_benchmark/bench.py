@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from svm_benchmark import data
-from svm_benchmark.contenders import ONEDAL, OURS, PEERS, RELEASE, SCIKIT_LEARN, fitted, new_model
+from svm_benchmark.contenders import OURS, PEERS, RELEASE, fitted, new_model
 from svm_benchmark.data import Data
 from svm_benchmark.processes import Process
 from svm_benchmark.results import Measurements
@@ -28,7 +28,7 @@ class Case:
     data: str
     estimator: str
     settings: dict[str, Any]
-    rivals: tuple[str, ...] = (RELEASE, SCIKIT_LEARN, ONEDAL)
+    rivals: tuple[str, ...] = ()
 
     @property
     def description(self) -> str:

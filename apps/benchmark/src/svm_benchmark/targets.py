@@ -210,12 +210,7 @@ TARGETS = [
     _each("Probabilities of one row: × scikit-learn, least", _PROBA_ROW, _BY_SCIKIT_LEARN, 2),
     _each("Probabilities of a batch: × scikit-learn, least", _PROBA_BATCH, _BY_SCIKIT_LEARN, 1),
     _each("Fits of a millisecond: × scikit-learn, least", _all("tiny"), _BY_SCIKIT_LEARN, 1),
-    _at_most(
-        "widemargin-predict: imports of sklearn.svm",
-        ["start-predict-tumours"],
-        _in_times_of(IMPORT),
-        0.6,
-    ),
+    _at_most("widemargin-predict, in imports", ["start-predict"], _in_times_of(IMPORT), 0.6),
     _at_most(
         "Probabilities on letter and magic: cost in plain fits, most",
         ["probability-letter", "probability-magic"],

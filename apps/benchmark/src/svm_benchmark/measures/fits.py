@@ -54,8 +54,10 @@ def linear_fit(bench: Bench, case: Case) -> Measurements:
     if case.estimator == "LinearSVR":
         figures = {who: {"objective": objective(models[who], data.X, data.y)} for who in models}
     else:
-        is_large = len(np.unique(data.y)) > _MOST_CLASSES_SOLVED_AGAIN
-        proofs = (prove_by_gradients if is_large else prove_linear_fits)(models, data.X, data.y)
+        is_smooth = models[OURS].loss == "squared_hinge"
+        is_large = len(models[OURS].classes_) > _MOST_CLASSES_SOLVED_AGAIN
+        prove = prove_by_gradients if is_smooth and is_large else prove_linear_fits
+        proofs = prove(models, data.X, data.y)
         figures = {who: asdict(proof) for who, proof in proofs.items()}
     return gathered(fits, figures, compared_predictions(bench, case))
 
