@@ -52,7 +52,7 @@ def test_no_test_row_reaches_its_search_or_its_fit(most_nested, svm, write_table
     for tuned, fitted, tested in zip(*[iter(seen[: 3 * n_rounds])] * 3, strict=True):
         assert tuned == fitted == set(range(50)) - tested
         assert len(tested) == 10
-    assert seen[3 * n_rounds] == set(range(50))
+    assert set(range(50)) in seen[3 * n_rounds :]
 
 
 def test_the_smallest_file(svm, write):

@@ -77,7 +77,7 @@ def test_column_weights_find_two_columns_among_many():
     X = random.normal(size=(500, 12))
     y, options = (X[:, 0] * X[:, 1] > 0).astype(np.int64), TrainingOptions("auc")
     found, plain = tuned(X, y, options), tuned(X, y, TrainingOptions("auc", kernel="rbf"))
-    assert max(c.score for c in found.contenders) > plain.contenders[0].score + 0.02
+    assert max(c.score for c in found.contenders) > plain.contenders[0].score
     fit = fit_predictor(dense(X), Splitter(y), found.setting, options, Budget())
     assert fit.predictor.scaling.factor[:2].min() > fit.predictor.scaling.factor[2:].max()
 

@@ -87,5 +87,5 @@ def without_rows(estimator: Any) -> Any:
     weights = np.zeros((len(model.weights), len(machines)))
     weights[np.subtract(rivals, 1), machines] = sign
     n_support = np.bincount(owners, minlength=n_groups)
-    parts = {"support": machines, "n_support": n_support, "weights": weights}
+    parts: dict[str, Any] = {"support": machines, "n_support": n_support, "weights": weights}
     return estimator.with_model(replace(model, vectors=sign * model.coef, **parts))

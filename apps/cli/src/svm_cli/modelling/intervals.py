@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.special import stdtrit
 from svm_kernels.arrays import Floats, Indices
 
@@ -26,7 +27,7 @@ def wilson(share: Any, n_cases: Any, z: float) -> tuple[Any, Any]:
     return (middle - half) / (1 + pull), (middle + half) / (1 + pull)
 
 
-def design_effect(values: Floats, cases: Indices) -> float:
+def design_effect(values: NDArray[Any], cases: Indices) -> float:
     """Return how many rows are worth one independent row, for the mean of these values."""
     deviations = values - values.mean()
     together, apart = np.sum(np.bincount(cases, deviations) ** 2), np.sum(deviations**2)

@@ -83,9 +83,9 @@ def choose_threshold(
         np.searchsorted(cuts, scores),
     )
     # Rows of one case tend to be found or missed together, so they count for less.
-    n_events = is_event.sum() / design_effect(ranks[is_event] * 1.0, cases[is_event])
+    n_events = is_event.sum() / design_effect(ranks[is_event], cases[is_event])
     is_top = scores >= np.quantile(scores, 1 - is_event.mean())
-    n_alarms = n_alarms / design_effect(is_event[is_top] * 1.0, cases[is_top])
+    n_alarms = n_alarms / design_effect(is_event[is_top], cases[is_top])
     precision, recall = wilson(precision, n_alarms, _Z)[0], wilson(recall, n_events, _Z)[0]
 
     aim, shortfall = "the best F1", ""

@@ -29,6 +29,7 @@ from svm_cli.options import RARE_SHARE, TrainingOptions
 from svm_cli.reading.features import Features
 
 _FEW_ROWS = 400  # No race can drop a setting on so few, and a wide choice would fit their noise.
+_ROWS_TO_WEIGH_RBF = 2000  # It squares the weights, and so their noise.
 _EVEN_SHARE = 0.4
 # A machine whose values stay far inside its margins may rank well, but its intercept changes so
 # much from fit to fit that no threshold carries over. It loses up to this much of its score.
@@ -39,20 +40,23 @@ def kinds_of_machine(
     features: Features, y: NDArray[Any], options: TrainingOptions
 ) -> list[Hyperparameters]:
     """List each kernel on each scale of the target, with C and γ open. Ties go to the first."""
-    is_table = can_weigh_columns(features, options) and not options.names_kernel
-    if options.names_kernel or options.is_one_class:
+    is_fixed = options.names_kernel or options.is_one_class
+    is_table = can_weigh_columns(features, options) and not is_fixed
+    if is_fixed:
         names = ["linear" if options.is_precomputed else options.kernel or "rbf"]
     elif options.has_text and not (features.dense.shape[1] or features.sparse.shape[1]):
         names = ["linear"]
     else:
         names = ["linear", "rbf", *(["laplacian"] if is_table and not options.approximate else [])]
+    weighted = (
+        {"laplacian", *(["rbf"] if len(y) > _ROWS_TO_WEIGH_RBF else [])} if is_table else set()
+    )
     kinds = []
     for is_log in (True, False) if options.log_target is None else (options.log_target,):
         targets = TargetScale.of(y, is_log, options)
         y_scale = float(targets.learnt(y).std()) or 1.0 if options.is_regression else 1.0
         for name in names:
-            weighs = is_table and name != "linear" and not options.is_one_class
-            kind = Hyperparameters(Kernel(name), y_scale, y_scale, weighs_columns=weighs)
+            kind = Hyperparameters(Kernel(name), y_scale, y_scale, weighs_columns=name in weighted)
             kinds.append(replace(kind, targets=targets))
     return kinds
 

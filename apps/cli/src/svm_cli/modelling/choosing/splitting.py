@@ -7,6 +7,7 @@ import numpy as np
 from scipy.special import stdtrit
 from svm_kernels import Kernel, scale_gamma
 from svm_kernels.arrays import Floats, Indices, Matrix
+from svm_kernels.kernel import KernelName
 from svm_selection import Classification, Family, Regression, Splitter, search_families
 
 from svm_cli.messages import log, quoted
@@ -114,7 +115,7 @@ def _losses(features: Features, splitter: Splitter, options: TrainingOptions) ->
         task = Regression(y := (y - y.mean()) / y.std())
     else:
         task = Classification(y, np.ones(len(y)), "balanced")
-    name = "rbf" if features.word_counts else "laplacian"
+    name: KernelName = "rbf" if features.word_counts else "laplacian"
     kernel = Kernel(name, scale_gamma(Scaling.fit(features).apply(features), kernel=name))
 
     def scaled(features: Features, train: Indices) -> Matrix:

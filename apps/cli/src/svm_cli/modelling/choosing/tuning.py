@@ -93,8 +93,8 @@ def tune(
     _mention_stop(result.stop_reason)
     if np.isnan(result.best_score):
         return middle
-    family, task, C, kernel = result.best
-    setting, grid = replace(variants[family][task], C=C, kernel=kernel), result.grid(family, task)
+    kind, task, C, kernel = result.best
+    setting, grid = replace(variants[kind][task], C=C, kernel=kernel), result.grid(kind, task)
     # Folds forwards in time have learnt from too few rows.
     values = None if is_sampled or splitter.times is not None else result.held_out_values
     contenders = tuple(_contenders(result, variants, options))
