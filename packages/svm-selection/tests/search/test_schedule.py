@@ -33,7 +33,7 @@ def test_a_regression_search_equals_cold_fits(n_rows):
     assert_allclose(
         grid.means.ravel(), oracle.fit(X, targets).cv_results_["mean_test_score"], atol=1e-5
     )
-    assert (sum(done), grid.converged) == (12, True)
+    assert (sum(done), grid.stop_reason) == (12, "converged")
 
 
 def test_preprocessing_learns_from_training_rows_only():

@@ -26,6 +26,7 @@ from svm_cli.reading.rules import Column
 from svm_cli.reading.table import Table
 
 _TIME_WORDS = {"date", "datetime", "timestamp"}
+_USUAL = 20
 
 
 def with_structure(dataset: Dataset, table: Table, choices: ColumnChoices) -> Dataset:
@@ -53,7 +54,7 @@ def with_structure(dataset: Dataset, table: Table, choices: ColumnChoices) -> Da
             )
         dataset = replace(dataset, schema=replace(dataset.schema, group=cells.name), groups=groups)
     groupings = () if choices.no_group else tuple(_groupings(dataset, table, chosen))
-    copies = None if choices.split_copies else _copies(dataset)
+    copies = None if choices.split_copies else _without_usual_rows(_copies(dataset))
     dataset = replace(dataset, groupings=groupings, copies=copies, chosen=frozenset(chosen))
     return replace(dataset, split=split_in_words(dataset, choices))
 
@@ -101,6 +102,15 @@ def _copies(dataset: Dataset) -> Indices | None:
     return copies_in(sparse.hstack([dense, features.sparse, *features.word_counts], format="csr"))
 
 
+def _without_usual_rows(copies: Indices | None) -> Indices | None:
+    """A row that recurs far more often than the rest, such as one of zeros, will come again."""
+    if copies is None:
+        return None
+    counts = np.bincount(copies)
+    is_usual = counts[copies] > _USUAL * np.median(counts)
+    return np.where(is_usual, len(counts) + np.arange(len(copies)), copies)
+
+
 def split_in_words(dataset: Dataset, choices: ColumnChoices) -> str:
     """Say how the rows are split and why, with the flag that overrules each choice."""
     schema, parts = dataset.schema, []
@@ -116,7 +126,7 @@ def split_in_words(dataset: Dataset, choices: ColumnChoices) -> str:
         is_asked = choices.no_group or choices.no_time
         why = "as asked" if is_asked else "as no groups or time were found (--group, --time)"
         parts.append(f"at random, {why}")
-    if dataset.copies is not None:
-        n_copies = len(dataset.copies) - len(np.unique(dataset.copies))
+    copies = dataset.copies
+    if copies is not None and (n_copies := len(copies) - len(np.unique(copies))):
         parts.append(f"copies of a row ({n_copies:,}) stay on one side (--split-copies)")
     return "; ".join(parts)

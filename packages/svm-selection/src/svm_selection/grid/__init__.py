@@ -1,4 +1,4 @@
-"""The search policy of the library and the command: default grids, ties and edges."""
+"""The search policy of the library and the command: default grids and ties."""
 
 from svm_selection.grid.policy import (
     DEFAULT_CS,
@@ -6,12 +6,10 @@ from svm_selection.grid.policy import (
     REGRESSION_CS,
     default_gammas,
     has_too_many_support_vectors,
-    rising_edges,
     starting_Cs,
     starting_gammas,
-    widened,
 )
-from svm_selection.grid.scores import PLATEAU_WIDTH, TIE, Grid, best_grid, joined
+from svm_selection.grid.scores import PLATEAU_WIDTH, TIE, Grid
 
 __all__ = [
     "DEFAULT_CS",
@@ -20,12 +18,8 @@ __all__ = [
     "REGRESSION_CS",
     "TIE",
     "Grid",
-    "best_grid",
     "default_gammas",
     "has_too_many_support_vectors",
-    "joined",
-    "rising_edges",
     "starting_Cs",
     "starting_gammas",
-    "widened",
 ]

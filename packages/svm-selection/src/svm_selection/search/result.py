@@ -90,8 +90,7 @@ class SearchResult:
             np.array([[table.get(cell, unknown) for cell in row] for row in cells])
             for table in (self.scores, self.seconds)
         )
-        Cs_, is_converged = np.array(Cs, np.float64), self.stop_reason == StopReason.CONVERGED
-        return Grid(Cs_, kernels, scores, seconds, is_converged, self.stop_reason, self.failure)
+        return Grid(np.array(Cs, float), kernels, scores, seconds, self.stop_reason, self.failure)
 
     def lag(self, setting: Setting) -> float:
         """Return how far a setting is behind the best, on the folds that scored both."""

@@ -28,8 +28,9 @@ from svm_cli.modelling.targets import TargetScale
 from svm_cli.options import RARE_SHARE, TrainingOptions
 from svm_cli.reading.features import Features
 
-_FEW_ROWS = 400  # No race can drop a setting on so few, and a wide choice would fit their noise.
-_ROWS_TO_WEIGH_RBF = 2000  # It squares the weights, and so their noise.
+# On a small table a race drops little, and a wide choice would fit the noise. So the grids start
+# narrower, ε stays as it is, and the RBF kernel, which squares the columns' weights, gets none.
+_SMALL_TABLE = 2000
 _EVEN_SHARE = 0.4
 # A machine whose values stay far inside its margins may rank well, but its intercept changes so
 # much from fit to fit that no threshold carries over. It loses up to this much of its score.
@@ -48,9 +49,7 @@ def kinds_of_machine(
         names = ["linear"]
     else:
         names = ["linear", "rbf", *(["laplacian"] if is_table and not options.approximate else [])]
-    weighted = (
-        {"laplacian", *(["rbf"] if len(y) > _ROWS_TO_WEIGH_RBF else [])} if is_table else set()
-    )
+    weighted = {"laplacian", *(["rbf"] if len(y) > _SMALL_TABLE else [])} if is_table else set()
     kinds = []
     for is_log in (True, False) if options.log_target is None else (options.log_target,):
         targets = TargetScale.of(y, is_log, options)
@@ -66,7 +65,7 @@ def variants_of(
 ) -> list[Hyperparameters]:
     """Vary a regression's ε, or whether the classes weigh the same, if C is searched too."""
     if options.is_regression:
-        is_fixed = options.C or len(y) <= _FEW_ROWS or uses_linear_solver(kind.kernel, options)
+        is_fixed = options.C or len(y) <= _SMALL_TABLE or uses_linear_solver(kind.kernel, options)
         return [kind] if is_fixed else [replace(kind, epsilon=epsilon) for epsilon in EPSILONS]
     balanced, counts = replace(kind, is_balanced=True), np.bincount(y)
     evenness = counts.min() / (counts.min() + counts.max())
@@ -81,8 +80,8 @@ def family_of(
 ) -> Family:
     """Lay a grid over X, the scaled rows. The family still lacks its preprocessing."""
     Cs, kernels = _Cs(variants[0], X, options), _kernels(variants[0].kernel.name, X, options)
-    if len(y) <= _FEW_ROWS and len(kernels) > 1 and not options.names_kernel:
-        Cs, kernels = Cs[1:-1] or Cs, kernels[1:-1]
+    if len(y) <= _SMALL_TABLE and len(kernels) > 1 and not options.names_kernel:
+        Cs, kernels = (Cs[1:] if options.is_regression else Cs[:-1]) or Cs, kernels[1:-1]
     tasks = [_task(variant, y, options) for variant in variants]
     given: Any = options.kernel if options.is_precomputed else None
     return Family(tasks, Cs, kernels, given=given, tol=TOLERANCE * variants[0].y_scale)
