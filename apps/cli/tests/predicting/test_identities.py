@@ -45,7 +45,7 @@ def trained(request, svm, one_round):
     random, is_german = np.random.default_rng(request.param), request.param % 2
     frame, label = records(random, 150)
     write_csv(frame.assign(label=label), "train.csv", is_german)
-    svm.quick("train.csv", "--regression", "--missing=-999")
+    svm.quick("train.csv", "--regression", "--missing=-999", "--numeric", "born")
     order = random.permutation(14)
     return records(random, 11)[0].reindex(order).reset_index(drop=True), is_german
 

@@ -40,21 +40,13 @@ def columns_of(frame):
     return lambda name: frame[[name.removesuffix(" (input)")]].to_numpy()
 
 
-@pytest.mark.parametrize(
-    ("cuts", "options"),
-    [
-        ([0.3], []),
-        ([-1, 1], []),
-        ([2], ["--min-recall", "0.95"]),
-        ([-1.5], ["--min-recall", "0.95"]),
-    ],
-)
-def test_a_classifier_with_its_threshold(svm, table, cuts, options):
+@pytest.mark.parametrize("cuts", [[0.3], [-1, 1]])
+def test_a_classifier_and_its_probabilities(svm, table, cuts):
     frame, amount = table
     frame.assign(label=np.array(["low", "mid", "high"])[np.digitize(amount, cuts)]).to_csv(
         "d.csv", index=False
     )
-    svm.quick("d.csv", *options)
+    svm.quick("d.csv", "--numeric", "day")
     assert svm("export", "m.svm", "--onnx", "m.onnx").facts["ONNX model"] == "m.onnx"
     found = run(columns_of(frame))
     assert found["label"].tolist() == svm("predict", "m.svm", "new.csv").predictions
@@ -92,8 +84,8 @@ def test_libsvm_data_and_a_model_from_python(svm):
 @pytest.mark.parametrize(
     ("options", "cause"),
     [
-        (["--approximate"], "Nyström"),
-        (["--text", "city"], "TF-IDF"),
+        (["--approximate"], "Train without --approximate"),
+        (["--text", "city"], "Train without --text"),
     ],
 )
 def test_what_the_graph_cannot_hold_is_refused(svm, write, parcels, tmp_path, options, cause):

@@ -40,7 +40,7 @@ def test_an_unseen_category(svm, trained, parcels, write):
 
 def test_dates_keep_the_order_of_training(svm, write):
     days = [f"{day:02}/{month:02}/2024,{month}" for month in (1, 9) for day in range(5, 25)]
-    svm.quick(write("day,label\n" + "\n".join(days)))
+    svm.quick(write("day,label\n" + "\n".join(days)), "--numeric", "day", "--no-time")
     path = write("day\n01/09/2024\n09/01/2024\n")
     assert svm("predict", "m.svm", path).predictions == ["9", "1"]
     assert svm("predict", "m.svm", path, "--dates", "mdy").predictions == ["1", "9"]
@@ -103,7 +103,7 @@ def test_evaluate_counts_by_hand(svm, trained, parcels, write):
     assert found["confusion"] == [[44, 1, 0], [0, 43, 0], [0, 1, 0]]
     assert [each["class"] for each in found["classes"]] == ["late", "on time", "lost"]
     assert "does not know the labels 'lost'" in outcome.err
-    assert f"{87 / 89:.4f}" in svm("evaluate", "m.svm", path).out
+    assert f"{87 / 89:.3f}" in svm("evaluate", "m.svm", path).out
     assert "not the model's classes" in svm.fails("evaluate", "m.svm", path, "--label", "city")
 
 
@@ -197,4 +197,4 @@ def test_an_absent_column_that_could_be_either_is_refused(svm, write):
 
 def test_a_model_of_named_columns_needs_a_header(svm, trained, parcels, write):
     message = svm.fails("predict", "m.svm", write(parcels[1:]), "--no-header")
-    assert "needs a header with 'sent'" in message
+    assert "needs a header with 'city'" in message

@@ -5,9 +5,11 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.special import exprel
 from svm_estimators import shapley_values
 from svm_kernels.arrays import Floats, Indices, Matrix
-from svm_models import KernelModel, explanation
+from svm_models import KernelModel
+from svm_models.explanation import shapley_values as model_shapley_values
 from svm_multiclass import OneVsOne
 
 from svm_cli.explaining.sources import feature_sources, scaled_rows
@@ -15,7 +17,7 @@ from svm_cli.messages import log, progress
 from svm_cli.modelling.model import CommandModel
 from svm_cli.reading.features import Features
 
-_MOST_VALUES, _MOST_BATCH_ROWS = 2**22, 500
+_MOST_VALUES = 2**22  # in a batch
 _MOST_STAND_INS = 50
 
 
@@ -24,7 +26,8 @@ def strongest_reasons(
 ) -> dict[str, NDArray[Any]]:
     """Return `reason_1`, the column that moved each row most, its `effect_1`, and so on.
 
-    With three classes or more, an effect is that on the class that is predicted.
+    With three classes or more, an effect is that on the class that is predicted. A regression's
+    is in the label's units, even if the machine predicts its logarithm.
     """
     answers, names = model.predictor.predict(features), _sources(model, features)[0]
     columns, effects, first = [], [], 0
@@ -32,6 +35,8 @@ def strongest_reasons(
         for values in column_effects(model, features):
             own = answers[first : first + len(values)]
             table = values[np.arange(len(own)), :, own] if values.shape[2] > 1 else values[:, :, 0]
+            if model.predictor.targets.is_log:  # Their sum is then the change of the prediction.
+                table = table * (own * exprel(-table.sum(axis=1)))[:, None]
             columns.append(np.argsort(-np.abs(table), axis=1, kind="stable")[:, :n_reasons].copy())
             effects.append(np.take_along_axis(table, columns[-1], axis=1))
             first += len(values)
@@ -41,7 +46,9 @@ def strongest_reasons(
     return {f"{kind}_{at + 1}": found[kind][:, at] for at in places for kind in found}
 
 
-def column_effects(model: CommandModel, features: Features) -> Iterator[Floats]:
+def column_effects(
+    model: CommandModel, features: Features, most_rows: int = 500
+) -> Iterator[Floats]:
     """Yield Shapley values of shape (rows, columns, scores), for one batch of rows after another.
 
     They have the signs of `svm predict --scores`. A class's value is the mean of its machines'.
@@ -52,12 +59,12 @@ def column_effects(model: CommandModel, features: Features) -> Iterator[Floats]:
     background = _stand_ins(model, features) if model.background is None else model.background
     classes, threshold = model.machine.model_.classes, model.predictor.threshold
     n_machines = len(model.machine.model_.intercepts)
-    step = int(np.clip(_MOST_VALUES // (len(names) * n_machines), 1, _MOST_BATCH_ROWS))
+    step = int(np.clip(_MOST_VALUES // (len(names) * n_machines), 1, most_rows))
     for first in range(0, len(features), step):
         X = scaled_rows(model, features[first : first + step])
         values = np.atleast_3d(_machine_values(model, X, background, players))
         if n_machines > 1 and isinstance(classes.scheme, OneVsOne):
-            values = values @ _pair_shares(classes.scheme.n_classes)
+            values = values @ pair_shares(classes.scheme.n_classes)
         yield -values if threshold and threshold.positive == 0 else values
 
 
@@ -88,10 +95,10 @@ def _machine_values(model: CommandModel, X: Matrix, background: Matrix, players:
         n_rows=n_vectors,
         intercepts=linear.intercepts,
     )
-    return explanation.shapley_values(machines, X, background, players)
+    return model_shapley_values(machines, X, background, players)
 
 
-def _pair_shares(n_classes: int) -> Floats:
+def pair_shares(n_classes: int) -> Floats:
     """Return the matrix that averages each class's pairs. The earlier of a pair is positive."""
     earlier, later = np.triu_indices(n_classes, 1)
     return np.asarray(np.eye(n_classes)[earlier] - np.eye(n_classes)[later]) / (n_classes - 1)

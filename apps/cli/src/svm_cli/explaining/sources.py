@@ -1,6 +1,7 @@
 """The column of the file that each of a model's features comes from."""
 
 import numpy as np
+import pandas as pd
 from svm_kernels.arrays import Indices, Matrix
 
 from svm_cli.modelling.model import CommandModel
@@ -14,10 +15,11 @@ def feature_sources(model: CommandModel, width: int) -> tuple[list[str], Indices
     if not columns:
         indices = model.indices if len(model.indices) else np.arange(width)
         return measurement_names(model.schema, indices), np.arange(width)
-    positions = [at for at, column in enumerate(columns) if column.is_measured]
-    positions += [at for at, column in enumerate(columns) for _ in column.categories]
-    positions += [at for at, column in enumerate(columns) for _ in column.words]
-    return [column.name for column in columns], np.array(positions)
+    names = [column.name for column in columns if column.is_measured]  # A date's parts share one.
+    names += [column.name for column in columns for _ in column.categories]
+    names += [column.name for column in columns for _ in column.words]
+    positions, distinct = pd.factorize(np.array(names, object))
+    return distinct.tolist(), positions
 
 
 def scaled_rows(model: CommandModel, features: Features) -> Matrix:

@@ -11,7 +11,6 @@ from sklearn import metrics
 from svm_calibration import brier_score, log_loss
 from svm_kernels.arrays import Floats, Indices
 
-from svm_cli.messages import counted
 from svm_cli.options import TrainingOptions
 
 TITLES = {
@@ -31,8 +30,7 @@ TITLES = {
 }
 ERRORS = ("rmse", "mae")  # The search maximises, so it sees these negated.
 RANKINGS = ("auc", "average_precision")  # These judge decision values, and not labels.
-SHARES = ("accuracy", "outlier_share")  # These are shares of all rows, and get an interval.
-_Z_95 = 1.96
+SHARES = ("accuracy", "outlier_share")  # These are shares of all rows.
 
 
 @dataclass(frozen=True)
@@ -192,27 +190,3 @@ def class_details(classes: Sequence[str], confusion: Sequence[Sequence[int]]) ->
         for code, name in enumerate(classes)
     ]
     return {"classes": lines, "confusion": counts.tolist()}
-
-
-def interval(share: float, n_rows: int) -> tuple[float, float]:
-    """Return Wilson's 95 % interval for a share of `n_rows`.
-
-    >>> [round(end, 3) for end in interval(0.9, 100)]
-    [0.826, 0.945]
-    """
-    pull = _Z_95**2 / n_rows
-    half = math.sqrt(pull * share * (1 - share) + pull**2 / 4)
-    return max(0.0, (share + pull / 2 - half) / (1 + pull)), (share + pull / 2 + half) / (1 + pull)
-
-
-def score_lines(scores: dict[str, float], n_rows: int, n_groups: int = 0) -> list[tuple[str, str]]:
-    """Return each measure's title and its value, in words. Intervals count groups, if there are."""
-    lines = []
-    for name, value in scores.items():
-        text = f"{value:.5g}" if name in ERRORS else f"{value:.4f}"
-        if name in SHARES:
-            low, high = interval(value, n_groups or n_rows)
-            counting = f", counting {counted(n_groups, 'group')}" if n_groups else ""
-            text += f" (95% interval {low:.3f} to {high:.3f}{counting})"
-        lines.append((TITLES[name], text))
-    return lines

@@ -59,10 +59,11 @@ def _lie_far_outside(values: Floats, low: float, high: float) -> bool:
 def _new_categories(column: Column, cells: Cells) -> list[tuple[str, bool]]:
     codes, texts = cells.texts
     is_new = np.array(column.positions(texts, cells.notation.decimal)) < 0
-    if not is_new.any():
+    if is_new[codes].mean() <= 2 * column.rare_share:  # Training had as many of their own kind.
         return []
+    seen = "saw once or never" if column.rare_share else "never saw"
     problem = (
-        f"Column {quoted(column.name)} has categories that training never saw "
+        f"Column {quoted(column.name)} has categories that training {seen} "
         f"({listed([texts[code] for code in np.flatnonzero(is_new)], 3)}) in "
         f"{counted(int(is_new[codes].sum()), 'row')}, which count as none of the known ones."
     )
@@ -70,6 +71,6 @@ def _new_categories(column: Column, cells: Cells) -> list[tuple[str, bool]]:
     counts, is_new = np.bincount(codes)[is_filled], is_new[is_filled]
     if counts.sum() < _SIZEABLE or not column.is_settled:
         return [(problem, False)]
-    share = counts[is_new].sum() / counts.sum()
+    share = counts[is_new].sum() / counts.sum() - column.rare_share
     is_recoded = len(column.categories) <= _FEW_CATEGORIES and is_new.mean() > 0.5 and share > 0.25
     return [(problem, share > 0.5 or is_recoded)]

@@ -54,6 +54,12 @@ class SavedModel:
         """Return the column, or the columns, of `svm predict --scores`."""
         return self._model.predictor.scores(self._features(X))
 
+    def predict_interval(self, X: Any, level: float = 0.9) -> Floats:
+        """Return the columns `low` and `high` of `svm predict --interval level`."""
+        if not 0 < level < 1:
+            raise ValueError(f"level must lie between 0 and 1, not {level}.")
+        return np.column_stack(self._model.interval(self.predict(X), level))
+
     def reasons(self, X: Any, k: int = 3) -> pd.DataFrame:
         """Return the columns of `svm predict --reasons k`: `reason_1`, `effect_1` and so on."""
         if k < 1:

@@ -1,18 +1,24 @@
 """What there is to say about a model, for `svm inspect`, the end of `svm train` and the report."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from svm_console import printable
 from svm_kernels.kernel import KERNELS
 
 from svm_cli.messages import counted
-from svm_cli.modelling.model import CommandModel
-from svm_cli.modelling.scores import class_details, score_lines
+from svm_cli.modelling.model import Baseline, CommandModel, History
+from svm_cli.modelling.scores import TITLES, class_details
+from svm_cli.reporting.numbers import score_text, written
 
 Facts = list[tuple[str, str]]
 KIND_TITLES = {"number": "Numbers", "date": "Dates", "category": "Categories", "text": "Text"}
 _MOST_LISTED = 20
+_EXTRAS = {
+    "balanced": "balanced classes",
+    "column_weights": "learnt column weights",
+    "log_target": "fitted to the label's logarithm",
+}
 
 
 def model_facts(model: CommandModel) -> Facts:
@@ -24,7 +30,7 @@ def model_facts(model: CommandModel) -> Facts:
     if schema.classes:
         facts.append(("Classes", _joined(schema.classes)))
     for kind, title in KIND_TITLES.items():
-        if names := [column.name for column in schema.columns if column.kind == kind]:
+        if names := [column.title for column in schema.columns if column.kind == kind]:
             facts.append((title, _joined(names)))
     if schema.left_out:
         facts.append(("Left out", _joined(f"{c.name} ({c.reason})" for c in schema.left_out)))
@@ -37,18 +43,36 @@ def model_facts(model: CommandModel) -> Facts:
 
 
 def score_facts(model: CommandModel) -> Facts:
-    """Give the scores from training, if the command trained the model."""
+    """Give the scores from training beside their baselines, if the command trained the model."""
     if (history := model.history) is None:
         return []
     tested = f"{counted(history.n_tested, 'row')} that played no part in their model's search"
     if model.schema.group is not None:
-        tested += f", in groups of {model.schema.group} that it never saw"
+        tested += (
+            f", in {history.n_tested_groups:,} groups of {model.schema.group} that it never saw"
+        )
     if model.schema.time is not None:
         tested += f", the latest by {model.schema.time}"
+    split = [("Split", history.split)] if history.split else []
+    return [*split, ("Tested on", tested), *score_lines(scored_models(history))]
+
+
+def scored_models(history: History) -> list[Baseline]:
+    """List the model's own scores, and then those that it is compared with."""
+    return [Baseline("This model", history.scores, history.intervals), *history.baselines]
+
+
+def score_lines(models: Sequence[Baseline]) -> Facts:
+    """Set out the first model's scores as a table, with a column for each model."""
+    columns = []
+    for each in models:
+        pairs = (score_text(name, each.scores, each.intervals) for name in models[0].scores)
+        cells = [each.title, *(f"{score} ({ends})" if ends else score for score, ends in pairs)]
+        columns.append([cell.ljust(max(map(len, cells))) for cell in cells])
+    titles = ["Score (95% interval)" if models[0].intervals else "Score"]
+    titles += [TITLES[name] for name in models[0].scores]
     return [
-        *([("Split", history.split)] if history.split else []),
-        ("Tested on", tested),
-        *score_lines(history.scores, history.n_tested, history.n_tested_groups),
+        (title, "   ".join(line).rstrip()) for title, *line in zip(titles, *columns, strict=True)
     ]
 
 
@@ -60,12 +84,13 @@ def json_facts(model: CommandModel) -> dict[str, Any]:
         groups = {"groups": history.n_tested_groups} if history.n_tested_groups else {}
         details = class_details(schema.classes, history.confusion) if history.confusion else {}
         scores = {"rows": history.n_tested, **groups, **history.scores, **details}
+        scores |= {"intervals": history.intervals, "is_training_file": False}
     return {
         "data": history and history.data,
         "rows": history and history.n_rows,
         "label": schema.label,
         "classes": schema.classes,
-        "columns": [{"name": column.name, "kind": column.kind} for column in schema.columns],
+        "columns": [{"name": column.title, "kind": column.kind} for column in schema.columns],
         "left_out": [vars(column) for column in schema.left_out],
         "group": schema.group,
         "time": schema.time,
@@ -74,7 +99,9 @@ def json_facts(model: CommandModel) -> dict[str, Any]:
         "positive": threshold and schema.classes[threshold.positive],
         "threshold": threshold and threshold.value,
         "metric": history.metric if history and history.n_searched else None,
+        "split": history and (history.split or None),
         "scores": scores,
+        "baselines": [vars(each) for each in history.baselines] if history else [],
         "warnings": history.warnings if history else [],
     }
 
@@ -96,17 +123,22 @@ def _settings(model: CommandModel) -> dict[str, Any]:
     machine, landmarks, kernel = model.machine, model.predictor.landmarks, model.kernel_name
     parameters = KERNELS[kernel].parameters if kernel in KERNELS else ()
     owner = landmarks.kernel if landmarks else machine
-    is_ours = model.history is not None  # A LIBSVM file holds neither C nor ν.
+    history = model.history  # A LIBSVM file holds neither C nor ν.
+    has_vectors = hasattr(machine, "support_") and not (history and kernel == "linear")
     return {
         "estimator": type(machine).__name__,
         "kernel": kernel,
-        "C": machine.C if is_ours and not model.schema.one_class else None,
-        "nu": machine.nu if model.schema.one_class else None,
+        "C": machine.C if history and not model.schema.one_class else None,
+        "nu": (history.false_alarm_rate or machine.nu)
+        if history and model.schema.one_class
+        else None,
         "gamma": owner.gamma if "gamma" in parameters else None,
         "degree": owner.degree if "degree" in parameters else None,
         "balanced": getattr(machine, "class_weight", None) == "balanced",
+        "column_weights": bool(history and history.has_column_weights),
+        "log_target": model.predictor.targets.is_log,
         "components": len(landmarks.whitening) if landmarks else None,
-        "support_vectors": len(machine.support_) if hasattr(machine, "support_") else None,
+        "support_vectors": len(machine.support_) if has_vectors else None,
         "probabilities": hasattr(machine, "predict_proba"),
     }
 
@@ -118,21 +150,20 @@ def _machine_facts(model: CommandModel) -> Facts:
         parts[0] += f" on {settings['components']:,} Nyström features"
     for name in ("C", "nu", "gamma"):
         if (value := settings[name]) is not None:
-            parts.append(f"{name} = {value if isinstance(value, str) else format(value, '.4g')}")
+            parts.append(f"{name} = {value if isinstance(value, str) else written(value)}")
     if settings["degree"] is not None:
         parts.append(f"degree {settings['degree']}")
-    if settings["balanced"]:
-        parts.append("balanced classes")
+    parts += [words for name, words in _EXTRAS.items() if settings[name]]
     facts = [("Model", ", ".join(parts))]
     if settings["support_vectors"] is not None:
         facts.append(("Support vectors", f"{settings['support_vectors']:,}"))
     if classes:
         facts.append(("Probabilities", "yes" if settings["probabilities"] else "no"))
     if (threshold := model.predictor.threshold) is not None:
-        rule = f"{classes[threshold.positive]} from a score of {threshold.value:.4g} up"
+        rule = f"{classes[threshold.positive]} from a score of {written(threshold.value)} up"
         facts.append(("Threshold", f"{rule}, for {threshold.aim}"))
     if (history := model.history) and history.n_searched:
         sample = "a stratified sample of " if history.is_search_sampled else ""
         rows = counted(history.n_searched, "row")
-        facts.append(("Search", f"for {history.metric}, on {sample}{rows}"))
+        facts.append(("Search", f"for {TITLES[history.metric]}, on {sample}{rows}"))
     return facts

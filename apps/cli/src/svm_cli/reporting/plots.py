@@ -12,12 +12,13 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from sklearn.metrics import precision_recall_curve
+from svm_kernels.arrays import Floats
 from svm_plots import FAINT, INK, PALETTE, STYLE, plot_confusion, plot_grid, plot_reliability
-from svm_selection import Grid
 
 from svm_cli.modelling.scores import ERRORS, TITLES, Predictions
 from svm_cli.modelling.training import TrainingRun
 from svm_cli.reading.dataset import NOVELTY_CLASSES
+from svm_cli.reporting.numbers import written
 
 _MOST_DOTS, _N_BINS = 3000, 40
 
@@ -39,7 +40,12 @@ def prediction_plots(training: TrainingRun) -> list[Plot]:
         return [_plot("Scores", caption, partial(_plot_novelty, answers))]
     if answers.probabilities is None:
         caption = "Each dot is a test row. A perfect model would put them all on the line."
-        return [_plot("Predicted against true", caption, partial(_plot_fit, answers))]
+        low, high = (written(end, 3) for end in np.quantile(_residuals(answers), [0.05, 0.95]))
+        spread = f"The label less the prediction. Nine in ten lie between {low} and {high}."
+        return [
+            _plot("Predicted against true", caption, partial(_plot_fit, answers)),
+            _plot("Residuals", spread, partial(_plot_residuals, answers)),
+        ]
     truth, predicted = classes[answers.truth], classes[answers.predicted]
     curves = []
     if answers.positive is not None and (answers.truth == answers.positive).any():
@@ -61,23 +67,20 @@ def prediction_plots(training: TrainingRun) -> list[Plot]:
 
 
 def search_plots(training: TrainingRun) -> list[Plot]:
-    """Draw the heat map of the last kind of kernel that was tried, if there was a search."""
-    if training.tuning.grid is None:
-        return []
+    """Draw the heat map of the chosen kind of machine, if it had more than a few settings."""
     metric, grid = training.options.metric, training.tuning.grid
-    label = f"Minus the {TITLES[metric]}" if metric in ERRORS else TITLES[metric]
-    title = f"Heat map of the {training.options.kernel or grid.kernels[0].name} kernel"
-    caption = "Its best setting is framed." + (
-        " Those far behind it were scored on one fold." if np.isnan(grid.means).any() else ""
+    if grid is None or min(len(grid.Cs), len(grid.kernels)) == 1:
+        return []
+    draw = partial(
+        plot_grid,
+        grid.Cs,
+        [kernel.gamma for kernel in grid.kernels],
+        np.ma.masked_invalid(grid.scores).mean(axis=-1).filled(np.nan),
+        best=grid.best,
+        dropped=np.isnan(grid.means) & ~np.isnan(grid.scores).all(axis=-1),
+        label=f"Minus the {TITLES[metric]}" if metric in ERRORS else TITLES[metric],
     )
-    return [_plot(title, caption, partial(_plot_search, grid, label))]
-
-
-def _plot_search(grid: Grid, label: str, ax: Axes) -> None:
-    gammas = [kernel.gamma for kernel in grid.kernels]
-    plot_grid(grid.Cs, gammas, grid.means, best=grid.best, label=label, ax=ax)
-    if "gamma" not in grid.kernels[0].definition.parameters:
-        ax.set(xticks=[], xlabel="")
+    return [_plot("Heat map of the chosen machine", "Its best setting is framed.", draw)]
 
 
 def _plot_events(answers: Predictions, ax: Axes) -> None:
@@ -104,12 +107,28 @@ def _plot_novelty(answers: Predictions, ax: Axes) -> None:
     ax.legend(loc="best")
 
 
+def _residuals(answers: Predictions) -> Floats:
+    return np.asarray(answers.truth - answers.predicted)
+
+
 def _plot_fit(answers: Predictions, ax: Axes) -> None:
-    shown = np.random.default_rng(0).permutation(len(answers.truth))[:_MOST_DOTS]
-    ax.scatter(answers.truth[shown], answers.predicted[shown], 10, PALETTE[0], alpha=0.4, lw=0)
-    ends = [answers.truth.min(), answers.truth.max()]
-    ax.plot(ends, ends, color=PALETTE[-1], linestyle="--", linewidth=1)
-    ax.set(xlabel="True value", ylabel="Predicted value")
+    _scatter(answers.predicted, answers.truth, "True value", ax)
+    ends = [answers.predicted.min(), answers.predicted.max()]
+    ax.plot(ends, ends, color=INK, linestyle="--", linewidth=1)
+
+
+def _plot_residuals(answers: Predictions, ax: Axes) -> None:
+    _scatter(answers.predicted, _residuals(answers), "Residual", ax)
+    ax.axhline(0, color=INK, linestyle="--", linewidth=1)
+
+
+def _scatter(predicted: Floats, values: Floats, title: str, ax: Axes) -> None:
+    shown = np.random.default_rng(0).permutation(len(values))[:_MOST_DOTS]
+    ax.scatter(predicted[shown], values[shown], 10, PALETTE[0], alpha=0.4, lw=0)
+    ax.set(xlabel="Predicted value", ylabel=title)
+    ax.locator_params(axis="x", nbins=5)
+    for axis in ax.xaxis, ax.yaxis:
+        axis.set_major_formatter(lambda value, _: written(value, 12))
 
 
 def _plot(title: str, caption: str, draw: Callable[..., object]) -> Plot:

@@ -3,13 +3,16 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy import sparse
-from svm_kernels.arrays import Floats
+from numpy.typing import NDArray
+from svm_kernels.arrays import dense_rows
+from svm_multiclass import OneVsOne
 
+from svm_cli.explaining import pair_shares
 from svm_cli.modelling.model import CommandModel
 from svm_cli.reading.dataset import measurement_names
+from svm_cli.reporting.effects import answer_names
 
-_MOST_WEIGHTS, _MOST_PER_CLASS, _MOST_CLASSES = 15, 10, 50
+_MOST, _MOST_CLASSES = 10, 50
 
 
 class Evidence(NamedTuple):
@@ -19,35 +22,21 @@ class Evidence(NamedTuple):
     weights: list[tuple[str, float]]
 
 
-def strongest_weights(model: CommandModel) -> list[Evidence]:
-    """Return nothing unless the model is linear in the scaled features."""
+def strongest_weights(model: CommandModel, is_printable: NDArray[np.bool_]) -> list[Evidence]:
+    """Return nothing unless the model is linear. `is_printable` covers categories and words."""
     if model.kernel_name != "linear":
         return []
-    classes, machine = model.schema.classes, model.machine
-    table = np.atleast_2d(
-        machine.coef_.toarray() if sparse.issparse(machine.coef_) else machine.coef_
-    )
-    if len(classes) <= 2:
-        answers, table = classes or ("a lower value", "a higher value"), np.vstack([-table, table])
-    else:
-        answers = classes
-        table = _by_class(table, len(classes)) if hasattr(machine, "support_") else table
-    names, most = _feature_names(model), _MOST_WEIGHTS if len(answers) == 2 else _MOST_PER_CLASS
+    fitted, answers, names = model.machine.model_, answer_names(model), _feature_names(model)
+    table = dense_rows(fitted.coef, slice(None))
+    table = table * np.concatenate([np.ones(len(names) - len(is_printable)), is_printable])
+    if len(answers) == 2:
+        table = np.vstack([-table, table])
+    elif isinstance(fitted.classes.scheme, OneVsOne):
+        table = -pair_shares(len(answers)).T @ table  # Here the later of a pair is positive.
     return [
-        Evidence(
-            answer, [(names[j], float(line[j])) for j in np.argsort(-line)[:most] if line[j] > 0]
-        )
+        Evidence(answer, [(names[j], line[j]) for j in np.argsort(-line)[:_MOST] if line[j] > 0])
         for answer, line in zip(answers[:_MOST_CLASSES], table, strict=False)
     ]
-
-
-def _by_class(pairs: Floats, n_classes: int) -> Floats:
-    """Average each class's one-vs-one machines, in which the earlier class is positive."""
-    table = np.zeros((n_classes, pairs.shape[1]))
-    earlier, later = np.triu_indices(n_classes, 1)
-    np.add.at(table, earlier, pairs)
-    np.subtract.at(table, later, pairs)
-    return table / (n_classes - 1)
 
 
 def _feature_names(model: CommandModel) -> list[str]:

@@ -10,8 +10,9 @@ import numpy as np
 from svm_console import printable
 from svm_kernels.arrays import Indices
 
-from svm_cli.messages import listed, log
-from svm_cli.modelling.model import CommandModel
+from svm_cli.messages import counted, listed, log
+from svm_cli.modelling.intervals import score_intervals
+from svm_cli.modelling.model import Baseline, CommandModel
 from svm_cli.modelling.model_file import load_model_file
 from svm_cli.modelling.scores import (
     Predictions,
@@ -19,7 +20,6 @@ from svm_cli.modelling.scores import (
     class_details,
     confusion_matrix,
     novelty_scores,
-    score_lines,
 )
 from svm_cli.predicting import read_rows, rows_digest
 from svm_cli.reading.cells import category_key
@@ -29,7 +29,7 @@ from svm_cli.reading.groups import read_groups
 from svm_cli.reading.labels import LABEL_NAMES, MAX_CLASSES, find_label
 from svm_cli.reading.rules import Column
 from svm_cli.reading.table import Cells, Table
-from svm_cli.reporting import print_facts
+from svm_cli.reporting import print_facts, score_lines
 from svm_cli.verbs.export import mention_preprocessing
 
 
@@ -60,26 +60,32 @@ def run(args: Namespace) -> None:
             f"{args.data} holds the rows of the training file, so these scores are too hopeful. "
             "svm inspect shows the scores on rows that the model had not seen."
         )
+    positive = predictor.threshold.positive if predictor.threshold else None
+    values = predictor.scores(features) if predictor.threshold or schema.one_class else None
     predicted = predictor.predict(features)
-    scores, details = novelty_scores(predicted) if schema.one_class else {}, {}
-    if truth is not None:
-        positive = predictor.threshold.positive if predictor.threshold else None
-        values = predictor.scores(features) if predictor.threshold or schema.one_class else None
-        answers = Predictions(
-            truth[kept], predicted, model.probabilities(features), values, positive
-        )
-        scores |= all_scores(answers, is_regression=not classes)
-        details = class_details(classes, confusion_matrix(answers, len(classes))) if classes else {}
-    n_groups = 0
+    known = y if truth is None else truth[kept]
+    answers = Predictions(known, predicted, model.probabilities(features), values, positive)
+
+    def measure(some: Predictions) -> dict[str, float]:
+        scores = novelty_scores(some.predicted) if schema.one_class else {}
+        return scores if truth is None else scores | all_scores(some, is_regression=not classes)
+
+    groups, counts, details = None, {"rows": len(kept)}, {}
     if schema.group is not None and schema.group in table:
-        n_groups = len(np.unique(read_groups(table[schema.group])[kept]))
+        groups = read_groups(table[schema.group], schema.stem)[kept]
+        counts["groups"] = len(np.unique(groups))
+    if classes and truth is not None:
+        details = class_details(classes, confusion_matrix(answers, len(classes)))
+    scores, intervals = measure(answers), score_intervals(answers, measure, groups)
     if args.json:
-        counts = {"rows": len(kept)} | ({"groups": n_groups} if n_groups else {})
-        counts |= {"is_training_file": True} if is_seen else {}
-        print(json.dumps({**counts, **scores, **details}, allow_nan=False))
+        notes = {"intervals": intervals, "is_training_file": is_seen}
+        print(json.dumps({**counts, **scores, **details, **notes}, allow_nan=False))
         return
-    rows = f"{len(kept):,}" + (", with all those that the model was trained on" if is_seen else "")
-    print_facts([("Rows", rows), *score_lines(scores, len(kept), n_groups)])
+    rows = f"{len(kept):,}" + (
+        "" if groups is None else f" in {counted(counts['groups'], 'group')}"
+    )
+    rows += ", with all those of the training file" if is_seen else ""
+    print_facts([("Rows", rows), *score_lines([Baseline("This model", scores, intervals)])])
     if details:
         names = [printable(name) for name in classes]
         width = max(len("Class"), *map(len, names))

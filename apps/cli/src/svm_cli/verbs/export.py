@@ -22,6 +22,7 @@ from svm_cli.modelling.model_file import load_model_file
 from svm_cli.modelling.ranges import RANGE_SUFFIX
 from svm_cli.modelling.scaling import Scaling
 from svm_cli.reading.cells import category_key
+from svm_cli.reading.rules import CYCLES
 from svm_cli.reporting import print_facts
 from svm_cli.verbs.outputs import prepare_outputs
 
@@ -37,23 +38,47 @@ def run(args: Namespace) -> None:
                 raise ValueError("--onnx needs an extra: pip install 'svm-cli[onnx]'")
             from svm_cli.verbs.export_onnx import onnx_bytes
 
-            graph = onnx_bytes(model, args.model)
+            _refuse_text_and_landmarks(model, "--onnx", args.model)
+            graph = onnx_bytes(model)
             prepare_outputs([args.onnx, args.libsvm], [args.model])
             stack.enter_context(atomic_writer(args.onnx)).write(graph)
         facts = _write_libsvm(model, args) if args.libsvm else []
     print_facts(facts + ([("ONNX model", str(args.onnx))] if args.onnx else []))
 
 
+def _refuse_text_and_landmarks(model: CommandModel, form: str, path: Path) -> None:
+    if model.predictor.landmarks is not None:
+        raise ValueError(
+            f"{form} cannot hold the Nyström features of {path}. Train without --approximate."
+        )
+    if any(column.kind == "text" for column in model.schema.columns):
+        raise ValueError(
+            f"{form} cannot hold the vocabulary and TF-IDF of {path}. Train without --text."
+        )
+
+
+def _refuse_what_libsvm_lacks(model: CommandModel, path: Path) -> None:
+    targets, kernel = model.predictor.targets, KERNELS.get(model.kernel_name)
+    if targets.is_log:
+        lacking = "a logarithmic target", "--kernel rbf, and without --log-target"
+    elif (targets.low, targets.high) != (None, None):
+        lacking = "bounds on the prediction", "--kernel rbf"
+    elif kernel is not None and kernel.libsvm_name is None:
+        lacking = f"the {model.kernel_name} kernel", "--kernel rbf"
+    else:
+        return
+    raise ValueError(
+        f"{path} has {lacking[0]}, which LIBSVM's format cannot hold. Export it with --onnx, or "
+        f"train with {lacking[1]}."
+    )
+
+
 def _write_libsvm(model: CommandModel, args: Namespace) -> list[tuple[str, str]]:
     """Write the model, and beside it whatever its input must go through first."""
     estimator, scaling = model.predictor.estimator, model.predictor.scaling
-    if model.predictor.landmarks is not None:
-        raise ValueError(
-            f"LIBSVM's format cannot hold the Nyström features of {args.model}. Train without "
-            "--approximate."
-        )
-    if any(column.kind == "text" for column in model.schema.columns):
-        raise ValueError(f"LIBSVM's format cannot hold the vocabulary and TF-IDF of {args.model}.")
+    _refuse_text_and_landmarks(model, "LIBSVM's format", args.model)
+    if model.history is not None:
+        _refuse_what_libsvm_lacks(model, args.model)
     beside = {}
     zero_based = model.schema.zero_based if args.zero_based is None else args.zero_based
     if zero_based and (model.schema.columns or model.schema.precomputed):
@@ -149,12 +174,16 @@ def _description(model: CommandModel, scaling: Scaling, labels: Any) -> str:
     measured = [column for column in model.schema.columns if column.is_measured]
     features: list[dict[str, Any]] = [
         {"column": each.name, "kind": each.kind, "fill": fill, "notation": vars(each.notation)}
+        | (dict(zip(("shift", "period"), CYCLES[each.part], strict=True)) if each.part else {})
         for each, fill in zip(measured, scaling.fill.tolist(), strict=True)
     ]
     features += [
         {"column": column.name, "kind": "category", "category": category, "spellings": spellings}
+        | ({"takes_unknown": True} if at == column.fallback else {})
         for column in model.schema.columns
-        for category, spellings in zip(column.categories, column.known_spellings(), strict=True)
+        for at, (category, spellings) in enumerate(
+            zip(column.categories, column.known_spellings(), strict=True)
+        )
     ]
     scaled = zip(features, _centres(scaling), scaling.factor.tolist(), strict=True)
     document = {

@@ -1,6 +1,5 @@
 """`svm export --onnx`: one graph, from the columns of the table to the label."""
 
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -12,20 +11,14 @@ from svm_models.onnx import OnnxNodes
 from svm_cli.modelling.model import CommandModel
 from svm_cli.modelling.scaling import Scaling
 from svm_cli.reading.cells import gap_numbers
-from svm_cli.reading.rules import Column
+from svm_cli.reading.rules import CYCLES, Column
 
 _MACHINE = "machine/"  # in front of the names inside the estimator's own graph
 
 
-def onnx_bytes(model: CommandModel, path: Path) -> bytes:
-    """Return the graph of the model from `path`, with its filling, scaling and threshold inside."""
+def onnx_bytes(model: CommandModel) -> bytes:
+    """Return the model's graph, with its filling, scaling and threshold inside."""
     predictor = model.predictor
-    if predictor.landmarks is not None:
-        raise ValueError(
-            f"--onnx cannot export the Nyström features of {path}. Train without --approximate."
-        )
-    if any(column.kind == "text" for column in model.schema.columns):
-        raise ValueError(f"--onnx cannot export the vocabulary and TF-IDF of {path}.")
     estimator, threshold = predictor.estimator, predictor.threshold
     estimator = estimator if threshold is None else threshold.built_into(estimator)
     machine = to_onnx(estimator, dtype=np.float64)
@@ -47,7 +40,8 @@ def onnx_bytes(model: CommandModel, path: Path) -> bytes:
             )
             output.type.tensor_type.elem_type = TensorProto.STRING
         elif name != "label":
-            nodes.add("Cast", output.name, to=TensorProto.FLOAT, output=name)
+            values = _targets(nodes, output.name, model) if name == "prediction" else output.name
+            nodes.add("Cast", values, to=TensorProto.FLOAT, output=name)
             output.type.tensor_type.elem_type = TensorProto.FLOAT
         else:
             nodes.add("Identity", output.name, output=name)
@@ -66,24 +60,45 @@ def _raw_features(nodes: OnnxNodes, model: CommandModel, taken: list[str]) -> st
             )
         rows = nodes.add_input("X", TensorProto.DOUBLE, None)
         return nodes.add("Gather", rows, model.indices.astype(np.int64), axis=1)
+    inputs: dict[str, str] = {}  # A date and its parts share one.
     measured, flags = [], []
     for column in model.schema.columns:
-        name = f"{column.name} (input)" if column.name in taken else column.name
+        if column.name not in inputs:
+            name = f"{column.name} (input)" if column.name in taken else column.name
+            kind = TensorProto.DOUBLE if column.is_measured else TensorProto.STRING
+            inputs[column.name] = nodes.add_input(name, kind, 1)
         if column.is_measured:
-            values = nodes.add_input(name, TensorProto.DOUBLE, 1)
-            for code in gap_numbers(column.notation) if column.kind == "number" else ():
-                is_gap = nodes.add("Equal", values, np.array(code))
-                values = nodes.add("Where", is_gap, np.array(np.nan), values)
-            measured.append(values)
+            measured.append(_measurement(nodes, inputs[column.name], column))
         else:
-            flags.append(_one_hot(nodes, nodes.add_input(name, TensorProto.STRING, 1), column))
+            flags.append(_one_hot(nodes, inputs[column.name], column))
     return nodes.add("Concat", *measured, *flags, axis=1)
+
+
+def _measurement(nodes: OnnxNodes, values: str, column: Column) -> str:
+    for code in gap_numbers(column.notation) if column.kind == "number" else ():
+        is_gap = nodes.add("Equal", values, np.array(code))
+        values = nodes.add("Where", is_gap, np.array(np.nan), values)
+    if column.part is None:
+        return values
+    shift, period = (np.array(float(number)) for number in CYCLES[column.part])
+    rest = nodes.add("Mod", nodes.add("Add", values, shift), period, fmod=1)
+    is_negative = nodes.add("Less", rest, np.array(0.0))  # before 1970
+    return nodes.add("Where", is_negative, nodes.add("Add", rest, period), rest)
+
+
+def _targets(nodes: OnnxNodes, values: str, model: CommandModel) -> str:
+    targets = model.predictor.targets
+    values = nodes.add("Cast", values, to=TensorProto.DOUBLE)
+    values = nodes.add("Exp", values) if targets.is_log else values
+    for operator, bound in ("Max", targets.low), ("Min", targets.high):
+        values = values if bound is None else nodes.add(operator, values, np.array(float(bound)))
+    return values
 
 
 def _one_hot(nodes: OnnxNodes, texts: str, column: Column) -> str:
     known = {text: at for at, group in enumerate(column.known_spellings()) for text in group}
     keys = {"keys_strings": list(known), "values_int64s": list(known.values())}
-    positions = nodes.add_ml("LabelEncoder", texts, default_int64=-1, **keys)
+    positions = nodes.add_ml("LabelEncoder", texts, default_int64=column.fallback, **keys)
     matches = nodes.add("Equal", positions, np.arange(len(column.categories), dtype=np.int64))
     return nodes.add("Cast", matches, to=TensorProto.DOUBLE)
 

@@ -81,6 +81,8 @@ def _answers(model: CommandModel, features: Features, args: Namespace) -> Column
             name = quoted(classes[positive])
             log.info(f"Predicting {name} from a probability of {args.threshold:g} up.")
             answers = np.where(table[:, positive] >= args.threshold, positive, 1 - positive)
+    if args.interval:
+        shown += zip(("low", "high"), model.interval(answers, args.interval), strict=True)
     return [("prediction", _spelt(answers, classes)), *shown]
 
 

@@ -1,0 +1,82 @@
+"""How far each column moves the model's answers, and which of its values speak for which answer."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from svm_kernels.arrays import Floats, Indices
+
+from svm_cli.explaining import column_effects, feature_sources
+from svm_cli.modelling.budget import Budget
+from svm_cli.modelling.model import CommandModel
+from svm_cli.reading.dataset import Dataset
+from svm_cli.reading.rules import Column
+from svm_cli.reporting.columns import ColumnCells, Levels
+
+_MOST_COLUMNS, _LEAST_IN_LEVEL = 12, 3
+_LEAST_ROWS, _MOST_ROWS = 30, 400
+_MOST_WORK = 3e9  # rows × background rows × entries of the support vectors: a few seconds
+_CLEAR = 0.4  # A level's mean effect is named from this share of its column's usual effect.
+
+
+@dataclass(frozen=True)
+class Effect:
+    """A column's share of all effects, and for each answer the levels that speak for it."""
+
+    column: str
+    share: float
+    directions: dict[str, list[str]]
+
+
+def answer_names(model: CommandModel) -> tuple[str, ...]:
+    """Name the classes, or the two ways in which a regression can move."""
+    return model.schema.classes or ("a lower value", "a higher value")
+
+
+def strongest_effects(
+    model: CommandModel, dataset: Dataset, columns: list[ColumnCells], budget: Budget
+) -> list[Effect]:
+    """Explain a sample of the rows. Raise `ValueError`, with the reason, if that cannot be done."""
+    rows = np.random.default_rng(0).permutation(len(dataset.y))[: _affordable_rows(model)]
+    batches = []
+    for batch in column_effects(model, dataset.features[rows], most_rows=_LEAST_ROWS):
+        batches.append(batch.astype(np.float32))
+        if not budget.seconds:
+            break
+    values = np.concatenate(batches)
+    values, rows = values - values.mean(axis=0), rows[: len(values)]
+    if values.shape[2] == 1:
+        threshold = model.predictor.threshold
+        values = values * ([1, -1] if threshold and threshold.positive == 0 else [-1, 1])
+    sizes, names = values.max(axis=2).mean(axis=0), feature_sources(model, values.shape[1])[0]
+    effects = []
+    for at in np.argsort(-sizes, kind="stable")[: min(_MOST_COLUMNS, np.count_nonzero(sizes))]:
+        own = [each for each in columns if each.column.name == names[at]]
+        levels = {n: r for each in own or [_feature(dataset, at)] for n, r in each.levels().items()}
+        directions = _directions(values[:, at] / sizes[at], levels, rows, answer_names(model))
+        effects.append(Effect(names[at], float(sizes[at] / sizes.sum()), directions))
+    return effects
+
+
+def _affordable_rows(model: CommandModel) -> int:
+    fitted, landmarks = model.machine.model_, model.predictor.landmarks
+    vectors = landmarks.rows if landmarks else getattr(fitted, "vectors", np.empty(0))
+    work = 0 if model.background is None else model.background.shape[0] * vectors.size
+    width = len(model.schema.columns or model.indices) * len(answer_names(model))  # of the result
+    return int(np.clip(_MOST_WORK / max(work, 100 * width, 1), _LEAST_ROWS, _MOST_ROWS))
+
+
+def _feature(dataset: Dataset, at: int) -> ColumnCells:
+    """Take a feature of LIBSVM data as a column."""
+    dense, sparse = dataset.features.dense, dataset.features.sparse
+    cells = dense[:, at] if dense.size else sparse[:, [at]].toarray()[:, 0]
+    return ColumnCells(Column("", "number"), cells, {})
+
+
+def _directions(
+    values: Floats, levels: Levels, rows: Indices, answers: tuple[str, ...]
+) -> dict[str, list[str]]:
+    directions: dict[str, list[str]] = {answer: [] for answer in answers}
+    for level, is_in in levels.items():
+        if len(own := values[is_in[rows]]) >= _LEAST_IN_LEVEL and own.mean(axis=0).max() >= _CLEAR:
+            directions[answers[own.mean(axis=0).argmax()]].append(level)
+    return {answer: found for answer, found in directions.items() if found}
