@@ -14,6 +14,7 @@ nav:
       - explaining.md
       - cluster.md
       - command.md
+      - command-results.md
       - other-tools.md
       - deployment.md
       - formats.md
