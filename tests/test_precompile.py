@@ -50,8 +50,8 @@ def fingerprints():
 
 def print_gaps():
     from svm_estimators.precompile.workloads import workloads
-    from svm_runtime import specialisations_in_use
     from svm_runtime.compilation import COMPILED_FUNCTIONS
+    from svm_runtime.precompile.inventory import specialisations_in_use
     from user_routes import routes
 
     at_first = fingerprints()

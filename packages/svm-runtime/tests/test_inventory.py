@@ -1,7 +1,7 @@
 import pickle
 
 import pytest
-from svm_runtime import NotStored, only_stored_code, specialisations_in_use
+from svm_runtime.precompile.inventory import NotStored, only_stored_code, specialisations_in_use
 
 SOURCE = """
 from svm_runtime import compiled

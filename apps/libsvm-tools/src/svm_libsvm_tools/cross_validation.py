@@ -9,10 +9,10 @@ from svm_kernels.arrays import Floats, Indices
 
 from svm_libsvm_tools.arguments import Training
 from svm_libsvm_tools.fitting import fit
-from svm_libsvm_tools.problem import Problem, classes_of, has_one_label
+from svm_libsvm_tools.problem import TrainingFile, classes_of, has_one_label
 
 
-def held_out_predictions(problem: Problem, training: Training, n_folds: int) -> Floats:
+def held_out_predictions(problem: TrainingFile, training: Training, n_folds: int) -> Floats:
     """Predict each row by the model of the other folds."""
     y, predictions = problem.y, np.empty(len(problem.y))
     is_stratified = training.svm_type.has_classes and n_folds < len(y)

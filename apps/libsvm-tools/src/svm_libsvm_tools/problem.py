@@ -11,7 +11,7 @@ from svm_libsvm_tools.arguments import Training
 
 
 @dataclass(frozen=True)
-class Problem:
+class TrainingFile:
     """Training rows and their labels.
 
     Attributes

@@ -9,7 +9,7 @@ from scipy import sparse
 from svm_kernels.arrays import Floats
 
 from svm_libsvm_tools.arguments import SvmType, Training
-from svm_libsvm_tools.problem import Problem
+from svm_libsvm_tools.problem import TrainingFile
 
 _AT_BOUND = 1 - 1e-9  # of a multiplier's bound
 
@@ -21,7 +21,7 @@ def regression_scores(predictions: Floats, y: Floats) -> tuple[float, float]:
         return float(np.mean((predictions - y) ** 2)), float((p @ t) ** 2 / ((p @ p) * (t @ t)))
 
 
-def describe_fit(model: Any, problem: Problem, training: Training) -> Iterator[str]:
+def describe_fit(model: Any, problem: TrainingFile, training: Training) -> Iterator[str]:
     """Yield each machine's steps, dual objective, rho and counts of support vectors."""
     kind, n_classes = training.svm_type, len(model.n_support_)
     table = model.dual_coef_.toarray() if sparse.issparse(model.dual_coef_) else model.dual_coef_

@@ -12,13 +12,13 @@ from svm_libsvm_tools.arguments import SvmType, Training
 from svm_libsvm_tools.cross_validation import held_out_predictions
 from svm_libsvm_tools.fitting import fit
 from svm_libsvm_tools.probabilities import LAPLACE_FOLDS, LAPLACE_NOTE, density_marks, laplace_scale
-from svm_libsvm_tools.problem import Problem, has_one_label
+from svm_libsvm_tools.problem import TrainingFile, has_one_label
 from svm_libsvm_tools.results import describe_fit, regression_scores
 
 
 def run(training: Training) -> None:
     """Do what the arguments say."""
-    problem = Problem.read(training)
+    problem = TrainingFile.read(training)
     highest_index = problem.X.shape[1] - problem.zero_based
     training = replace(training, gamma=training.gamma or 1 / max(highest_index, 1))
     if training.svm_type.has_classes:
@@ -31,7 +31,7 @@ def run(training: Training) -> None:
         _train(problem, training)
 
 
-def _check_labels(problem: Problem, training: Training) -> None:
+def _check_labels(problem: TrainingFile, training: Training) -> None:
     if abs(problem.y).max() >= 2**31:
         raise ValueError("The labels of a classifier are 32-bit integers.")
     if (problem.y % 1).any():
@@ -40,7 +40,7 @@ def _check_labels(problem: Problem, training: Training) -> None:
         _warn(f"class label {label} specified in weight is not found")
 
 
-def _cross_validate(problem: Problem, training: Training, n_folds: int) -> Iterator[str]:
+def _cross_validate(problem: TrainingFile, training: Training, n_folds: int) -> Iterator[str]:
     if n_folds > len(problem.y):
         _warn("There are more folds than rows, so each row is a fold.")
     predictions = held_out_predictions(problem, training, min(n_folds, len(problem.y)))
@@ -52,7 +52,7 @@ def _cross_validate(problem: Problem, training: Training, n_folds: int) -> Itera
         yield f"Cross Validation Accuracy = {100 * (predictions == problem.y).mean():g}%"
 
 
-def _train(problem: Problem, training: Training) -> None:
+def _train(problem: TrainingFile, training: Training) -> None:
     estimator, lines = fit(problem.X, problem.y, training), []
     facts = LibsvmFacts(problem.zero_based)
     if training.probability and training.svm_type.is_regression:

@@ -4,7 +4,8 @@ from typing import Any
 
 from svm_models import Model
 
-from svm_estimators._base import Machine, features_of_any_width
+from svm_estimators._base.machine import Machine
+from svm_estimators._base.validation import features_of_any_width
 from svm_estimators.linear_svc import LinearSVC
 from svm_estimators.linear_svr import LinearSVR
 from svm_estimators.one_class import OneClassSVM

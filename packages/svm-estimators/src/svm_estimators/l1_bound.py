@@ -5,10 +5,12 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils import check_X_y
+from svm_models.files import BOOLEAN, POSITIVE, one_of
 from svm_multiclass import OneVsRest
 from svm_solvers.linear import Design
 
-from svm_estimators._base import BOOLEAN, POSITIVE, check_value, class_codes, one_of
+from svm_estimators._base.inputs import class_codes
+from svm_estimators._base.parameters import check_value
 
 _LOSS_SLOPES = {"squared_hinge": 2.0, "log": 0.5}  # at a margin of 0
 

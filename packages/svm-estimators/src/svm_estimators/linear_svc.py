@@ -7,43 +7,37 @@ import numpy as np
 from numpy.typing import ArrayLike
 from svm_kernels.arrays import Floats
 from svm_models import Classes
+from svm_models.files import one_of
+from svm_multiclass import Labels
 from svm_solvers import StopReason
 from svm_solvers.linear import (
     Classifiers,
     Design,
     LinearSolution,
     SolverName,
+    aiming_past,
     crammer_singer,
     solve_classifiers,
     without_empty_columns,
 )
 
-from svm_estimators._base import (
+from svm_estimators._base.attributes import dense
+from svm_estimators._base.estimator import ManyTargetsMixin, all_or_nothing
+from svm_estimators._base.inputs import weighted_labels
+from svm_estimators._base.linear_classifier import LinearClassifier
+from svm_estimators._base.linear_machine import (
     LINEAR_RULES,
     Advance,
-    ClassWeight,
     ConvergentLinearMachine,
-    Labels,
-    LinearClassifier,
     Starts,
-    all_or_nothing,
-    dense,
-    one_of,
-    seed_from,
     solve_alone,
-    training_data,
-    wants_probabilities,
-    weighted_labels,
 )
-
-_RULES = LINEAR_RULES | {
-    "loss": one_of("hinge", "squared_hinge"),
-    "multi_class": one_of("crammer_singer", "ovr"),
-    "penalty": one_of("l1", "l2"),
-}
+from svm_estimators._base.parameters import ClassWeight, seed_from
+from svm_estimators._base.probabilities import wants_probabilities
+from svm_estimators._base.validation import training_data
 
 
-class LinearSVC(LinearClassifier, ConvergentLinearMachine):
+class LinearSVC(ManyTargetsMixin, LinearClassifier, ConvergentLinearMachine):
     """A linear support vector classifier, for any number of rows and features.
 
     Its defaults are scikit-learn's, and differ from `SVC(kernel="linear")` in three ways: the
@@ -106,7 +100,11 @@ class LinearSVC(LinearClassifier, ConvergentLinearMachine):
     (array([[1.]]), array([-2.]))
     """
 
-    _rules = _RULES
+    _rules = LINEAR_RULES | {
+        "loss": one_of("hinge", "squared_hinge"),
+        "multi_class": one_of("crammer_singer", "ovr"),
+        "penalty": one_of("l1", "l2"),
+    }
 
     def __init__(
         self,
@@ -164,11 +162,6 @@ class LinearSVC(LinearClassifier, ConvergentLinearMachine):
         self._record_calibration_stop(StopReason.overall(sorted(reasons)))
         return self
 
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.target_tags.multi_output = tags.classifier_tags.multi_label = True
-        return tags
-
     def _check_combination(self) -> None:
         if self.multi_class == "crammer_singer":
             if self._has_free_intercept:
@@ -190,7 +183,8 @@ class LinearSVC(LinearClassifier, ConvergentLinearMachine):
         costs = self.C * labels.costs
         if self._is_joint(labels):
             solver = partial(crammer_singer, design, labels.codes.clip(0), costs, seed=seed)
-            return solve_alone(solver, self._stopping(is_smooth=False), starts, advance)
+            stopping = aiming_past(self.tol, self.max_iter, is_smooth=False)
+            return solve_alone(solver, stopping, starts, advance)
 
         if labels.is_positive is None:
             signs = self._signs(labels.codes, len(labels.classes))
@@ -203,7 +197,7 @@ class LinearSVC(LinearClassifier, ConvergentLinearMachine):
             costs, squared, is_l1 = 2 * costs, False, False
         return solve_classifiers(
             Classifiers(design, signs, np.atleast_2d(costs), squared, self._has_free_intercept),
-            self._stopping(squared and not is_l1, is_l1),
+            aiming_past(self.tol, self.max_iter, squared and not is_l1, is_l1),
             "l1" if is_l1 else self.solver,
             starts,
             seed,

@@ -8,21 +8,22 @@ from numpy.typing import ArrayLike
 from sklearn.base import RegressorMixin
 from svm_kernels.arrays import Floats
 from svm_models import Model
-from svm_solvers.linear import SolverName, linear_regression, solve_linear, without_empty_columns
-
-from svm_estimators._base import (
-    LINEAR_RULES,
-    ConvergentLinearMachine,
-    all_or_nothing,
-    one_of,
-    row_weights,
-    seed_from,
-    solve_alone,
-    training_data,
+from svm_models.files import one_of
+from svm_solvers.linear import (
+    SolverName,
+    aiming_past,
+    linear_regression,
+    solve_linear,
+    without_empty_columns,
 )
 
+from svm_estimators._base.estimator import all_or_nothing
+from svm_estimators._base.inputs import row_weights
+from svm_estimators._base.linear_machine import LINEAR_RULES, ConvergentLinearMachine, solve_alone
+from svm_estimators._base.parameters import seed_from
+from svm_estimators._base.validation import training_data
+
 Loss = Literal["epsilon_insensitive", "squared_epsilon_insensitive"]
-_RULES = LINEAR_RULES | {"loss": one_of(*get_args(Loss))}
 
 
 class LinearSVR(RegressorMixin, ConvergentLinearMachine):
@@ -43,7 +44,7 @@ class LinearSVR(RegressorMixin, ConvergentLinearMachine):
     array([7.])
     """
 
-    _rules = _RULES
+    _rules = LINEAR_RULES | {"loss": one_of(*get_args(Loss))}
 
     def __init__(
         self,
@@ -78,7 +79,8 @@ class LinearSVR(RegressorMixin, ConvergentLinearMachine):
             squared=self.loss == "squared_epsilon_insensitive",
             free_intercept=self._has_free_intercept,
         )
-        seed, stopping = seed_from(self.random_state), self._stopping(problem.squared)
+        seed = seed_from(self.random_state)
+        stopping = aiming_past(self.tol, self.max_iter, problem.squared)
         solver = partial(solve_linear, problem, solver=self.solver, seed=seed)
         (solution,) = self._solve_all(problem.design, partial(solve_alone, solver, stopping))
         self._keep_weights(solution.weights[None], columns)

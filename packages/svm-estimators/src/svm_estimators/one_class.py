@@ -12,14 +12,10 @@ from svm_models import Model, frozen
 from svm_solvers import Stopping, one_class
 from svm_solvers.smo import ProgramBatch, Settings, Solutions, with_outliers_outside
 
-from svm_estimators._base import (
-    GammaOption,
-    KernelMachine,
-    KernelOption,
-    all_or_nothing,
-    row_count,
-    row_weights,
-)
+from svm_estimators._base.estimator import all_or_nothing
+from svm_estimators._base.inputs import row_count, row_weights
+from svm_estimators._base.kernel_machine import KernelMachine
+from svm_estimators._base.parameters import GammaOption, KernelOption
 
 
 class OneClassSVM(OutlierMixin, KernelMachine):

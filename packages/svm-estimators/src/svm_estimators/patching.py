@@ -24,8 +24,12 @@ from svm_estimators.one_class import OneClassSVM
 from svm_estimators.svc import SVC, NuSVC
 from svm_estimators.svr import SVR, NuSVR
 
+# The seven estimators that this package and `sklearn.svm` both have.
+NAMESAKES: dict[str, Any] = {
+    kind.__name__: kind for kind in (SVC, NuSVC, SVR, NuSVR, OneClassSVM, LinearSVC, LinearSVR)
+}
 _REPLACEMENTS: dict[str, tuple[Any, ...]] = {
-    "sklearn.svm": (SVC, NuSVC, SVR, NuSVR, OneClassSVM, LinearSVC, LinearSVR, l1_min_c),
+    "sklearn.svm": (*NAMESAKES.values(), l1_min_c),
     "sklearn.calibration": (LinearSVC,),  # the default of `CalibratedClassifierCV`
     "sklearn.model_selection": (cross_val_predict, cross_val_score, permutation_test_score),
 }

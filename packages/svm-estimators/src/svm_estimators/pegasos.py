@@ -10,28 +10,23 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_consistent_length, column_or_1d
 from svm_kernels.arrays import Floats, Indices
 from svm_models import Classes
+from svm_models.files import BOOLEAN, NONE, POSITIVE
 from svm_multiclass import OneVsRest
 from svm_runtime import map_in_threads
 from svm_solvers.linear import Design, PegasosResult, pegasos, without_empty_columns
 
-from svm_estimators._base import (
-    BOOLEAN,
-    NONE,
-    POSITIVE,
-    ClassWeight,
-    LinearClassifier,
-    all_or_nothing,
+from svm_estimators._base.estimator import all_or_nothing
+from svm_estimators._base.inputs import (
     class_codes,
-    features,
-    integer_from,
     listed_class_weights,
     row_weights,
-    seed_from,
-    training_data,
-    wants_probabilities,
-    warn,
     weighted_labels,
 )
+from svm_estimators._base.linear_classifier import LinearClassifier
+from svm_estimators._base.parameters import ClassWeight, integer_from, seed_from
+from svm_estimators._base.probabilities import wants_probabilities
+from svm_estimators._base.reporting import warn
+from svm_estimators._base.validation import features, training_data
 
 _RULES = {
     "C": POSITIVE,

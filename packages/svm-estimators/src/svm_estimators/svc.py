@@ -16,14 +16,9 @@ from svm_solvers.smo import (
     with_unit_margin,
 )
 
-from svm_estimators._base import (
-    ClassWeight,
-    GammaOption,
-    KernelClassifier,
-    KernelOption,
-    SchemeName,
-    warn,
-)
+from svm_estimators._base.kernel_classifier import KernelClassifier
+from svm_estimators._base.parameters import ClassWeight, GammaOption, KernelOption, SchemeName
+from svm_estimators._base.reporting import warn
 
 
 class SVC(KernelClassifier):

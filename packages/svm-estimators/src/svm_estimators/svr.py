@@ -10,16 +10,13 @@ from svm_models import Model
 from svm_solvers import Program, nu_regression, regression
 from svm_solvers.smo import ProgramBatch
 
-from svm_estimators._base import (
-    GammaOption,
-    KernelMachine,
-    KernelOption,
-    all_or_nothing,
-    row_weights,
-)
+from svm_estimators._base.estimator import ManyTargetsMixin, all_or_nothing
+from svm_estimators._base.inputs import row_weights
+from svm_estimators._base.kernel_machine import KernelMachine
+from svm_estimators._base.parameters import GammaOption, KernelOption
 
 
-class KernelRegressor(RegressorMixin, KernelMachine):
+class KernelRegressor(ManyTargetsMixin, RegressorMixin, KernelMachine):
     """The base of `SVR` and `NuSVR`."""
 
     C: float
@@ -42,11 +39,6 @@ class KernelRegressor(RegressorMixin, KernelMachine):
         kernel, gram = self._gram(X, weights)
         self._keep_per_target(X, kernel, batch, self._solve_all(gram, batch, stopping))
         return self
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.target_tags.multi_output = True
-        return tags
 
     def predict(self, X: Any) -> Floats:
         """Return the predicted value of each row; for many targets, a column for each."""

@@ -10,7 +10,7 @@ from numpy.testing import assert_array_equal
 from scipy import sparse
 from sklearn.utils.validation import validate_data
 from svm_estimators import LinearSVC
-from svm_estimators._base import features, training_data
+from svm_estimators._base.validation import features, training_data
 
 X = np.arange(6.0).reshape(3, 2)
 INPUTS = {

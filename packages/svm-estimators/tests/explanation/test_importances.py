@@ -8,7 +8,7 @@ from sklearn.feature_selection import RFE, SelectFromModel
 from svm_estimators import SVC, SVR, OneClassSVM
 from svm_kernels.kernel import KERNELS
 from svm_models.explanation import importances
-from svm_models.prediction import weights_by_machine
+from svm_models.prediction.predictors import weights_by_machine
 
 
 def amounts():

@@ -8,24 +8,20 @@ import subprocess
 import sys
 import zipfile
 
-import pytest
 from packaging.tags import sys_tags
 from packaging.utils import parse_wheel_filename
-from svm_estimators.precompile import __main__ as command
 from svm_estimators.precompile.workloads import workloads
-from svm_runtime.store import platform_levels
+from svm_runtime.precompile import precompile
+from svm_runtime.store.cpu import platform_levels
 
 WORKLOAD = "PegasosSVC(n_steps=100) on 60 dense rows"
 
 
-@pytest.fixture(autouse=True)
-def one_workload(monkeypatch):
-    monkeypatch.setattr(command, "workloads", lambda: [WORKLOAD])
-
-
 def test_the_wheel_is_sound_and_serves_an_environment_without_a_cache(tmp_path, capsys):
-    assert WORKLOAD in workloads()
-    assert command.main(["--wheel", str(tmp_path / "dist"), "--jobs", "1"]) == 0
+    def one_workload():
+        return {WORKLOAD: workloads()[WORKLOAD]}
+
+    assert precompile(one_workload, ["--wheel", str(tmp_path / "dist"), "--jobs", "1"]) == 0
     (path,) = (tmp_path / "dist").iterdir()
     assert str(path) in capsys.readouterr().out
     name, _, _, (tag,) = parse_wheel_filename(path.name)
@@ -47,7 +43,7 @@ def test_the_wheel_is_sound_and_serves_an_environment_without_a_cache(tmp_path, 
 
     code = f"""
 from svm_estimators.precompile.workloads import workloads
-from svm_runtime import only_stored_code
+from svm_runtime.precompile.inventory import only_stored_code
 with only_stored_code():
     workloads()[{WORKLOAD!r}]()
 """

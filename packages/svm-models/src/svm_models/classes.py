@@ -10,7 +10,7 @@ from svm_kernels.arrays import Floats, Indices
 from svm_multiclass import OnePerTarget, OneVsOne, Scheme
 
 from svm_models.frozen import FrozenValue
-from svm_models.prediction import coupled_probabilities
+from svm_models.prediction.coupling import coupled_probabilities
 
 
 @dataclass(frozen=True, eq=False)

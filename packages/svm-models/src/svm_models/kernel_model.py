@@ -14,14 +14,13 @@ from svm_runtime.cluster import cluster_for
 
 from svm_models.frozen import frozen
 from svm_models.model import Model, widened
-from svm_models.prediction import (
+from svm_models.prediction.function_values import TrainingPoints, function_values
+from svm_models.prediction.on_cluster import values_on_cluster
+from svm_models.prediction.predictors import (
     Predictor,
     StoredPredictor,
-    TrainingPoints,
     built_in_predictor,
-    function_values,
     linear_weights,
-    values_on_cluster,
 )
 
 
@@ -107,6 +106,20 @@ class KernelModel(Model):
     def coef(self) -> Matrix:
         """Under the linear kernel, each machine's w, of shape (machines, features)."""
         return frozen(linear_weights(self.machines, self.vectors))
+
+    def machine(self, number: int) -> Self:
+        """It keeps only its own support vectors, those of a classifier's label 0 first."""
+        weights = self.weights[number]
+        sides = np.flatnonzero(weights < 0), np.flatnonzero(weights > 0)
+        used = np.concatenate(sides)
+        groups = [used] if self.classes is None else sides
+        return replace(
+            super().machine(number),
+            support=self.support[used],
+            n_support=np.array([len(group) for group in groups]),
+            weights=weights[None, used],
+            vectors=self.vectors[used] if self.vectors.shape[0] else self.vectors,
+        )
 
     def matched(self, X: Matrix) -> tuple[Self, Matrix]:
         """Extra features count, since they add to a distance. Kernel values cannot be made up."""

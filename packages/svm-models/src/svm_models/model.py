@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 from svm_kernels.arrays import Floats, Matrix
+from svm_multiclass import OneVsOne
 
 from svm_models.classes import Classes
 from svm_models.frozen import FrozenValue
@@ -95,6 +96,11 @@ class Model(FrozenValue, ABC):
         """Return the same classifier with other probabilities, or with none."""
         assert self.classes is not None
         return replace(self, classes=replace(self.classes, sigmoids=sigmoids))
+
+    def machine(self, number: int) -> Self:
+        """Return one machine of a model that is not one-vs-one. Its labels, if any, are 0 and 1."""
+        classes = None if self.classes is None else Classes(np.arange(2), OneVsOne(2))
+        return replace(self, classes=classes, intercepts=self.intercepts[[number]])
 
     def matched(self, X: Matrix) -> tuple[Self, Matrix]:
         """Return a model and rows of one width, as LIBSVM does: what either lacks is zero."""

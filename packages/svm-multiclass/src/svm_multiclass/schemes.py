@@ -7,7 +7,7 @@ schemes are the same single machine, whose positive side is class 1.
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import wraps
+from functools import lru_cache, wraps
 from itertools import pairwise
 from typing import Any, NamedTuple, TypeVar
 
@@ -250,3 +250,12 @@ class OneVsRest(Scheme):
     def combine(self, sums: Floats) -> Floats:
         combined: Floats = sums.sum(axis=0)
         return combined
+
+
+SCHEMES: dict[str, type[Scheme]] = {"ovo": OneVsOne, "ovr": OneVsRest}
+
+
+@lru_cache(maxsize=16)
+def scheme_named(name: str, n_classes: int) -> Scheme:
+    """Return a shared scheme, since its tables take longer to make than a small fit takes."""
+    return SCHEMES[name](n_classes)

@@ -19,30 +19,16 @@ from svm_runtime.compilation import (
 from svm_runtime.cores import thread_count, usable_cores
 from svm_runtime.dispatch import by_class
 from svm_runtime.forks import cached_property, in_forked_child, no_fork
-from svm_runtime.inventory import (
-    NotStored,
-    Specialisation,
-    only_stored_code,
-    specialisations_in_use,
-)
 from svm_runtime.memory import require_memory
+from svm_runtime.progress import progress_bar
 from svm_runtime.ranges import map_ranges, worthwhile_threads
 from svm_runtime.short_code import ShortCode
-from svm_runtime.store.folders import wheel_notice
-from svm_runtime.threads import (
-    cancelled_when,
-    checkpoint,
-    for_slices,
-    map_in_threads,
-    run_together,
-)
+from svm_runtime.threads import cancelled_when, checkpoint, for_slices, map_in_threads, run_together
 
 __all__ = [
     "REORDER",
     "Callback",
-    "NotStored",
     "ShortCode",
-    "Specialisation",
     "atomic_writer",
     "by_class",
     "cached_property",
@@ -65,14 +51,12 @@ __all__ = [
     "map_in_threads",
     "map_ranges",
     "no_fork",
-    "only_stored_code",
+    "progress_bar",
     "require_memory",
     "run_together",
     "seconds_compiling",
     "single_threaded_blas",
-    "specialisations_in_use",
     "thread_count",
     "usable_cores",
-    "wheel_notice",
     "worthwhile_threads",
 ]

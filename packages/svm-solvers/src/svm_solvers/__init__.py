@@ -13,6 +13,7 @@ from svm_solvers.formulations import (
 from svm_solvers.program import Program, Solution
 from svm_solvers.smo.solver import solve
 from svm_solvers.stopping import Stopping, StopReason
+from svm_solvers.warm_start import WarmStart
 
 __all__ = [
     "KKTAudit",
@@ -20,6 +21,7 @@ __all__ = [
     "Solution",
     "StopReason",
     "Stopping",
+    "WarmStart",
     "classification",
     "kkt_audit",
     "losses",

@@ -4,7 +4,6 @@ Inside, the later class of a pair is always positive. scikit-learn's attributes 
 positive when there are more than two classes.
 """
 
-from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -13,13 +12,12 @@ from sklearn import get_config
 from svm_kernels import Kernel
 from svm_kernels.arrays import Matrix
 from svm_models import Classes, GivenKernel, KernelModel, LibsvmFacts, LinearModel, Model, frozen
-from svm_multiclass import OnePerTarget, OneVsOne, OneVsRest, Scheme
+from svm_multiclass import OnePerTarget, OneVsOne, scheme_named
 
 from svm_estimators._base.parameters import is_given
 
 State = dict[str, Any]
 
-SCHEMES: dict[str, type[Scheme]] = {"ovo": OneVsOne, "ovr": OneVsRest}
 # Whatever `attributes_of` may return.
 MODEL_ATTRIBUTES = frozenset(
     {"intercept_", "classes_", "platt_", "coef_", "_is_multilabel"}
@@ -132,12 +130,6 @@ def is_turned(classes: Classes | None) -> bool:
 
 def _signed(values: Any, classes: Classes | None) -> Any:
     return -values if is_turned(classes) else values
-
-
-@lru_cache(maxsize=16)
-def scheme_named(name: str, n_classes: int) -> Scheme:
-    """Return a shared scheme, since its tables take longer to make than a small fit takes."""
-    return SCHEMES[name](n_classes)
 
 
 def dense(matrix: Matrix) -> Any:

@@ -59,6 +59,17 @@ class Estimator(BaseEstimator):
         return tags
 
 
+class ManyTargetsMixin:
+    """Says that y may have a column for each of many targets. It precedes scikit-learn's mixins."""
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()  # type: ignore[misc]
+        tags.target_tags.multi_output = True
+        if tags.classifier_tags is not None:
+            tags.classifier_tags.multi_label = True
+        return tags
+
+
 def all_or_nothing(fit: Fit) -> Fit:
     """Run a fitting method on a shallow copy, whose attributes are adopted in one step.
 

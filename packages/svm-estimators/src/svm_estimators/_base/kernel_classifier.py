@@ -11,22 +11,17 @@ from svm_kernels.arrays import Floats
 from svm_kernels.gram import on_current_cluster
 from svm_models import Classes, Model
 from svm_multiclass import Machines, OneVsOne, Problems, Scheme
-from svm_runtime import require_memory
-from svm_selection.held_out import batch_out_of_fold_values
+from svm_runtime import progress_bar, require_memory
+from svm_selection.held_out import Calibration, batch_out_of_fold_values
 from svm_solvers import Stopping
 from svm_solvers.smo import ProgramBatch, Solutions
 
 from svm_estimators._base.attributes import State, is_turned
-from svm_estimators._base.estimator import all_or_nothing
+from svm_estimators._base.estimator import ManyTargetsMixin, all_or_nothing
 from svm_estimators._base.inputs import weighted_labels
 from svm_estimators._base.kernel_machine import KernelMachine
 from svm_estimators._base.parameters import SchemeName
-from svm_estimators._base.probabilities import (
-    Calibration,
-    ProbabilityMixin,
-    wants_probabilities,
-)
-from svm_estimators._base.reporting import progress_bar
+from svm_estimators._base.probabilities import ProbabilityMixin, wants_probabilities
 
 # Estimates of a fit's bookkeeping. A search keeps three numbers per variable for each of its fits.
 _BYTES_PER_MACHINE, _BYTES_PER_VARIABLE, _BYTES_PER_SOLVED = 1500, 150, 24
@@ -43,7 +38,7 @@ def check_scheme_fits(scheme: Scheme, n_rows: int, n_fits: int = 1) -> None:
     )
 
 
-class KernelClassifier(ClassifierMixin, ProbabilityMixin, KernelMachine):
+class KernelClassifier(ManyTargetsMixin, ClassifierMixin, ProbabilityMixin, KernelMachine):
     """The base of `SVC` and `NuSVC`."""
 
     class_weight: Any
@@ -114,10 +109,7 @@ class KernelClassifier(ClassifierMixin, ProbabilityMixin, KernelMachine):
         found: Solutions,
         stopping: Stopping,
     ) -> Floats:
-        folds = [
-            tuple(np.flatnonzero(np.isin(batch.rows, rows)) for rows in fold)
-            for fold in calibration.folds
-        ]
+        folds = calibration.folds_in(batch)
         batch, found = self._with_costs(batch, found)
         with progress_bar("Calibration", len(batch), self.verbose) as advance:
             values, reason = batch_out_of_fold_values(
@@ -125,11 +117,6 @@ class KernelClassifier(ClassifierMixin, ProbabilityMixin, KernelMachine):
             )
         self._record_calibration_stop(reason)
         return values
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.target_tags.multi_output = tags.classifier_tags.multi_label = True
-        return tags
 
     def _imported_report(self, model: Model) -> State:
         assert model.classes is not None

@@ -15,16 +15,14 @@ from svm_kernels.kernel import NegativeValueError
 from svm_models import GivenKernel, KernelModel, Model, frozen
 from svm_models.explanation import feature_importances
 from svm_multiclass import Machines, OnePerTarget
-from svm_runtime import thread_count
-from svm_solvers import Stopping, StopReason
+from svm_runtime import progress_bar, thread_count
+from svm_solvers import Stopping, StopReason, WarmStart
 from svm_solvers.smo import KnownScores, ProgramBatch, Settings, Solutions, solve_batch
 
 from svm_estimators._base.attributes import State, as_csr, dense, is_turned
 from svm_estimators._base.machine import Machine, View
 from svm_estimators._base.parameters import GammaOption, is_given
-from svm_estimators._base.reporting import progress_bar
 from svm_estimators._base.validation import has_columns, training_data
-from svm_estimators._base.warm_start import SavedSums, SparseBeta, sparse_beta, warmed
 
 
 class KernelMachine(Machine):
@@ -43,7 +41,7 @@ class KernelMachine(Machine):
     max_time: float | None
     warm_start: bool
     _warm_starts: Indices
-    _warm_beta: SparseBeta
+    _warm_beta: tuple[Indices, Floats]
     support_, n_support_, support_vectors_, dual_coef_ = View(), View(), View(), View()
     _gamma = View()
     _finds_margin = False
@@ -87,12 +85,11 @@ class KernelMachine(Machine):
         self, gram: Gram, batch: ProgramBatch, stopping: Stopping, n_classes: int = 2
     ) -> Solutions:
         """Solve each machine's program, and record how that went."""
-        starting, saved = batch, self.__dict__.pop("_warm_sums", None)
+        starting, saved = batch, self.__dict__.pop("_warm_sums", {})
         known: list[KnownScores] = []
         if self.warm_start and len(getattr(self, "_warm_starts", ())) == len(batch.starts):
-            starting = warmed(batch, self._warm_starts, self._warm_beta)
-            if saved:
-                known = SavedSums(**saved).known(gram, batch, self.tol, self._warm_beta)
+            last = WarmStart(self._warm_starts, self._warm_beta, saved)
+            starting, known = last.warmed(batch), last.known(gram, batch, self.tol)
 
         settings = Settings(self._cache_bytes, self.shrinking, n_classes=n_classes)
         with progress_bar(type(self).__name__, len(batch), self.verbose) as advance:
@@ -106,9 +103,9 @@ class KernelMachine(Machine):
                 advance=advance,
             )
 
-        self._warm_starts, self._warm_beta = batch.starts, sparse_beta(solutions.beta)
-        if sums := SavedSums.of(gram, batch, self.tol, solutions):
-            self._warm_sums = vars(sums)  # Plain data needs no class to be trusted on loading.
+        self._warm_starts, self._warm_beta, saved = WarmStart.of(gram, batch, self.tol, solutions)
+        if saved:
+            self._warm_sums = saved
         solutions = self._finished(gram, batch, solutions, stopping)
         self.kkt_gap_ = float(solutions.kkt_gaps.max())
         self.duality_gap_ = float(solutions.duality_gaps.sum())

@@ -1,7 +1,6 @@
 """What `LinearSVC` and `PegasosSVC` share: one machine for each class, and probabilities."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -10,16 +9,13 @@ from sklearn.base import ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 from svm_kernels.arrays import Floats, Indices
 from svm_models import Classes, Model
-from svm_runtime import map_in_threads, require_memory
+from svm_multiclass import Labels
+from svm_runtime import require_memory
 from svm_solvers.linear import Design
 
 from svm_estimators._base.attributes import as_csr, dense
-from svm_estimators._base.inputs import Labels
 from svm_estimators._base.linear_machine import LinearMachine
-from svm_estimators._base.probabilities import (
-    ProbabilityMixin,
-    wants_probabilities,
-)
+from svm_estimators._base.probabilities import ProbabilityMixin, wants_probabilities
 
 # Bytes for each entry of a table of floats, or of signs, with its copies.
 _TABLE_BYTES, _SIGN_BYTES = 32, 4
@@ -49,24 +45,11 @@ class LinearClassifier(ClassifierMixin, ProbabilityMixin, LinearMachine):
         folds: Any = None,
     ) -> None:
         """Fit the sigmoids if they are wanted. `refit` returns every machine's weights."""
-        if not wants_probabilities(self):
-            return
-        calibration, scheme = self._calibration(X, labels, folds), labels.scheme("ovr")
-
-        def predict_fold(fold: tuple[Indices, Indices]) -> Any:
-            (test, left_out), costs = fold, labels.costs.copy()
-            costs[left_out] = 0.0
-            if not (costs.any() and len(test)):
-                return 0.0
-            tested = Design(design.X[test], design.bias)
-            return [tested.times(machine) for machine in refit(replace(labels, costs=costs))]
-
-        found = map_in_threads(predict_fold, calibration.folds, design.threads_for_problems)
-        values = np.full((scheme.n_machines, design.n_rows), np.nan)
-        for (test, _), own in zip(calibration.folds, found, strict=True):
-            values[:, test] = own
-        problems = labels.problems(scheme)
-        self._fit_sigmoids(problems, values.ravel()[problems.cells], calibration)
+        if wants_probabilities(self):
+            calibration = self._calibration(X, labels, folds)
+            problems = labels.problems(labels.scheme("ovr"))
+            values = calibration.linear_values(design, problems, refit)
+            self._fit_sigmoids(problems, values, calibration)
 
     @staticmethod
     def _signs(codes: Indices, n_classes: int) -> NDArray[np.int8]:

@@ -1,41 +1,26 @@
 """What the linear estimators share: weights, an intercept, and what their tolerance means."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import get_args
 
 import numpy as np
 from svm_kernels.arrays import Floats, Indices, Matrix
 from svm_models import Classes, LinearModel
-from svm_models.files import one_of
-from svm_runtime import thread_count
+from svm_models.files import POSITIVE, one_of
+from svm_runtime import progress_bar, thread_count
 from svm_solvers import Stopping, StopReason
 from svm_solvers.linear import Design, LinearSolution, SolverName
 from svm_solvers.smo import GapProgress
 
 from svm_estimators._base.machine import Machine, View
-from svm_estimators._base.parameters import POSITIVE, integer_from
-from svm_estimators._base.reporting import progress_bar
-from svm_estimators._base.warm_start import plain_solution
+from svm_estimators._base.migration import plain_solution
+from svm_estimators._base.parameters import integer_from
 
-_FINEST_GAP = 1e-13  # Objectives are sums in float64, so a smaller relative gap cannot be seen.
-_AIMING_ITERATIONS, _AIMING_L1_ROUNDS = 300, 30
 LINEAR_RULES = {"C": POSITIVE, "max_iter": integer_from(0), "solver": one_of(*get_args(SolverName))}
 
 Starts = Sequence[LinearSolution] | None
 Advance = Callable[[float], object]  # takes the progress just made, counted in problems
-
-
-@dataclass(frozen=True)
-class _Aim(Stopping):
-    """Aim at `tol`, but after `patience` iterations settle for `enough`."""
-
-    enough: float = 0.0
-    patience: int = 0
-
-    def limit_reached(self, done: int, gap: float) -> StopReason | None:
-        is_enough = done >= self.patience and gap <= self.enough
-        return super().limit_reached(done, gap) or (StopReason.CONVERGED if is_enough else None)
 
 
 def solve_alone(
@@ -87,16 +72,6 @@ class ConvergentLinearMachine(LinearMachine):
     @property
     def _has_free_intercept(self) -> bool:
         return bool(self.fit_intercept and not self.penalize_intercept)
-
-    def _stopping(self, is_smooth: bool, is_l1: bool = False) -> Stopping:
-        """Aim past `tol`, since w is only as close to the optimum as the root of the gap.
-
-        The last digits are nearly free on a smooth objective, and cheap on the others. Where
-        they are not, because the fit has already taken hundreds of passes, `tol` will do.
-        """
-        aim = min(self.tol, self.tol**2 if is_smooth else self.tol / 100)
-        patience = _AIMING_L1_ROUNDS if is_l1 else _AIMING_ITERATIONS
-        return _Aim(max(aim, _FINEST_GAP), self.max_iter, enough=self.tol, patience=patience)
 
     def _solve_all(
         self,

@@ -2,8 +2,9 @@
 
 from typing import Any
 
+from svm_solvers.linear import LinearSolution
+
 from svm_estimators._base.parameters import keyword_defaults
-from svm_estimators._base.warm_start import plain_solution
 
 
 def upgraded(kind: type, state: dict[str, Any]) -> dict[str, Any]:
@@ -20,3 +21,8 @@ def upgraded(kind: type, state: dict[str, Any]) -> dict[str, Any]:
         plain = [each if isinstance(each, dict) else plain_solution(each) for each in solutions]
         state["_warm_solutions"] = shape, plain
     return state
+
+
+def plain_solution(solution: LinearSolution) -> dict[str, Any]:
+    """Return a linear solver's solution as plain data, so that a pickle names no solver."""
+    return vars(solution) | {"stop_reason": solution.stop_reason.value}

@@ -1,6 +1,5 @@
 """What each parameter may be. Parameters of the same name mean the same on every estimator."""
 
-import math
 from collections.abc import Callable, Mapping
 from functools import lru_cache
 from numbers import Integral
@@ -8,7 +7,17 @@ from typing import Any, Literal, get_args
 
 import numpy as np
 from svm_kernels.kernel import KERNELS, KernelName
-from svm_models.files import Rule, instance_of, number, one_of
+from svm_models.files import (
+    BOOLEAN,
+    FINITE,
+    NONE,
+    NOT_NEGATIVE,
+    POSITIVE,
+    Rule,
+    instance_of,
+    number,
+    one_of,
+)
 
 KernelOption = KernelName | Literal["precomputed"] | Callable[[Any, Any], Any]
 GammaOption = float | Literal["scale", "auto"]
@@ -31,13 +40,7 @@ def integer_from(lowest: int) -> Rule:
     return number(description, lambda value: value >= lowest and isinstance(value, Integral))
 
 
-NONE = Rule("None", lambda value: value is None)
 CALLABLE = Rule("a callable", callable)
-BOOLEAN = instance_of("a bool", bool, np.bool_)
-POSITIVE = number("a float in the range (0.0, inf)", lambda value: 0 < value < math.inf)
-NOT_NEGATIVE = number("a float in the range [0.0, inf)", lambda value: 0 <= value < math.inf)
-FINITE = number("a finite float", math.isfinite)
-
 _RULES = {
     "C": number("a float in the range (0.0, inf]", lambda value: value > 0),
     "break_ties": BOOLEAN,
@@ -78,7 +81,8 @@ def check_value(owner: str, name: str, value: Any, rule: Rule) -> None:
 
 def check_parameters(estimator: Any, own_rules: Mapping[str, Rule]) -> None:
     """Check an estimator's parameters. Those that a user's subclass adds are left alone."""
-    kind, defaults = type(estimator), keyword_defaults(type(estimator))
+    kind: type = type(estimator)
+    defaults = keyword_defaults(kind)
     for name, value in vars(estimator).items():
         is_default = name in defaults and value is defaults[name]
         if not is_default and (rule := own_rules.get(name) or _RULES.get(name)):

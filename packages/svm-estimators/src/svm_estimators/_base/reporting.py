@@ -1,12 +1,8 @@
-"""Tell the user how a fit is going, and how it ended."""
+"""Tell the user how a fit ended."""
 
 import inspect
-import sys
 import warnings
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 
-from svm_runtime import no_fork, wheel_notice
 from svm_solvers import StopReason
 
 _SCALE = "Scale the features (StandardScaler)"
@@ -38,33 +34,3 @@ def warn(message: str, category: type[Warning]) -> None:
     while frame and frame.f_globals.get("__name__", "").startswith("svm_estimators."):
         level, frame = level + 1, frame.f_back
     warnings.warn(message, category, stacklevel=level)
-
-
-@contextmanager
-def progress_bar(name: str, total: int, verbose: int) -> Iterator[Callable[[float], None]]:
-    """Yield a function that moves a bar on standard error forward, from any thread."""
-    if not verbose:
-        yield lambda _: None
-        return
-    with no_fork:  # tqdm has a lock of its own.
-        from tqdm import tqdm
-
-        _print_wheel_notice()
-        layout = "{l_bar}{bar}| {elapsed}<{remaining}"
-        bar = tqdm(total=total, desc=name, bar_format=layout, miniters=0)
-
-    def advance(amount: float) -> None:
-        with no_fork:
-            bar.update(min(amount, total - bar.n))
-
-    try:
-        yield advance
-    finally:
-        with no_fork:
-            bar.close()
-            _print_wheel_notice()
-
-
-def _print_wheel_notice() -> None:
-    if notice := wheel_notice():
-        print(notice, file=sys.stderr)

@@ -13,7 +13,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import StandardScaler
 from svm_kernels.arrays import Indices
-from svm_runtime import thread_count
+from svm_runtime import progress_bar, thread_count
 from svm_selection.many_fits import (
     Folds,
     Job,
@@ -24,10 +24,15 @@ from svm_selection.many_fits import (
     reader_of,
 )
 
-from svm_estimators import _base, linear_svc, linear_svr, svc, svr
-from svm_estimators._base.reporting import EXPLANATIONS
+from svm_estimators._base.inputs import class_codes, listed_class_weights, row_weights
+from svm_estimators._base.reporting import EXPLANATIONS, warn
+from svm_estimators._base.validation import training_data
+from svm_estimators.linear_svc import LinearSVC
+from svm_estimators.linear_svr import LinearSVR
+from svm_estimators.svc import SVC, NuSVC
+from svm_estimators.svr import SVR, NuSVR
 
-_KINDS = svc.SVC, svc.NuSVC, svr.SVR, svr.NuSVR, linear_svc.LinearSVC, linear_svr.LinearSVR
+_KINDS = SVC, NuSVC, SVR, NuSVR, LinearSVC, LinearSVR
 _IDLE = {"dual", "shrinking", "cache_size", "decision_function_shape", "random_state", "n_jobs"}
 _BLIND_TO_Y = {
     *("KFold", "GroupKFold", "RepeatedKFold", "ShuffleSplit", "GroupShuffleSplit", "LeavePOut"),
@@ -60,7 +65,7 @@ class Batches:
 
     def __exit__(self, failure: object, *_: object) -> None:
         for reason, count in () if failure else self.validation.stops.items():
-            _base.warn(f"{EXPLANATIONS[reason]} Fits affected: {count:,}.", ConvergenceWarning)
+            warn(f"{EXPLANATIONS[reason]} Fits affected: {count:,}.", ConvergenceWarning)
 
     def _prepare(self, call: dict[str, Any]) -> None:
         scaler, self.machine, weight_name = _steps(call["estimator"])
@@ -78,20 +83,20 @@ class Batches:
         n_folds, self._call = self._cv.get_n_splits(X, y, groups), call
         require(n_folds)
 
-        X, self.y = _base.training_data(copy(self.machine), X, y, finite=False, as_given=True)
+        X, self.y = training_data(copy(self.machine), X, y, finite=False, as_given=True)
         given = vars(self.machine) | ({} if scaler is None else vars(scaler))
         self.classes: Any = None
         if classifies:
-            self.classes, targets = _base.class_codes(self.y)
+            self.classes, targets = class_codes(self.y)
         else:
             targets = self.y.astype(np.float64, casting="same_kind")
         if classifies and given["class_weight"] != "balanced":
-            given["class_weight"] = _base.listed_class_weights(given["class_weight"], self.classes)
+            given["class_weight"] = listed_class_weights(given["class_weight"], self.classes)
         self.learner = Learner.of(given, targets)
-        weights = _base.row_weights(params.get(weight_name), len(targets))
+        weights = row_weights(params.get(weight_name), len(targets))
         n_threads = thread_count(n_jobs or given.get("n_jobs"))
         job = Job(self.learner, X, weights, read, "feature_sets" in call, n_threads)
-        progress = partial(_base.progress_bar, "Fits", verbose=verbose)
+        progress = partial(progress_bar, "Fits", verbose=verbose)
         self.validation = Validation(job, targets, n_folds, progress)
 
     @property

@@ -15,9 +15,9 @@ from sklearn.model_selection import permutation_test_score as plain_permutation_
 from sklearn.utils import check_random_state, indexable
 from sklearn.utils.parallel import Parallel, delayed
 from svm_kernels.arrays import Floats
+from svm_runtime import progress_bar
 from svm_selection.many_fits import NotBatchedError, column_sets
 
-from svm_estimators._base import progress_bar
 from svm_estimators.cross_validation.batching import Batches, require
 
 

@@ -1,24 +1,22 @@
 """Turn a fitted model into plain data, and back: its type, its parameters and its state."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Collection
 from typing import Any
 
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
-from svm_models.files import TEXT, Record
+from svm_models.files import BOOLEAN, TEXT, Record, one_of
 
-from svm_estimators._base import BOOLEAN, Estimator, State, check_parameters, one_of
+from svm_estimators._base.attributes import State
+from svm_estimators._base.estimator import Estimator
+from svm_estimators._base.machine import Machine
+from svm_estimators._base.parameters import check_parameters
 from svm_estimators.imported import IMPORTED
 from svm_estimators.io.fitted_state import (
     attributes,
-    imported_state,
-    kernel_state,
-    linear_state,
+    machine_state,
     read_features,
-    read_imported_state,
-    read_kernel_state,
-    read_linear_state,
+    read_machine_state,
     read_scaler_state,
     scaler_state,
 )
@@ -30,65 +28,55 @@ from svm_estimators.io.search_state import (
     search_state,
     stored_cv,
 )
-from svm_estimators.linear_svc import LinearSVC
-from svm_estimators.linear_svr import LinearSVR
-from svm_estimators.one_class import OneClassSVM
+from svm_estimators.patching import NAMESAKES
 from svm_estimators.pegasos import PegasosSVC
 from svm_estimators.search import SVCCV, SVRCV, OneClassSVMCV
-from svm_estimators.svc import SVC, NuSVC
-from svm_estimators.svr import SVR, NuSVR
+from svm_estimators.search.cross_validated import CrossValidated
 
 _LARGEST = {"degree": 2**31 - 1, "n_jobs": 2**16}  # Prediction uses these.
 
 
-@dataclass(frozen=True)
-class _Kind:
-    """A class that files may name, and how to write and read its state."""
-
-    estimator: Any
-    state: Callable[[Any], State]
-    read: Callable[[Any, Record], State]
-
-
-def _search_state(model: Any) -> State:
-    own = detector_state(model) if isinstance(model, OneClassSVMCV) else search_state(model)
-    return own | {"best_estimator_": describe(model.best_estimator_)}
-
-
-def _read_search_state(model: Any, state: Record) -> State:
-    best = restore(state.record("best_estimator_"), (model._tuned.__name__,))
-    fits = best.n_features_in_ == model.n_features_in_
-    state.require(fits, "best_estimator_", "has another number of features")
-    is_detector = isinstance(model, OneClassSVMCV)
-    own = read_detector_state(state) if is_detector else read_search_state(model, state)
-    return own | {"best_estimator_": best} | attributes(best, "classes_")
-
-
-_KINDS = {
-    kind.estimator.__name__: kind
-    for kind in (
-        *(_Kind(k, kernel_state, read_kernel_state) for k in (SVC, NuSVC, SVR, NuSVR, OneClassSVM)),
-        *(_Kind(k, imported_state, read_imported_state) for k in IMPORTED.values()),
-        *(_Kind(k, linear_state, read_linear_state) for k in (LinearSVC, LinearSVR, PegasosSVC)),
-        *(_Kind(k, _search_state, _read_search_state) for k in (SVCCV, SVRCV, OneClassSVMCV)),
-    )
+_ESTIMATORS: dict[str, Any] = {
+    kind.__name__: kind
+    for kind in (*NAMESAKES.values(), *IMPORTED.values(), PegasosSVC, SVCCV, SVRCV, OneClassSVMCV)
 }
 _SCALER = "StandardScaler"
 _SCALER_RULES = dict.fromkeys(("copy", "with_mean", "with_std"), BOOLEAN)
-_ESTIMATORS = tuple(_KINDS)
 _WAYS_OUT = {
     "kernel": 'Fit on its values with kernel="precomputed".',
     "scoring": "Save best_estimator_, or call set_params(scoring=None) first.",
 }
 
 
-def _kind(name: str) -> _Kind:
+def _class_named(name: str) -> Any:
     """The scaler is imported on first use, as `import svm_estimators` does not need it."""
     if name != _SCALER:
-        return _KINDS[name]
+        return _ESTIMATORS[name]
     from sklearn.preprocessing import StandardScaler
 
-    return _Kind(StandardScaler, scaler_state, read_scaler_state)
+    return StandardScaler
+
+
+def _state_of(model: Any) -> State:
+    if isinstance(model, Machine):
+        return machine_state(model)
+    if not isinstance(model, CrossValidated):
+        return scaler_state(model)
+    own = detector_state(model) if isinstance(model, OneClassSVMCV) else search_state(model)
+    return own | {"best_estimator_": describe(model.best_estimator_)}
+
+
+def _read_state(model: Any, state: Record) -> State:
+    if isinstance(model, Machine):
+        return read_machine_state(model, state)
+    if not isinstance(model, CrossValidated):
+        return read_scaler_state(model, state)
+    best = restore(state.record("best_estimator_"), (model._tuned.__name__,))
+    fits = best.n_features_in_ == model.n_features_in_
+    state.require(fits, "best_estimator_", "has another number of features")
+    is_detector = isinstance(model, OneClassSVMCV)
+    own = read_detector_state(state) if is_detector else read_search_state(model, state)
+    return own | {"best_estimator_": best} | attributes(best, "classes_")
 
 
 def describe(model: Any) -> dict[str, Any]:
@@ -103,9 +91,9 @@ def describe(model: Any) -> dict[str, Any]:
     return {"type": "Pipeline", "steps": steps}
 
 
-def _describe_step(model: Any, allowed: tuple[str, ...]) -> dict[str, Any]:
+def _describe_step(model: Any, allowed: Collection[str]) -> dict[str, Any]:
     name = type(model).__name__
-    if name not in allowed or type(model) is not _kind(name).estimator:
+    if name not in allowed or type(model) is not _class_named(name):
         raise TypeError(
             f"A model file cannot hold {type(model).__module__}.{name}. It holds one of the "
             f"estimators of svm_estimators, alone or in a Pipeline after a {_SCALER}. For any "
@@ -126,11 +114,11 @@ def _describe_step(model: Any, allowed: tuple[str, ...]) -> dict[str, Any]:
             parameters[key] = value.item()
         elif isinstance(value, range) or hasattr(value, "to_numpy"):  # such as a grid of Cs
             parameters[key] = np.asarray(value)
-    state = attributes(model, "n_features_in_", "feature_names_in_") | _kind(name).state(model)
+    state = attributes(model, "n_features_in_", "feature_names_in_") | _state_of(model)
     return {"type": name, "parameters": parameters, "state": state}
 
 
-def restore(description: Record, allowed: tuple[str, ...] = _ESTIMATORS) -> Any:
+def restore(description: Record, allowed: Collection[str] = _ESTIMATORS) -> Any:
     """Undo `describe`; raise `ValueError` unless every part is consistent with the others."""
     if description.value("type", TEXT) != "Pipeline":
         return _restore_step(description, allowed)
@@ -148,9 +136,9 @@ def restore(description: Record, allowed: tuple[str, ...] = _ESTIMATORS) -> Any:
     return Pipeline(list(zip(names, steps, strict=True)))
 
 
-def _restore_step(description: Record, allowed: tuple[str, ...]) -> Any:
-    kind = _kind(description.value("type", one_of(*allowed)))
-    model, parameters = kind.estimator(), description.record("parameters")
+def _restore_step(description: Record, allowed: Collection[str]) -> Any:
+    kind = _class_named(description.value("type", one_of(*allowed)))
+    model, parameters = kind(), description.record("parameters")
     for name in parameters.fields:
         parameters.require(name in vars(model), f"{name!s:.40}", "is not a known parameter")
     vars(model).update(parameters.fields)
@@ -163,7 +151,7 @@ def _restore_step(description: Record, allowed: tuple[str, ...]) -> Any:
 
     state = description.record("state")
     vars(model).update(read_features(state))
-    fitted = vars(model) | kind.read(model, state)
+    fitted = vars(model) | _read_state(model, state)
     if isinstance(model, Estimator):
         model.__setstate__(fitted)
     else:

@@ -7,11 +7,12 @@ from numbers import Integral
 from typing import Any
 
 import numpy as np
-from svm_models.files import TEXT, Record, integer
+from svm_models.files import ANY_NUMBER, COUNT, NONE, POSITIVE, TEXT, Record, Rule, integer, one_of
+from svm_selection.search import results_table, settings_of
 
-from svm_estimators._base import NONE, POSITIVE, Rule, State, one_of
-from svm_estimators.io.fitted_state import ANY_NUMBER, COUNT, attributes
-from svm_estimators.search import SVRCV, results_table, settings_of
+from svm_estimators._base.attributes import State
+from svm_estimators.io.fitted_state import attributes
+from svm_estimators.search import SVRCV
 
 _SPLITTER_NAMES = """
 GroupKFold GroupShuffleSplit KFold LeaveOneGroupOut LeaveOneOut LeavePGroupsOut LeavePOut

@@ -17,27 +17,18 @@ from sklearn.exceptions import FitFailedWarning
 from svm_kernels import Kernel, scale_gamma
 from svm_kernels.arrays import Floats, Matrix
 from svm_kernels.kernel import KERNELS, KernelName
-from svm_runtime import no_fork
+from svm_models.files import BOOLEAN, NONE, Rule, instance_of, one_of
+from svm_runtime import no_fork, progress_bar
 from svm_selection import Family, SearchResult, Split, Splitter, copies_in, search_families
-from svm_selection.grid import default_gammas
+from svm_selection.grid import PLATEAU_WIDTH, default_gammas
+from svm_selection.search import results_of
 from svm_solvers import StopReason
 
-from svm_estimators._base import (
-    BOOLEAN,
-    CALLABLE,
-    NONE,
-    KernelOption,
-    Rule,
-    all_or_nothing,
-    instance_of,
-    is_given,
-    one_of,
-    progress_bar,
-    row_weights,
-    warn,
-)
-from svm_estimators.search.cross_validated import CrossValidated
-from svm_estimators.search.results import SearchWarning, edge_doubts, results_of
+from svm_estimators._base.estimator import all_or_nothing
+from svm_estimators._base.inputs import row_weights
+from svm_estimators._base.parameters import CALLABLE, KernelOption, is_given
+from svm_estimators._base.reporting import warn
+from svm_estimators.search.cross_validated import CrossValidated, SearchWarning
 from svm_estimators.search.scoring import Judge, score_with, takes_weights
 from svm_estimators.search.standardizing import (
     fitted_scaler,
@@ -119,11 +110,6 @@ class Search(CrossValidated):
     def _races(self) -> bool:
         return all(vars(self).get(name) is None for name in ("Cs", "gammas", "epsilons"))
 
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.target_tags.multi_output = True
-        return tags
-
     # Fitting
 
     @all_or_nothing
@@ -174,7 +160,7 @@ class Search(CrossValidated):
         if result.stop_reason != StopReason.CONVERGED:
             advice = "Some fits of the search did not converge. Try standardize=True, or lower Cs."
             self._record_stop(result.stop_reason, advice)
-        doubts = edge_doubts(result, self._races) + doubts
+        doubts = _edge_doubts(result, self._races) + doubts
         if doubts or self._races:
             unit = self._unit_of_C(targets, weights)
             doubts = self._scale_doubts(X, weights, splits, result, unit, deadline, doubts)
@@ -316,3 +302,17 @@ class Search(CrossValidated):
         if self._best_machine is not self.best_estimator_ and self.best_estimator_[0].with_mean:
             intercepts -= weights @ self.best_estimator_[0].mean_
         return intercepts
+
+
+def _edge_doubts(result: SearchResult, was_raced: bool) -> list[str]:
+    """Say if the best setting is on an edge. A race has looked beyond one that gains little."""
+    clear = result.edges(least_lead=PLATEAU_WIDTH)
+    edges = [name for name in (clear if was_raced else result.edges()) if name != "task"]
+    if "task" in clear:  # The score is usually flat in ε, so only a clear lead matters.
+        edges.append("epsilon")
+    if not edges:
+        return []
+    return [
+        f"The best {' and '.join(edges)} is on the edge of the grid, so a better setting may lie "
+        "beyond it. Widen the grid on that side."
+    ]

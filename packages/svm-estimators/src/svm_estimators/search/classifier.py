@@ -8,25 +8,18 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.base import ClassifierMixin
 from sklearn.utils.metaestimators import available_if
 from svm_kernels.arrays import Floats
+from svm_multiclass import SCHEMES, Labels
 from svm_runtime import no_fork
 from svm_selection import Classification, Family, Split
 from svm_selection.grid import DEFAULT_CS, has_too_many_support_vectors
 from svm_selection.tasks import LabelMatrix
 from svm_solvers.smo.path import FOLDS_AT_ONCE
 
-from svm_estimators._base import (
-    SCHEMES,
-    ClassWeight,
-    Labels,
-    SchemeName,
-    check_scheme_fits,
-    class_codes,
-    is_given,
-    listed_class_weights,
-    offers_probabilities,
-    wants_probabilities,
-    weighted_labels,
-)
+from svm_estimators._base.estimator import ManyTargetsMixin
+from svm_estimators._base.inputs import class_codes, listed_class_weights, weighted_labels
+from svm_estimators._base.kernel_classifier import check_scheme_fits
+from svm_estimators._base.parameters import ClassWeight, SchemeName, is_given
+from svm_estimators._base.probabilities import offers_probabilities, wants_probabilities
 from svm_estimators.search.base import Kernels, Search
 from svm_estimators.search.scoring import (
     Judge,
@@ -37,7 +30,7 @@ from svm_estimators.search.scoring import (
 from svm_estimators.svc import SVC
 
 
-class SVCCV(ClassifierMixin, Search):
+class SVCCV(ManyTargetsMixin, ClassifierMixin, Search):
     """An `SVC` that chooses its own C and γ, far faster than `GridSearchCV` can.
 
     With neither `Cs` nor `gammas` given, the settings race: those that fall behind are dropped, and
@@ -124,11 +117,6 @@ class SVCCV(ClassifierMixin, Search):
         max_time: float | None = None,
     ) -> None:
         self._keep_parameters(locals())
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.classifier_tags.multi_label = True
-        return tags
 
     def _scorer(self) -> Any:
         with no_fork:

@@ -15,7 +15,14 @@ from svm_kernels.kernel import NegativeValueError
 from svm_runtime import no_fork
 from svm_selection import Split, Splitter
 
-from svm_estimators._base import Estimator, features, is_given, kernel_training_data
+from svm_estimators._base.estimator import Estimator
+from svm_estimators._base.kernel_machine import kernel_training_data
+from svm_estimators._base.parameters import is_given
+from svm_estimators._base.validation import features
+
+
+class SearchWarning(UserWarning):
+    """The search finished, but its best setting deserves a second look."""
 
 
 class CrossValidated(Estimator):

@@ -5,31 +5,23 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import OutlierMixin
-from svm_kernels.arrays import Floats, Indices, Matrix
+from svm_kernels.arrays import Floats, Matrix
 from svm_kernels.kernel import KERNELS, KernelName
-from svm_selection import Split, Splitter, copies_in
+from svm_models.files import BOOLEAN, NONE, number, one_of
+from svm_runtime import progress_bar
+from svm_selection import Split, Splitter
+from svm_selection.held_out import NormalScores, widespread_copies
 from svm_solvers import StopReason
 
-from svm_estimators._base import (
-    BOOLEAN,
-    NONE,
-    GammaOption,
-    all_or_nothing,
-    number,
-    one_of,
-    progress_bar,
-    row_count,
-    row_weights,
-    warn,
-)
+from svm_estimators._base.estimator import all_or_nothing
+from svm_estimators._base.inputs import row_count, row_weights
+from svm_estimators._base.parameters import GammaOption
+from svm_estimators._base.reporting import warn
 from svm_estimators.one_class import OneClassSVM
-from svm_estimators.search.cross_validated import CrossValidated
-from svm_estimators.search.results import SearchWarning
+from svm_estimators.search.cross_validated import CrossValidated, SearchWarning
 from svm_estimators.search.standardizing import fitted_scaler, scaled_by
 
 _LEAST_NU = 0.05  # Fewer support vectors describe the rows too roughly.
-_FEW_COPIED = 0.1
-_ROUNDING = 1e-9  # Rows that tie with the threshold, to within this share, are inside.
 _PASSED_ON = "kernel", "degree", "coef0", "tol", "cache_size", "n_jobs"
 
 
@@ -113,7 +105,7 @@ class OneClassSVMCV(OutlierMixin, CrossValidated):
         X, zeros = self._training_data(X, np.zeros(row_count(X), np.int64))
         weights = row_weights(sample_weight, len(zeros))
         groups = None if groups is None else np.asarray(groups)
-        splitter = Splitter(zeros.astype(np.int64), groups=groups, copies=_widespread_copies(X))
+        splitter = Splitter(zeros.astype(np.int64), groups=groups, copies=widespread_copies(X))
         splits = [each for each in self._splits(X, zeros, weights, splitter) if len(each.train)]
         if not splits:
             raise ValueError("No split has rows with a weight on both of its sides.")
@@ -135,7 +127,7 @@ class OneClassSVMCV(OutlierMixin, CrossValidated):
                 reasons.append(own.stop_reason_)
                 advance(1)
         scores = sums / np.where(counts > 0, counts, np.nan)
-        machine.offset_ = self._threshold(scores, weights * (counts > 0), splitter)
+        machine.offset_ = self._threshold(NormalScores.of(scores, weights * (counts > 0), splitter))
         self.best_estimator_, self.n_splits_ = self._with_scaler(scaler, machine), len(splits)
         self.stop_reason_ = StopReason.overall(map(StopReason, reasons)).value
         return self
@@ -151,44 +143,31 @@ class OneClassSVMCV(OutlierMixin, CrossValidated):
         scaler = fitted_scaler(X, weights, self.kernel, centres) if self.standardize else None
         nu = self.nu or max(self.false_alarm_rate, _LEAST_NU)
         parameters = {name: getattr(self, name) for name in _PASSED_ON}
-        return scaler, OneClassSVM(gamma=gamma, nu=nu, **parameters).fit(
-            scaled_by(scaler, X), None, weights
-        )
+        machine = OneClassSVM(gamma=gamma, nu=nu, **parameters)
+        return scaler, machine.fit(scaled_by(scaler, X), sample_weight=weights)
 
-    def _threshold(self, scores: Floats, weights: Floats, splitter: Splitter) -> float:
-        """Keep the held-out values, and return the highest score with a p-value within the rate."""
-        scores = scores - _ROUNDING * np.abs(scores)
-        rows = np.flatnonzero(weights)
-        self.case_weight_ = _case_weight(scores[rows], weights[rows], splitter[rows])
-        rows = rows[np.argsort(scores[rows], kind="stable")]
-        self.held_out_weights_ = weights
-        p_values = self._p_values_by_rank(rows)
-        n_flagged = np.searchsorted(p_values, self.false_alarm_rate * (1 + _ROUNDING), "right")
-        if n_flagged == 0:
+    def _threshold(self, normal: NormalScores) -> float:
+        """Return the threshold, and keep the held-out values."""
+        threshold, higher_rate = normal.threshold(self.false_alarm_rate)
+        if higher_rate is not None:
             message = (
                 f"There are too few independent rows for a false_alarm_rate of "
                 f"{self.false_alarm_rate:g}. The lowest held-out score is the threshold, which "
-                f"gives a rate of about {p_values[0]:.2g}."
+                f"gives a rate of about {higher_rate:.2g}."
             )
             warn(message, SearchWarning)
-        threshold = float(scores[rows[np.clip(n_flagged - 1, 0, len(rows) - 1)]])
-        self.held_out_values_ = scores - threshold
+        self.held_out_values_, self.held_out_weights_ = normal.scores - threshold, normal.weights
+        self.case_weight_ = normal.case_weight
         return threshold
-
-    def _p_values_by_rank(self, rising: Indices) -> Floats:
-        """Return the p-value above 0, 1, 2, … of these rows. The new row counts as one case."""
-        below = self.case_weight_ + np.append(0.0, np.cumsum(self.held_out_weights_[rising]))
-        return np.asarray(below / below[-1])
 
     def p_values(self, X: Any) -> Floats:
         """Return for each row the chance that a normal one scores as low.
 
         `predict` flags the rows where it is at most `false_alarm_rate`.
         """
-        values, rows = self.decision_function(X), np.flatnonzero(self.held_out_weights_)
-        rising = rows[np.argsort(self.held_out_values_[rows], kind="stable")]
-        ranks = np.searchsorted(self.held_out_values_[rising], values)
-        return self._p_values_by_rank(rising)[ranks]
+        values = self.decision_function(X)
+        normal = NormalScores(self.held_out_values_, self.held_out_weights_, self.case_weight_)
+        return normal.p_values(values)
 
     def decision_function(self, X: Any) -> Floats:
         """Return values that are positive for normal rows, and negative for flagged ones."""
@@ -201,30 +180,3 @@ class OneClassSVMCV(OutlierMixin, CrossValidated):
     @property
     def offset_(self) -> Floats:
         return np.asarray(self._best_machine.offset_)
-
-
-def _widespread_copies(X: Matrix) -> Indices | None:
-    """Return `copies_in(X)`, unless few of the distinct rows have any.
-
-    Those few are usual rows, which will come again. Held out whole they would look novel, and lower
-    the rate far more than they can raise it if they were pasted twice.
-    """
-    copies = copies_in(X)
-    is_widespread = copies is not None and np.mean(np.bincount(copies) > 1) > _FEW_COPIED
-    return copies if is_widespread else None
-
-
-def _case_weight(scores: Floats, weights: Floats, rows: Splitter) -> float:
-    """Return the weight of one independent case: a row's, or up to a group's if its rows agree.
-
-    The factor between them is the variance of the groups' sums of ranks, over the variance that
-    unrelated rows would give.
-    """
-    copies = np.arange(len(scores)) if rows.copies is None else rows.copies
-    distinct = np.unique(copies, return_index=True)[1]
-    _, levels, counts = np.unique(scores[distinct], return_inverse=True, return_counts=True)
-    ranks = (np.cumsum(counts) - counts / 2)[levels] - len(distinct) / 2
-    factor = 1.0
-    if rows.groups is not None and ranks.any():
-        factor = np.sum(np.bincount(rows.cases()[distinct], ranks) ** 2) / np.sum(ranks**2)
-    return float(max(factor, 1.0) * weights.sum() / len(distinct))

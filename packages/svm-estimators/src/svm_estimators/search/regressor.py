@@ -10,6 +10,7 @@ from svm_kernels.arrays import Floats
 from svm_selection import Family, Split
 from svm_selection.grid import EPSILONS, REGRESSION_CS
 
+from svm_estimators._base.estimator import ManyTargetsMixin
 from svm_estimators.search.base import SEARCH_RULES, Kernels, Search, grid_rule
 from svm_estimators.search.scoring import Judge, ScoredRegression
 from svm_estimators.svr import SVR
@@ -18,7 +19,7 @@ from svm_estimators.svr import SVR
 _SMALL_DEVIATION = 0.1
 
 
-class SVRCV(RegressorMixin, Search):
+class SVRCV(ManyTargetsMixin, RegressorMixin, Search):
     """An `SVR` that chooses its own C, γ and ε, far faster than `GridSearchCV` can.
 
     Its default grids follow the standard deviation s of the target, which needs no scaling.

@@ -18,12 +18,14 @@ from svm_kernels import Kernel
 from svm_kernels.arrays import Floats, Indices
 from svm_kernels.gram import take_points
 from svm_models import Classes, GivenKernel, KernelModel
-from svm_multiclass import Machines, OnePerTarget
+from svm_multiclass import Machines, OnePerTarget, balancing_weights
 from svm_selection import Classification, Regression, Splitter
-from svm_selection.tasks import Fold, FoldMachines, FoldRegressor, LabelMatrix, balancing_weights
+from svm_selection.tasks import Fold, FoldMachines, FoldRegressor, LabelMatrix
 from svm_solvers import StopReason
 
-from svm_estimators._base import Machine, is_given, row_count, row_weights
+from svm_estimators._base.inputs import row_count, row_weights
+from svm_estimators._base.machine import Machine
+from svm_estimators._base.parameters import is_given
 from svm_estimators.svc import SVC
 from svm_estimators.svr import SVR
 

@@ -10,7 +10,7 @@ from svm_models.explanation.games import Replacement
 from svm_models.explanation.totals import mean_shares, sparse_rows
 from svm_models.frozen import frozen
 from svm_models.kernel_model import KernelModel
-from svm_models.prediction import weights_by_machine
+from svm_models.prediction.predictors import weights_by_machine
 
 _VALUES_AT_ONCE = 2**22
 # scikit-learn's selectors ask again at every `transform`.

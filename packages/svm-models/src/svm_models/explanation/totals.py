@@ -15,7 +15,7 @@ from svm_runtime.simd import aligned_empty, lane_count, load, summed
 from svm_models.explanation.games import N_TABLES, Game, shares
 from svm_models.explanation.quadrature import rules_below
 from svm_models.kernel_model import KernelModel
-from svm_models.prediction import weights_by_machine
+from svm_models.prediction.predictors import weights_by_machine
 
 Packed = tuple[Indices, Indices, Floats]  # starts, columns and values, of rows or of panels
 

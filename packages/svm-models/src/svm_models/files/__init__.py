@@ -1,13 +1,31 @@
 """The container of our model files, and checked access to what a file holds."""
 
 from svm_models.files.archive import is_archive, read_archive, write_archive
-from svm_models.files.record import TEXT, ModelFileError, Record, blaming, integer
-from svm_models.files.rules import Rule, instance_of, number, one_of
-from svm_models.files.tagged_json import ARRAY_KINDS
+from svm_models.files.machine_state import MachineState
+from svm_models.files.record import COUNT, TEXT, ModelFileError, Record, blaming, integer
+from svm_models.files.rules import (
+    ANY_NUMBER,
+    BOOLEAN,
+    FINITE,
+    NONE,
+    NOT_NEGATIVE,
+    POSITIVE,
+    Rule,
+    instance_of,
+    number,
+    one_of,
+)
 
 __all__ = [
-    "ARRAY_KINDS",
+    "ANY_NUMBER",
+    "BOOLEAN",
+    "COUNT",
+    "FINITE",
+    "NONE",
+    "NOT_NEGATIVE",
+    "POSITIVE",
     "TEXT",
+    "MachineState",
     "ModelFileError",
     "Record",
     "Rule",

@@ -44,6 +44,9 @@ def integer(lowest: int, highest: int) -> Rule:
     )
 
 
+COUNT = integer(0, 2**62)
+
+
 @dataclass(frozen=True)
 class Record:
     """A dictionary from a file. Each getter raises a `ValueError` that says where the fault is.

@@ -1,8 +1,11 @@
 """Rules for values, by which a file's fields and an estimator's parameters are checked."""
 
+import math
 from collections.abc import Callable
 from numbers import Real
 from typing import Any, NamedTuple
+
+import numpy as np
 
 
 class Rule(NamedTuple):
@@ -32,3 +35,12 @@ def number(description: str, allows: Callable[[Any], bool]) -> Rule:
 def instance_of(description: str, *kinds: type) -> Rule:
     """Allow values of these types."""
     return Rule(description, lambda value: isinstance(value, kinds))
+
+
+NONE = Rule("None", lambda value: value is None)
+BOOLEAN = instance_of("a bool", bool, np.bool_)
+POSITIVE = number("a float in the range (0.0, inf)", lambda value: 0 < value < math.inf)
+NOT_NEGATIVE = number("a float in the range [0.0, inf)", lambda value: 0 <= value < math.inf)
+FINITE = number("a finite float", math.isfinite)
+
+ANY_NUMBER = number("a number", lambda _: True)

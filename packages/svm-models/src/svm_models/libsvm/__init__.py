@@ -4,8 +4,7 @@ For a pair of classes LIBSVM's positive side is the one that its file lists firs
 value is Σ coefficient × K − rho. `Machines` makes the later class positive and adds an intercept.
 """
 
-from svm_models.libsvm.libsvm_text import N_DENSITY_MARKS
 from svm_models.libsvm.reading import ReadModel, read_model
 from svm_models.libsvm.writing import write_model
 
-__all__ = ["N_DENSITY_MARKS", "ReadModel", "read_model", "write_model"]
+__all__ = ["ReadModel", "read_model", "write_model"]

@@ -13,6 +13,7 @@ from svm_kernels.arrays import Floats, Matrix, as_matrix
 from svm_kernels.kernel import KERNELS
 from svm_runtime import atomic_writer
 
+from svm_models.files.machine_state import N_DENSITY_MARKS
 from svm_models.libsvm.lines import (
     Header,
     Keys,
@@ -26,7 +27,6 @@ from svm_models.libsvm.lines import (
 )
 
 CLASSIFIERS = "c_svc", "nu_svc"
-N_DENSITY_MARKS = 10
 # For each of LIBSVM's names for a kernel: our name for it, and the header lines that it needs.
 KERNEL_NAMES = {row.libsvm_name: name for name, row in KERNELS.items() if row.libsvm_name}
 KERNEL_KEYS = {theirs: KERNELS[ours].parameters for theirs, ours in KERNEL_NAMES.items()}

@@ -3,5 +3,15 @@
 from svm_selection.search.families import Family, Setting
 from svm_selection.search.result import SearchResult
 from svm_selection.search.searches import search_families, search_grid
+from svm_selection.search.table import results_of, results_table, settings_of
 
-__all__ = ["Family", "SearchResult", "Setting", "search_families", "search_grid"]
+__all__ = [
+    "Family",
+    "SearchResult",
+    "Setting",
+    "results_of",
+    "results_table",
+    "search_families",
+    "search_grid",
+    "settings_of",
+]

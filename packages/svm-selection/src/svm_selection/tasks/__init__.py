@@ -1,6 +1,6 @@
 """What a search fits and scores on each fold: classification or regression."""
 
-from svm_selection.tasks.classification import Classification, FoldMachines, balancing_weights
+from svm_selection.tasks.classification import Classification, FoldMachines
 from svm_selection.tasks.interface import FitLog, Fold, FoldTrial, Task
 from svm_selection.tasks.label_matrix import LabelMatrix
 from svm_selection.tasks.own_fits import OwnFits
@@ -17,5 +17,4 @@ __all__ = [
     "OwnFits",
     "Regression",
     "Task",
-    "balancing_weights",
 ]

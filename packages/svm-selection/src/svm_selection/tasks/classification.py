@@ -11,17 +11,11 @@ from numpy.typing import ArrayLike, NDArray
 from svm_kernels import Gram
 from svm_kernels.arrays import Floats, Indices
 from svm_models import Classes, KernelModel
-from svm_multiclass import Machines, OneVsOne, OneVsRest, Problems, Scheme
+from svm_multiclass import Machines, OneVsOne, OneVsRest, Problems, Scheme, balancing_weights
 from svm_solvers import classification
 from svm_solvers.smo import ProgramBatch
 
 from svm_selection.tasks.interface import Fold, FoldTrial, Solve
-
-
-def balancing_weights(totals: NDArray[Any]) -> Floats:
-    """Return the factors that even out these classes' total weights; 0 for a class with none."""
-    share = totals.sum() / np.count_nonzero(totals)
-    return np.asarray(share / np.where(totals > 0, totals, np.inf))
 
 
 class Answers(NamedTuple):

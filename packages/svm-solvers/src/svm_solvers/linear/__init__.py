@@ -1,5 +1,6 @@
 """Solvers for linear machines. They work on w itself, and never on a kernel matrix."""
 
+from svm_solvers.linear.aim import aiming_past
 from svm_solvers.linear.automatic import SolverName, solve_linear
 from svm_solvers.linear.classifiers import solve_classifiers
 from svm_solvers.linear.crammer_singer import crammer_singer
@@ -21,6 +22,7 @@ __all__ = [
     "LinearSolution",
     "PegasosResult",
     "SolverName",
+    "aiming_past",
     "crammer_singer",
     "l1_coordinate_descent",
     "linear_classification",

@@ -13,7 +13,7 @@ from scipy import sparse
 from sklearn.utils import check_array
 from svm_models.trial import N_TRIAL_ROWS, nudges, require_same, trial_rows
 
-from svm_estimators._base import Machine
+from svm_estimators._base.machine import Machine
 from svm_estimators.io.scikit_learn.nesting import is_fitted, parts_of, replaced, steps_of
 from svm_estimators.io.scikit_learn.private import narrow_csr
 

@@ -9,13 +9,18 @@ import numpy as np
 from sklearn.base import clone
 from svm_kernels.kernel import KERNELS
 from svm_models import Classes, KernelModel, LinearModel, Model
+from svm_models.files import NONE, one_of
 from svm_multiclass import OneVsOne
 
-from svm_estimators._base import NONE, Estimator, Machine, check_value, dense, has_sigmoids, one_of
+from svm_estimators._base.attributes import dense
+from svm_estimators._base.estimator import Estimator
+from svm_estimators._base.machine import Machine
+from svm_estimators._base.parameters import check_value
+from svm_estimators._base.probabilities import has_sigmoids
 from svm_estimators.io.scikit_learn import private
 from svm_estimators.io.scikit_learn.agreement import check_agreement, check_whole, invented_rows
-from svm_estimators.io.scikit_learn.namesakes import NAMESAKES, our_name, their_name
 from svm_estimators.io.scikit_learn.nesting import converted, copy_features, copy_reports, is_fitted
+from svm_estimators.patching import NAMESAKES
 from svm_estimators.pegasos import PegasosSVC
 
 Probabilities = Literal["auto", "calibrated"] | None
@@ -56,7 +61,7 @@ def to_sklearn(model: Any, X: Any = None, *, probabilities: Probabilities = "aut
 
 
 def _replacement(ours: Any, is_outermost: bool, probabilities: Probabilities) -> Any:
-    if their_name(ours):
+    if private.their_name(ours):
         return deepcopy(ours)
     if not isinstance(ours, Estimator):
         return None
@@ -120,14 +125,16 @@ def _calibrated(bare: Any, classes: Classes) -> Any:
 
 
 def _unfitted(ours: Any) -> Any:
-    name = "LinearSVC" if isinstance(ours, PegasosSVC) else our_name(ours)
-    if name not in NAMESAKES:
+    names = [name for name, kind in NAMESAKES.items() if isinstance(ours, kind)]
+    if isinstance(ours, PegasosSVC):
+        names = ["LinearSVC"]
+    if not names:
         raise ValueError(f"scikit-learn has nothing like an unfitted {type(ours).__name__}.")
     parameters = vars(ours) | vars(ours).get("_fitted_with", {})
     kernel = parameters.get("kernel")
     if isinstance(kernel, str) and kernel in KERNELS and not KERNELS[kernel].libsvm_name:
         raise ValueError(f"scikit-learn's estimators have no {kernel} kernel. Use to_onnx.")
-    theirs = private.estimator_class(name)()
+    theirs = private.estimator_class(names[0])()
     shared = (theirs.get_params().keys() & parameters.keys()) - {"probability"}
     theirs.set_params(**{key: copy(parameters[key]) for key in shared})
     return theirs.set_params(loss="hinge") if isinstance(ours, PegasosSVC) else theirs
@@ -171,7 +178,7 @@ def _split(ours: Any, model: Model) -> Any:
     from sklearn.multioutput import MultiOutputRegressor
     from sklearn.preprocessing import LabelBinarizer
 
-    machines = [_fitted(ours, _machine(model, number)) for number in range(len(model.intercepts))]
+    machines = [_fitted(ours, model.machine(number)) for number in range(len(model.intercepts))]
     if model.classes is None:
         whole = MultiOutputRegressor(_unfitted(ours))
     else:
@@ -184,22 +191,3 @@ def _split(ours: Any, model: Model) -> Any:
     whole.estimators_ = machines
     copy_features(ours, whole)
     return whole
-
-
-def _machine(model: Model, number: int) -> Model:
-    """Return one machine with its own support vectors, those of a classifier's class 0 first."""
-    classes = None if model.classes is None else Classes(np.arange(2), OneVsOne(2))
-    model = replace(model, classes=classes, intercepts=model.intercepts[[number]])
-    if isinstance(model, LinearModel):
-        return replace(model, coef=model.coef[[number]])
-    assert isinstance(model, KernelModel)
-    weights = model.weights[number]
-    sides = np.flatnonzero(weights < 0), np.flatnonzero(weights > 0)
-    used = np.concatenate(sides)
-    return replace(
-        model,
-        support=model.support[used],
-        n_support=np.array([len(used)] if classes is None else [len(side) for side in sides]),
-        weights=weights[None, used],
-        vectors=model.vectors[used] if model.vectors.shape[0] else model.vectors,
-    )

@@ -9,11 +9,11 @@ from sklearn.base import is_classifier
 from svm_models import Classes, LinearModel
 from svm_multiclass import OneVsRest
 
-from svm_estimators._base import Estimator
+from svm_estimators._base.estimator import Estimator
 from svm_estimators.io.scikit_learn import private
 from svm_estimators.io.scikit_learn.agreement import check_agreement, check_whole, invented_rows
-from svm_estimators.io.scikit_learn.namesakes import NAMESAKES, their_name
 from svm_estimators.io.scikit_learn.nesting import converted, copy_reports, is_fitted, replaced
+from svm_estimators.patching import NAMESAKES
 
 
 def from_sklearn(model: Any, X: Any = None) -> Any:
@@ -42,7 +42,7 @@ def from_sklearn(model: Any, X: Any = None) -> Any:
 
 
 def _revived(model: Any, _: bool) -> Any:
-    return private.revived(model) if their_name(model) else None
+    return private.revived(model) if private.their_name(model) else None
 
 
 def _replacement(model: Any, is_outermost: bool) -> Any:
@@ -50,7 +50,7 @@ def _replacement(model: Any, is_outermost: bool) -> Any:
         return deepcopy(model)
     if is_outermost and (parts := private.calibrated_parts(model)) is not None:
         return _with_sigmoids(replaced(parts[0], _replacement), parts[1])
-    if not (name := their_name(model)):
+    if not (name := private.their_name(model)):
         return None
     shared = NAMESAKES[name]().get_params().keys() & vars(model).keys()
     parameters = {key: copy(getattr(model, key)) for key in shared}

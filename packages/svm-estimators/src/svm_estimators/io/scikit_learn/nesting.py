@@ -9,7 +9,7 @@ import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
-from svm_estimators._base import Machine
+from svm_estimators._base.machine import Machine
 
 # Given an object, and whether its answers go straight to the user, return its replacement or None.
 Replace = Callable[[Any, bool], Any]

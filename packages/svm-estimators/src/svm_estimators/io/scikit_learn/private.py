@@ -15,7 +15,9 @@ from svm_kernels.arrays import Floats, Matrix
 from svm_models import Classes, GivenKernel, KernelModel
 from svm_multiclass import OneVsOne
 
-from svm_estimators._base import as_csr, dense, is_given
+from svm_estimators._base.attributes import as_csr, dense
+from svm_estimators._base.parameters import is_given
+from svm_estimators.patching import NAMESAKES
 
 _TRAINING_ROWS = "_BaseLibSVM__Xfit"
 
@@ -23,6 +25,11 @@ _TRAINING_ROWS = "_BaseLibSVM__Xfit"
 def estimator_class(name: str) -> Any:
     """Return scikit-learn's own class, even while `patch_sklearn` hides it."""
     return getattr(import_module("sklearn.svm._classes"), name)
+
+
+def their_name(model: Any) -> str:
+    """Return which of scikit-learn's seven a model is, or the empty string."""
+    return next((name for name in NAMESAKES if isinstance(model, estimator_class(name))), "")
 
 
 def has_libsvm_probabilities() -> bool:
@@ -75,10 +82,8 @@ def write_kernel_model(theirs: Any, model: KernelModel) -> None:
     """Make one of the five kernel estimators hold a single machine, or one-vs-one machines."""
     kernel, classes = model.kernel, model.classes
     theirs._gamma = kernel.gamma if isinstance(kernel, Kernel) else 0.0
-    theirs._sparse, theirs.shape_fit_ = (
-        sparse.issparse(model.vectors),
-        (model.n_rows, model.n_features),
-    )
+    theirs._sparse = sparse.issparse(model.vectors)
+    theirs.shape_fit_ = model.n_rows, model.n_features
     theirs.support_ = model.support.astype(np.int32)
     # LIBSVM counts two classes even in a model that has none.
     theirs._n_support = np.resize(model.n_support, max(2, len(model.n_support))).astype(np.int32)

@@ -1,56 +1,40 @@
-"""Find the machine inside searches and pipelines, and trace its columns back to those of X."""
+"""Which columns count as one: by the user's groups, and after the steps of a pipeline."""
 
-from collections.abc import Callable
-from functools import partial
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
 from scipy import sparse
-from sklearn import config_context
-from sklearn.utils.validation import check_is_fitted
 from svm_kernels.arrays import Indices, as_rows
 
-from svm_estimators._base import Estimator, Machine, features
 
-Steps = list[Callable[[Any], Any]]
-
-
-def unwrapped(model: Any) -> tuple[Steps, Machine]:
-    """Return the steps that rows go through, and the machine that they reach."""
-    steps: Steps = []
-    while not isinstance(model, Machine):
-        if hasattr(model, "steps"):
-            steps += [step.transform for _, step in model.steps[:-1] if hasattr(step, "transform")]
-            model = model[-1]
-        elif hasattr(model, "best_estimator_"):
-            best = model.best_estimator_
-            if isinstance(model, Estimator):
-                inner, best = unwrapped(best)
-                steps.append(partial(_inside_search, model, inner))
-            model = best
-        else:
-            check_is_fitted(model)
-            raise TypeError(
-                f"{type(model).__name__} of {type(model).__module__} is no model of Wide Margin. "
-                "from_sklearn converts those of sklearn.svm."
-            )
-    return steps, model
+def players_of(groups: Any, X: Any) -> Indices:
+    """Return the place in the result of each column of X."""
+    n_columns = X.shape[1]
+    if groups is None:
+        return np.arange(n_columns)
+    groups = list(groups.values() if isinstance(groups, Mapping) else groups)
+    if len(groups) == n_columns and all(map(np.isscalar, groups)):
+        return np.unique(groups, return_inverse=True)[1]
+    positions: dict[Any, int] = {name: at for at, name in enumerate(getattr(X, "columns", ()))}
+    positions |= {at: at for at in range(n_columns)}
+    players = np.full(n_columns, -1)
+    for player, group in enumerate(groups):
+        if np.isscalar(group) or not len(group):
+            raise ValueError(f"groups must hold lists of columns, or {n_columns} labels.")
+        for column in group:
+            if column not in positions:
+                raise ValueError(f"groups names the column {column!r}, which X does not have.")
+            if players[positions[column]] >= 0:
+                raise ValueError(f"groups names the column {column!r} twice.")
+            players[positions[column]] = player
+    players[players < 0] = len(groups) + np.arange(np.count_nonzero(players < 0))
+    return players
 
 
-def _inside_search(search: Estimator, steps: Steps, X: Any) -> Any:
-    """Our searches check the columns' names themselves, and hand on arrays."""
-    with config_context(transform_output="default"):
-        return transformed(steps, features(search, X))
-
-
-def transformed(steps: Steps, X: Any) -> Any:
-    """Return X after all the steps."""
-    for step in steps:
-        X = step(X)
-    return X
-
-
-def players_after(steps: Steps, X: Any, background: Any, players: Indices) -> Indices:
+def players_after(
+    transform: Callable[[Any], Any], X: Any, background: Any, players: Indices
+) -> Indices:
     """Return the player from which each transformed column comes, or refuse steps that mix them.
 
     A step does not say what it reads, so try it: for each bit of the players' numbers, let those
@@ -60,13 +44,11 @@ def players_after(steps: Steps, X: Any, background: Any, players: Indices) -> In
     n_rows, n_others = X.shape[0], background.shape[0]
     own = _rows(X, np.pad(np.arange(n_rows), (0, n_others)), like=X)
     other = _rows(background, np.pad(np.arange(n_others), (n_rows, 0)), like=X)
-    of_own, of_other = (as_rows(transformed(steps, rows)) for rows in (own, other))
+    of_own, of_other = (as_rows(transform(rows)) for rows in (own, other))
     found = np.zeros(of_own.shape[1], np.int64)
     for bit in range(int(players.max()).bit_length()):
         has_bit = (players >> bit) % 2 == 1
-        ones, zeros = (
-            as_rows(transformed(steps, _mixed(own, other, m))) for m in (has_bit, ~has_bit)
-        )
+        ones, zeros = (as_rows(transform(_mixed(own, other, m))) for m in (has_bit, ~has_bit))
         lacks_bit = _agree(ones, of_other) & _agree(zeros, of_own)
         if not (lacks_bit | (_agree(ones, of_own) & _agree(zeros, of_other))).all():
             raise ValueError(

@@ -2,28 +2,35 @@
 
 import warnings
 from collections import defaultdict, deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, as_completed, wait
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 from joblib.externals.loky import ProcessPoolExecutor
-from svm_runtime import NotStored, Specialisation, only_stored_code, specialisations_in_use
-from svm_runtime.store import CpuLevel, cpu_level
 from tqdm import tqdm
 
-from svm_estimators.precompile.workloads import workloads
+from svm_runtime.precompile.inventory import (
+    NotStored,
+    Specialisation,
+    only_stored_code,
+    specialisations_in_use,
+)
+from svm_runtime.store.cpu import CpuLevel, cpu_level
+
+# It returns small jobs by name. Each process calls it for itself, so only it needs to be pickled.
+Workloads = Callable[[], Mapping[str, Callable[[], None]]]
 
 
-def find_and_compile(workload_names: Sequence[str], n_jobs: int) -> list[Specialisation]:
+def find_and_compile(workloads: Workloads, n_jobs: int) -> list[Specialisation]:
     """Return what the workloads need, having stored it for this machine's level.
 
     Only running a workload shows what it needs. It is run until it meets a function that is not
     stored, and runs again once some process has compiled that. So nothing is compiled twice.
     """
     needed: set[Specialisation] = set()
-    ready = deque(workload_names)
+    ready = deque(workloads())
     waiting_for: defaultdict[Specialisation, list[str]] = defaultdict(list)
     tasks: dict[Future[Any], str | Specialisation] = {}
     level = cpu_level()
@@ -31,7 +38,7 @@ def find_and_compile(workload_names: Sequence[str], n_jobs: int) -> list[Special
         while ready or tasks:
             while ready and len(tasks) < n_jobs:
                 name = ready.popleft()
-                tasks[pool.submit(_try_workload, name)] = name
+                tasks[pool.submit(_try_workload, workloads, name)] = name
             for done in wait(tasks, return_when=FIRST_COMPLETED).done:
                 task, result = tasks.pop(done), done.result()
                 if isinstance(task, Specialisation):
@@ -63,7 +70,7 @@ def compile_for_level(
     return files
 
 
-def _try_workload(name: str) -> Specialisation | set[Specialisation]:
+def _try_workload(workloads: Workloads, name: str) -> Specialisation | set[Specialisation]:
     """Return the first missing piece of code, or else all that this process has used."""
     try:
         with only_stored_code(), warnings.catch_warnings(action="ignore"):

@@ -1,14 +1,22 @@
-"""The entry point, and the forms that `groups` may take."""
+"""Exact Shapley values for estimators, searches and pipelines."""
 
-from collections.abc import Mapping
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
-from svm_kernels.arrays import Floats, Indices
+from sklearn import config_context
+from sklearn.utils.validation import check_is_fitted
+from svm_kernels.arrays import Floats
+from svm_models.explanation import players_after, players_of
 from svm_models.explanation import shapley_values as model_shapley_values
 
-from svm_estimators._base import is_turned
-from svm_estimators.explanation.pipelines import players_after, transformed, unwrapped
+from svm_estimators._base.attributes import is_turned
+from svm_estimators._base.estimator import Estimator
+from svm_estimators._base.machine import Machine
+from svm_estimators._base.validation import features
+
+Steps = list[Callable[[Any], Any]]
 
 
 def shapley_values(model: Any, X: Any, background: Any, *, groups: Any = None) -> Floats:
@@ -44,18 +52,20 @@ def shapley_values(model: Any, X: Any, background: Any, *, groups: Any = None) -
     >>> shapley_values(model, [[2, 4]], background=[[0, 0]]).round(3)
     array([[0.4, 1.6]])
     """
-    steps, machine = unwrapped(model)
+    steps, machine = _unwrapped(model)
     X, background = (each if hasattr(each, "shape") else np.array(each) for each in (X, background))
     for name, table in ("X", X), ("The background", background):
         if len(table.shape) != 2 or 0 in table.shape:
             raise ValueError(f"{name} must have rows and columns, but has shape {table.shape}.")
     if X.shape[1] != background.shape[1]:
         raise ValueError(f"X has {X.shape[1]} columns, but the background {background.shape[1]}.")
-    players = _players(groups, X)
+    players = players_of(groups, X)
     n_players = players.max() + 1
-    (fitted, rows), (_, others) = (machine._checked(transformed(steps, t)) for t in (X, background))
+    transform = partial(_transformed, steps)
+    fitted, rows = machine._checked(transform(X))
+    _, others = machine._checked(transform(background))
     if steps:
-        players = players_after(steps, X, background, players)
+        players = players_after(transform, X, background, players)
     # A model from a LIBSVM file adds the columns that X lacks.
     players = np.pad(players[: rows.shape[1]], (0, max(rows.shape[1] - len(players), 0)))
     n_jobs = getattr(machine, "n_jobs", None)
@@ -66,25 +76,36 @@ def shapley_values(model: Any, X: Any, background: Any, *, groups: Any = None) -
     return values[:, :, 0] if values.shape[2] == 1 else values
 
 
-def _players(groups: Any, X: Any) -> Indices:
-    """Return the place in the result of each column of X."""
-    n_columns = X.shape[1]
-    if groups is None:
-        return np.arange(n_columns)
-    groups = list(groups.values() if isinstance(groups, Mapping) else groups)
-    if len(groups) == n_columns and all(map(np.isscalar, groups)):
-        return np.unique(groups, return_inverse=True)[1]
-    positions: dict[Any, int] = {name: at for at, name in enumerate(getattr(X, "columns", ()))}
-    positions |= {at: at for at in range(n_columns)}
-    players = np.full(n_columns, -1)
-    for player, group in enumerate(groups):
-        if np.isscalar(group) or not len(group):
-            raise ValueError(f"groups must hold lists of columns, or {n_columns} labels.")
-        for column in group:
-            if column not in positions:
-                raise ValueError(f"groups names the column {column!r}, which X does not have.")
-            if players[positions[column]] >= 0:
-                raise ValueError(f"groups names the column {column!r} twice.")
-            players[positions[column]] = player
-    players[players < 0] = len(groups) + np.arange(np.count_nonzero(players < 0))
-    return players
+def _unwrapped(model: Any) -> tuple[Steps, Machine]:
+    """Return the steps that rows go through, and the machine that they reach."""
+    steps: Steps = []
+    while not isinstance(model, Machine):
+        if hasattr(model, "steps"):
+            steps += [step.transform for _, step in model.steps[:-1] if hasattr(step, "transform")]
+            model = model[-1]
+        elif hasattr(model, "best_estimator_"):
+            best = model.best_estimator_
+            if isinstance(model, Estimator):
+                inner, best = _unwrapped(best)
+                steps.append(partial(_inside_search, model, inner))
+            model = best
+        else:
+            check_is_fitted(model)
+            raise TypeError(
+                f"{type(model).__name__} of {type(model).__module__} is no model of Wide Margin. "
+                "from_sklearn converts those of sklearn.svm."
+            )
+    return steps, model
+
+
+def _inside_search(search: Estimator, steps: Steps, X: Any) -> Any:
+    """Our searches check the columns' names themselves, and hand on arrays."""
+    with config_context(transform_output="default"):
+        return _transformed(steps, features(search, X))
+
+
+def _transformed(steps: Steps, X: Any) -> Any:
+    """Return X after all the steps."""
+    for step in steps:
+        X = step(X)
+    return X

@@ -1,4 +1,4 @@
-"""A search's scores as `GridSearchCV` lays them out, and doubts about its choice."""
+"""A search's scores as `GridSearchCV` lays them out."""
 
 from collections.abc import Mapping, Sequence
 from itertools import product
@@ -6,13 +6,10 @@ from typing import Any
 
 import numpy as np
 from svm_kernels.arrays import Floats
-from svm_selection import SearchResult
-from svm_selection.grid import PLATEAU_WIDTH, TIE
-from svm_selection.search import Setting
 
-
-class SearchWarning(UserWarning):
-    """The search finished, but its best setting deserves a second look."""
+from svm_selection.grid import TIE
+from svm_selection.search.families import Setting
+from svm_selection.search.result import SearchResult
 
 
 def settings_of(axes: Mapping[str, Floats]) -> list[dict[str, Any]]:
@@ -77,17 +74,3 @@ def results_of(
     seconds = np.array([result.seconds.get(each, unknown) for each in settings])
     table = results_table(parameters, scores, _summaries(scores, seconds))
     return table, settings.index(result.best)
-
-
-def edge_doubts(result: SearchResult, was_raced: bool) -> list[str]:
-    """Say if the best setting is on an edge. A race has looked beyond one that gains little."""
-    clear = result.edges(least_lead=PLATEAU_WIDTH)
-    edges = [name for name in (clear if was_raced else result.edges()) if name != "task"]
-    if "task" in clear:  # The score is usually flat in ε, so only a clear lead matters.
-        edges.append("epsilon")
-    if not edges:
-        return []
-    return [
-        f"The best {' and '.join(edges)} is on the edge of the grid, so a better setting may lie "
-        "beyond it. Widen the grid on that side."
-    ]

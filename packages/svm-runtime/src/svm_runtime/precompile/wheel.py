@@ -10,7 +10,7 @@ import zipfile
 from importlib.metadata import version
 from pathlib import Path
 
-from svm_runtime.store import WHEEL_PACKAGE, versions
+from svm_runtime.store.folders import WHEEL_PACKAGE, versions
 
 
 def write_wheel(files: dict[Path, Path], folder: Path) -> Path:
@@ -18,7 +18,7 @@ def write_wheel(files: dict[Path, Path], folder: Path) -> Path:
 
     It requires nothing, so it never holds back an upgrade: it is ignored if it does not match.
     """
-    release, tag = version("svm-estimators"), _tag()
+    release, tag = version("svm-runtime"), _tag()
     summary = f"Wide Margin's machine code for {versions()}"
     info = f"{WHEEL_PACKAGE}-{release}.dist-info"
     texts = {
