@@ -1,6 +1,7 @@
 """A fit takes effect whole or not at all."""
 
 import copy
+import linecache
 import sys
 
 import numpy as np
@@ -56,9 +57,12 @@ def interrupted(fit, data, at):
         nonlocal count
         if not frame.f_code.co_filename.startswith(svm_estimators.__path__[0]):
             return None
-        count += event == "line"
-        if count == at:
-            raise KeyboardInterrupt
+        # A `with` line is visited again just before its exit, where Python delivers no signal.
+        line = linecache.getline(frame.f_code.co_filename, frame.f_lineno)
+        if event == "line" and not line.lstrip().startswith("with "):
+            count += 1
+            if count == at:
+                raise KeyboardInterrupt
         return trace
 
     sys.settrace(trace)
