@@ -75,7 +75,9 @@ def _write_constant_model(label: int, training: Training) -> None:
     """No estimator can be fitted to one label. LIBSVM writes a model without any machine."""
     _warn("The training data has only one class, which the model will always predict.")
     lines = [f"svm_type {training.svm_type.name.lower()}", "kernel_type linear", "nr_class 1"]
-    lines += ["total_sv 0", "rho", f"label {label}", *["probA", "probB"] * training.probability]
+    lines += ["total_sv 0", "rho", f"label {label}"]
+    if training.probability:
+        lines += ["probA", "probB"]
     with atomic_writer(training.model, text=True) as file:
         print(*lines, "nr_sv 0", "SV", sep="\n", file=file)
 

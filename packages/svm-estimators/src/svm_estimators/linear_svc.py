@@ -21,7 +21,6 @@ from svm_solvers.linear import (
     without_empty_columns,
 )
 
-from svm_estimators._base.attributes import dense
 from svm_estimators._base.estimator import ManyTargetsMixin, all_or_nothing
 from svm_estimators._base.inputs import weighted_labels
 from svm_estimators._base.linear_classifier import LinearClassifier
@@ -141,7 +140,7 @@ class LinearSVC(ManyTargetsMixin, LinearClassifier, ConvergentLinearMachine):
         self._check_parameters()
         self._check_combination()
         X, targets = training_data(self, X, y, as_given=True, many_targets=True)
-        labels = weighted_labels(dense(targets), sample_weight, self.class_weight, allow_one=True)
+        labels = weighted_labels(targets, sample_weight, self.class_weight, allow_one=True)
         narrow, columns = without_empty_columns(X)
         design, classes = self._design(narrow), Classes(labels.classes, labels.scheme("ovr"))
         is_joint = self._is_joint(labels)

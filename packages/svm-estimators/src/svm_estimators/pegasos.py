@@ -124,8 +124,9 @@ class PegasosSVC(LinearClassifier):
         self.alpha_ = self.alpha or 1 / (self.C * design.n_rows)
         draws = max(_DEFAULT_PASSES * design.n_rows, _FEWEST_DRAWS)
         n_steps = self.n_steps or math.ceil(draws / self.batch_size)
-        options: dict[str, Any] = {"n_steps": n_steps, "seed": seed, "average": 0.5 * self.average}
-        run = partial(self._run, design, self._signs(labels.codes, len(labels.classes)), **options)
+        signs = self._signs(labels.codes, len(labels.classes))
+        average = 0.5 if self.average else 0.0
+        run = partial(self._run, design, signs, n_steps=n_steps, seed=seed, average=average)
 
         results = run(costs=labels.costs, n_records=_N_RECORDS)
         self._keep_position(results, columns)

@@ -212,9 +212,8 @@ class OneVsOne(Scheme):
 
     def _in_favour(self, decisions: Floats) -> Floats:
         """Return each class's values against the others, of shape (others, classes, rows)."""
-        values: Floats = decisions.T.astype(np.float64, copy=False).take(
-            self._opponents.machines, 0
-        )
+        by_machine = decisions.T.astype(np.float64, copy=False)
+        values: Floats = by_machine.take(self._opponents.machines, 0)
         values *= self._opponents.signs
         return values
 

@@ -1,5 +1,6 @@
 """Decision regions, with the margins and the support vectors."""
 
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -120,7 +121,7 @@ def _draw_two_sides(
     ax.contourf(us, vs, values, levels=[-reach, 0, reach], colors=list(tints))
     kinds = [("Boundary", [0], "-", 1.5), ("Margin", [-1, 1], "--", 0.9)]
     handles: list[Artist] = []
-    for name, levels, dashes, width in kinds[: 1 + margins]:
+    for name, levels, dashes, width in kinds if margins else kinds[:1]:
         if crossed := [level for level in levels if values.min() < level < values.max()]:
             ax.contour(us, vs, values, crossed, colors=INK, linestyles=dashes, linewidths=width)
             handles.append(Line2D([], [], color=INK, ls=dashes, lw=width, label=name))
@@ -176,5 +177,5 @@ def _add_legend(ax: Axes, handles: list[Artist]) -> None:
     if len(handles) <= 5:
         ax.legend(handles=handles, loc="best")
     elif len(handles) <= _MOST_LEGEND_ENTRIES:
-        n_columns = -(-len(handles) // _LEGEND_ROWS)
+        n_columns = math.ceil(len(handles) / _LEGEND_ROWS)
         ax.legend(handles=handles, loc="upper left", bbox_to_anchor=(1.01, 1), ncols=n_columns)

@@ -1,5 +1,6 @@
 """Tables drawn as heat maps: the scores of a C–γ search, and the confusion matrix."""
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -152,7 +153,7 @@ def _write_cells(ax: Axes, image: AxesImage, texts: NDArray[Any], size: float) -
 
 def _name_cells(ax: Axes, across: list[str], down: list[str]) -> None:
     for axis, names in ((ax.xaxis, across), (ax.yaxis, down)):
-        step = -(-len(names) // _MOST_TICKS)
+        step = math.ceil(len(names) / _MOST_TICKS)
         axis.set_ticks(range(0, len(names), step), names[::step])
     if len(across) * max(map(len, across)) > 44:
         for text in ax.get_xticklabels():

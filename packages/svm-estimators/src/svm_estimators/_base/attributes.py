@@ -79,7 +79,9 @@ def model_of(state: State, is_classifier: bool, is_detector: bool) -> Model | No
     """Undo `attributes_of`, given the parameters too. Return None if attributes are lacking."""
     is_linear = "kernel" not in state
     needed = ["intercept_", *(["coef_"] if is_linear else _KERNEL_NEEDS)]
-    if any(state.get(name) is None for name in needed + ["classes_"] * is_classifier):
+    if is_classifier:
+        needed.append("classes_")
+    if any(state.get(name) is None for name in needed):
         return None
     state = state | state.get("_fitted_with", {})
     classes = facts = None

@@ -132,7 +132,7 @@ class KernelMachine(Machine):
         self, X: Any, kernel: Kernel | GivenKernel, batch: ProgramBatch, solutions: Solutions
     ) -> None:
         """Make the model of a regression or a detector, whose programs each have a target."""
-        n_rows, parts = count_points(X), map(batch.part, range(len(batch)))
+        n_rows, parts = count_points(X), [batch.part(m) for m in range(len(batch))]
         sums = [np.bincount(batch.rows[part], solutions.beta[part], n_rows) for part in parts]
         table = np.array(sums, np.float64)
         one_group, intercepts = np.zeros(n_rows, np.int64), solutions.levels.mean(axis=1)

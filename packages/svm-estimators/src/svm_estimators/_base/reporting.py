@@ -22,8 +22,9 @@ EXPLANATIONS = {
         "decision values are mostly noise. Raise nu."
     ),
     StopReason.UNBOUNDED: (
-        "No hard margin exists: the classes overlap under this kernel, or are too close for "
-        "float64, so with C=inf the multipliers grow without bound. Use a finite C."
+        "No hard margin exists: under this kernel, and within float64's precision, no function "
+        "parts the classes or fits a regression's targets. With C=inf the multipliers then grow "
+        "without bound. Use a finite C."
     ),
 }
 

@@ -12,6 +12,8 @@ from scipy import sparse
 from sklearn.utils.validation import check_array, validate_data
 from svm_kernels.arrays import Matrix
 
+from svm_estimators._base.attributes import dense
+
 _CSR_TYPES = (sparse.csr_array, sparse.csr_matrix)
 _REAL_TYPES = frozenset(map(np.dtype, "?bBhHiIqQefd"))  # booleans, integers, float16 to float64
 _FLOAT64 = np.dtype(np.float64)
@@ -40,7 +42,7 @@ def training_data(
     else:
         form = _form(X, as_given) | {"multi_output": many_targets and has_columns(y)}
         X, y = validate_data(estimator, X, y, y_numeric=numeric, ensure_all_finite=finite, **form)
-    return _with_sound_indices(X), y.toarray() if sparse.issparse(y) else y
+    return _with_sound_indices(X), dense(y)
 
 
 def has_columns(y: Any) -> bool:
@@ -111,8 +113,11 @@ def _with_sound_indices(X: Matrix) -> Matrix:
     if isinstance(X, np.ndarray):
         return X
     starts, indices, (n_rows, n_features) = X.indptr, X.indices, X.shape
-    is_sound = len(starts) == n_rows + 1 and 0 == starts[0] <= starts[-1] <= len(indices)
-    is_sound &= len(indices) == len(X.data) and (n_rows == 1 or (starts[:-1] <= starts[1:]).all())
+    is_sound = (
+        len(starts) == n_rows + 1
+        and 0 == starts[0] <= starts[-1] <= len(indices) == len(X.data)
+        and (n_rows == 1 or (starts[:-1] <= starts[1:]).all())
+    )
     if is_sound and len(indices):
         # Read without their sign, negative indices are too large as well.
         unsigned = indices.view(f"u{indices.itemsize}")

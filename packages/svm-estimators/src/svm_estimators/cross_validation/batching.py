@@ -92,7 +92,7 @@ class Batches:
             targets = self.y.astype(np.float64, casting="same_kind")
         if classifies and given["class_weight"] != "balanced":
             given["class_weight"] = listed_class_weights(given["class_weight"], self.classes)
-        self.learner = Learner.of(given, targets)
+        self.learner = Learner.of(type(self.machine).__name__, given, targets)
         weights = row_weights(params.get(weight_name), len(targets))
         n_threads = thread_count(n_jobs or given.get("n_jobs"))
         job = Job(self.learner, X, weights, read, "feature_sets" in call, n_threads)

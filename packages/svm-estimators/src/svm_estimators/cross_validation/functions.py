@@ -111,7 +111,8 @@ def permutation_test_score(
         require(isinstance(n_permutations, int | np.integer) and n_permutations > 0)
         require(isinstance(random_state, int | np.integer | np.random.RandomState | None))
         # Shuffling changes nothing if each group has one target, of which scikit-learn may warn.
-        require(groups is None or len({*zip(groups, batches.y, strict=True)}) > len({*groups}))
+        if groups is not None:
+            require(len(set(zip(groups, batches.y, strict=True))) > len(set(groups)))
         random, folds_of = check_random_state(random_state), batches.folds_by_order()
         return batches.validation.permutation_test(n_permutations, groups, random, folds_of, alone)
     return plain_permutation_test(**call)

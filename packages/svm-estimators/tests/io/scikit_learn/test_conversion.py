@@ -323,3 +323,13 @@ def test_a_change_in_scikit_learns_private_attributes_is_noticed(monkeypatch):
         to_sklearn(ours.SVC().fit(*data(2)))
     with pytest.raises(ValueError, match="failed its check"):
         from_sklearn(fitted)
+
+
+def test_a_fitted_machine_without_a_namesake_is_not_called_unfitted():
+    from svm_estimators.svr import SVR, KernelRegressor
+
+    class Other(KernelRegressor):
+        __init__, _program = SVR.__init__, SVR._program
+
+    with pytest.raises(ValueError, match="nothing like this Other"):
+        to_sklearn(Other().fit([[0], [1]], [0, 1]))

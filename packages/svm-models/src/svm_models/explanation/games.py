@@ -123,8 +123,8 @@ class Product(Game):
         return count
 
 
-class Tanimoto(Game):
-    """On zeros and ones K = 1 − D / U = 1 − ∫ D s^(U − 1) ds, for Hamming distance D and union U.
+class Ratio(Game):
+    """Tanimoto's K = 1 − D / U = 1 − ∫ D s^(U − 1) ds, for Hamming distance D and union U of bits.
 
     s^U is a product over the players, and D a sum. Players that move U by the same step have the
     same factor, so the integrals are taken once for each step: without groups, −1, 0 and 1.

@@ -9,7 +9,7 @@ from svm_kernels.arrays import Floats, Indices, Matrix, as_matrix, dense_rows
 from svm_kernels.engine import require_finite
 from svm_runtime import require_memory
 
-from svm_models.explanation.games import Game, Product, Replacement, Tanimoto
+from svm_models.explanation.games import Game, Product, Ratio, Replacement
 from svm_models.explanation.totals import mean_shares, sparse_rows
 from svm_models.kernel_model import KernelModel
 from svm_models.linear_model import LinearModel
@@ -63,4 +63,4 @@ def _game_for(model: KernelModel, X: Matrix, background: Matrix) -> type[Game]:
         )
     if not all(np.isin(rows.data, (0, 1)).all() for rows in (X, background, model.vectors)):
         raise ValueError("The tanimoto kernel has exact Shapley values only on zeros and ones.")
-    return Tanimoto
+    return Ratio

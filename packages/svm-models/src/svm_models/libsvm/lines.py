@@ -96,11 +96,11 @@ def check_classes(header: Header, kind: str, has_labels: bool) -> int:
     return n_classes
 
 
-def integer(word: str, allowed: range = C_INTEGERS, what: str = "") -> int:
+def integer(word: str, allowed: range = C_INTEGERS) -> int:
     """Read an integer within a range."""
     if not (_INTEGER.fullmatch(word) and (value := int(word)) in allowed):
         limits = f"from {allowed.start:,} to the limit of {allowed.stop - 1:,}"
-        raise ValueError(f"{what}{word!r:.40} is not an integer {limits}")
+        raise ValueError(f"{word!r:.40} is not an integer {limits}")
     return value
 
 

@@ -10,6 +10,7 @@ _PACKAGES = (
     "svm_kernels",
     "svm_solvers",
     "svm_multiclass",
+    "svm_calibration",
     "svm_models",
     "svm_selection",
     "svm_estimators",

@@ -3,6 +3,7 @@
 What a batch holds never depends on the number of threads, so neither do the bits of a result.
 """
 
+import math
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack
@@ -70,9 +71,12 @@ class Job:
             and not takes_dot_products(kernel, np.empty(0) if has_sets else X)
         )
         is_shared = not (has_sets or self._has_own_matrices)
-        most, wide = _MOST_UNSHARED_ROWS if self._has_own_matrices else _MOST_ROWS, _WIDE
         if learner.intercept_scaling is not None:
             most, wide = _MOST_LINEAR_ROWS, n_rows
+        elif self._has_own_matrices:
+            most, wide = _MOST_UNSHARED_ROWS, _WIDE
+        else:
+            most, wide = _MOST_ROWS, _WIDE
         if is_shared and X.size >= n_rows * wide:
             most = _MOST_WIDE_ROWS
         n_sides = n_rows * (learner.scheme.n_machines if learner.scheme else 1)
@@ -88,7 +92,9 @@ class Job:
             with single_threaded_blas(), np.errstate(all="ignore"):
                 blocks = X[None] if is_dense else [X]
                 self._shared = Matrices.of(learner, blocks, weights[None], n_threads)
-        self._X = None if is_shared else X if is_dense or not has_sets else sparse.csc_array(X)
+        if has_sets and not is_dense:
+            X = sparse.csc_array(X)
+        self._X = None if is_shared else X
 
     def run(
         self,
@@ -113,7 +119,7 @@ class Job:
                 advance(sum(len(trial.folds.train) for trial in chain(*tasks[index])))
 
             while wave := list(islice(batches, per_thread * n_threads)):
-                step = -(-len(wave) // (_TASKS_PER_THREAD * n_threads))
+                step = math.ceil(len(wave) / (_TASKS_PER_THREAD * n_threads))
                 tasks = [wave[first : first + step] for first in range(0, len(wave), step)]
                 if cluster:
                     calls = (partial(_solve_on_worker, task) for task in tasks)
@@ -153,8 +159,10 @@ class Job:
                 with single_threaded_blas(), np.errstate(all="ignore"):
                     outcomes += self._solve_batch(trials, n_threads)
             except ValueError:  # Find the trials that are to blame.
-                alone = [[trial] for trial in trials]
-                outcomes += self.solve(alone, n_threads) if alone[1:] else [_Outcome(None, [])]
+                if len(trials) > 1:
+                    outcomes += self.solve([[trial] for trial in trials], n_threads)
+                else:
+                    outcomes.append(_Outcome(None, []))
         return outcomes
 
     def _solve_batch(self, trials: list[Trial], n_threads: int) -> list[_Outcome]:

@@ -1,6 +1,6 @@
 """Cross-validate settings, sharing work between the fits."""
 
-from svm_selection.search.families import Family, Setting
+from svm_selection.search.families import Family
 from svm_selection.search.result import SearchResult
 from svm_selection.search.searches import search_families, search_grid
 from svm_selection.search.table import results_of, results_table, settings_of
@@ -8,7 +8,6 @@ from svm_selection.search.table import results_of, results_table, settings_of
 __all__ = [
     "Family",
     "SearchResult",
-    "Setting",
     "results_of",
     "results_table",
     "search_families",

@@ -63,8 +63,11 @@ def results_of(
     settings, parameters = [], []
     for _, (setting, epsilon) in sorted(placed.items()):
         own: dict[str, Any] = {"C": float(setting.C)}
-        own |= {} if epsilons is None else {"epsilon": epsilon}
-        own |= {"gamma": setting.gamma} | ({"kernel": setting.kernel.name} if names_kernel else {})
+        if epsilons is not None:
+            own["epsilon"] = epsilon
+        own["gamma"] = setting.gamma
+        if names_kernel:
+            own["kernel"] = setting.kernel.name
         settings.append(setting)
         parameters.append(own)
 

@@ -35,10 +35,8 @@ class LabelMatrix(Classification):
         def trial(k: int, stage: int) -> FoldTrial:
             fold, intercepts = folds[k], paths.intercepts[k, stage]
             sums = problems.pack(problems.signs - paths.scores[k, stage])
-            values, table = (
-                sums.T[fold.split.test] + intercepts,
-                problems.pack(paths.betas[k, stage]),
-            )
+            values = sums.T[fold.split.test] + intercepts
+            table = problems.pack(paths.betas[k, stage])
             machines = FoldMachines.from_table(scheme, one_group, table, intercepts)
             machines = replace(machines, answers=Answers(scheme.winners(values), values))
             scores = self.score(fold, float(fold.Cs[stage]), np.arange(n_labels), machines)

@@ -13,6 +13,7 @@ from scipy import sparse
 from sklearn.utils import check_array
 from svm_models.trial import N_TRIAL_ROWS, nudges, require_same, trial_rows
 
+from svm_estimators._base.attributes import dense
 from svm_estimators._base.machine import Machine
 from svm_estimators.io.scikit_learn.nesting import is_fitted, parts_of, replaced, steps_of
 from svm_estimators.io.scikit_learn.private import narrow_csr
@@ -120,6 +121,4 @@ def without_warnings() -> Any:
 def _answer(model: Any, method: str, X: Any) -> Any:
     with without_warnings():
         answer = getattr(model, method)(narrow_csr(X) if sparse.issparse(X) else X)
-    if isinstance(answer, list):  # one array for each target
-        return np.hstack(answer)
-    return answer.toarray() if sparse.issparse(answer) else answer
+    return np.hstack(answer) if isinstance(answer, list) else dense(answer)  # a list, by target

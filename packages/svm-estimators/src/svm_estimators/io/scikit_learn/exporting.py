@@ -129,7 +129,8 @@ def _unfitted(ours: Any) -> Any:
     if isinstance(ours, PegasosSVC):
         names = ["LinearSVC"]
     if not names:
-        raise ValueError(f"scikit-learn has nothing like an unfitted {type(ours).__name__}.")
+        which = "this" if is_fitted(ours) else "an unfitted"
+        raise ValueError(f"scikit-learn has nothing like {which} {type(ours).__name__}.")
     parameters = vars(ours) | vars(ours).get("_fitted_with", {})
     kernel = parameters.get("kernel")
     if isinstance(kernel, str) and kernel in KERNELS and not KERNELS[kernel].libsvm_name:
