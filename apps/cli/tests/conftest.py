@@ -26,7 +26,7 @@ class Outcome:
         return {title: text.strip() for title, text in pairs}
 
     def score(self, title="Accuracy"):
-        return float(self.facts[title].split()[0])
+        return float(self.facts[title].split()[0].replace(",", ""))
 
     @property
     def predictions(self):

@@ -31,6 +31,7 @@ def effects_of(rows):
         f"{RBF} --text city",
         f"{RBF} --approximate --components 20",
         f"{RBF} --label weight --regression",
+        f"{RBF} --label weight --regression --log-target",
         "--gamma 0.2 --one-class",
     ],
 )

@@ -96,7 +96,7 @@ def test_scores_have_intervals_and_baselines_and_the_page_its_command(report, sv
     x = np.random.default_rng(0).uniform(-2, 2, (80, 1))
     path = write_table(x, 1e6 * (x[:, 0] ** 2 - 1), "my prices.csv").name
     page = report(path, "--regression", "-C", "1e7", "--gamma", 1)
-    assert "is better than a constant answer, and better than a plain linear model" in page
+    assert re.search(r"R² is 0.9.*better than a constant.*better than a plain linear model", page)
     assert re.search(r"\nMAE( [\d,]+ [\d,]+ to [\d,]+){3} ", page)
     assert "Residuals" in page
     assert not re.search(r"\de[-+]\d", page.split("Support-vector audit")[0])

@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
+from svm_cli import load_model
 from svm_estimators import SVC, save_model
 
 
@@ -130,6 +131,26 @@ def test_held_out_rows_give_the_scores_and_have_the_files_numbers(options, svm, 
         error = (found.label - found.prediction).abs().mean()
         assert error == pytest.approx(outcome.score("MAE"), rel=5e-3)
     assert "overwrite" in svm.fails("train", "data.csv", "--held-out", "data.csv")
+
+
+@pytest.mark.parametrize("options", [(), ("--log-target",)])
+def test_an_interval_holds_its_share_of_new_rows(options, svm, write_table):
+    random = np.random.default_rng(0)
+    X = random.uniform(size=(2600, 1))
+    y = np.exp(X[:, 0] + 0.3 * random.normal(size=2600))
+    svm.quick(write_table(X[:600], y[:600]), "--regression", *options)
+    path = write_table(X[600:], y[600:], "new.csv")
+    found = pd.DataFrame(svm("predict", "m.svm", path, "--interval", 0.9).rows).astype(float)
+    assert ((found.low <= y[600:]) & (y[600:] <= found.high)).mean() == pytest.approx(0.9, abs=0.03)
+    assert (
+        (found.low > 0) & (found.low < found.prediction) & (found.prediction < found.high)
+    ).all()
+    bounds = load_model("m.svm").predict_interval(pd.read_csv(path), 0.9)
+    np.testing.assert_allclose(bounds, found[["low", "high"]])
+
+
+def test_classes_have_no_interval(svm, trained):
+    assert "needs a regression" in svm.fails("predict", "m.svm", trained, "--interval", 0.9)
 
 
 def test_evaluate_on_one_class(svm, trained, parcels, write):

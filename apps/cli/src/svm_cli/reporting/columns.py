@@ -13,12 +13,11 @@ from svm_cli.messages import counted
 from svm_cli.reading.dataset import Dataset
 from svm_cli.reading.rules import Column
 from svm_cli.reporting.numbers import written
-from svm_cli.reporting.privacy import names_people
+from svm_cli.reporting.privacy import LEAST_ROWS, names_people
 
 Levels = dict[str, NDArray[np.bool_]]
 _MOST_CATEGORIES, _FEW_NUMBERS = 5, 3
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
-_WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
 
 
 @dataclass(frozen=True)
@@ -63,17 +62,22 @@ class ColumnCells:
         if len(distinct) < 2 or names_people(column.name):
             return {}
         if column.part == "weekday":
-            return {name: cells // 1 == day for day, name in enumerate(_WEEKDAYS)}
+            return {"Monday to Friday": cells < 5, "weekends": cells >= 5}
         if column.part == "hour":
             return {f"{h}–{h + 6} h": 24 * cells // 6 == h // 6 for h in range(0, 24, 6)}
         if column.part == "month":
             return {f"quarter {q + 1}": cells // (365.25 / 4) == q for q in range(4)}
-        if len(distinct) <= _FEW_NUMBERS and column.kind == "number":
-            return {written(value): cells == value for value in distinct}
+        is_common = [
+            np.count_nonzero(cells == value) >= LEAST_ROWS for value in distinct[:_FEW_NUMBERS]
+        ]
+        if sum(is_common) == len(distinct) and column.kind == "number":
+            return {_number(value): cells == value for value in distinct}
         cuts = np.minimum(np.nanquantile(cells, [1 / 3, 2 / 3]), distinct[-2])
         low, high = self._rounded(cuts)
         first, last = (
-            ("early (to", "late (after") if column.kind == "date" else ("low (to", "high (above")
+            ("early (up to", "late (after")
+            if column.kind == "date"
+            else ("low (up to", "high (above")
         )
         return {
             f"{first} {low})": cells <= cuts[0],
@@ -86,7 +90,12 @@ class ColumnCells:
         if self.column.kind == "date":
             return [f"{_EPOCH + timedelta(days=value):%Y-%m-%d}" for value in values]
         spread = np.ptp(np.nanquantile(self.cells, [0.1, 0.9])) or np.nanstd(self.cells) or 1
-        return [written(round(value, 1 - math.floor(math.log10(spread))), 12) for value in values]
+        return [_number(round(value, 1 - math.floor(math.log10(spread)))) for value in values]
+
+
+def _number(value: float) -> str:
+    """Group the digits only from five on, so that a year stays a year."""
+    return written(value, 12).replace(",", "" if abs(value) < 10_000 else ",")
 
 
 def column_cells(dataset: Dataset, is_printable: NDArray[np.bool_]) -> Iterator[ColumnCells]:

@@ -8,6 +8,7 @@ from svm_kernels.arrays import Floats, Indices
 from svm_cli.explaining import column_effects, feature_sources
 from svm_cli.modelling.budget import Budget
 from svm_cli.modelling.model import CommandModel
+from svm_cli.reading.cells import is_number
 from svm_cli.reading.dataset import Dataset
 from svm_cli.reading.rules import Column
 from svm_cli.reporting.columns import ColumnCells, Levels
@@ -29,7 +30,8 @@ class Effect:
 
 def answer_names(model: CommandModel) -> tuple[str, ...]:
     """Name the classes, or the two ways in which a regression can move."""
-    return model.schema.classes or ("a lower value", "a higher value")
+    classes = tuple(f"class {name}" if is_number(name) else name for name in model.schema.classes)
+    return classes or ("a lower value", "a higher value")
 
 
 def strongest_effects(

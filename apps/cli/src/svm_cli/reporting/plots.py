@@ -47,7 +47,7 @@ def prediction_plots(training: TrainingRun) -> list[Plot]:
             _plot("Residuals", spread, partial(_plot_residuals, answers)),
         ]
     truth, predicted = classes[answers.truth], classes[answers.predicted]
-    curves = []
+    curves, n_bins = [], 10 if len(truth) >= _MOST_DOTS else 5
     if answers.positive is not None and (answers.truth == answers.positive).any():
         caption = "Every threshold is a point on the curve. The dot is the one that was chosen."
         curves = [_plot("Precision and recall", caption, partial(_plot_events, answers))]
@@ -60,8 +60,8 @@ def prediction_plots(training: TrainingRun) -> list[Plot]:
         ),
         _plot(
             "Calibration",
-            "Dots near the diagonal mean that the probabilities can be taken at face value.",
-            partial(plot_reliability, truth, answers.probabilities, classes=classes),
+            "Large dots near the diagonal mean that the probabilities hold. Small ones stray.",
+            partial(plot_reliability, truth, answers.probabilities, classes=classes, n_bins=n_bins),
         ),
     ]
 
@@ -75,7 +75,7 @@ def search_plots(training: TrainingRun) -> list[Plot]:
         plot_grid,
         grid.Cs,
         [kernel.gamma for kernel in grid.kernels],
-        np.ma.masked_invalid(grid.scores).mean(axis=-1).filled(np.nan),
+        grid.means,
         best=grid.best,
         dropped=np.isnan(grid.means) & ~np.isnan(grid.scores).all(axis=-1),
         label=f"Minus the {TITLES[metric]}" if metric in ERRORS else TITLES[metric],

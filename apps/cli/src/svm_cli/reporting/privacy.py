@@ -12,7 +12,7 @@ from svm_cli.messages import quoted
 from svm_cli.reading.columns import is_named_like_id, words_of
 from svm_cli.reading.dataset import Dataset
 
-_LEAST_ROWS, _LEAST_GROUPS = 10, 3
+LEAST_ROWS, _LEAST_GROUPS = 10, 3
 _FEW_CATEGORIES = 20  # Of more, a category is shown only if it has as many rows as one of these.
 _PERSONAL = {
     *("name", "surname", "username", "email", "mail", "phone", "address", "account", "iban", "ssn"),
@@ -36,10 +36,10 @@ def printable_values(dataset: Dataset) -> NDArray[np.bool_]:
     for column in columns:
         is_hidden = names_people(column.name) or column.name == dataset.schema.group
         common = n_rows / _FEW_CATEGORIES if len(column.categories) > _FEW_CATEGORIES else 0
-        least += [np.inf if is_hidden else max(_LEAST_ROWS, common)] * len(column.categories)
+        least += [np.inf if is_hidden else max(LEAST_ROWS, common)] * len(column.categories)
     values = [value for column in columns for value in column.categories]
     values += [word for column in columns for word in column.words]
-    least += [_LEAST_ROWS] * (len(values) - len(least))
+    least += [LEAST_ROWS] * (len(values) - len(least))
     has_value = sparse.hstack([features.sparse, *features.word_counts], format="csr") != 0
     is_common = has_value.sum(axis=0) >= np.array(least)
     if dataset.groups is not None:

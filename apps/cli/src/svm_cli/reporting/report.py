@@ -76,14 +76,25 @@ def render_report(
 
 
 def _verdict(training: TrainingRun) -> str:
-    """Compare the model with the constant and the linear one, by what the search aimed for."""
-    name = training.options.metric
-    parts = [
-        f"{comparison(training.score, each, name)} a {each.title.lower()}"
-        for each in training.baselines
-        if not each.title.startswith("Without")
-    ]
-    return f"By {TITLES[name]}, this model is {', and '.join(parts)}." if parts else ""
+    """Compare the model with its baselines, by what the search aimed for."""
+    name, own = training.options.metric, training.score
+    if (aim := training.options.nu) is not None:
+        share = own.scores["outlier_share"]
+        return (
+            f"It calls {share:.1%} of new rows like these outliers, for an aim of {100 * aim:g}%."
+        )
+    if name not in own.scores:
+        return ""
+    sentences = [f"{TITLES[name]} is {score_text(name, own.scores, {})[0]}."]
+    for each in training.baselines:
+        score = score_text(name, each.scores, {})[0]
+        if each.title.startswith("Without"):
+            sentences.append(f"{each.title} it is {score}.")
+        else:
+            sentences.append(
+                f"It is {comparison(own, each, name)} a {each.title.lower()} ({score})."
+            )
+    return " ".join(sentences)
 
 
 def _column_line(cells: ColumnCells) -> tuple[str, ...]:

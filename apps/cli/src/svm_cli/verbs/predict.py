@@ -96,7 +96,7 @@ def _scores(model: CommandModel, features: Features) -> Columns:
 
 def _reasons(model: CommandModel, features: Features, n_reasons: int) -> Columns:
     return [
-        (name, _cells(cells) if cells.dtype == object else [f"{value:+.6g}" for value in cells])
+        (name, _cells(cells) if cells.dtype == object else [f"{value:+z.6g}" for value in cells])
         for name, cells in strongest_reasons(model, features, n_reasons).items()
     ]
 
