@@ -7,16 +7,10 @@ stays as it is, so they still load as what they were.
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
-from importlib import import_module
 from typing import Any
 
 from joblib.parallel import BACKENDS, register_parallel_backend
 
-from svm_estimators.cross_validation.functions import (
-    cross_val_predict,
-    cross_val_score,
-    permutation_test_score,
-)
 from svm_estimators.l1_bound import l1_min_c
 from svm_estimators.linear_svc import LinearSVC
 from svm_estimators.linear_svr import LinearSVR
@@ -27,11 +21,6 @@ from svm_estimators.svr import SVR, NuSVR
 # The seven estimators that this package and `sklearn.svm` both have.
 NAMESAKES: dict[str, Any] = {
     kind.__name__: kind for kind in (SVC, NuSVC, SVR, NuSVR, OneClassSVM, LinearSVC, LinearSVR)
-}
-_REPLACEMENTS: dict[str, tuple[Any, ...]] = {
-    "sklearn.svm": (*NAMESAKES.values(), l1_min_c),
-    "sklearn.calibration": (LinearSVC,),  # the default of `CalibratedClassifierCV`
-    "sklearn.model_selection": (cross_val_predict, cross_val_score, permutation_test_score),
 }
 _PROCESS_BACKENDS = "loky", "multiprocessing"
 _undo_steps: list[Callable[[], None]] = []
@@ -56,9 +45,19 @@ def patch_sklearn() -> None:
     """
     if _undo_steps:
         return
-    modules = [import_module(name) for name in _REPLACEMENTS]  # while they still see the originals
-    for module in modules:
-        for ours in _REPLACEMENTS[module.__name__]:
+    # These are imported first, while they still see the originals.
+    from sklearn import calibration, model_selection, svm
+
+    from svm_estimators.cross_validation import functions
+
+    validators = functions.cross_val_predict, functions.cross_val_score
+    replacements: dict[Any, tuple[Any, ...]] = {
+        svm: (*NAMESAKES.values(), l1_min_c),
+        calibration: (LinearSVC,),  # the default of `CalibratedClassifierCV`
+        model_selection: (*validators, functions.permutation_test_score),
+    }
+    for module, own in replacements.items():
+        for ours in own:
             name = ours.__name__
             _undo_steps.append(partial(setattr, module, name, getattr(module, name)))
             setattr(module, name, ours)
