@@ -1,6 +1,6 @@
 """Tables of five kinds, and how honest `svm train` is about each.
 
-python apps/cli/tests/modelling/generated.py [SEEDS [OPTION ...]]
+python apps/cli/tests/modelling/generated.py SEEDS KIND,KIND,... [OPTION ...]
 """
 
 import io
@@ -78,9 +78,9 @@ def trial(kind, seed, is_regression, *options):
 
 
 if __name__ == "__main__":
-    n_seeds, given = int([*sys.argv, 20][1]), sys.argv[2:]
+    n_seeds, kinds, given = int(sys.argv[1]), sys.argv[2].split(","), sys.argv[3:]
     with TemporaryDirectory() as scratch, chdir(scratch):
-        for kind in KINDS:
+        for kind in kinds:
             for job in [(False, "--min-recall", "0.9")] if kind == "rare" else [(True,), (False,)]:
                 trials = pd.DataFrame(trial(kind, seed, *job, *given) for seed in range(n_seeds))
                 totals = trials.sum() / np.where(trials.dtypes == "bool", 1, n_seeds)

@@ -48,8 +48,8 @@ def score_intervals(
 ) -> Intervals:
     """Return a 95 % interval for each score, by a jackknife over blocks of whole cases.
 
-    With `times` the interval is for a later period, which may differ from this one by as much as
-    its parts differ beyond chance. `widening` multiplies the variance.
+    With `times` the interval is for a later period. That has its own luck, and may drift by as much
+    as the parts of this one do. `widening` multiplies the variance.
     """
     cases = np.arange(len(answers.truth)) if cases is None else np.unique_inverse(cases)[1]
     if (n_cases := int(cases.max()) + 1) < 2:
@@ -60,7 +60,7 @@ def score_intervals(
     if times is not None:
         for name, variance in _jackknife(answers, measure, periods_of(times, _N_PERIODS)).items():
             by_chance = variances.setdefault(name, 0.0)
-            variances[name] += (_N_PERIODS + 1) * max(0.0, variance - by_chance)
+            variances[name] += by_chance + (_N_PERIODS + 1) * max(0.0, variance - by_chance)
     t, intervals = float(stdtrit(n_blocks - 1, 0.975)), {}
     for name, score in scores.items():
         variance = widening * variances.get(name, 0.0)

@@ -19,7 +19,7 @@ from svm_cli.modelling.budget import Budget, mention_skipped
 from svm_cli.modelling.choosing.tuning import Tuning, tune
 from svm_cli.modelling.estimators import Hyperparameters, uses_linear_solver
 from svm_cli.modelling.fitting import Fit, are_plenty, fit_predictor
-from svm_cli.modelling.intervals import score_intervals
+from svm_cli.modelling.intervals import error_quantiles, score_intervals
 from svm_cli.modelling.model import Baseline
 from svm_cli.modelling.nystroem import component_count
 from svm_cli.modelling.predictor import FittedSteps
@@ -37,9 +37,9 @@ _MOST_BASELINE_ROWS = 20_000
 # Under a time limit: the search's share of it, and the first and the largest step in rows.
 _SEARCH_SHARE, _FIRST_ROWS, _LARGEST_STEP = 0.4, 2000, 4
 _CAUTION = 1.3  # A fit is started only if this many times its likely duration is left.
-# The saved model is not the tested one. Nadeau and Bengio (2003) allow for that by the ratio of
-# test rows to training rows.
-_WIDENING = 1 + 1 / 4
+# The saved model is not the tested one, and the rounds share their training rows. Either makes a
+# score vary more than its test rows show (Nadeau and Bengio 2003).
+_WIDENING = 1.5
 
 
 class Round(NamedTuple):
@@ -73,6 +73,13 @@ class TrainingRun:
     def tested(self) -> Indices:
         """The positions of the test rows."""
         return np.concatenate([each.split.test for each in self.rounds])
+
+    @property
+    def errors(self) -> Floats:
+        """A regression's `error_quantiles`, on its machine's scale. Drift may go either way."""
+        learnt = self.predictor.targets.learnt
+        errors = learnt(self.answers.truth) - learnt(self.answers.predicted)
+        return error_quantiles(errors if self.dataset.times is None else np.append(errors, -errors))
 
     @property
     def n_tested_groups(self) -> int:

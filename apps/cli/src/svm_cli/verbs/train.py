@@ -20,7 +20,6 @@ from svm_cli.messages import collecting_warnings, quoted
 from svm_cli.modelling.budget import Budget
 from svm_cli.modelling.choosing.leaks import deciding_columns, without_telling_gaps
 from svm_cli.modelling.choosing.splitting import with_dates, with_groups
-from svm_cli.modelling.intervals import error_quantiles
 from svm_cli.modelling.model import CommandModel, History
 from svm_cli.modelling.model_file import load_model_file, save_model_file
 from svm_cli.modelling.scores import confusion_matrix
@@ -67,9 +66,7 @@ def run(args: Namespace) -> None:
     spans = np.empty((0, 2)) if dataset.schema.precomputed else dataset.features.spans()
     model = CommandModel(dataset.schema, training.predictor, dataset.indices, history, spans)
     if options.is_regression:
-        answers, learnt = training.answers, training.predictor.targets.learnt
-        errors = error_quantiles(learnt(answers.truth) - learnt(answers.predicted))
-        model = replace(model, errors=errors)
+        model = replace(model, errors=training.errors)
     if not dataset.schema.precomputed:
         model = replace(model, background=made_up_rows(model, dataset.features))
     written = [("Model file", str(path))]

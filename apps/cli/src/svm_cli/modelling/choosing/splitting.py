@@ -21,8 +21,8 @@ from svm_cli.reading.rules import CYCLES, Column
 from svm_cli.reading.structure import split_in_words
 
 _MOST_ROWS, _MOST_GROUPS, _MOST_GROUPINGS, _N_PERIODS = 3000, 600, 8, 20
-# How sure a gain must be. Stopping the command asks for more, and for a gain that matters.
-_SURE, _VERY_SURE, _GAIN_THAT_MATTERS = 0.975, 0.995, 0.02
+_SURE, _SURE_TO_STOP = 0.975, 0.999
+_GAIN_THAT_MATTERS = 0.02  # of the loss
 _LEAST_CYCLES = 2  # Within fewer, a part of a date would only stand in for the date.
 
 
@@ -57,7 +57,7 @@ def _drop(dataset: Dataset, grouping: Grouping, options: TrainingOptions) -> flo
     features, mixed = dataset.features[rows], splitter[rows]
     apart = replace(mixed, groups=grouping.groups[rows])
     losses = _losses(features, apart, options), _losses(features, mixed, options)
-    return _gain(*losses, apart.cases(), _SURE)
+    return _gain(*losses, mixed)
 
 
 def with_dates(dataset: Dataset, options: TrainingOptions) -> Dataset:
@@ -71,20 +71,12 @@ def with_dates(dataset: Dataset, options: TrainingOptions) -> Dataset:
     dataset = dataset.without({column.name: "a date that does not help" for column, _ in dates})
     if options.is_one_class or not cyclic:
         return dataset
-    splitter = dataset.splitter(options.seed)
-    rows = splitter.sample(_MOST_ROWS)
-    splitter = splitter[rows]
-    blocks = splitter.cases() if splitter.times is None else periods_of(splitter.times, _N_PERIODS)
-    losses = _losses(dataset.features[rows], splitter, options)
     for column, values in _parts(cyclic):
-        larger = dataset.with_column(column, values)
-        own = _losses(larger.features[rows], splitter, options)
-        if _gain(losses, own, blocks, _SURE):
+        if _worth(dataset, column, values, options, _SURE):
             log.info(f"The {column.part} of {quoted(column.name)} helps. --ignore leaves it out.")
-            dataset, losses = larger, own
+            dataset = dataset.with_column(column, values)
     for column, days in dates:
-        own = _losses(dataset.with_column(column, days).features[rows], splitter, options)
-        if _gain(losses, own, blocks, _VERY_SURE) > _GAIN_THAT_MATTERS:
+        if _worth(dataset, column, days, options, _SURE_TO_STOP):
             name = quoted(column.name)
             raise ValueError(
                 f"{dataset.path}: the label changes with the date {name}. If new rows will have "
@@ -92,6 +84,20 @@ def with_dates(dataset: Dataset, options: TrainingOptions) -> Dataset:
                 f"--numeric {name}."
             )
     return dataset
+
+
+def _worth(
+    dataset: Dataset, column: Column, values: Floats, options: TrainingOptions, confidence: float
+) -> float:
+    """Return what a new column gains over a shuffled one, which smooths a kernel just as much."""
+    splitter = dataset.splitter(options.seed)
+    splitter = splitter[rows := splitter.sample(_MOST_ROWS)]
+    shuffled = np.random.default_rng(options.seed).permutation(values)
+    before, after = (
+        _losses(dataset.with_column(column, own).features[rows], splitter, options)
+        for own in (shuffled, values)
+    )
+    return _gain(before, after, splitter, confidence)
 
 
 def _parts(dates: list[tuple[Column, Floats]]) -> Iterator[tuple[Column, Floats]]:
@@ -108,8 +114,6 @@ def _losses(features: Features, splitter: Splitter, options: TrainingOptions) ->
     y, splits = splitter.y, splitter.folds()
     if not splits or np.ptp(y) == 0:
         return np.full(len(y), np.nan)
-    if not features.width:  # A constant feature leaves the intercept to answer.
-        features = replace(features, dense=np.zeros((len(y), 1)))
     task: Classification | Regression
     if options.is_regression:
         task = Regression(y := (y - y.mean()) / y.std())
@@ -136,12 +140,18 @@ def _losses(features: Features, splitter: Splitter, options: TrainingOptions) ->
     return np.asarray(losses / np.bincount(y)[y])
 
 
-def _gain(before: Floats, after: Floats, blocks: Indices, confidence: float) -> float:
-    """Return the share by which the loss fell; or 0 if chance between the blocks explains that."""
+def _gain(before: Floats, after: Floats, splitter: Splitter, confidence: float = _SURE) -> float:
+    """Return the share by which the loss fell; or 0 if that is slight, or chance explains it."""
+    blocks = splitter.cases() if splitter.times is None else periods_of(splitter.times, _N_PERIODS)
     is_known = ~np.isnan(before - after)
     gains, blocks = (before - after)[is_known], np.unique_inverse(blocks[is_known])[1]
     if (n_blocks := blocks.max(initial=0) + 1) < 2:
         return 0.0
-    variance = np.sum(np.bincount(blocks, gains - gains.mean()) ** 2) * n_blocks / (n_blocks - 1)
-    is_sure = gains.sum() > stdtrit(n_blocks - 1, confidence) * np.sqrt(variance)
-    return float(gains.sum() / before[is_known].sum()) if is_sure else 0.0
+    # If a row helps to predict another, it is helped in turn, so the gains come in pairs.
+    variance = 2 * np.sum(np.bincount(blocks, gains - gains.mean()) ** 2)
+    by_chance, whole = stdtrit(n_blocks - 1, confidence) * np.sqrt(variance), before[is_known].sum()
+    return (
+        float(gains.sum() / whole)
+        if gains.sum() > max(by_chance, _GAIN_THAT_MATTERS * whole)
+        else 0.0
+    )

@@ -1,0 +1,159 @@
+"""With no options, the scores are those that new rows will give, and nothing leaks."""
+
+import json
+import runpy
+import zipfile
+from pathlib import Path
+
+import numpy as np
+import pytest
+from svm_cli.modelling.intervals import score_intervals
+from svm_cli.modelling.model_file import load_model_file
+from svm_cli.modelling.scores import Predictions, regression_scores
+from svm_estimators import SVC
+
+trial = runpy.run_path(str(Path(__file__).with_name("generated.py")))["trial"]
+DAYS = np.datetime64("2024-01-01") + np.arange(200)
+
+
+@pytest.mark.parametrize("kind", ["independent", "grouped", "copied", "drifting"])
+def test_intervals_hold_on_new_rows(kind, svm):
+    found = trial(kind, 1, True, *svm.FIXED)
+    assert found["r2 held"]
+    assert 0.8 < found["coverage"] < 0.98
+    assert found["stricter"] == (kind in ("grouped", "drifting"))
+
+
+def test_a_recall_is_met_or_refused_with_the_best_that_can_be(svm):
+    assert trial("rare", 0, False, "--min-recall", "0.9", *svm.FIXED)["aim met"]
+    best = svm.fails("train", "t.csv", "--min-recall", 0.999, *svm.FIXED).split()[-1].rstrip(".")
+    assert 0.9 < float(best) < 0.99
+    assert f"recall of {best}" in svm.quick("t.csv", "--min-recall", best).out
+
+
+def test_intervals_count_groups_and_drift():
+    def width(errors, **structure):
+        answers = Predictions(np.zeros(400), errors)
+        intervals = score_intervals(
+            answers, lambda a: regression_scores(a.truth, a.predicted), **structure
+        )
+        return np.ptp(intervals["mae"])
+
+    random, groups = np.random.default_rng(0), np.arange(400) // 10
+    errors = random.normal(size=40)[groups]
+    assert width(errors) == pytest.approx(4.2 * np.abs(errors).std() / 20, rel=0.3)
+    assert width(errors, cases=groups) > 2 * width(errors)
+    drifting = np.linspace(0, 3, 400) + random.normal(size=400)
+    assert width(drifting, times=np.arange(400.0)) > 4 * width(drifting)
+
+
+@pytest.mark.usefixtures("one_round")
+def test_copies_stay_on_one_side(svm, write_table):
+    X, y = np.random.default_rng(0).normal(size=(100, 8)), np.arange(100) % 2
+    path = write_table(np.tile(X, (3, 1)), np.tile(y, 3))
+    outcome = svm.quick(path)
+    assert "copies of a row (200)" in outcome.facts["Split"]
+    assert outcome.score() < 0.75 < 0.9 < svm.quick(path, "--split-copies").score()
+
+
+def test_dates_become_the_time_a_weekday_or_an_error(svm, write):
+    random = np.random.default_rng(0)
+    x, order = random.normal(size=200), random.permutation(200)
+    weekends = [["day", "x", "label"], *zip(DAYS, x, np.arange(200) % 7 > 4, strict=True)]
+    outcome = svm("train", path := write(weekends), "--model", "m.svm", "-C", 4)
+    assert outcome.facts["Split"].startswith("forwards in time by 'day'")
+    assert svm(
+        "predict", "m.svm", write("day,x\n2030-01-05,0\n2030-01-08,0\n", "n")
+    ).predictions == [
+        "True",
+        "False",
+    ]
+    assert svm.quick(path, "--ignore", "day").facts["Split"].startswith("forwards")
+    assert svm.quick(path, "--no-time").facts["Split"].startswith("at random")
+
+    path = write([["day", "x", "label"], *zip(DAYS[order], x, order > 90, strict=True)])
+    assert "--time 'day'; if dates like these" in svm.fails("train", path)
+    assert svm.quick(path, "--numeric", "day").score() > 0.9
+
+
+@pytest.mark.usefixtures("one_round")
+def test_columns_that_give_the_label_away(svm, write):
+    random, y = np.random.default_rng(0), np.arange(200) % 2
+    reasons = np.where(y & (random.random(200) < 0.7), random.choice(["price", "moved"], 200), "")
+    status = np.array(["new", "gone", "old", "lost"])[np.arange(200) % 4]
+    rows = zip(random.normal(size=200), reasons, status, y, strict=True)
+    outcome = svm.quick(path := write([["x", "reason", "status", "label"], *rows]))
+    assert outcome.facts["Left out"] == "reason (its gaps give the label away)"
+    assert "Column 'status' gives the label away" in outcome.err
+    constant, linear, without = load_model_file(Path("m.svm")).history.baselines
+    assert (constant.scores["accuracy"], linear.scores["accuracy"]) == (0.5, 1)
+    assert without.title == "Without 'status'"
+    assert without.scores["accuracy"] < 0.7
+    assert "Left out" not in svm.quick(path, "--categorical", "reason").facts
+
+
+@pytest.mark.usefixtures("one_round")
+def test_the_model_file_names_nobody(svm, write):
+    random = np.random.default_rng(0)
+    rows = [[f"p{n // 3}@example.org", "ab"[n % 2], random.normal(), n // 2 % 2] for n in range(90)]
+    rows[0][1] = "astronaut"
+    svm.quick(write([["contact", "job", "x", "label"], *rows]))
+    with zipfile.ZipFile("m.svm") as archive:
+        text = archive.read("model.json").decode()
+    assert "example.org" not in text
+    assert "astronaut" not in text
+
+
+@pytest.mark.usefixtures("one_round")
+@pytest.mark.parametrize("n_classes", [2, 4])
+def test_the_linear_kernel_is_saved_as_its_weights(n_classes, svm, write_table):
+    y = np.arange(120) % n_classes
+    X = np.random.default_rng(0).normal(size=(120, 3)) + y[:, None]
+    options = "--kernel", "linear", "-C", 1, "--no-scale", "--metric", "accuracy"
+    svm("train", write_table(X, y), "--model", "m.svm", *options)
+    saved, whole = load_model_file(Path("m.svm")).machine, SVC(kernel="linear").fit(X, y)
+    assert len(saved.support_vectors_) == n_classes * (n_classes - 1) // 2
+    np.testing.assert_allclose(saved.decision_function(X), whole.decision_function(X), atol=1e-6)
+
+
+@pytest.mark.usefixtures("one_round")
+@pytest.mark.parametrize(
+    ("n_classes", "options"), [(2, "--gamma 0.2"), (3, "--kernel linear --approximate")]
+)
+def test_the_prediction_is_the_likeliest_class(n_classes, options, svm, write_table):
+    y = np.minimum(np.arange(300) % 5, n_classes - 1)
+    path = write_table(np.random.default_rng(0).normal(size=(300, 2)) + y[:, None], y)
+    svm("train", path, "--model", "m.svm", "-C", 1, *options.split())
+    for row in svm("predict", "m.svm", path, "--probabilities").rows:
+        likeliest = max(range(n_classes), key=lambda code: float(row[f"probability_{code}"]))
+        assert row["prediction"] == str(likeliest)
+
+
+@pytest.mark.usefixtures("one_round")
+def test_a_rare_class_is_found_without_being_named(svm, write_table):
+    y = 1 * (np.arange(600) % 20 == 0)
+    svm.quick(write_table(np.random.default_rng(0).normal(size=(600, 2)) + 1.5 * y[:, None], y))
+    facts = json.loads(svm("inspect", "m.svm", "--json").out)
+    assert (facts["positive"], facts["balanced"]) == ("1", True)
+    assert facts["scores"]["recall"] > 0.3
+
+
+@pytest.mark.usefixtures("one_round")
+def test_skewed_prices_are_learnt_by_their_logarithm(svm, write_table):
+    X = np.random.default_rng(0).normal(size=(150, 2))
+    path = write_table(X, y := 100 * np.exp(X @ [1.2, 0.8]))
+    for options, most_error in ((), 0.1), (("--no-log-target",), np.inf):
+        svm("train", path, "--regression", "--model", "m.svm", "-C", 1, *options)
+        predicted = np.array(svm("predict", "m.svm", path).predictions, float)
+        assert predicted.min() >= 0
+        assert np.median(np.abs(predicted / y - 1)) < most_error
+        assert load_model_file(Path("m.svm")).predictor.targets.is_log == (not options)
+    assert "positive" in svm.fails("train", write_table(X, X[:, 0]), "--regression", "--log-target")
+
+
+def test_what_never_varied_is_unusual_when_it_does(svm, write):
+    x = np.random.default_rng(0).normal(size=200)
+    rows = ([day, a, 0.1, "ab"[n % 2]] for n, (day, a) in enumerate(zip(DAYS, x, strict=True)))
+    svm("train", write([["day", "x", "leak", "kind"], *rows]), "--one-class", "--model", "m.svm")
+    new = write("x,leak,kind\n0.3,0.1,a\n0.3,0.11,a\n0.3,0.1,c\n", "new.csv")
+    assert svm("predict", "m.svm", new).predictions == ["inlier", "outlier", "outlier"]
