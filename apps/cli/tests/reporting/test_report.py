@@ -1,4 +1,4 @@
-"""The report stands alone, keeps text as text, and audits truthfully."""
+"""The report stands alone, keeps text as text, and points to nobody."""
 
 import base64
 import html
@@ -7,11 +7,6 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from svm_cli.modelling.budget import Budget
-from svm_cli.modelling.training import train_and_test
-from svm_cli.options import ColumnChoices, Dialect, TrainingOptions
-from svm_cli.reading.dataset import read_dataset
-from svm_cli.reporting.audit import audit_machines
 
 
 def test_the_page_has_every_part_and_no_markup_of_the_users(svm, parcels, write):
@@ -29,24 +24,10 @@ def test_the_page_has_every_part_and_no_markup_of_the_users(svm, parcels, write)
         "id-like",
     ):
         assert text in page
-    assert "meets the conditions for an optimal solution" in page
+    assert "The KKT gap is" in page
     images = dict(re.findall(r'<img alt="(.*?)" src="data:image/png;base64,(.*?)">', page))
     assert list(images) == ["Confusion matrix", "Calibration"]
     assert all(base64.b64decode(image).startswith(b"\x89PNG") for image in images.values())
-
-
-@pytest.mark.parametrize("n_classes", [2, 4])
-def test_the_audit_passes_the_solution_and_fails_a_shifted_one(n_classes, write_table):
-    y = (np.arange(100) % 5).clip(max=n_classes - 1)
-    path = write_table(np.random.default_rng(0).normal(size=(100, 2)) + y[:, None], y)
-    dataset, _ = read_dataset(path, Dialect(), ColumnChoices())
-    training = train_and_test(dataset, TrainingOptions(C=2, gamma=0.5, balanced=True), Budget())
-    audit, svc = audit_machines(training), training.solved
-    assert audit.passed
-    assert len(audit.violations) - len(audit.outside) == np.count_nonzero(svc.dual_coef_)
-    assert min(map(len, (audit.on_margin, audit.inside, audit.misclassified))) > 0
-    svc.intercept_ = svc.intercept_ + 0.05
-    assert not audit_machines(training).passed
 
 
 @pytest.fixture
@@ -82,9 +63,9 @@ def test_each_column_has_its_direction(options, down, up, report, write):
     lines = {m[1]: (float(m[2]), m[3]) for m in re.finditer(r"\n(\w+) ([\d.]+)% (.*)", page)}
     assert list(lines) == ["up", "down", "kind", "noise"]
     assert sum(share for share, _ in lines.values()) == pytest.approx(100, abs=0.3)
-    assert re.match(f"low .* → {down} high .* → {up}", lines["up"][1])
-    assert re.match(f"high .* → {down} low .* → {up}", lines["down"][1])
-    assert lines["kind"][1].startswith(f"tan → {down} red → {up}")
+    assert re.match(f"For {down}: low .* For {up}: .*high", lines["up"][1])
+    assert re.match(f"For {down}: .*high .* For {up}: low", lines["down"][1])
+    assert lines["kind"][1].startswith(f"For {down}: tan For {up}: red")
 
 
 def test_a_model_without_reasons_gets_a_report_that_says_why(report, parcels, write):
@@ -99,7 +80,7 @@ def test_scores_have_intervals_and_baselines_and_the_page_its_command(report, sv
     assert re.search(r"R² is 0.9.*better than a constant.*better than a plain linear model", page)
     assert re.search(r"\nMAE( [\d,]+ [\d,]+ to [\d,]+){3} ", page)
     assert "Residuals" in page
-    assert not re.search(r"\de[-+]\d", page.split("Support-vector audit")[0])
+    assert not re.search(r"\de[-+]\d", page.split("Optimality")[0])
     assert "svm train 'my prices.csv' --model m.svm" in page
     assert svm("--version").out.strip() in page
     facts = svm("inspect", "m.svm").facts
@@ -124,22 +105,17 @@ def test_nothing_on_the_page_points_to_a_person(report, write):
     assert all(text in page for text in ("nurse (", "“fever”", "'job' mixes numbers with words"))
 
 
-def test_the_weights_of_many_classes_name_their_own_columns_and_years_stay_years(svm, write):
-    random = np.random.default_rng(0)
-    rows = [
-        [*(random.normal(size=3) + 5 * np.eye(3)[n % 3]), 2007 + n % 2, "xyz"[n % 3]]
-        for n in range(45)
-    ]
-    svm(
-        "train",
-        write([[*"abc", "year", "label"], *rows]),
-        "--kernel",
-        "linear",
-        "-C",
-        1,
-        "--report",
-        "r",
-    )
-    page = Path("r").read_text(encoding="utf-8")
-    assert re.findall(r"For (\w)</th><td><span>(\w)", page) == [("x", "a"), ("y", "b"), ("z", "c")]
+@pytest.mark.parametrize("solver", [[], ["--gamma", 0.1, "--kernel", "rbf"]])
+def test_many_classes_get_their_own_columns_and_years_stay_years(solver, report, write):
+    X = np.random.default_rng(0).normal(size=(45, 3)) + 5 * np.eye(3)[np.arange(45) % 3]
+    rows = [[*x, 2007 + n % 2, "xyz"[n % 3]] for n, x in enumerate(X)]
+    page = report(write([[*"abc", "year", "label"], *rows]), "-C", 1, "--kernel", "linear", *solver)
+    found = re.findall(r"\n([abc]) [\d.]+% .*For (\w): high", page)
+    assert sorted(found) == [("a", "x"), ("b", "y"), ("c", "z")]
     assert "2007 to 2008" in page
+
+
+def test_each_class_gets_its_own_words(report, write):
+    rows = [[f"{('goal', 'vote', 'bond')[n % 3]} the w{n % 7}", "xyz"[n % 3]] for n in range(45)]
+    page = report(write([["note", "label"], *rows]), "--text", "note", "-C", 1)
+    assert re.findall(r"For (\w): “(\w+)”", page) == [("x", "goal"), ("y", "vote"), ("z", "bond")]

@@ -4,7 +4,7 @@ import numpy as np
 from scipy import sparse
 from svm_kernels.arrays import Matrix
 
-from svm_cli.explaining.sources import feature_sources, scaled_rows
+from svm_cli.explaining.reasons import feature_sources, scaled_rows
 from svm_cli.modelling.model import CommandModel
 from svm_cli.reading.features import Features
 
@@ -27,7 +27,7 @@ def made_up_rows(model: CommandModel, features: Features) -> Matrix:
     # A feature that is nearly always 0 is so at every rank that is drawn.
     kept = np.flatnonzero(is_kept & (2 * _N_ROWS * (X != 0).sum(axis=0) >= n_rows))
     cells = X[:, kept].toarray()
-    sources = feature_sources(model, width)[1][kept]
+    sources = feature_sources(model, features)[1][kept]
     ranks = (n_rows * (np.arange(_N_ROWS) + 0.5) / _N_ROWS).astype(int)
     rows = sparse.lil_array((_N_ROWS, width))
     for source in np.unique(sources):

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 from scipy.special import exprel
 from svm_estimators import shapley_values
@@ -12,9 +13,9 @@ from svm_models import KernelModel
 from svm_models.explanation import shapley_values as model_shapley_values
 from svm_multiclass import OneVsOne
 
-from svm_cli.explaining.sources import feature_sources, scaled_rows
 from svm_cli.messages import log, progress
 from svm_cli.modelling.model import CommandModel
+from svm_cli.reading.dataset import measurement_names
 from svm_cli.reading.features import Features
 
 _MOST_VALUES = 2**22  # in a batch
@@ -29,7 +30,7 @@ def strongest_reasons(
     With three classes or more, an effect is that on the class that is predicted. A regression's
     is in the label's units, even if the machine predicts its logarithm.
     """
-    answers, names = model.predictor.predict(features), _sources(model, features)[0]
+    answers, names = model.predictor.predict(features), feature_sources(model, features)[0]
     columns, effects, first = [], [], 0
     with progress("Explaining", len(features), "rows") as advance:
         for values in column_effects(model, features):
@@ -55,7 +56,7 @@ def column_effects(
     """
     if model.schema.precomputed or len(model.schema.classes) == 1:
         raise ValueError("The model has a precomputed kernel or one label, so it has no reasons.")
-    names, players = _sources(model, features)
+    names, players = feature_sources(model, features)
     background = _stand_ins(model, features) if model.background is None else model.background
     classes, threshold = model.machine.model_.classes, model.predictor.threshold
     n_machines = len(model.machine.model_.intercepts)
@@ -68,8 +69,22 @@ def column_effects(
         yield -values if threshold and threshold.positive == 0 else values
 
 
-def _sources(model: CommandModel, features: Features) -> tuple[list[str], Indices]:
-    return feature_sources(model, scaled_rows(model, features[:1]).shape[1])
+def feature_sources(model: CommandModel, features: Features) -> tuple[list[str], Indices]:
+    """Name the file's columns, and give each feature the position of the one that it comes from."""
+    if not (columns := model.schema.columns):
+        indices = model.indices if model.history else np.arange(features.sparse.shape[1])
+        return measurement_names(model.schema, indices), np.arange(len(indices))
+    names = [column.name for column in columns if column.is_measured]  # A date's parts share one.
+    names += [column.name for column in columns for _ in column.categories]
+    names += [column.name for column in columns for _ in column.words]
+    positions, distinct = pd.factorize(np.array(names, object))
+    return distinct.tolist(), positions
+
+
+def scaled_rows(model: CommandModel, features: Features) -> Matrix:
+    """Return the rows as the kernel takes them."""
+    scaling = model.predictor.scaling
+    return scaling.apply(features) if scaling else next(model.predictor.matrices(features))
 
 
 def _stand_ins(model: CommandModel, features: Features) -> Matrix:

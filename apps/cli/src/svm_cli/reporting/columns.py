@@ -13,7 +13,7 @@ from svm_cli.messages import counted
 from svm_cli.reading.dataset import Dataset
 from svm_cli.reading.rules import Column
 from svm_cli.reporting.numbers import written
-from svm_cli.reporting.privacy import LEAST_ROWS, names_people
+from svm_cli.reporting.privacy import LEAST_ROWS, names_people, printable_values
 
 Levels = dict[str, NDArray[np.bool_]]
 _MOST_CATEGORIES, _FEW_NUMBERS = 5, 3
@@ -22,7 +22,7 @@ _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 @dataclass(frozen=True)
 class ColumnCells:
-    """A column's numbers, or its sparse block. `shown` holds the categories that may be printed."""
+    """A column's numbers, or its sparse block. `shown` holds the values that may be printed."""
 
     column: Column
     cells: Any
@@ -41,9 +41,7 @@ class ColumnCells:
             common = sorted(filter(None, self.shown), key=lambda value: -sizes[value])
             parts = [f"{value} ({sizes[value]:,})" for value in common[:_MOST_CATEGORIES]]
             if n_more := sum(size > 0 for size in sizes.values()) - len(parts):
-                parts.append(
-                    f"{n_more:,} {'more' if parts else 'values, which are rare or id-like'}"
-                )
+                parts.append(f"{n_more:,} {'more' if parts else 'rare or id-like values'}")
             return n_missing, ", ".join(parts)
         n_missing = int(np.isnan(cells).sum())
         if n_missing == len(cells) or column.part or names_people(column.name):
@@ -55,10 +53,9 @@ class ColumnCells:
         """Name some sets of rows with like values."""
         column, cells = self.column, self.cells
         if not column.is_measured:
-            return {
-                v or "empty": cells[:, [at]].toarray()[:, 0] > 0 for v, at in self.shown.items()
-            }
-        distinct = np.unique(cells[~np.isnan(cells)])
+            flags = cells[:, list(self.shown.values())].toarray().T > 0
+            return dict(zip((value or "empty" for value in self.shown), flags, strict=True))
+        distinct, counts = np.unique(cells[~np.isnan(cells)], return_counts=True)
         if len(distinct) < 2 or names_people(column.name):
             return {}
         if column.part == "weekday":
@@ -66,23 +63,16 @@ class ColumnCells:
         if column.part == "hour":
             return {f"{h}–{h + 6} h": 24 * cells // 6 == h // 6 for h in range(0, 24, 6)}
         if column.part == "month":
-            return {f"quarter {q + 1}": cells // (365.25 / 4) == q for q in range(4)}
-        is_common = [
-            np.count_nonzero(cells == value) >= LEAST_ROWS for value in distinct[:_FEW_NUMBERS]
-        ]
-        if sum(is_common) == len(distinct) and column.kind == "number":
+            return {f"quarter {q + 1}": 4 * cells // 365.25 == q for q in range(4)}
+        if len(distinct) <= _FEW_NUMBERS and counts.min() >= LEAST_ROWS and column.kind == "number":
             return {_number(value): cells == value for value in distinct}
         cuts = np.minimum(np.nanquantile(cells, [1 / 3, 2 / 3]), distinct[-2])
         low, high = self._rounded(cuts)
-        first, last = (
-            ("early (up to", "late (after")
-            if column.kind == "date"
-            else ("low (up to", "high (above")
-        )
+        first, last = ("early", "late") if column.kind == "date" else ("low", "high")
         return {
-            f"{first} {low})": cells <= cuts[0],
+            f"{first} (up to {low})": cells <= cuts[0],
             "middle": (cells > cuts[0]) & (cells <= cuts[1]),
-            f"{last} {high})": cells > cuts[1],
+            f"{last} (over {high})": cells > cuts[1],
         }
 
     def _rounded(self, values: NDArray[Any]) -> list[str]:
@@ -98,15 +88,14 @@ def _number(value: float) -> str:
     return written(value, 12).replace(",", "" if abs(value) < 10_000 else ",")
 
 
-def column_cells(dataset: Dataset, is_printable: NDArray[np.bool_]) -> Iterator[ColumnCells]:
-    """Yield the columns of a table. `is_printable` starts with an entry for each category."""
-    features, first = dataset.features, 0
+def column_cells(dataset: Dataset) -> Iterator[ColumnCells]:
+    """Yield the columns of a table."""
+    features, flags, end = dataset.features, dataset.features.sparse.tocsc(), 0
     measurements, texts = iter(features.dense.T), iter(features.word_counts)
-    flags = features.sparse.tocsc()
     for column in dataset.schema.columns:
-        if column.kind == "category":
-            own = slice(first, first := first + len(column.categories))
-            shown = {column.categories[at]: int(at) for at in np.flatnonzero(is_printable[own])}
-            yield ColumnCells(column, flags[:, own], shown)
+        if column.is_measured:
+            yield ColumnCells(column, next(measurements), {})
         else:
-            yield ColumnCells(column, next(measurements if column.is_measured else texts), {})
+            start, end = end, end + len(column.categories)
+            block = next(texts) if column.words else flags[:, start:end]
+            yield ColumnCells(column, block, printable_values(column, block, dataset))

@@ -3,9 +3,10 @@
 from dataclasses import dataclass
 
 import numpy as np
-from svm_kernels.arrays import Floats, Indices
+from svm_kernels.arrays import Floats, Indices, dense_rows
+from svm_multiclass import OneVsOne
 
-from svm_cli.explaining import column_effects, feature_sources
+from svm_cli.explaining.reasons import column_effects, feature_sources, pair_shares
 from svm_cli.modelling.budget import Budget
 from svm_cli.modelling.model import CommandModel
 from svm_cli.reading.cells import is_number
@@ -13,7 +14,7 @@ from svm_cli.reading.dataset import Dataset
 from svm_cli.reading.rules import Column
 from svm_cli.reporting.columns import ColumnCells, Levels
 
-_MOST_COLUMNS, _LEAST_IN_LEVEL = 12, 3
+_MOST_COLUMNS, _MOST_WORDS, _LEAST_IN_LEVEL = 12, 10, 3
 _LEAST_ROWS, _MOST_ROWS = 30, 400
 _MOST_WORK = 3e9  # rows × background rows × entries of the support vectors: a few seconds
 _CLEAR = 0.4  # A level's mean effect is named from this share of its column's usual effect.
@@ -26,12 +27,6 @@ class Effect:
     column: str
     share: float
     directions: dict[str, list[str]]
-
-
-def answer_names(model: CommandModel) -> tuple[str, ...]:
-    """Name the classes, or the two ways in which a regression can move."""
-    classes = tuple(f"class {name}" if is_number(name) else name for name in model.schema.classes)
-    return classes or ("a lower value", "a higher value")
 
 
 def strongest_effects(
@@ -49,21 +44,32 @@ def strongest_effects(
     if values.shape[2] == 1:
         threshold = model.predictor.threshold
         values = values * ([1, -1] if threshold and threshold.positive == 0 else [-1, 1])
-    sizes, names = values.max(axis=2).mean(axis=0), feature_sources(model, values.shape[1])[0]
+    sizes = values.max(axis=2).mean(axis=0)
+    names, sources = feature_sources(model, dataset.features)
     effects = []
     for at in np.argsort(-sizes, kind="stable")[: min(_MOST_COLUMNS, np.count_nonzero(sizes))]:
-        own = [each for each in columns if each.column.name == names[at]]
-        levels = {n: r for each in own or [_feature(dataset, at)] for n, r in each.levels().items()}
-        directions = _directions(values[:, at] / sizes[at], levels, rows, answer_names(model))
+        own = [each for each in columns if each.column.name == names[at]] or [_feature(dataset, at)]
+        if own[0].column.kind == "text":
+            found = _strongest_words(model, own[0].shown, np.flatnonzero(sources == at))
+        else:
+            levels = {name: is_in[rows] for each in own for name, is_in in each.levels().items()}
+            found = _clear_levels(values[:, at] / sizes[at], levels)
+        directions = {a: texts for a, texts in zip(_answers(model), found, strict=False) if texts}
         effects.append(Effect(names[at], float(sizes[at] / sizes.sum()), directions))
     return effects
+
+
+def _answers(model: CommandModel) -> tuple[str, ...]:
+    """Name the classes, or the two ways in which a regression can move."""
+    classes = tuple(f"class {name}" if is_number(name) else name for name in model.schema.classes)
+    return classes or ("a lower value", "a higher value")
 
 
 def _affordable_rows(model: CommandModel) -> int:
     fitted, landmarks = model.machine.model_, model.predictor.landmarks
     vectors = landmarks.rows if landmarks else getattr(fitted, "vectors", np.empty(0))
     work = 0 if model.background is None else model.background.shape[0] * vectors.size
-    width = len(model.schema.columns or model.indices) * len(answer_names(model))  # of the result
+    width = len(model.schema.columns or model.indices) * len(_answers(model))  # of the result
     return int(np.clip(_MOST_WORK / max(work, 100 * width, 1), _LEAST_ROWS, _MOST_ROWS))
 
 
@@ -74,11 +80,23 @@ def _feature(dataset: Dataset, at: int) -> ColumnCells:
     return ColumnCells(Column("", "number"), cells, {})
 
 
-def _directions(
-    values: Floats, levels: Levels, rows: Indices, answers: tuple[str, ...]
-) -> dict[str, list[str]]:
-    directions: dict[str, list[str]] = {answer: [] for answer in answers}
+def _clear_levels(values: Floats, levels: Levels) -> list[list[str]]:
+    """List, for each answer, the levels whose rows are clearly moved towards it."""
+    found: list[list[str]] = [[] for _ in values.T]
     for level, is_in in levels.items():
-        if len(own := values[is_in[rows]]) >= _LEAST_IN_LEVEL and own.mean(axis=0).max() >= _CLEAR:
-            directions[answers[own.mean(axis=0).argmax()]].append(level)
-    return {answer: found for answer, found in directions.items() if found}
+        if is_in.sum() >= _LEAST_IN_LEVEL and (means := values[is_in].mean(axis=0)).max() >= _CLEAR:
+            found[means.argmax()].append(level)
+    return found
+
+
+def _strongest_words(model: CommandModel, shown: dict[str, int], own: Indices) -> list[list[str]]:
+    """List the words of a linear model that weigh most for each answer."""
+    if model.kernel_name != "linear":
+        return []
+    words, fitted = list(shown), model.machine.model_
+    table = dense_rows(fitted.coef, slice(None))[:, own[list(shown.values())]]
+    if len(table) == 1:
+        table = np.vstack([-table, table])
+    elif isinstance(fitted.classes.scheme, OneVsOne):  # Here the later of a pair is positive.
+        table = -pair_shares(len(model.schema.classes)).T @ table
+    return [[f"“{words[j]}”" for j in np.argsort(-w)[:_MOST_WORDS] if w[j] > 0] for w in table]

@@ -13,9 +13,9 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from sklearn.metrics import precision_recall_curve
 from svm_kernels.arrays import Floats
-from svm_plots import FAINT, INK, PALETTE, STYLE, plot_confusion, plot_grid, plot_reliability
+from svm_plots import FAINT, INK, PALETTE, STYLE, plot_confusion, plot_reliability
 
-from svm_cli.modelling.scores import ERRORS, TITLES, Predictions
+from svm_cli.modelling.scores import Predictions
 from svm_cli.modelling.training import TrainingRun
 from svm_cli.reading.dataset import NOVELTY_CLASSES
 from svm_cli.reporting.numbers import written
@@ -39,13 +39,10 @@ def prediction_plots(training: TrainingRun) -> list[Plot]:
         caption = "Higher scores are more usual. The test rows left of the line count as outliers."
         return [_plot("Scores", caption, partial(_plot_novelty, answers))]
     if answers.probabilities is None:
-        caption = "Each dot is a test row. A perfect model would put them all on the line."
-        low, high = (written(end, 3) for end in np.quantile(_residuals(answers), [0.05, 0.95]))
-        spread = f"The label less the prediction. Nine in ten lie between {low} and {high}."
-        return [
-            _plot("Predicted against true", caption, partial(_plot_fit, answers)),
-            _plot("Residuals", spread, partial(_plot_residuals, answers)),
-        ]
+        errors = answers.truth - answers.predicted
+        low, high = (written(end, 3) for end in np.quantile(errors, [0.05, 0.95]))
+        caption = f"Each dot is a test row. Nine in ten are off by {low} to {high}."
+        return [_plot("Residuals", caption, partial(_plot_residuals, answers.predicted, errors))]
     truth, predicted = classes[answers.truth], classes[answers.predicted]
     curves, n_bins = [], 10 if len(truth) >= _MOST_DOTS else 5
     if answers.positive is not None and (answers.truth == answers.positive).any():
@@ -64,23 +61,6 @@ def prediction_plots(training: TrainingRun) -> list[Plot]:
             partial(plot_reliability, truth, answers.probabilities, classes=classes, n_bins=n_bins),
         ),
     ]
-
-
-def search_plots(training: TrainingRun) -> list[Plot]:
-    """Draw the heat map of the chosen kind of machine, if it had more than a few settings."""
-    metric, grid = training.options.metric, training.tuning.grid
-    if grid is None or min(len(grid.Cs), len(grid.kernels)) == 1:
-        return []
-    draw = partial(
-        plot_grid,
-        grid.Cs,
-        [kernel.gamma for kernel in grid.kernels],
-        grid.means,
-        best=grid.best,
-        dropped=np.isnan(grid.means) & ~np.isnan(grid.scores).all(axis=-1),
-        label=f"Minus the {TITLES[metric]}" if metric in ERRORS else TITLES[metric],
-    )
-    return [_plot("Heat map of the chosen machine", "Its best setting is framed.", draw)]
 
 
 def _plot_events(answers: Predictions, ax: Axes) -> None:
@@ -107,25 +87,11 @@ def _plot_novelty(answers: Predictions, ax: Axes) -> None:
     ax.legend(loc="best")
 
 
-def _residuals(answers: Predictions) -> Floats:
-    return np.asarray(answers.truth - answers.predicted)
-
-
-def _plot_fit(answers: Predictions, ax: Axes) -> None:
-    _scatter(answers.predicted, answers.truth, "True value", ax)
-    ends = [answers.predicted.min(), answers.predicted.max()]
-    ax.plot(ends, ends, color=INK, linestyle="--", linewidth=1)
-
-
-def _plot_residuals(answers: Predictions, ax: Axes) -> None:
-    _scatter(answers.predicted, _residuals(answers), "Residual", ax)
+def _plot_residuals(predicted: Floats, errors: Floats, ax: Axes) -> None:
+    shown = np.random.default_rng(0).permutation(len(errors))[:_MOST_DOTS]
+    ax.scatter(predicted[shown], errors[shown], 10, PALETTE[0], alpha=0.4, lw=0)
     ax.axhline(0, color=INK, linestyle="--", linewidth=1)
-
-
-def _scatter(predicted: Floats, values: Floats, title: str, ax: Axes) -> None:
-    shown = np.random.default_rng(0).permutation(len(values))[:_MOST_DOTS]
-    ax.scatter(predicted[shown], values[shown], 10, PALETTE[0], alpha=0.4, lw=0)
-    ax.set(xlabel="Predicted value", ylabel=title)
+    ax.set(xlabel="Prediction", ylabel="Label less prediction")
     ax.locator_params(axis="x", nbins=5)
     for axis in ax.xaxis, ax.yaxis:
         axis.set_major_formatter(lambda value, _: written(value, 12))

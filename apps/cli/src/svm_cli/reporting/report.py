@@ -7,19 +7,16 @@ import numpy as np
 
 from svm_cli.modelling.budget import Budget
 from svm_cli.modelling.model import CommandModel
-from svm_cli.modelling.scores import ERRORS, TITLES, class_scores
+from svm_cli.modelling.scores import ERRORS, TITLES, class_details
 from svm_cli.modelling.training import TrainingRun
-from svm_cli.reporting.audit import audit_machines
-from svm_cli.reporting.columns import ColumnCells, column_cells
+from svm_cli.reporting.columns import column_cells
 from svm_cli.reporting.diagnostics import comparison
 from svm_cli.reporting.effects import strongest_effects
 from svm_cli.reporting.facts import KIND_TITLES, model_facts, scored_models
 from svm_cli.reporting.numbers import score_text, written
-from svm_cli.reporting.privacy import printable_values, without_cells
-from svm_cli.reporting.weights import strongest_weights
+from svm_cli.reporting.privacy import without_cells
 
 _MOST_COLUMNS, _MOST_ROWS = 200, 10
-Lines = list[tuple[str, ...]]
 
 
 def render_report(
@@ -29,7 +26,7 @@ def render_report(
     # These are slow to import, and only a report needs them.
     from jinja2 import Environment, PackageLoader, StrictUndefined
 
-    from svm_cli.reporting.plots import prediction_plots, search_plots
+    from svm_cli.reporting.plots import prediction_plots
 
     environment = Environment(
         loader=PackageLoader("svm_cli.reporting", "."),
@@ -41,9 +38,8 @@ def render_report(
     environment.filters |= {"written": written, "count": "{:,}".format}
     history, dataset = model.history, training.dataset
     assert history is not None
-    is_printable = printable_values(dataset)
-    columns = list(column_cells(dataset, is_printable))
-    effects, why_no_effects = [], "There was no time to measure the columns' effects."
+    columns = list(column_cells(dataset))
+    effects, why_no_effects = [], "No column's effect was found in the time that there was."
     try:
         effects = strongest_effects(model, dataset, columns, budget) if budget.seconds else []
     except ValueError as error:
@@ -60,15 +56,13 @@ def render_report(
         warnings=without_cells(history.warnings, dataset),
         effects=effects,
         why_no_effects=why_no_effects,
-        weights=strongest_weights(model, is_printable),
         prediction_plots=prediction_plots(training),
-        classes=_class_lines(training),
+        classes=class_details(model.schema.classes, history.confusion) if history.confusion else {},
         odd_rows=_odd_rows(training),
-        columns=[_column_line(each) for each in columns[:_MOST_COLUMNS]],
+        columns=columns[:_MOST_COLUMNS],
         facts=[f for f in model_facts(model) if f[0] not in (*KIND_TITLES.values(), "Left out")],
-        contenders=_contender_lines(training),
-        search_plots=search_plots(training),
-        audit=audit_machines(training) if budget.seconds else None,
+        contenders=training.tuning.contenders,
+        sign=-1 if history.metric in ERRORS else 1,
         solved=training.solved,
         command=shlex.join(["svm", *words]).encode(errors="replace").decode(),
         version=version("svm-cli"),
@@ -78,64 +72,24 @@ def render_report(
 def _verdict(training: TrainingRun) -> str:
     """Compare the model with its baselines, by what the search aimed for."""
     name, own = training.options.metric, training.score
-    if (aim := training.options.nu) is not None:
+    if aim := training.options.nu:
         share = own.scores["outlier_share"]
-        return (
-            f"It calls {share:.1%} of new rows like these outliers, for an aim of {100 * aim:g}%."
-        )
+        return f"It takes {share:.1%} of new rows like these for outliers. The aim was {aim:.1%}."
     if name not in own.scores:
         return ""
     sentences = [f"{TITLES[name]} is {score_text(name, own.scores, {})[0]}."]
     for each in training.baselines:
-        score = score_text(name, each.scores, {})[0]
-        if each.title.startswith("Without"):
-            sentences.append(f"{each.title} it is {score}.")
-        else:
-            sentences.append(
-                f"It is {comparison(own, each, name)} a {each.title.lower()} ({score})."
-            )
+        score, title = score_text(name, each.scores, {})[0], each.title
+        compared = f"It is {comparison(own, each, name)} a {title.lower()} ({score})."
+        sentences.append(f"{title} it is {score}." if title.startswith("Without") else compared)
     return " ".join(sentences)
 
 
-def _column_line(cells: ColumnCells) -> tuple[str, ...]:
-    n_missing, values = cells.summary()
-    return cells.column.title, cells.column.kind, f"{n_missing:,}", values
-
-
-def _class_lines(training: TrainingRun) -> Lines:
-    classes, answers = training.dataset.schema.classes, training.answers
-    if not training.options.is_classification:
-        return []
-    each = class_scores(answers.truth, answers.predicted, len(classes))
-    return [
-        (name, f"{n_rows:,}", *(f"{share:.3f}" if n_rows else "–" for share in shares))
-        for name, n_rows, *shares in zip(classes, *vars(each).values(), strict=True)
-    ]
-
-
-def _contender_lines(training: TrainingRun) -> Lines:
-    """Give the best setting of each kind of machine."""
-    name = training.options.metric
-    return [
-        (
-            each.title,
-            written(each.C),
-            "–" if each.gamma is None else written(each.gamma),
-            score_text(name, {name: -each.score if name in ERRORS else each.score}, {})[0],
-            "chosen" if each.is_chosen else "",
-        )
-        for each in training.tuning.contenders
-    ]
-
-
-def _odd_rows(training: TrainingRun) -> Lines:
+def _odd_rows(training: TrainingRun) -> list[tuple[str, ...]]:
     """List the least usual test rows, the largest errors, or the surest of the wrong answers."""
     answers, classes = training.answers, training.dataset.schema.classes
-    rows, truth, predicted = (
-        training.dataset.rows[training.tested],
-        answers.truth,
-        answers.predicted,
-    )
+    rows = training.dataset.rows[training.tested]
+    truth, predicted = answers.truth, answers.predicted
     if training.options.is_one_class:
         assert answers.scores is not None
         lowest = np.argsort(answers.scores)[: min(_MOST_ROWS, np.count_nonzero(predicted == 0))]

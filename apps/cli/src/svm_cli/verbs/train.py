@@ -15,7 +15,7 @@ import numpy as np
 from svm_datasets.files import uncompressed
 from svm_runtime import atomic_writer
 
-from svm_cli.explaining import made_up_rows
+from svm_cli.explaining.background import made_up_rows
 from svm_cli.messages import collecting_warnings, quoted
 from svm_cli.modelling.budget import Budget
 from svm_cli.modelling.choosing.leaks import deciding_columns, without_telling_gaps
