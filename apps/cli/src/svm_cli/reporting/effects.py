@@ -16,7 +16,7 @@ from svm_cli.reporting.columns import ColumnCells, Levels
 
 _MOST_COLUMNS, _MOST_WORDS, _LEAST_IN_LEVEL = 12, 10, 3
 _LEAST_ROWS, _MOST_ROWS = 30, 400
-_MOST_WORK = 3e9  # rows × background rows × entries of the support vectors: a few seconds
+_MOST_WORK = 1.5e9  # rows × background rows × entries of the support vectors: a few seconds
 _CLEAR = 0.4  # A level's mean effect is named from this share of its column's usual effect.
 
 
