@@ -1,5 +1,6 @@
 """What `SVC` and `NuSVC` share: many classes, scikit-learn's signs, and probabilities."""
 
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -97,6 +98,8 @@ class KernelClassifier(ManyTargetsMixin, ClassifierMixin, ProbabilityMixin, Kern
             self.__dict__.pop("out_of_fold_values_", None)
             if wants_probabilities(self):
                 calibration = self._calibration(X, labels, calibration_folds)
+                if callable(self.kernel):
+                    calibration = replace(calibration, gram=gram)
                 values = self._held_out_values(gram, calibration, batch, solutions, stopping)
                 self._fit_sigmoids(problems, values, calibration)
         return self

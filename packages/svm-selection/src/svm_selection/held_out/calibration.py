@@ -8,14 +8,16 @@ from typing import Any, Self
 import numpy as np
 from svm_calibration import sharpness
 from svm_calibration.platt import fit_platts
+from svm_kernels import Gram
 from svm_kernels.arrays import Floats, Indices
 from svm_kernels.gram import take_points
-from svm_models import Model
+from svm_models import KernelModel, Model
 from svm_multiclass import Labels, Problems
 from svm_runtime import map_in_threads, thread_count
 from svm_solvers.linear import Design
 from svm_solvers.smo import ProgramBatch
 
+from svm_selection.decisions import decisions_from
 from svm_selection.splits import Splitter, copies_in
 
 # So many rows show how sure a model is: fewer, within these bounds, if it has many machines.
@@ -30,6 +32,7 @@ class Calibration:
     ----------
     folds : for each refit, the rows that it tests, and all those that it does not train on.
     shares : 1 for each row, or 1 / k for each of k copies.
+    gram : the matrix of a callable kernel, which saves calling that again.
     """
 
     X: Any
@@ -37,6 +40,7 @@ class Calibration:
     folds: list[tuple[Indices, Indices]]
     shares: Floats
     has_given_folds: bool
+    gram: Gram | None = None
 
     @classmethod
     def of(cls, X: Any, labels: Labels, given: Any, seed: int) -> Self:
@@ -107,7 +111,10 @@ class Calibration:
         rows = np.unique(problems.rows[~np.isnan(values)])
         size = np.clip(_VALUES_TO_SHARPEN // len(problems), *_ROWS_TO_SHARPEN)
         rows = np.sort(np.random.default_rng(0).permutation(rows)[:size])
-        decisions = np.array(model.decisions(take_points(self.X, rows), n_jobs))
+        if self.gram is not None and isinstance(model, KernelModel):
+            decisions = decisions_from(self.gram, model.machines, rows)
+        else:
+            decisions = np.array(model.decisions(take_points(self.X, rows), n_jobs))
         own = np.flatnonzero(np.isin(problems.rows, rows))
         machines = np.searchsorted(problems.starts, own, side="right") - 1
         decisions[np.searchsorted(rows, problems.rows[own]), machines] = values[own]

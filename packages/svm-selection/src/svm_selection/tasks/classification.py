@@ -3,18 +3,17 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import pairwise
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from svm_kernels import Gram
 from svm_kernels.arrays import Floats, Indices
 from svm_models import Classes, KernelModel
 from svm_multiclass import Machines, OneVsOne, OneVsRest, Problems, Scheme, balancing_weights
 from svm_solvers import classification
 from svm_solvers.smo import ProgramBatch
 
+from svm_selection.decisions import decisions_from
 from svm_selection.tasks.interface import Fold, FoldTrial, Solve
 
 
@@ -45,14 +44,7 @@ class FoldMachines(Machines):
             classes = Classes(np.arange(self.scheme.n_classes), self.scheme)
             model = KernelModel.of(fold.kernel, self, fold.X, classes=classes)
             return (model.decisions(fold.X[batch], fold.n_threads) for batch in batches)
-        return map(partial(self._decisions_from, fold.given), batches)
-
-    def _decisions_from(self, gram: Gram, rows: Indices) -> Floats:
-        by_class = [slice(*ends) for ends in pairwise(self.bounds)]
-        sums = [
-            gram.apply_exactly(rows, self.support[own], self.weights[:, own]) for own in by_class
-        ]
-        return self.combine(np.array(sums))
+        return map(partial(decisions_from, fold.given, self), batches)
 
 
 @dataclass(frozen=True)
