@@ -42,7 +42,9 @@ def test_the_threshold_is_kept_and_holds_on_new_rows(options, key, aim, svm, eve
     assert (np.array(outcome.predictions) == "fraud").tolist() == (
         scores >= facts["threshold"]
     ).tolist()
-    assert found["average_precision"] == metrics.average_precision_score(is_event, scores)
+    assert found["average_precision"] == pytest.approx(
+        metrics.average_precision_score(is_event, scores)
+    )
     assert "fraud" not in svm("predict", "m.svm", test, "--threshold", 1).predictions
 
 

@@ -87,7 +87,7 @@ def class_scores(
 def label_scores(truth: Indices, predicted: Indices) -> dict[str, float]:
     """Return accuracy, and the mean recall and F1 of the classes that occur in the truth.
 
-    The search calls this, `auc` and `regression_scores` for every fit, where the input checks of
+    The search calls this and the functions below for every fit, where the input checks of
     sklearn.metrics would cost more than a small fit does.
     """
     classes, rows = np.unique(truth, return_counts=True)
@@ -113,9 +113,10 @@ def auc(truth: Indices, scores: Floats) -> float | None:
 
 def average_precision(is_positive: NDArray[np.bool_], scores: Floats) -> float | None:
     """Return the area under the precision-recall curve; None if no row is positive."""
-    return (
-        float(metrics.average_precision_score(is_positive, scores)) if is_positive.any() else None
-    )
+    if not is_positive.any():
+        return None
+    own, every = np.sort(-scores[is_positive]), np.sort(-scores)
+    return float(np.mean(np.searchsorted(own, own, "right") / np.searchsorted(every, own, "right")))
 
 
 def novelty_scores(predicted: Indices) -> dict[str, float]:

@@ -120,6 +120,7 @@ class Dataset:
     def by_column(self) -> Iterator[tuple[Column, Floats]]:
         """Yield each column's numbers, positions of categories, or text lengths; NaN for a gap."""
         measurements, texts, start = iter(self.features.dense.T), iter(self.features.word_counts), 0
+        all_flags = self.features.sparse.tocsc() if self.schema.columns else self.features.sparse
         for column in self.schema.columns:
             if column.is_measured:
                 yield column, next(measurements)
@@ -127,7 +128,7 @@ class Dataset:
                 yield column, np.where((lengths := next(texts).sum(axis=1)) > 0, lengths, np.nan)
             else:
                 numbers = [at if value else np.nan for at, value in enumerate(column.categories, 1)]
-                flags = self.features.sparse[:, start : (start := start + len(numbers))]
+                flags = all_flags[:, start : (start := start + len(numbers))]
                 yield column, flags @ np.array(numbers, np.float64)
 
     def without(self, reasons: Mapping[str, str]) -> "Dataset":

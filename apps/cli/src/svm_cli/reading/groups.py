@@ -17,15 +17,15 @@ from svm_cli.reading.table import Cells
 
 LEAST_GROUPS = 3  # One to test on, and two for a search.
 # A column with fewer values is an ordinary category. The surer its name, the fewer it needs.
-_LEAST_IDS, _LEAST_UNITS, _LEAST_UNNAMED = 5, 10, 20
-_SMALL_GROUP, _SOME_ROWS, _MOST_STEMS = 10, 0.1, 3
+_LEAST_PEOPLE, _LEAST_UNITS, _LEAST_UNNAMED = 5, 10, 20
+_MANY_NAMES, _SMALL_GROUP, _SOME_ROWS, _MOST_STEMS = 50, 10, 0.1, 3
 _PEOPLE = {
     *("patient", "subject", "person", "participant", "user", "username", "customer", "client"),
     *("student", "speaker", "employee", "member", "account", "household", "mail", "email"),
     *("qid", "pid", "mrn"),
 }
-_UNITS = {"session", "device", "machine", "unit", "site", "batch", "animal", "serial", "name"}
-_NUMBERINGS = {"key", "no", "nr", "num", "number", "#", "code"}
+_UNITS = {"session", "device", "machine", "unit", "site", "batch", "animal", "serial"}
+_NUMBERINGS = {"key", "no", "nr", "num", "number", "#", "code", "name", "id"}
 _PLACES = {"zip", "zipcode", "postal", "postcode", "post", "year"}
 _LAST_PART = re.compile(r"[-_./\\ #]+[^-_./\\ #]*$")
 _IN_ORDER, _LEAST_MOMENTS = 0.95, 5
@@ -63,22 +63,20 @@ def groupings_in(cells: Cells, is_left_out_as_id: bool) -> Iterator[Grouping]:
     values = cells.numbers_among(cells.notation.decimal or ".")
     if (np.nan_to_num(values, posinf=0.5, neginf=0.5) % 1).any():
         return
-    words, (codes, texts) = words_of(cells.name), cells.texts
+    words, is_text = words_of(cells.name), bool(np.isnan(values).mean() > 0.5)
     noun = [word for word in words if word not in _NUMBERINGS][-1:]
-    is_id = is_left_out_as_id or is_named_like_id(cells.name) or not _PEOPLE.isdisjoint(noun)
-    is_id = is_id or 2 * sum("@" in text for text in texts) > len(texts)
-    is_text = bool(np.isnan(values).mean() > 0.5)
-    if is_id:
-        least = _LEAST_IDS
-    elif words == ["group"] or not _UNITS.isdisjoint(noun):
+    texts = cells.texts[1] if is_text else []
+    is_person = not _PEOPLE.isdisjoint(noun) or 2 * sum("@" in t for t in texts) > len(texts)
+    is_id = is_person or is_left_out_as_id or is_named_like_id(cells.name)
+    if is_person or is_left_out_as_id:
+        least = _LEAST_PEOPLE
+    elif is_id or words == ["group"] or not _UNITS.isdisjoint(noun):
         least = _LEAST_UNITS
-    else:
-        are_runs = np.count_nonzero(np.diff(codes)) < len(texts)
-        are_coded = 2 * sum(bool(re.search(r"\d", text)) for text in texts) > len(texts)
-        are_many = len(codes) <= _SMALL_GROUP * len(texts)
-        if not (are_runs or (is_text and (are_coded or are_many))) or _PLACES.intersection(words):
-            return
+    elif _PLACES.isdisjoint(words) and _look_like_ids(cells.values, texts):
         least = _LEAST_UNNAMED
+    else:
+        return
+    codes = cells.texts[0]
     n_before = len(codes)
     for stem in range(1 + _MOST_STEMS * (is_text and is_id)):
         keys = _keys(cells, stem)
@@ -91,6 +89,13 @@ def groupings_in(cells: Cells, is_left_out_as_id: bool) -> Iterator[Grouping]:
         if is_repeated and least <= len(set(keys)) and len(sizes) < n_before:
             yield Grouping(cells.name, stem, groups, is_id)
         n_before = len(sizes)
+
+
+def _look_like_ids(values: np.ndarray, texts: list[str]) -> bool:
+    """Whether equal values lie together, or the texts have digits, or are many with few rows."""
+    are_runs = np.count_nonzero(values[1:] != values[:-1]) < len(pd.unique(values))
+    are_coded = 2 * sum(bool(re.search(r"\d", text)) for text in texts) > len(texts)
+    return are_runs or are_coded or len(texts) >= max(_MANY_NAMES, len(values) / _SMALL_GROUP)
 
 
 def read_moments(cells: Cells) -> tuple[Column, Floats]:

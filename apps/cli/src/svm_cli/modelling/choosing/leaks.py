@@ -21,8 +21,9 @@ def without_telling_gaps(dataset: Dataset) -> Dataset:
         amounts, counts = np.unique(y, return_counts=True)
         y = (y == amounts[counts.argmax()]).astype(np.int64)
     for column, values in dataset.by_column():
-        is_empty = np.isnan(values)
-        if column.name not in dataset.chosen and (_tells(is_empty, y) or _tells(~is_empty, y)):
+        if column.name in dataset.chosen or not (is_empty := np.isnan(values)).any():
+            continue
+        if _tells(is_empty, y) or _tells(~is_empty, y):
             flag = "--numeric" if column.is_measured else "--categorical"
             log.warning(
                 f"Left out column {quoted(column.name)}: whether it is empty gives the label away. "
