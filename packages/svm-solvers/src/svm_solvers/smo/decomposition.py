@@ -14,6 +14,7 @@ from svm_runtime import map_in_threads
 
 from svm_solvers.program import Program, Solution
 from svm_solvers.smo.interior_point_start import interior_point_start
+from svm_solvers.smo.newton import NewtonSteps
 from svm_solvers.smo.pairs import is_paired, one_of_each_pair
 from svm_solvers.smo.plan import Plan
 from svm_solvers.smo.rounding import RoundingCheck
@@ -28,7 +29,7 @@ _TILE_ACCURACY = 0.2
 _LEAST_GAIN, _ROUNDS_BETWEEN_REVIEWS = 1e-6, 40
 _FAR = 0.1  # A warm start with a smaller gap needs no interior-point start.
 # Errors up to this × tol are mended in float32: the changes left have much smaller errors.
-_REFINABLE = 30
+_REFINABLE = 100
 _CHECKS_IN_FLOAT32, _MOST_CHECKS = 3, 10
 
 
@@ -51,6 +52,7 @@ class Decomposition:
         self._n_variables = len(programs[0].rows)
         # A program that suits one tile is here only because it was too hard for that.
         self.state = SolverState(self._matrix(in_float64=plan.is_one_tile), programs, known)
+        self._newton = NewtonSteps(self.state, stopping.tol)
         self._usual_size = usual_size(self._n_variables, len(programs))
         self._chosen: Indices = np.empty(0, np.int64)
         self.n_steps = self._n_rounds = 0
@@ -108,11 +110,10 @@ class Decomposition:
     def _noise(self) -> float:
         """The gap below which steps are wasted.
 
-        After a check, the scores that matter are exact, and small changes keep them so. A held
-        matrix makes use of that, since the fallback on float64 would give up its tile.
+        After a check, the scores that matter are exact, and small changes keep them so.
         """
         state = self.state
-        if self._was_checked and state.gram.is_held and state.gram.dtype != np.float64:
+        if self._was_checked and state.gram.dtype != np.float64:
             return 0.0
         if state.gram.linear_features is not None and state.noise > self._stopping.tol:
             return state.noise * math.sqrt(self._n_variables)  # It cannot converge, so end soon.
@@ -135,6 +136,11 @@ class Decomposition:
                 return StopReason.PRECISION
             if self._has_stalled():
                 return StopReason.STALLED
+            if self._newton.are_due:
+                if state.noise > stopping.tol and state.gram.dtype != np.float64:
+                    return StopReason.PRECISION  # They would be wasted on scores this far off.
+                self._newton.take_one()
+                continue
             if self._plan.shrinking and len(state.active) > self._size:
                 state.shrink()
             if not self._round():
@@ -185,5 +191,8 @@ class Decomposition:
                 betas[fold, own] = beta
             return n_steps
 
-        self.n_steps += max(map_in_threads(optimise, range(len(betas)), state.gram.n_threads))
-        return state.move(chosen, betas)
+        n_steps = max(map_in_threads(optimise, range(len(betas)), state.gram.n_threads))
+        self.n_steps += n_steps
+        has_moved = state.move(chosen, betas)
+        self._newton.note_smo(n_steps, len(members))
+        return has_moved

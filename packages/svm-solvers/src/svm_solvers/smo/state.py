@@ -155,9 +155,14 @@ class SolverState:
         return not self._set_aside
 
     @property
+    def values_to_restore(self) -> int:
+        """How many kernel values `restore` would take, at most."""
+        return self._set_aside.missed
+
+    @property
     def seconds_to_restore(self) -> float:
         """About how long `restore` would take, at the best speed that products have had."""
-        missed = self._set_aside.missed
+        missed = self.values_to_restore
         return missed * self._seconds_per_value if missed else 0.0
 
     def are_free(self, variables: Indices) -> NDArray[np.bool_]:

@@ -18,6 +18,9 @@ _SHARED_GROWTH = 1.4  # of a tile that folds share, since each has its own viola
 # A tile grows with the root of the active variables, until its columns would crowd the CPU's cache.
 _VALUES_PER_ACTIVE, _LARGEST_BY_ROOT = 16, 2048
 _ACTIVE_PER_PLACE, _LARGEST_GROWN = 512, 4096  # Among millions it grows again, to 66 MB in float32.
+# Neighbours take this share of a tile once the free variables fill so many tiles, and have had so
+# many turns each. Without them, magic at C = 1,000 and γ = 0.4 takes twice as many rounds.
+_NEIGHBOURS, _TILES_OF_FREE, _TURNS = 0.75, 3, 5
 
 
 class _Ranking(NamedTuple):
@@ -78,6 +81,9 @@ def choose_working_set(state: SolverState, previous: Indices, size: int, seed: i
         return active
     free = previous[state.are_free(previous)]
     kept = free[: size // 3]
+    n_free = np.count_nonzero(state.are_free(active)) if 2 * len(free) > size else 0
+    if _TILES_OF_FREE * size < n_free < seed * size / _TURNS:
+        kept = _neighbours(state, int(_NEIGHBOURS * size))
     room = size - len(kept)
     random_share = max(0.0, 1.0 - len(free) / size)
 
@@ -100,6 +106,18 @@ def choose_working_set(state: SolverState, previous: Indices, size: int, seed: i
     raised = _lowest(keys[rising], variables[rising], take_rising)
     lowered = _lowest(keys[falling], variables[falling], room - take_rising)
     return np.concatenate((raised, lowered, kept))
+
+
+def _neighbours(state: SolverState, count: int) -> Indices:
+    """Return the free and violating variables whose rows are most like the worst one's.
+
+    At large C the objective is flattest where similar rows trade weight, which they can do only
+    within one tile. So these replace the last tile's free variables when progress is slow.
+    """
+    near = state.active[state.violations >= 0]
+    rows, worst = state.rows[near], state.active[np.argmax(state.violations)]
+    values = state.gram.apply(rows, state.rows[[worst]], np.ones((1, 1)))[0]
+    return _lowest(-values / np.maximum(state.gram.reach[rows], 1e-300), near, count)
 
 
 def _lowest(keys: Floats, variables: Indices, count: int) -> Indices:
