@@ -1,6 +1,7 @@
 """The examples in the README and the manual run as they stand, and their links lead somewhere."""
 
 import re
+from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
@@ -26,6 +27,8 @@ def test_the_examples_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     namespace = {}
     for example in examples(page):
+        if "to_onnx" in example and not find_spec("onnxruntime"):
+            continue  # It has no wheel for the very newest Python.
         exec(compile(example, name(page), "exec"), namespace)
     assert len(namespace) > 1
 

@@ -5,6 +5,7 @@ import sys
 from importlib.metadata import entry_points
 from pathlib import Path
 
+import pytest
 from sklearn.datasets import dump_svmlight_file, load_wine
 from sklearn.preprocessing import scale
 from svm_estimators import unpatch_sklearn
@@ -14,6 +15,7 @@ PAGE = Path(__file__).parent.parent / "docs" / "other-tools.md"
 
 
 def test_the_commands_run(tmp_path, monkeypatch, request):
+    pytest.importorskip("onnxruntime")
     monkeypatch.chdir(tmp_path)
     monkeypatch.syspath_prepend(tmp_path)
     request.addfinalizer(unpatch_sklearn)
