@@ -35,13 +35,15 @@ class Fit(NamedTuple):
     """A predictor, the positions of the rows that it was fitted on, and how long that took.
 
     `solved` is its estimator as the solver left it. `shortfall` says why an aim is not met.
+    With a threshold, `margins` says how far above it each row's held-out score is, or is NaN.
     """
 
     predictor: FittedSteps
     rows: Indices
     seconds: float
     solved: Any
-    shortfall: str
+    shortfall: str = ""
+    margins: Floats | None = None
 
 
 def fit_predictor(
@@ -71,7 +73,7 @@ def fit_predictor(
         landmarks = NystroemMap.fit(X, setting.kernel, options.components, options.seed)
         X = _mapped(X, landmarks, options.threads)
 
-    estimator, threshold, shortfall = make_estimator(setting, options), None, ""
+    estimator = make_estimator(setting, options)
     if options.is_one_class and not options.is_precomputed:
         solved = _detector(estimator, X, splitter, options)
     elif not options.is_classification:
@@ -86,16 +88,17 @@ def fit_predictor(
         calibrated = solved.model_.with_sigmoids(np.array([[platt.slope, platt.offset]]))
         solved = solved.set_params(probability=True).with_model(calibrated)
 
-    estimator = solved
+    estimator, threshold, shortfall, margins = solved, None, "", None
     if options.positive is not None and values is not None:
         known, scores = ~np.isnan(values), towards(options.positive, values)
         held_out = y[known] == options.positive, scores[known], splitter.cases()[known]
         threshold, shortfall = choose_threshold(*held_out, options)
+        margins = scores - threshold.value
         estimator, threshold = threshold.built_into(solved), replace(threshold, value=0.0)
     elif options.follows_probabilities and len(y) >= _LEAST_TO_MOVE:
         estimator = following_probabilities(solved)
     predictor = FittedSteps(scaling, landmarks, without_rows(estimator), threshold, setting.targets)
-    return Fit(predictor, np.arange(len(y)), time.monotonic() - began, solved, shortfall)
+    return Fit(predictor, np.arange(len(y)), time.monotonic() - began, solved, shortfall, margins)
 
 
 def are_plenty(held_out: Indices, n_classes: int, options: TrainingOptions) -> bool:

@@ -16,10 +16,10 @@ _LOSSES = ("rmse", "mae", "log_loss", "brier_score")
 _MOST_QUANTILES = 999
 
 
-def wilson(share: Any, n_cases: Any, z: float) -> tuple[Any, Any]:
+def _wilson(share: Any, n_cases: Any, z: float) -> tuple[Any, Any]:
     """Return Wilson's bounds on a share, at z standard errors.
 
-    >>> np.round(wilson(0.9, 100, 1.96), 3)
+    >>> np.round(_wilson(0.9, 100, 1.96), 3)
     array([0.826, 0.945])
     """
     pull = z**2 / n_cases
@@ -70,11 +70,11 @@ def score_intervals(
             low, high = loss / factor, loss * factor
             low, high = (1 - high, 1 - low) if name == "r2" else (low, high)
         elif 0 < score < 1:
-            low, high = wilson(score, score * (1 - score) / (variance or 1e-300), t)
+            low, high = _wilson(score, score * (1 - score) / (variance or 1e-300), t)
         else:  # A perfect score does not vary, and is as sure as its cases are many.
             classes, counts = np.unique(answers.truth, return_counts=True)
             n_rarest = len(np.unique(cases[answers.truth == classes[counts.argmin()]]))
-            low, high = wilson(score, n_cases if name == "accuracy" else n_rarest, t)
+            low, high = _wilson(score, n_cases if name == "accuracy" else n_rarest, t)
         intervals[name] = float(min(low, score)), float(max(high, score))
     return intervals
 

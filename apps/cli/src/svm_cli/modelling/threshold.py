@@ -5,14 +5,17 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.special import betaincinv
 from sklearn.metrics import precision_recall_curve
 from svm_kernels.arrays import Floats, Indices
 from svm_models import LinearModel
 
-from svm_cli.modelling.intervals import design_effect, wilson
+from svm_cli.modelling.intervals import design_effect
 from svm_cli.options import TrainingOptions
 
-_Z = 1.645  # A normal variable stays above minus this in 95 % of cases.
+# The chance of missing an aim. The search has chosen a machine that is lucky on the held-out rows,
+# so the risk is kept lower where they allow it.
+_MOST_RISK, _PREFERRED_RISK = 0.05, 0.01
 
 
 @dataclass(frozen=True)
@@ -63,10 +66,15 @@ def towards(positive: int, values: Floats) -> Floats:
     return values if positive else -values
 
 
+def _lower_bound(share: Floats, n_rows: Any, risk: float) -> Floats:
+    """Return Clopper and Pearson's bound, which a true share is below with this `risk`."""
+    return np.nan_to_num(betaincinv(share * n_rows, (1 - share) * n_rows + 1, risk))
+
+
 def choose_threshold(
     is_event: NDArray[np.bool_], scores: Floats, cases: Indices, options: TrainingOptions
 ) -> tuple[Threshold, str]:
-    """Choose on held-out scores, by lower 95 % confidence bounds on precision and recall.
+    """Choose on held-out scores, by lower confidence bounds on precision and recall.
 
     If the aim cannot be met, the threshold comes closest, and the text says what can be.
 
@@ -86,17 +94,18 @@ def choose_threshold(
     n_events = is_event.sum() / design_effect(ranks[is_event], cases[is_event])
     is_top = scores >= np.quantile(scores, 1 - is_event.mean())
     n_alarms = n_alarms / design_effect(is_event[is_top], cases[is_top])
-    precision, recall = wilson(precision, n_alarms, _Z)[0], wilson(recall, n_events, _Z)[0]
+    sure_precision = _lower_bound(precision, n_alarms, _PREFERRED_RISK)
+    sure_recall = _lower_bound(recall, n_events, _PREFERRED_RISK)
 
     aim, shortfall = "the best F1", ""
-    merit = precision * recall / (precision + recall).clip(1e-300)
-    for name, least, bound, other in (
-        ("recall", options.min_recall, recall, precision),
-        ("precision", options.min_precision, precision, recall),
+    merit = sure_precision * sure_recall / (sure_precision + sure_recall).clip(1e-300)
+    for name, least, found, bound, other in (
+        ("recall", options.min_recall, (recall, n_events), sure_recall, sure_precision),
+        ("precision", options.min_precision, (precision, n_alarms), sure_precision, sure_recall),
     ):
         if least is not None:
-            aim, best = f"a {name} of {least:g} or more", bound.max()
-            merit = np.where(bound >= min(least, best), other + 1e-9 * bound, -1)
+            aim, best = f"a {name} of {least:g} or more", _lower_bound(*found, _MOST_RISK).max()
+            merit = np.where(bound >= min(least, bound.max()), other + 1e-9 * bound, -1)
             if best < least:
                 shortfall = (
                     f"No threshold can be trusted to give {aim}. With {is_event.sum():,} held-out "

@@ -125,12 +125,13 @@ def train_and_test(
         raise ValueError(f"{dataset.path}: {final.shortfall}")
 
     splits, parts = splits[: len(rounds)], [each.answers for each in rounds]
-    baselines = list(trainer.baselines(splits, budget))
+    tested = np.concatenate([split.test for split in splits])
+    baselines = list(trainer.baselines(splits, tested, budget))
     if suspects and budget.seconds:
         log.info(f"Testing again without {listed(suspects)}.")
         other = _Trainer.of(dataset.without(dict.fromkeys(suspects, "")), options)
         without = [other.round(split, budget).answers for split in splits]
-        baselines.append(trainer.scored(f"Without {listed(suspects, 2)}", without, splits))
+        baselines.append(trainer.scored(f"Without {listed(suspects, 2)}", without, tested))
     return TrainingRun(
         dataset,
         trainer.options,
@@ -140,7 +141,7 @@ def train_and_test(
         final.solved,
         tuple(rounds),
         Predictions.joined(parts),
-        trainer.scored("This model", parts, splits),
+        trainer.allowing_for(final, trainer.scored("This model", parts, tested)),
         tuple(baselines),
     )
 
@@ -226,25 +227,38 @@ class _Trainer:
             mention_skipped(f"the saved model saw {len(final.rows):,} of the {n_rows:,} rows")
         return final
 
-    def scored(self, title: str, parts: Sequence[Predictions], splits: Sequence[Split]) -> Baseline:
-        """Score the answers for the test rows of each split."""
+    def scored(self, title: str, parts: Sequence[Predictions], tested: Indices) -> Baseline:
+        """Score the answers for these rows."""
 
         def measure(answers: Predictions) -> dict[str, float]:
             if self.options.is_one_class:
                 return novelty_scores(answers.predicted)
             return all_scores(answers, self.options.is_regression)
 
-        answers = Predictions.joined(parts)
-        rows = self.splitter[np.concatenate([split.test for split in splits])]
+        answers, rows = Predictions.joined(parts), self.splitter[tested]
         intervals = score_intervals(answers, measure, rows.cases(), rows.times, _WIDENING)
         return Baseline(title, measure(answers), intervals)
 
-    def baselines(self, splits: Sequence[Split], budget: Budget) -> Iterator[Baseline]:
+    def allowing_for(self, final: Fit, score: Baseline) -> Baseline:
+        """The final threshold is not a tested one, so let the intervals hold its own scores too."""
+        if final.margins is None or (threshold := final.predictor.threshold) is None:
+            return score
+        rows, margins = final.rows[known := ~np.isnan(final.margins)], final.margins[known]
+        truth, predicted = self.splitter.y[rows], threshold.classes(margins)
+        answers = Predictions(truth, predicted, None, margins, threshold.positive)
+        own, intervals = self.scored("", [answers], rows).intervals, {}
+        for name, ends in score.intervals.items():
+            intervals[name] = min(ends + own.get(name, ())), max(ends + own.get(name, ()))
+        return replace(score, intervals=intervals)
+
+    def baselines(
+        self, splits: Sequence[Split], tested: Indices, budget: Budget
+    ) -> Iterator[Baseline]:
         """Score the commonest class or the mean, and a linear machine that is not tuned."""
         y, options = self.splitter.y, self.options
         if options.is_one_class:
             return
-        seen, truth = y[splits[0].train], y[np.concatenate([split.test for split in splits])]
+        seen, truth = y[splits[0].train], y[tested]
         constant = Predictions(truth, np.full(len(truth), seen.mean()))
         if options.is_classification:
             shares = np.bincount(seen, minlength=y.max() + 1) / len(seen)
@@ -253,7 +267,7 @@ class _Trainer:
                 np.tile(shares, (len(truth), 1)),
             )
             constant = Predictions(truth, predicted, table, np.zeros(len(truth)), options.positive)
-        yield self.scored("Constant answer", [constant], splits)
+        yield self.scored("Constant answer", [constant], tested)
         if options.is_precomputed or not budget.seconds:
             return
         y_scale = float(y.std()) if options.is_regression else 1.0
@@ -263,7 +277,7 @@ class _Trainer:
             with warnings.catch_warnings(action="ignore"):
                 fit = linear[train]._fit(setting, _MOST_BASELINE_ROWS, Budget())
             parts.append(self._answers(test, fit.predictor))
-        yield self.scored("Plain linear model", parts, splits)
+        yield self.scored("Plain linear model", parts, tested)
 
     def _answers(self, rows: Indices, predictor: FittedSteps) -> Predictions:
         y, options = self.splitter.y, self.options
