@@ -79,10 +79,12 @@ def multiply(name, form):
     kernel_product(Kernel(name, gamma=0.1), X, X, y)
 
 
-def run_command(is_regression):
+def run_command(kernels, is_regression):
     X, y = data("dense", SMALL)
     labels = y if is_regression else y > np.median(y)
     options = ["--regression", "--C", "1"] if is_regression else []
+    if "laplacian" not in kernels:  # By default it races too.
+        options += ["--kernel", "rbf"]
     with tempfile.TemporaryDirectory() as folder:
         rows, model = f"{folder}/rows.csv", f"{folder}/rows.svm"
         np.savetxt(rows, np.c_[X, labels], "%g", ",", header="a,b,c,d,e,y", comments="")
@@ -117,8 +119,8 @@ def routes(kernels=tuple(KERNELS)):
     for name in kernels:
         for form in FOR_EVERY_MODEL:
             yield f"kernel_product of {name} on {form} rows", partial(multiply, name, form)
-    yield "svm train, for classes", partial(run_command, is_regression=False)
-    yield "svm train, for numbers", partial(run_command, is_regression=True)
+    yield "svm train, for classes", partial(run_command, kernels, is_regression=False)
+    yield "svm train, for numbers", partial(run_command, kernels, is_regression=True)
 
 
 def main():

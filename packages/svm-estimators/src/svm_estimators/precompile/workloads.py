@@ -147,8 +147,8 @@ def _fit_on_type(kind: np.dtype[Any]) -> None:
     X[:] = values
     LinearSVC(max_iter=1).fit(X, y).predict(X)
     SVC().fit(X[:_FEW_ROWS], y[:_FEW_ROWS]).predict(X[:_FEW_ROWS])
-    X, y = X[:_FLOAT32_ROWS], y[:_FLOAT32_ROWS]
-    SVC(kernel="linear", max_iter=100).fit(X, y)
+    SVC(kernel="linear", C=0.01).fit(X, y)
+    y = y[:_FLOAT32_ROWS]
     K = np.add(np.eye(len(y)), np.equal.outer(y, y)).astype(kind)
     SVC(kernel="precomputed").fit(K, y).predict(K)
 
