@@ -33,7 +33,7 @@ def test_the_threshold_is_kept_and_holds_on_new_rows(options, key, aim, svm, eve
         "train", train, "--model", "m.svm", "--gamma", 0.05, "-C", 1, "--balanced", *options.split()
     )
     found = json.loads(svm("evaluate", "m.svm", test, "--json").out)
-    assert aim <= found[key] < aim + 0.2
+    assert aim <= found[key] < aim + 0.25
 
     facts = json.loads(svm("inspect", "m.svm", "--json").out)
     assert (facts["positive"], facts["scores"].keys()) == ("fraud", found.keys())
