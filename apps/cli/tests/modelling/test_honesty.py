@@ -93,6 +93,12 @@ def test_columns_that_give_the_label_away(svm, write):
 
 
 @pytest.mark.usefixtures("one_round")
+def test_gaps_in_a_part_of_a_class_are_a_category(svm, write):
+    rows = ([["ZA", "BW", "MZ", "", "KE"][n % 5], n / 7 % 1, n % 5 < 2] for n in range(200))
+    assert "Left out" not in svm.quick(write([["country", "x", "label"], *rows])).facts
+
+
+@pytest.mark.usefixtures("one_round")
 def test_the_model_file_names_nobody(svm, write):
     random = np.random.default_rng(0)
     rows = [[f"p{n // 3}@example.org", "ab"[n % 2], random.normal(), n // 2 % 2] for n in range(90)]

@@ -17,7 +17,7 @@ from svm_cli.modelling.scaling import Scaling
 from svm_cli.modelling.scores import Predictions, all_scores
 from svm_cli.options import TrainingOptions
 from svm_cli.reading.features import Features
-from svm_selection import Splitter, stratified_folds
+from svm_selection import Splitter, search_families, stratified_folds
 
 
 def dense(X):
@@ -26,6 +26,23 @@ def dense(X):
 
 def tuned(X, y, options):
     return tune(dense(X), Splitter(y, options.is_regression), options, Budget())
+
+
+@pytest.fixture
+def grid_of(monkeypatch):
+    """Tune, and return the scores of the kind of machine that won."""
+    results = []
+
+    def search(*arguments, **options):
+        results.append(search_families(*arguments, **options))
+        return results[-1]
+
+    def grid_of(*arguments):
+        tuned(*arguments)
+        return results[-1].grid(*results[-1].best[:2])
+
+    monkeypatch.setattr("svm_cli.modelling.choosing.tuning.search_families", search)
+    return grid_of
 
 
 @pytest.mark.parametrize(
@@ -38,12 +55,12 @@ def tuned(X, y, options):
         ("average_precision",) * 2,
     ],
 )
-def test_the_search_scores_as_a_pipeline_fitted_inside_the_folds(metric, scoring):
+def test_the_search_scores_as_a_pipeline_fitted_inside_the_folds(metric, scoring, grid_of):
     random = np.random.default_rng(0)
     y = (np.arange(120) % 3 == 0).astype(np.int64)
     X = random.standard_t(2, (120, 3)) * [1, 50, 0.01] + y[:, None] * [2, 50, 0]
     X[random.random(X.shape) < 0.1] = np.nan
-    grid = tuned(X, y, TrainingOptions(metric, gamma=0.5, positive=1, balanced=True)).grid
+    grid = grid_of(X, y, TrainingOptions(metric, gamma=0.5, positive=1, balanced=True))
     folds = stratified_folds(y)
     for C, found in zip(grid.Cs[:3], grid.means[:3, 0], strict=True):
         machine = ReferenceSVC(C=C, gamma=0.5, class_weight="balanced")
@@ -65,9 +82,9 @@ def test_only_a_wide_block_of_rare_flags_stays_as_it_is():
         assert np.array_equal(Scaling.fit(features).apply(features), X) == stays
 
 
-def test_the_grid_grows_while_its_edge_is_best():
+def test_the_grid_grows_while_its_edge_is_best(grid_of):
     x = np.linspace(0, 1, 300)
-    grid = tuned(x[:, None], (x * 20).astype(int) % 2, TrainingOptions(kernel="rbf", C=4)).grid
+    grid = grid_of(x[:, None], (x * 20).astype(int) % 2, TrainingOptions(kernel="rbf", C=4))
     assert len(grid.kernels) > 6
     assert grid.means[grid.best] > 0.85
 
@@ -87,11 +104,11 @@ def test_column_weights_see_no_test_row():
     assert max(each.score for each in tuned(X, y, TrainingOptions("auc")).contenders) < 0.7
 
 
-def test_the_approximate_search_scores_the_model_that_is_then_fitted(rings):
+def test_the_approximate_search_scores_the_model_that_is_then_fitted(rings, grid_of):
     X, y = rings(150)
     X += np.random.default_rng(1).normal(size=X.shape) * [0.6, 60]
     options = TrainingOptions("auc", gamma=2, approximate=True, components=6)
-    grid = tuned(X, y, options).grid
+    grid = grid_of(X, y, options)
     features, (train, test) = dense(X), stratified_folds(y)[0]
     setting = Hyperparameters(grid.kernels[0], grid.Cs[-1])
     predictor = fit_predictor(features[train], Splitter(y[train]), setting, options, Budget())[0]

@@ -95,7 +95,8 @@ def _look_like_ids(values: np.ndarray, texts: list[str]) -> bool:
     """Whether equal values lie together, or the texts have digits, or are many with few rows."""
     are_runs = np.count_nonzero(values[1:] != values[:-1]) < len(pd.unique(values))
     are_coded = 2 * sum(bool(re.search(r"\d", text)) for text in texts) > len(texts)
-    return are_runs or are_coded or len(texts) >= max(_MANY_NAMES, len(values) / _SMALL_GROUP)
+    are_many = len(texts) >= max(_MANY_NAMES, len(values) / _SMALL_GROUP)
+    return bool(are_runs or are_coded or are_many)
 
 
 def read_moments(cells: Cells) -> tuple[Column, Floats]:

@@ -10,7 +10,10 @@ from svm_kernels.arrays import Floats
 from svm_cli.messages import log, quoted
 from svm_cli.reading.dataset import Dataset
 
-_LEAST_COVERED, _MOST_EXCEPTIONS, _CHANCE = 0.3, 0.02, 1e-6
+# A reason may be recorded for only some of those who leave. Gaps in only a part of a class,
+# though, are like any other category.
+_LEAST_FILLED, _LEAST_EMPTY = 0.3, 0.8
+_MOST_EXCEPTIONS, _CHANCE = 0.02, 1e-6
 _LEAST_PAIRS, _MOST_ROWS, _MOST_DOUBT_LEFT = 30, 10_000, 0.02
 
 
@@ -23,7 +26,7 @@ def without_telling_gaps(dataset: Dataset) -> Dataset:
     for column, values in dataset.by_column():
         if column.name in dataset.chosen or not (is_empty := np.isnan(values)).any():
             continue
-        if _tells(is_empty, y) or _tells(~is_empty, y):
+        if _tells(is_empty, y, _LEAST_EMPTY) or _tells(~is_empty, y, _LEAST_FILLED):
             flag = "--numeric" if column.is_measured else "--categorical"
             log.warning(
                 f"Left out column {quoted(column.name)}: whether it is empty gives the label away. "
@@ -33,12 +36,12 @@ def without_telling_gaps(dataset: Dataset) -> Dataset:
     return dataset.without(reasons)
 
 
-def _tells(is_marked: NDArray[np.bool_], y: NDArray[Any]) -> bool:
+def _tells(is_marked: NDArray[np.bool_], y: NDArray[Any], least_share: float) -> bool:
     """Whether a mark is on much of one class, and by more than chance on next to no other row."""
     sizes, marked = np.bincount(y), np.bincount(y, is_marked).astype(np.int64)
     n_others, exceptions = len(y) - sizes, marked.sum() - marked
     shares = marked / sizes.clip(1)
-    is_telling = (shares >= _LEAST_COVERED) & (exceptions <= _MOST_EXCEPTIONS * shares * n_others)
+    is_telling = (shares >= least_share) & (exceptions <= _MOST_EXCEPTIONS * shares * n_others)
     is_telling &= marked >= 9 * exceptions
     return bool((is_telling & (bdtr(exceptions, n_others, is_marked.mean()) < _CHANCE)).any())
 

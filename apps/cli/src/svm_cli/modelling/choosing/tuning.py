@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from svm_kernels.arrays import Floats, Indices, Matrix
 from svm_runtime import map_in_threads, thread_count
-from svm_selection import Family, Grid, Splitter, search_families
+from svm_selection import Family, Splitter, search_families
 from svm_selection.search import SearchResult
 from svm_solvers import StopReason
 
@@ -34,14 +34,13 @@ class Contender(NamedTuple):
 
 @dataclass(frozen=True)
 class Tuning:
-    """The best setting; and if there was a search, on `n_rows`, its rivals and its kind's grid.
+    """The best setting; and if there was a search, on `n_rows`, its rivals.
 
     `values` are its held-out decision values, if they can stand for those of a fit on all rows.
     """
 
     setting: Hyperparameters
     contenders: tuple[Contender, ...] = ()
-    grid: Grid | None = None
     n_rows: int = 0
     is_sampled: bool = False
     values: Floats | None = None
@@ -94,11 +93,11 @@ def tune(
     if np.isnan(result.best_score):
         return middle
     kind, task, C, kernel = result.best
-    setting, grid = replace(variants[kind][task], C=C, kernel=kernel), result.grid(kind, task)
+    setting = replace(variants[kind][task], C=C, kernel=kernel)
     # Folds forwards in time have learnt from too few rows.
     values = None if is_sampled or splitter.times is not None else result.held_out_values
     contenders = tuple(_contenders(result, variants, options))
-    return Tuning(setting, contenders, grid, len(y), is_sampled, values)
+    return Tuning(setting, contenders, len(y), is_sampled, values)
 
 
 def _middle(variants: Sequence[Hyperparameters], family: Family) -> Hyperparameters:
