@@ -68,7 +68,8 @@ def towards(positive: int, values: Floats) -> Floats:
 
 def _lower_bound(share: Floats, n_rows: Any, risk: float) -> Floats:
     """Return Clopper and Pearson's bound, which a true share is below with this `risk`."""
-    return np.nan_to_num(betaincinv(share * n_rows, (1 - share) * n_rows + 1, risk))
+    bounds: Floats = betaincinv(share * n_rows, (1 - share) * n_rows + 1, risk)
+    return np.nan_to_num(bounds)
 
 
 def choose_threshold(
