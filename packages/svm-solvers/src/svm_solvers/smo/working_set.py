@@ -20,7 +20,7 @@ _VALUES_PER_ACTIVE, _LARGEST_BY_ROOT = 16, 2048
 _ACTIVE_PER_PLACE, _LARGEST_GROWN = 512, 4096  # Among millions it grows again, to 66 MB in float32.
 # Neighbours take this share of a tile once the free variables fill so many tiles, and have had so
 # many turns each. Without them, magic at C = 1,000 and γ = 0.4 takes twice as many rounds.
-_NEIGHBOURS, _TILES_OF_FREE, _TURNS = 0.75, 3, 5
+_NEIGHBOURS, _TILES_OF_FREE, _TURNS = 0.75, 1.5, 5
 
 
 class _Ranking(NamedTuple):
