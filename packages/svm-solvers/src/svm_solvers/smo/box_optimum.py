@@ -12,8 +12,10 @@ from svm_kernels.arrays import Floats, Indices
 from svm_runtime import for_slices
 
 _LEAST_RIDGE = 1e-11  # × the diagonal, which covers its rounding
-# More guesses than this may be going round in circles. Later ones free nothing, so they end.
-_USUAL_GUESSES = 12
+_MOST_GUESSES = 40  # About ten are usual.
+# Of more than this many that overshoot, only the worse half is pinned. That often brings the others
+# back, while pinning all goes round in circles if the matrix has nearly low rank.
+_FEW = 8
 # A guess that pins most variables is as slow as the factorisation. Together they get so many times
 # its work, or a fixed amount.
 _FACTORISATIONS, _LEAST_ALLOWANCE = 3, 5e9
@@ -30,8 +32,7 @@ def optimum_in_box(
 ) -> Floats | None:
     """Minimise ½xᵀ(matrix + ridge)x − linearᵀx within the bounds, where each group sums to 0.
 
-    The matrix is overwritten. If the guesses circle, the result is only within the constraints. It
-    is None if the matrix is indefinite, or if they take too long.
+    The matrix is overwritten. Return None if it is indefinite, or the guesses do not settle.
     """
     (low, high), members = bounds, groups == np.unique(groups)[:, None]
     matrix[np.diag_indices(len(matrix))] += max(ridge, _LEAST_RIDGE * matrix.diagonal().max())
@@ -94,7 +95,7 @@ def _settle(factor: _Factor, given: Floats, low: Floats, high: Floats) -> Floats
     solved[:n_used], places = given, np.zeros(size, np.int64)
     sides = ((high == 0) & (given[0] > 0)).astype(int) - ((low == 0) & (given[0] < 0))
     allowance = max(_FACTORISATIONS * size**3, _LEAST_ALLOWANCE)
-    for guess in range(_USUAL_GUESSES + size):
+    for _ in range(_MOST_GUESSES):
         pinned = np.flatnonzero(sides)
         if (allowance := allowance - len(pinned) ** 3) < 0:
             break
@@ -118,9 +119,12 @@ def _settle(factor: _Factor, given: Floats, low: Floats, high: Floats) -> Floats
         x[pinned] = ends
 
         overshoots = (x > high).astype(int) - (x < low)
-        freed = pinned[forces[places[pinned]] * sides[pinned] < 0] if guess < _USUAL_GUESSES else []
+        freed = pinned[forces[places[pinned]] * sides[pinned] < 0]
         if not (overshoots.any() or len(freed)):
             return x
         sides[freed] = 0
+        if np.count_nonzero(overshoots) > _FEW:
+            beyond = np.maximum(x - high, low - x)
+            overshoots[beyond < np.median(beyond[beyond > 0])] = 0
         sides += overshoots
     raise np.linalg.LinAlgError("The guesses did not settle.")
