@@ -20,11 +20,12 @@ from svm_solvers.smo.plan import Plan
 from svm_solvers.smo.rounding import RoundingCheck
 from svm_solvers.smo.state import Known, SolverState
 from svm_solvers.smo.tile import Goal, solve_subproblem
-from svm_solvers.smo.working_set import choose_working_set, grown_size, usual_size
+from svm_solvers.smo.working_set import choose_working_set, grown_size, needs_neighbours, usual_size
 from svm_solvers.stopping import Stopping, StopReason
 
 # Other tiles will disturb this one, so it is solved only to this share of the current gap.
-_TILE_ACCURACY = 0.2
+# A tile of neighbours is disturbed less. Going further there saves a fifth at large C.
+_TILE_ACCURACY, _LOCAL_ACCURACY = 0.2, 0.08
 # Gaining less than this share of the duality gap in so many rounds, a fit would never end.
 _LEAST_GAIN, _ROUNDS_BETWEEN_REVIEWS = 1e-6, 40
 _FAR = 0.1  # A warm start with a smaller gap needs no interior-point start.
@@ -167,13 +168,18 @@ class Decomposition:
         state, stopping = self.state, self._stopping
         if self._plan.threads:
             state.gram = state.gram.with_threads(self._plan.threads())
-        chosen = self._chosen = choose_working_set(state, self._chosen, self._size, self._n_rounds)
+        size, previous, n_rounds = self._size, self._chosen, self._n_rounds
+        is_local = needs_neighbours(state, previous, size, n_rounds)
+        chosen = self._chosen = choose_working_set(
+            state, previous, size, n_rounds, is_local=is_local
+        )
         self._n_rounds += 1
         in_pairs = state.gram.is_held and is_paired(state.programs[0])
         members = chosen[::2] if in_pairs else chosen
         tile, groups = state.gram.tile(state.rows[members]), state.groups[members]
         betas, radius = state.beta.take(chosen, 1), state.trusted_change
-        share = _TILE_ACCURACY if len(members) < len(state.active) else 1e-12
+        accuracy = _LOCAL_ACCURACY if is_local else _TILE_ACCURACY
+        share = accuracy if len(members) < len(state.active) else 1e-12
         target = max(stopping.aim(len(betas)), share * state.gap, self._noise / 2)
         goal = Goal(target, int(min(stopping.iterations_left(self.n_steps), 2**62)))
 

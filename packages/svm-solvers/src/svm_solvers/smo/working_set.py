@@ -19,7 +19,7 @@ _SHARED_GROWTH = 1.4  # of a tile that folds share, since each has its own viola
 _VALUES_PER_ACTIVE, _LARGEST_BY_ROOT = 16, 2048
 _ACTIVE_PER_PLACE, _LARGEST_GROWN = 512, 4096  # Among millions it grows again, to 66 MB in float32.
 # Neighbours take this share of a tile once the free variables fill so many tiles, and have had so
-# many turns each. Without them, magic at C = 1,000 and γ = 0.4 takes twice as many rounds.
+# many turns each. Without them, magic at C = 1,000 and γ = 0.4 takes twice as long.
 _NEIGHBOURS, _TILES_OF_FREE, _TURNS = 0.75, 1.5, 5
 
 
@@ -66,11 +66,21 @@ def grown_size(usual: int, n_active: int, n_free: int) -> int:
     return max(usual, _staggered(grown))
 
 
-def choose_working_set(state: SolverState, previous: Indices, size: int, seed: int) -> Indices:
+def needs_neighbours(state: SolverState, previous: Indices, size: int, n_rounds: int) -> bool:
+    """Whether the free variables overflow a tile, and are slow to settle."""
+    if 2 * np.count_nonzero(state.are_free(previous)) <= size:
+        return False
+    n_free = int(np.count_nonzero(state.are_free(state.active)))
+    return _TILES_OF_FREE * size < n_free < n_rounds * size / _TURNS
+
+
+def choose_working_set(
+    state: SolverState, previous: Indices, size: int, seed: int, *, is_local: bool
+) -> Indices:
     """Return violators from both ends of the scores, then the free variables of `previous`.
 
     Without those free variables, each tile would undo much of the last one's work. They take up
-    to a third of the set, newest first.
+    to a third of the set, newest first. If `is_local`, neighbours take their place.
 
     The worst violators tend to lie together, so that mending a few mends them all and the rest of
     the tile is wasted. Some places therefore go to violators drawn at random: most places while
@@ -80,10 +90,7 @@ def choose_working_set(state: SolverState, previous: Indices, size: int, seed: i
     if len(active) <= _STRETCH * size:
         return active
     free = previous[state.are_free(previous)]
-    kept = free[: size // 3]
-    n_free = np.count_nonzero(state.are_free(active)) if 2 * len(free) > size else 0
-    if _TILES_OF_FREE * size < n_free < seed * size / _TURNS:
-        kept = _neighbours(state, int(_NEIGHBOURS * size))
+    kept = _neighbours(state, int(_NEIGHBOURS * size)) if is_local else free[: size // 3]
     room = size - len(kept)
     random_share = max(0.0, 1.0 - len(free) / size)
 
@@ -112,7 +119,7 @@ def _neighbours(state: SolverState, count: int) -> Indices:
     """Return the free and violating variables whose rows are most like the worst one's.
 
     At large C the objective is flattest where similar rows trade weight, which they can do only
-    within one tile. So these replace the last tile's free variables when progress is slow.
+    within one tile.
     """
     near = state.active[state.violations >= 0]
     rows, worst = state.rows[near], state.active[np.argmax(state.violations)]
