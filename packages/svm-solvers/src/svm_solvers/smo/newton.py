@@ -15,7 +15,6 @@ from svm_runtime import single_threaded_blas
 
 from svm_solvers.smo.box_optimum import optimum_in_box
 from svm_solvers.smo.state import SolverState
-from svm_solvers.smo.tile import step_allowance
 
 _MOST_MEMBERS = 3584  # Their matrix takes 100 MB.
 _MEMBERS, _MORE_MEMBERS = 1.05, 48  # × the free and violating variables, and a few more
@@ -23,9 +22,8 @@ _MEMBERS, _MORE_MEMBERS = 1.05, 48  # × the free and violating variables, and a
 _FIXED_WORK = 1e7
 _CUBE_PER_WORK = 17  # A step on n variables takes about as long as n³ / 17 of that work.
 # Each halving of the gap is likely to take SMO this share of its work so far. In place of them all
-# come about so many Newton steps, or just one more if the last round was one too. A tile that has
-# used up its steps shows SMO to be three times as slow as that.
-_WORK_PER_HALVING, _STEPS_TO_FINISH = 0.22, 4.0
+# come about so many Newton steps, or just one more if the last round was one too.
+_WORK_PER_HALVING, _STEPS_TO_FINISH = 0.22, 4
 # A ridge keeps a step from going far along the flattest directions. It leaves this share of the gap
 # in the score of a variable that moves as far as the largest. Success lowers it; failure raises it.
 _FIRST_DAMPING, _LEAST_DAMPING = 0.05, 0.01
@@ -44,8 +42,7 @@ class NewtonSteps:
 
     def note_smo(self, n_steps: int, n_members: int) -> None:
         """Note a round of SMO, which the state has taken in."""
-        state, has_crawled = self._state, n_steps >= step_allowance(n_members)
-        self._steps_ahead = _STEPS_TO_FINISH / (3 if has_crawled else 1)
+        state, self._steps_ahead = self._state, _STEPS_TO_FINISH
         self._n_near = state.n_rising + state.n_falling
         if len(state.beta) > 1 and self._n_near <= len(state.beta) * _MOST_MEMBERS:
             self._n_near = len(_near_margin(state, 0)[0]) / _MEMBERS  # Each fold has only some.

@@ -2,7 +2,7 @@
 
 from svm_solvers.smo.tile.path_loop import FREE_SHARE_TO_SCALE, MOST_GROWTH, ONTO_THE_BOUND
 from svm_solvers.smo.tile.small_programs import SmallPrograms
-from svm_solvers.smo.tile.subproblem import solve_subproblem, step_allowance
+from svm_solvers.smo.tile.subproblem import solve_subproblem
 from svm_solvers.smo.tile.workspace import Goal
 
 __all__ = [
@@ -12,5 +12,4 @@ __all__ = [
     "Goal",
     "SmallPrograms",
     "solve_subproblem",
-    "step_allowance",
 ]
