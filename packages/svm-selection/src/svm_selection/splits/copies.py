@@ -41,9 +41,26 @@ def _dense(X: Any) -> Any:
 
 
 def _numbered(X: Any) -> Indices:
+    """Number the distinct rows in the order in which they first appear."""
+    first_of, suspects = np.arange(X.shape[0]), _may_have_copies(X)
     seen: dict[bytes, int] = {}
-    digests = (blake2b(row, digest_size=16).digest() for row in _rows_as_bytes(X))
-    return np.array([seen.setdefault(digest, len(seen)) for digest in digests], np.int64)
+    rows = _rows_as_bytes(X if len(suspects) == X.shape[0] else X[suspects])
+    for row, content in zip(suspects.tolist(), rows, strict=True):
+        first_of[row] = seen.setdefault(blake2b(content, digest_size=16).digest(), row)
+    return np.unique(first_of, return_inverse=True)[1]
+
+
+def _may_have_copies(X: Any) -> Indices:
+    """Hashing rows one by one takes a quarter of a small fit, so rule most of them out at once."""
+    is_numbers = isinstance(X, np.ndarray) and X.ndim == 2 and X.dtype.kind in "biuf"
+    if not (is_numbers and X.shape[1] <= _MOST_COARSE_COLUMNS):
+        return np.arange(X.shape[0])
+    sums = np.zeros(len(X))
+    with np.errstate(over="ignore", invalid="ignore"):
+        for k, column in enumerate(X.T):
+            sums += np.cos(k) * column
+    _, numbers, counts = np.unique(sums, return_inverse=True, return_counts=True)
+    return np.flatnonzero(counts[numbers] > 1)
 
 
 def _rows_as_bytes(X: Any) -> Iterator[bytes]:
