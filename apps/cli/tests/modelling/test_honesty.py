@@ -6,6 +6,7 @@ import zipfile
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 from svm_cli.modelling.intervals import score_intervals
 from svm_cli.modelling.model_file import load_model_file
@@ -90,6 +91,65 @@ def test_columns_that_give_the_label_away(svm, write):
     assert without.title == "Without 'status'"
     assert without.scores["accuracy"] < 0.7
     assert "Left out" not in svm.quick(path, "--categorical", "reason").facts
+
+
+def trained_on(table, svm, *options):
+    table.round(3).to_csv("t.csv", index=False)
+    svm.quick("t.csv", *options)
+    return load_model_file(Path("m.svm")).schema
+
+
+@pytest.mark.usefixtures("one_round")
+def test_a_shuffled_id_without_a_name_is_the_group_and_an_age_is_not(svm):
+    random = np.random.default_rng(0)
+    who = random.permutation(300) // 4
+    table = pd.DataFrame(random.normal(size=(75, 4))[who], columns=list("abcd"))
+    table += 0.1 * random.normal(size=table.shape)
+    table = table.assign(age=random.integers(20, 60, 75)[who], x7=who, label=who % 2)
+    schema = trained_on(table, svm)
+    assert (schema.group, [c.name for c in schema.left_out]) == ("x7", ["x7"])
+    age = random.integers(20, 60, 300)
+    schema = trained_on(pd.DataFrame({"age": age, "a": table["a"], "label": age > 40}), svm)
+    assert (schema.group, schema.left_out) == (None, ())
+
+
+@pytest.mark.usefixtures("one_round")
+def test_a_counter_is_the_time_only_if_the_label_drifts(svm):
+    random, n = np.random.default_rng(0), np.arange(300)
+    x, noise = random.normal(size=(2, 300))
+    steady = pd.DataFrame({"x": x, "label": x + 0.3 * noise})
+    drifting = steady.assign(label=steady["label"] + n / 60)
+    for name, values in ("id", n), ("x2", 60 * n + n % 3):
+        schema = trained_on(drifting.assign(**{name: values}), svm, "--regression")
+        assert (schema.time, [c.name for c in schema.columns]) == (name, ["x"])
+    assert trained_on(drifting.assign(id=n), svm, "--regression", "--no-time").time is None
+    for table in steady, steady.sort_values("x"), steady.sort_values("label"):
+        schema = trained_on(table.assign(reading=n), svm, "--regression")
+        assert schema.time is None
+    assert [column.name for column in schema.columns] == ["x"]
+
+
+@pytest.mark.usefixtures("one_round")
+def test_a_few_slips_do_not_hide_telling_gaps(svm):
+    random, y = np.random.default_rng(0), np.arange(400) % 5 == 0
+    reason = np.where(random.random(400) < np.where(y, 0.85, 0.04), "price", "")
+    table = pd.DataFrame({"x": random.normal(size=400), "reason": reason, "label": y})
+    assert [column.name for column in trained_on(table, svm).left_out] == ["reason"]
+    trained_on(table, svm, "--categorical", "reason")
+    for name in "x", "reason":
+        table.assign(**{name: ""}).to_csv("new.csv", index=False)
+        assert f"{name!r} is empty, and training" in svm.fails("predict", "m.svm", "new.csv")
+        assert len(svm("predict", "m.svm", "new.csv", "--extrapolate").rows) == 400
+
+
+@pytest.mark.usefixtures("one_round")
+def test_the_words_of_one_person_and_long_numbers_are_not_kept(svm):
+    who = np.arange(120) // 3
+    notes = [f"name{p} {'cough' if p % 2 else 'well'} 5550123 {n % 3}" for n, p in enumerate(who)]
+    mail = [f"first{p % 8}.last{p}@example.org" for p in who]
+    table = pd.DataFrame({"contact": mail, "notes": notes, "x": np.arange(120) % 7 / 2})
+    schema = trained_on(table.assign(label=who % 2), svm, "--text", "notes")
+    assert (schema.columns[0].words, schema.stem) == (("cough", "well"), 0)
 
 
 @pytest.mark.usefixtures("one_round")

@@ -39,6 +39,13 @@ def check_familiar(
     categorical = [column for column in model.schema.columns if column.kind == "category"]
     for column, cells in zip(categorical, texts, strict=True):
         problems += _new_categories(column, cells)
+    measured = [column for column in model.schema.columns if column.is_measured]
+    are_empty = [*np.isnan(features.dense[:, : len(measured)]).all(axis=0)]
+    are_empty += [not any(map(category_key, cells.texts[1])) for cells in texts]
+    for column, is_empty in zip([*measured, *categorical], are_empty, strict=True):
+        if is_empty and column.filled_share * len(features) >= _SIZEABLE:
+            was = f"training had it in {column.filled_share:.0%} of the rows"
+            problems.append((f"Column {quoted(column.name)} is empty, and {was}.", True))
     for problem, is_grave in problems:
         if is_grave and not (extrapolate or model.schema.one_class):
             raise ValueError(

@@ -144,20 +144,15 @@ def _plan(cells: Cells, witnesses: Witnesses, is_first: bool, n_columns: int) ->
         if n_columns > 2 and len(values) > _FEW:
             is_named = not _COUNTER_WORDS.isdisjoint(words_of(name))
             is_serial = len(np.unique(values)) == len(values) and np.ptp(values) < values.min() / 10
-            if ((is_first or is_named) and _counts_rows(values)) or (is_named and is_serial):
+            if ((is_first or is_named) and counts_rows(values)) or (is_named and is_serial):
                 return LeftOut(name, "id-like")
-            if (np.diff(values) > 0).all() and (is_first or is_named or _counts_rows(values)):
-                log.warning(
-                    f"Column {quoted(name)} rises with every row. If it only numbers them, pass "
-                    f"--ignore {quoted(name)}."
-                )
     return Column(name, "number", cells.notation)
 
 
-def _counts_rows(values: Floats) -> bool:
+def counts_rows(values: Floats) -> bool:
     """Whether whole numbers count the rows, even if some were since removed, repeated or moved.
 
-    >>> [_counts_rows(np.array(x)) for x in ([1, 2, 4, 5], [3, 1, 2, 0], [1, 9, 20], [1990, 1991])]
+    >>> [counts_rows(np.array(x)) for x in ([1, 2, 4, 5], [3, 1, 2, 0], [1, 9, 20], [1990, 1991])]
     [True, True, False, False]
     """
     if int(values.min()) in _YEARS and int(values.max()) in _YEARS:

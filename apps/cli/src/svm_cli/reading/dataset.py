@@ -1,7 +1,7 @@
 """Labelled rows to train on, from a table or from a LIBSVM file."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -95,8 +95,8 @@ class Dataset:
     """`y` holds class numbers or targets.
 
     `indices` are a LIBSVM file's features, or a precomputed kernel's row numbers, counted from 0.
-    `groupings` may yet become the groups. The user has `chosen` how some columns are to be used.
-    `split` says in words how the rows are split.
+    `groupings` may yet become the groups, and `clocks` the time. The user has `chosen` how some
+    columns are to be used. `split` says in words how the rows are split.
     """
 
     path: Path
@@ -110,6 +110,7 @@ class Dataset:
     copies: Indices | None = None
     time_column: Column | None = None
     groupings: tuple[Grouping, ...] = ()
+    clocks: Mapping[str, Floats] = field(default_factory=dict)
     chosen: frozenset[str] = frozenset()
     split: str = ""
 

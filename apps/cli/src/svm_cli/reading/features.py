@@ -1,5 +1,6 @@
 """Rows as numbers, before any fit has filled or scaled them."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -17,6 +18,7 @@ from svm_cli.reading.table import Cells, Table
 
 MAX_WORDS = 1_000_000  # Beyond this, the rarest words of a column are dropped.
 _MANY_ROWS = 5
+_LONG_NUMBER = re.compile(r"\d{6}")
 
 
 @dataclass(frozen=True)
@@ -66,7 +68,8 @@ def table_features(table: Table, columns: Sequence[Column], flags: Notation) -> 
 def count_words(cells: Cells, words: Sequence[str] = ()) -> tuple[Any, tuple[str, ...]]:
     """Count these words in each row, or else all that recur; and return the words too.
 
-    A word of one text may be a name or a card number, unless many rows have that text.
+    A word of one text may be a name or a card number, unless many rows have that text. Long
+    numbers are never kept.
     """
     from sklearn.feature_extraction.text import CountVectorizer
 
@@ -81,9 +84,11 @@ def count_words(cells: Cells, words: Sequence[str] = ()) -> tuple[Any, tuple[str
     if not words:
         is_in = (counts > 0).T.astype(np.int64)
         recurs = (is_in.sum(axis=1) > 1) | (is_in @ np.bincount(codes) >= _MANY_ROWS)
+        found = vectorizer.get_feature_names_out()
+        recurs &= np.array([not _LONG_NUMBER.search(word) for word in found])
         if not recurs.any():
             raise ValueError(f"{cells.where}: none of its words is in two rows.")
-        counts, words = counts[:, recurs], vectorizer.get_feature_names_out()[recurs].tolist()
+        counts, words = counts[:, recurs], found[recurs].tolist()
     counts.sort_indices()
     return counts[codes], tuple(words)
 

@@ -29,15 +29,21 @@ _NUMBERINGS = {"key", "no", "nr", "num", "number", "#", "code", "name", "id"}
 _PLACES = {"zip", "zipcode", "postal", "postcode", "post", "year"}
 _LAST_PART = re.compile(r"[-_./\\ #]+[^-_./\\ #]*$")
 _IN_ORDER, _LEAST_MOMENTS = 0.95, 5
+_MOST_PAIRS, _SURE_IN_ERRORS, _MOSTLY = 2000, 4, 0.9
+_CLOCKS = {"time", "elapsed", "epoch", "t", "ts", "day", "week", "step", "cycle"}
 
 
 class Grouping(NamedTuple):
-    """A way in which rows may belong together. If the column `is_id`, it is never a feature."""
+    """A way in which rows may belong together. If the column `is_id`, it is never a feature.
+
+    A column with an `agreement` is suspected only because the rows of each value are so alike.
+    """
 
     name: str
     stem: int
     groups: Indices
     is_id: bool
+    agreement: float = 0.0
 
 
 def read_groups(cells: Cells, stem: int = 0) -> Indices:
@@ -58,27 +64,33 @@ def _keys(cells: Cells, stem: int) -> np.ndarray:
     return np.array([category_key(text, cells.notation.decimal) for text in texts], object)
 
 
-def groupings_in(cells: Cells, is_left_out_as_id: bool) -> Iterator[Grouping]:
-    """Yield the groups that a repeated id-like column makes, and those of its ids' stems."""
+def groupings_in(cells: Cells, is_left_out_as_id: bool, traits: Floats) -> Iterator[Grouping]:
+    """Yield the groups that a repeated id-like column makes, and those of its ids' stems.
+
+    `traits` are the ranks of the rows in other columns, and NaN in a row that is a copy.
+    """
     values = cells.numbers_among(cells.notation.decimal or ".")
     if (np.nan_to_num(values, posinf=0.5, neginf=0.5) % 1).any():
         return
     words, is_text = words_of(cells.name), bool(np.isnan(values).mean() > 0.5)
     noun = [word for word in words if word not in _NUMBERINGS][-1:]
     texts = cells.texts[1] if is_text else []
-    is_person = not _PEOPLE.isdisjoint(noun) or 2 * sum("@" in t for t in texts) > len(texts)
+    are_addresses, agreement = 2 * sum("@" in text for text in texts) > len(texts), 0.0
+    is_person = are_addresses or not _PEOPLE.isdisjoint(noun)
     is_id = is_person or is_left_out_as_id or is_named_like_id(cells.name)
     if is_person or is_left_out_as_id:
         least = _LEAST_PEOPLE
     elif is_id or words == ["group"] or not _UNITS.isdisjoint(noun):
         least = _LEAST_UNITS
-    elif _PLACES.isdisjoint(words) and _look_like_ids(cells.values, texts):
+    elif _PLACES.isdisjoint(words) and (
+        _look_like_ids(cells.values, texts) or (agreement := _agreement(values, traits))
+    ):
         least = _LEAST_UNNAMED
     else:
         return
     codes = cells.texts[0]
     n_before = len(codes)
-    for stem in range(1 + _MOST_STEMS * (is_text and is_id)):
+    for stem in range(1 + _MOST_STEMS * (is_text and is_id and not are_addresses)):
         keys = _keys(cells, stem)
         # Rows without an id have nothing in common.
         groups = np.where(
@@ -87,7 +99,7 @@ def groupings_in(cells: Cells, is_left_out_as_id: bool) -> Iterator[Grouping]:
         groups, sizes = np.unique(groups, return_inverse=True, return_counts=True)[1:]
         is_repeated = sizes[sizes > 1].sum() >= max(_SMALL_GROUP, _SOME_ROWS * len(codes))
         if is_repeated and least <= len(set(keys)) and len(sizes) < n_before:
-            yield Grouping(cells.name, stem, groups, is_id)
+            yield Grouping(cells.name, stem, groups, is_id, agreement)
         n_before = len(sizes)
 
 
@@ -97,6 +109,47 @@ def _look_like_ids(values: np.ndarray, texts: list[str]) -> bool:
     are_coded = 2 * sum(bool(re.search(r"\d", text)) for text in texts) > len(texts)
     are_many = len(texts) >= max(_MANY_NAMES, len(values) / _SMALL_GROUP)
     return bool(are_runs or are_coded or are_many)
+
+
+def _agreement(values: Floats, traits: Floats) -> float:
+    """Return how much more alike rows of the same number are than rows of the next, or 0.
+
+    Rows of age 40 are about as like those of 41 as each other. Patient 40 is nothing like 41.
+    """
+    if len(pd.unique(values)) < _LEAST_UNNAMED:
+        return 0.0
+    random = np.random.default_rng(0)
+    rows = random.permutation(np.flatnonzero(~np.isnan(values + traits[:, 0])))
+    rows = rows[np.argsort(values[rows], kind="stable")]
+    _, starts, value, sizes = np.unique_all(values[rows])
+    has_partners = (value[:-1] == value[1:]) & (value[1:] < len(sizes) - 1)
+    own = random.permutation(np.flatnonzero(has_partners))[:_MOST_PAIRS]
+    after, log_sizes = value[own] + 1, np.log(sizes)
+    if len(own) < _LEAST_UNNAMED or sizes @ sizes > len(rows) ** 2 / _LEAST_UNITS:
+        return 0.0
+    if np.mean(np.diff(log_sizes) ** 2) < log_sizes.var() - 1e-9:
+        return 0.0  # Common values lie beside each other, as a measurement's do.
+    # Each row meets one of its own value, one of the next, and any row.
+    others = own + 1, starts[after] + random.integers(sizes[after]), random.permutation(own)
+    same, near, far = (np.abs(traits[rows[own]] - traits[rows[other]]) for other in others)
+    lead, whole = (near - same).mean(axis=0), (far - same).mean(axis=0)
+    by_value = np.asarray(pd.DataFrame(near - same - lead).groupby(after).sum())
+    by_chance = _SURE_IN_ERRORS * np.linalg.norm(by_value, axis=0) / len(own)
+    is_shared = lead > np.maximum(by_chance, np.maximum(whole / 2, far.mean(axis=0) / 5))
+    return float(lead[is_shared].sum())
+
+
+def is_clock(name: str, values: Floats) -> bool:
+    """Whether numbers in order tell when each row came, and are no measurement that was sorted.
+
+    A measurement has uneven steps, and if it is a whole number it has ties.
+    """
+    if not are_in_order(values) or np.isnan(values).any():
+        return False
+    steps = np.abs(np.diff(values))
+    is_even = np.mean(np.abs(steps - np.median(steps)) < np.median(steps) / 2) > _MOSTLY
+    is_count = steps.all() and not (values % 1).any()
+    return bool(is_even or is_count or _CLOCKS.intersection(words_of(name)))
 
 
 def read_moments(cells: Cells) -> tuple[Column, Floats]:

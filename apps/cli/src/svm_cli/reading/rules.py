@@ -29,8 +29,8 @@ class Column:
     """A column that the model uses. The category "" stands for a missing value.
 
     `spellings` maps training's other spellings of a category to the one in `categories`.
-    `rare_share` of the training rows had a category of their own, which is not kept. With a `part`,
-    the feature is the date's place in that cycle.
+    `rare_share` of the training rows had a category of their own, which is not kept, and
+    `filled_share` had no gap. With a `part`, the feature is the date's place in that cycle.
     """
 
     name: str
@@ -41,6 +41,7 @@ class Column:
     words: tuple[str, ...] = ()
     rare_share: float = 0.0
     part: DatePart | None = None
+    filled_share: float = 0.0
 
     @classmethod
     def of_categories(cls, cells: Cells, usual: dict[str, str], order: Sequence[str]) -> "Column":

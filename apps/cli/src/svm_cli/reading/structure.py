@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
+from itertools import islice
 
 import numpy as np
 import pandas as pd
@@ -19,6 +20,7 @@ from svm_cli.reading.groups import (
     Grouping,
     are_in_order,
     groupings_in,
+    is_clock,
     read_groups,
     read_moments,
 )
@@ -26,7 +28,7 @@ from svm_cli.reading.rules import Column
 from svm_cli.reading.table import Table
 
 _TIME_WORDS = {"date", "datetime", "timestamp"}
-_USUAL = 20
+_USUAL, _MOST_TRAITS = 20, 30
 
 
 def with_structure(dataset: Dataset, table: Table, choices: ColumnChoices) -> Dataset:
@@ -53,9 +55,12 @@ def with_structure(dataset: Dataset, table: Table, choices: ColumnChoices) -> Da
                 f"{groups.max() + 1}."
             )
         dataset = replace(dataset, schema=replace(dataset.schema, group=cells.name), groups=groups)
-    groupings = () if choices.no_group else tuple(_groupings(dataset, table, chosen))
     copies = None if choices.split_copies else _without_usual_rows(_copies(dataset))
-    dataset = replace(dataset, groupings=groupings, copies=copies, chosen=frozenset(chosen))
+    dataset = replace(dataset, copies=copies, chosen=frozenset(chosen))
+    if not choices.no_group:
+        dataset = replace(dataset, groupings=tuple(_groupings(dataset, table, chosen)))
+    if not choices.no_time and dataset.times is None:
+        dataset = replace(dataset, clocks=dict(_clocks(dataset, table)))
     return replace(dataset, split=split_in_words(dataset, choices))
 
 
@@ -79,14 +84,31 @@ def _moments(dataset: Dataset, table: Table) -> Iterator[tuple[Column, Floats]]:
                     yield column, moments
 
 
+def _clocks(dataset: Dataset, table: Table) -> Iterator[tuple[str, Floats]]:
+    for name, cells in table.columns.items():
+        if name not in {*dataset.chosen, dataset.schema.label or "label", dataset.schema.group}:
+            values = cells.numbers_among(cells.notation.decimal or ".")
+            if is_clock(name, values):
+                yield name, values
+
+
+def _traits(dataset: Dataset) -> Floats:
+    """Rank the rows by the label and by some columns. Copies would agree in everything."""
+    columns = [values for _, values in islice(dataset.by_column(), _MOST_TRAITS)]
+    ranks = pd.DataFrame(np.column_stack([dataset.y, *columns])).rank(na_option="top")
+    if dataset.copies is not None:
+        ranks.loc[pd.Series(dataset.copies).duplicated()] = np.nan
+    return np.asarray(ranks)
+
+
 def _groupings(dataset: Dataset, table: Table, chosen: set[str]) -> Iterator[Grouping]:
-    schema = dataset.schema
+    schema, traits = dataset.schema, _traits(dataset)
     reasons = {each.name: each.reason for each in schema.left_out}
     dates = {each.name for each in schema.columns if each.kind == "date"}
     others = {*chosen, *dates, schema.label or "label", schema.time, schema.group}
     for name, cells in table.columns.items():
         if name not in others and reasons.get(name) not in ("free text", "empty", "constant"):
-            yield from groupings_in(cells, reasons.get(name) == "id-like")
+            yield from groupings_in(cells, reasons.get(name) == "id-like", traits)
 
 
 def _copies(dataset: Dataset) -> Indices | None:
@@ -115,11 +137,12 @@ def split_in_words(dataset: Dataset, choices: ColumnChoices) -> str:
     """Say how the rows are split and why, with the flag that overrules each choice."""
     schema, parts = dataset.schema, []
     if schema.time is not None:
-        why = "as asked" if choices.time else "as the rows lie in its order (--no-time)"
+        why = "as the rows lie in its order (--no-time turns this off)"
+        why = "as asked" if choices.time else why
         parts.append(f"forwards in time by {quoted(schema.time)}, {why}")
     if schema.group is not None:
-        why = "as new ones score lower than known ones (--no-group)"
-        why = "as it repeats (--no-group)" if schema.one_class else why
+        why = "as new ones score lower than known ones (--no-group turns this off)"
+        why = "as it repeats (--no-group turns this off)" if schema.one_class else why
         stems = "the stems of " if schema.stem else ""
         parts.append(f"by {stems}{quoted(schema.group)}, {'as asked' if choices.group else why}")
     if not parts:
@@ -128,5 +151,5 @@ def split_in_words(dataset: Dataset, choices: ColumnChoices) -> str:
         parts.append(f"at random, {why}")
     copies = dataset.copies
     if copies is not None and (n_copies := len(copies) - len(np.unique(copies))):
-        parts.append(f"copies of a row ({n_copies:,}) stay on one side (--split-copies)")
+        parts.append(f"copies of a row ({n_copies:,}) stay on one side (--split-copies parts them)")
     return "; ".join(parts)

@@ -67,7 +67,7 @@ def _check_small_classes(training: TrainingRun) -> None:
             f"{quoted(classes[worst])}, {each.recall[worst]:.0%} were found."
             + (
                 ""
-                if training.options.balanced
+                if training.options.balanced or training.tuning.setting.is_balanced
                 else " --balanced gives every class the same weight."
             )
         )

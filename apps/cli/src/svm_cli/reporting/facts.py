@@ -6,7 +6,7 @@ from typing import Any
 from svm_console import printable
 from svm_kernels.kernel import KERNELS
 
-from svm_cli.messages import counted
+from svm_cli.messages import counted, quoted
 from svm_cli.modelling.model import Baseline, CommandModel, History
 from svm_cli.modelling.scores import TITLES, class_details
 from svm_cli.reporting.numbers import score_text, written
@@ -46,7 +46,8 @@ def score_facts(model: CommandModel) -> Facts:
     """Give the scores from training beside their baselines, if the command trained the model."""
     if (history := model.history) is None:
         return []
-    tested = f"{counted(history.n_tested, 'row')} that played no part in their model's search"
+    making = "search" if history.n_searched else "fit"
+    tested = f"{counted(history.n_tested, 'row')} that played no part in their model's {making}"
     if model.schema.group is not None:
         tested += (
             f", in {history.n_tested_groups:,} groups of {model.schema.group} that it never saw"
@@ -160,7 +161,8 @@ def _machine_facts(model: CommandModel) -> Facts:
     if classes:
         facts.append(("Probabilities", "yes" if settings["probabilities"] else "no"))
     if (threshold := model.predictor.threshold) is not None:
-        rule = f"{classes[threshold.positive]} from a score of {written(threshold.value)} up"
+        positive = quoted(classes[threshold.positive])
+        rule = f"a score of {written(threshold.value)} or more means {positive}"
         facts.append(("Threshold", f"{rule}, for {threshold.aim}"))
     if (history := model.history) and history.n_searched:
         sample = "a stratified sample of " if history.is_search_sampled else ""

@@ -18,8 +18,12 @@ from svm_runtime import atomic_writer
 from svm_cli.explaining.background import made_up_rows
 from svm_cli.messages import collecting_warnings, quoted
 from svm_cli.modelling.budget import Budget
-from svm_cli.modelling.choosing.leaks import deciding_columns, without_telling_gaps
-from svm_cli.modelling.choosing.splitting import with_dates, with_groups
+from svm_cli.modelling.choosing.leaks import (
+    deciding_columns,
+    without_private_words,
+    without_telling_gaps,
+)
+from svm_cli.modelling.choosing.splitting import with_clock, with_dates, with_groups
 from svm_cli.modelling.model import CommandModel, History
 from svm_cli.modelling.model_file import load_model_file, save_model_file
 from svm_cli.modelling.scores import confusion_matrix
@@ -109,14 +113,17 @@ def _with_honest_columns(
 ) -> Dataset:
     """Take out of the features whatever would flatter the test: leaks, ids and dates."""
     dataset = dataset if options.is_one_class else without_telling_gaps(dataset)
-    dataset = with_dates(with_groups(dataset, choices, options), options)
+    dataset = without_private_words(with_groups(dataset, choices, options))
+    dataset = with_dates(with_clock(dataset, choices, options), options)
     if not dataset.features.width:
         reasons = ", ".join(f"{quoted(c.name)} ({c.reason})" for c in dataset.schema.left_out[-5:])
         raise ValueError(
             f"{dataset.path} has no column to learn from. Left out: {reasons}. --numeric or "
             "--categorical keeps a column."
         )
-    return dataset
+    shares = ((column, float(np.mean(~np.isnan(own)))) for column, own in dataset.by_column())
+    columns = tuple(replace(column, filled_share=share) for column, share in shares)
+    return replace(dataset, schema=replace(dataset.schema, columns=columns))
 
 
 def _options(args: Namespace, dataset: Dataset) -> TrainingOptions:

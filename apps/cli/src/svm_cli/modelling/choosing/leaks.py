@@ -1,9 +1,12 @@
-"""Find the columns that give the label away, and so may be unknown when a row is predicted."""
+"""Find the columns that give the label away, and the words that give a person away."""
 
+from dataclasses import replace
+from itertools import compress
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import sparse
 from scipy.special import bdtr
 from svm_kernels.arrays import Floats
 
@@ -13,12 +16,12 @@ from svm_cli.reading.dataset import Dataset
 # A reason may be recorded for only some of those who leave. Gaps in only a part of a class,
 # though, are like any other category.
 _LEAST_FILLED, _LEAST_EMPTY = 0.3, 0.8
-_MOST_EXCEPTIONS, _CHANCE = 0.02, 1e-6
+_MOST_EXCEPTIONS, _CHANCE = 0.1, 1e-6
 _LEAST_PAIRS, _MOST_ROWS, _MOST_DOUBT_LEFT = 30, 10_000, 0.02
 
 
 def without_telling_gaps(dataset: Dataset) -> Dataset:
-    """Leave out each column that is filled, or empty, only in the rows of one class."""
+    """Leave out each column that is filled, or empty, almost only in the rows of one class."""
     y, reasons = dataset.y, {}
     if not dataset.schema.classes:  # An amount is often 0 unless something has happened.
         amounts, counts = np.unique(y, return_counts=True)
@@ -37,13 +40,37 @@ def without_telling_gaps(dataset: Dataset) -> Dataset:
 
 
 def _tells(is_marked: NDArray[np.bool_], y: NDArray[Any], least_share: float) -> bool:
-    """Whether a mark is on much of one class, and by more than chance on next to no other row."""
+    """Whether a mark is on much of one class, and by more than chance on few other rows.
+
+    The more of the class has it, the more exceptions pass as slips in the records.
+    """
     sizes, marked = np.bincount(y), np.bincount(y, is_marked).astype(np.int64)
     n_others, exceptions = len(y) - sizes, marked.sum() - marked
     shares = marked / sizes.clip(1)
-    is_telling = (shares >= least_share) & (exceptions <= _MOST_EXCEPTIONS * shares * n_others)
-    is_telling &= marked >= 9 * exceptions
+    is_telling = (shares >= least_share) & (exceptions <= _MOST_EXCEPTIONS * shares**2 * n_others)
+    is_telling &= marked >= 1.5 * exceptions
     return bool((is_telling & (bdtr(exceptions, n_others, is_marked.mean()) < _CHANCE)).any())
+
+
+def without_private_words(dataset: Dataset) -> Dataset:
+    """Drop the words that only one group or id has, however many rows it has them in."""
+    owners = [each.groups for each in dataset.groupings if each.is_id and not each.stem]
+    owners += [] if dataset.groups is None else [dataset.groups]
+    columns, blocks, reasons = list(dataset.schema.columns), [], {}
+    texts = [at for at, column in enumerate(columns) if column.words]
+    for at, counts in zip(texts, dataset.features.word_counts, strict=True):
+        column, is_kept = columns[at], np.ones(counts.shape[1], bool)
+        for groups in owners:
+            members = sparse.csr_array((np.ones(len(groups)), (groups, np.arange(len(groups)))))
+            is_kept &= (members @ counts > 0).sum(axis=0) > 1
+        if is_kept.any():
+            columns[at] = replace(column, words=tuple(compress(column.words, is_kept)))
+        else:
+            reasons[column.name] = "no word is in two groups"
+        blocks.append(counts[:, is_kept])
+    schema = replace(dataset.schema, columns=tuple(columns))
+    features = replace(dataset.features, word_counts=tuple(blocks))
+    return replace(dataset, schema=schema, features=features).without(reasons)
 
 
 def deciding_columns(dataset: Dataset) -> list[str]:

@@ -1,4 +1,4 @@
-"""Decide by quick fits whether an id makes groups, and what becomes of the dates."""
+"""Decide by quick fits whether an id makes groups or a counter a time, and what dates become."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -14,6 +14,7 @@ from svm_cli.messages import log, quoted
 from svm_cli.modelling.intervals import periods_of
 from svm_cli.modelling.scaling import Scaling, fit_scaling
 from svm_cli.options import ColumnChoices, TrainingOptions
+from svm_cli.reading.columns import counts_rows
 from svm_cli.reading.dataset import Dataset
 from svm_cli.reading.features import Features
 from svm_cli.reading.groups import Grouping
@@ -21,8 +22,8 @@ from svm_cli.reading.rules import CYCLES, Column
 from svm_cli.reading.structure import split_in_words
 
 _MOST_ROWS, _MOST_GROUPS, _MOST_GROUPINGS, _N_PERIODS = 3000, 600, 8, 20
-_SURE, _SURE_TO_STOP = 0.975, 0.999
-_GAIN_THAT_MATTERS = 0.02  # of the loss
+_SURE, _SURE_OF_DRIFT, _SURE_TO_STOP = 0.975, 0.99, 0.999
+_GAIN_THAT_MATTERS, _DRIFT_THAT_MATTERS = 0.02, 0.05  # of the loss
 _LEAST_CYCLES = 2  # Within fewer, a part of a date would only stand in for the date.
 
 
@@ -36,16 +37,29 @@ def with_groups(dataset: Dataset, choices: ColumnChoices, options: TrainingOptio
     if dataset.groups is None and options.is_one_class:
         best = next(iter(ids), None)
     elif dataset.groups is None:
-        others = [each for each in dataset.groupings if not each.is_id]
+        others = [each for each in dataset.groupings if not (each.is_id or each.agreement)]
         drops = [(_drop(dataset, each, options), each) for each in (ids + others)[:_MOST_GROUPINGS]]
         drop, best = max(drops, key=lambda pair: pair[0], default=(0.0, None))
-        best = best if drop else None
+        if not drop:  # Each patient's age also repeats, but the rows of an id agree best.
+            best = max(dataset.groupings, key=lambda each: each.agreement, default=None)
+            best = best if best and best.agreement and _drop(dataset, best, options) else None
     reasons = {each.name: "id-like" for each in ids}
     if best is not None:
         reasons[best.name] = "the groups"
         schema = replace(dataset.schema, group=best.name, stem=best.stem)
         dataset = replace(dataset, schema=schema, groups=best.groups)
+        if not best.is_id and _is_measurement(best.name, dataset, options):
+            del reasons[best.name]
     return replace(dataset.without(reasons), split=split_in_words(dataset, choices))
+
+
+def _is_measurement(name: str, dataset: Dataset, options: TrainingOptions) -> bool:
+    """Whether a number helps on new groups, and not as ids do that were given class by class."""
+    for column, values in dataset.by_column():
+        if column.name == name and column.is_measured:
+            rest, labels = dataset.without({name: ""}), dataset.y[np.argsort(values, kind="stable")]
+            return not _is_sorted(labels) and _worth(rest, column, values, options, _SURE) > 0
+    return False
 
 
 def _drop(dataset: Dataset, grouping: Grouping, options: TrainingOptions) -> float:
@@ -58,6 +72,54 @@ def _drop(dataset: Dataset, grouping: Grouping, options: TrainingOptions) -> flo
     apart = replace(mixed, groups=grouping.groups[rows])
     losses = _losses(features, apart, options), _losses(features, mixed, options)
     return _gain(*losses, mixed)
+
+
+def with_clock(dataset: Dataset, choices: ColumnChoices, options: TrainingOptions) -> Dataset:
+    """Make a counter or a clock the time, if later rows are harder to predict than any rows."""
+    rest = dataset.without(dict.fromkeys(dataset.clocks, "the time"))
+    if not dataset.clocks or not rest.features.width:
+        return dataset
+    if options.is_one_class:  # Every new row would be unusual.
+        return rest
+    name, times = next(iter(dataset.clocks.items()))
+    order = np.argsort(times, kind="stable")
+    if _is_sorted(dataset.y[order]):  # A counter then gives it away.
+        counters = [n for n, own in dataset.clocks.items() if counts_rows(own) and not any(own % 1)]
+        return dataset.without(dict.fromkeys(counters, "id-like"))
+    splitter = dataset.splitter(options.seed)
+    rows = splitter.sample(_MOST_ROWS)
+    kept = [
+        own for _, values in rest.by_column() if _is_sorted(own := np.nan_to_num(values[order]))
+    ]
+    shuffled = _shuffled(order, kept, splitter)
+    forwards, mixed = (  # Beside a sorted column, the clock would only repeat that one.
+        _losses(own.features[rows], replace(splitter, groups=None, times=when)[rows], options)
+        for own, when in ((rest, times), (rest if kept else dataset, shuffled))
+    )
+    if _gain(forwards, mixed, splitter[rows], _SURE_OF_DRIFT) > _DRIFT_THAT_MATTERS:
+        dataset = replace(rest, schema=replace(rest.schema, time=name), times=times)
+        return replace(dataset, split=split_in_words(dataset, choices))
+    for name in (column.name for column in dataset.schema.columns if column.name in dataset.clocks):
+        log.warning(
+            f"Column {quoted(name)} follows the order of the rows. If it only numbers them, pass "
+            f"--ignore {quoted(name)}."
+        )
+    return dataset
+
+
+def _shuffled(order: Indices, sorted_columns: list[Floats], splitter: Splitter) -> Floats:
+    """Draw times for the rows, but keep a group's run together, and a sorted column sorted."""
+    is_border = np.diff([np.zeros(len(order)), *sorted_columns]).any(axis=0)
+    groups = order if splitter.groups is None else splitter.groups[order]
+    parts, runs = (np.append(0, np.cumsum(ends)) for ends in (is_border, np.diff(groups) != 0))
+    times: Floats = parts + np.random.default_rng(splitter.seed).random(len(order))[runs]
+    return times[np.argsort(order)]
+
+
+def _is_sorted(values: Floats) -> bool:
+    """Whether values only rise, only fall, or lie in a run or two each."""
+    steps, few_runs = np.diff(values), min(2 * len(np.unique(values)), len(values) / _N_PERIODS)
+    return bool((steps >= 0).all() or (steps <= 0).all() or np.count_nonzero(steps) < few_runs)
 
 
 def with_dates(dataset: Dataset, options: TrainingOptions) -> Dataset:
