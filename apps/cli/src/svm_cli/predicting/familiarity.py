@@ -40,7 +40,7 @@ def check_familiar(
     for column, cells in zip(categorical, texts, strict=True):
         problems += _new_categories(column, cells)
     measured = [column for column in model.schema.columns if column.is_measured]
-    are_empty = [*np.isnan(features.dense[:, : len(measured)]).all(axis=0)]
+    are_empty = [bool(np.isnan(values).all()) for values in features.dense.T[: len(measured)]]
     are_empty += [not any(map(category_key, cells.texts[1])) for cells in texts]
     for column, is_empty in zip([*measured, *categorical], are_empty, strict=True):
         if is_empty and column.filled_share * len(features) >= _SIZEABLE:
