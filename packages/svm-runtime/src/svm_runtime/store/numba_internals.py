@@ -1,6 +1,6 @@
 """All that the store needs from Numba's private parts.
 
-Importing this module fails if one of them has gone, and the project then uses `cache=True`.
+Any release of Numba may change them, so pyproject.toml allows only the series that was tested.
 """
 
 import gc
@@ -10,7 +10,6 @@ import secrets
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import cache, lru_cache
-from operator import attrgetter
 from types import FunctionType
 from typing import Any
 
@@ -153,15 +152,3 @@ def _overloads_by_module(n_registered: int) -> dict[str, list[FunctionType]]:
         if function := getattr(template, "_overload_func", None):
             found.setdefault(function.__module__, []).append(function)
     return found
-
-
-# Each of these raises `AttributeError` if a part that is used above has gone.
-attrgetter("_cache.load_overload", "_compiler.compile")(jit(lambda: None, {}))
-attrgetter("_get_host_cpu_name", "_get_host_cpu_features")(_context._internal_codegen)
-attrgetter("_engine.is_symbol_defined", "_data_layout", "set_env")(_context._internal_codegen)
-attrgetter("_optimize_functions", "_finalize_final_module", "_finalize_dynamic_globals")(
-    JITCodeLibrary
-)
-attrgetter("_reduce", "_rebuild", "_find_referenced_environments")(CompileResult)
-attrgetter("_unique_ids")(FunctionIdentity)
-attrgetter("functions")(builtin_registry)
