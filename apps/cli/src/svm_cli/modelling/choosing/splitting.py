@@ -57,7 +57,8 @@ def _is_measurement(name: str, dataset: Dataset, options: TrainingOptions) -> bo
     """Whether a number helps on new groups, and not as ids do that were given class by class."""
     for column, values in dataset.by_column():
         if column.name == name and column.is_measured:
-            rest, labels = dataset.without({name: ""}), dataset.y[np.argsort(values, kind="stable")]
+            rest = dataset.without(dict.fromkeys([name, *dataset.clocks], ""))
+            labels = dataset.y[np.argsort(values, kind="stable")]
             return not _is_sorted(labels) and _worth(rest, column, values, options, _SURE) > 0
     return False
 
@@ -96,7 +97,8 @@ def with_clock(dataset: Dataset, choices: ColumnChoices, options: TrainingOption
         _losses(own.features[rows], replace(splitter, groups=None, times=when)[rows], options)
         for own, when in ((rest, times), (rest if kept else dataset, shuffled))
     )
-    if _gain(forwards, mixed, splitter[rows], _SURE_OF_DRIFT) > _DRIFT_THAT_MATTERS:
+    blocks = replace(splitter, times=times) if kept else splitter  # Errors run along that column.
+    if _gain(forwards, mixed, blocks[rows], _SURE_OF_DRIFT) > _DRIFT_THAT_MATTERS:
         dataset = replace(rest, schema=replace(rest.schema, time=name), times=times)
         return replace(dataset, split=split_in_words(dataset, choices))
     for name in (column.name for column in dataset.schema.columns if column.name in dataset.clocks):
