@@ -2,7 +2,7 @@
 
 Run this at a release, or when a format changes, with a folder that does not exist yet:
 
-    uv run python tests/compatibility/save_models.py tests/compatibility/saved/COMMIT
+    uv run python tests/compatibility/save_models.py tests/compatibility/saved/COMMIT [NAME...]
 """
 
 import json
@@ -49,6 +49,8 @@ def make_data():
         "two": ranks // 18,
         "three": np.array(["low", "middle", "high"])[ranks // 12],
         "three numbered": ranks // 12,
+        "targets": np.column_stack([numbers, X[:, 0]]),
+        "labels": np.column_stack([ranks // 18, X[:, 1] > 0]),
     }
 
 
@@ -89,6 +91,11 @@ def models():
         "search": (svm.SVCCV(probability=True, **SEARCH), "dense", "three"),
         "search-scorer": (svm.SVCCV(standardize=True, scoring="roc_auc", **SEARCH), "dense", "two"),
         "search-regression": (svm.SVRCV(standardize=True, **SEARCH), "dense", "numbers"),
+        "svr-targets": (svm.SVR(**EXACT), "dense", "targets"),
+        "svc-labels": (svm.SVC(**calibrated), "dense", "labels"),
+        "linear-svc-labels": (svm.LinearSVC(**calibrated), "dense", "labels"),
+        "search-kernels": (svm.SVCCV(kernel=["linear", "rbf"], cv=3, **EXACT), "dense", "two"),
+        "detector": (svm.OneClassSVMCV(false_alarm_rate=0.2, cv=3), "dense", "two"),
         "svc-from-sklearn": (svm.SVC(**EXACT), "dense", "three"),
         "linear-svc-from-liblinear": (svm.LinearSVC(), "dense", "three numbered"),
         "linear-svr-from-liblinear": (svm.LinearSVR(), "dense", "numbers"),
@@ -139,10 +146,12 @@ def attributes(model):
     return found
 
 
-def save_models(folder):
+def save_models(folder, names):
     folder.mkdir()
     data, records = make_data(), {}
     for name, (model, rows, labels) in models().items():
+        if names and name not in names:
+            continue
         stored = rows.replace("sparse", "dense")
         X, y, new = data[stored], data[labels], data[f"{stored} new"]
         X = sparse.csr_array(X) if rows == "sparse" else X
@@ -169,4 +178,4 @@ def write_lines(path, entries):
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore", svm.SearchWarning)
-    save_models(Path(sys.argv[1]))
+    save_models(Path(sys.argv[1]), sys.argv[2:])

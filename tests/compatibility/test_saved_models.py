@@ -1,7 +1,7 @@
 """Pickles and model files of every release load whole, and go on working.
 
-`save_models.py` wrote each folder of `saved/` with the commit that it is named after. Those files
-are never written again.
+`save_models.py` wrote each folder of `saved/` with the commit or the format that it is named after.
+Those files are never written again.
 """
 
 import json
