@@ -126,7 +126,9 @@ def test_a_counter_is_the_time_only_if_the_label_drifts(svm):
     for table in steady, steady.sort_values("x"), steady.sort_values("label"):
         schema = trained_on(table.assign(reading=n), svm, "--regression")
         assert schema.time is None
-    assert [column.name for column in schema.columns] == ["x"]
+    assert [column.name for column in schema.columns] == ["x", "reading"]  # It may be a dose.
+    numbered = table.assign(reading=n)[["reading", "x", "label"]]
+    assert [column.name for column in trained_on(numbered, svm, "--regression").columns] == ["x"]
 
 
 @pytest.mark.usefixtures("one_round")

@@ -85,12 +85,16 @@ def with_clock(dataset: Dataset, choices: ColumnChoices, options: TrainingOption
     name, times = next(iter(dataset.clocks.items()))
     order = np.argsort(times, kind="stable")
     if _is_sorted(dataset.y[order]):  # A counter then gives it away.
-        counters = [n for n, own in dataset.clocks.items() if counts_rows(own) and not any(own % 1)]
-        return dataset.without(dict.fromkeys(counters, "id-like"))
+        # Row numbers come first in a table. Further on, 1, 2, 3… may as well be a dose.
+        first = dataset.schema.columns[0].name
+        counter = dataset.clocks.get(first)
+        if counter is not None and counts_rows(counter) and not any(counter % 1):
+            dataset = dataset.without({first: "id-like"})
+        return _with_doubt_about_clocks(dataset)
     splitter = dataset.splitter(options.seed)
     rows = splitter.sample(_MOST_ROWS)
     kept = [
-        own for _, values in rest.by_column() if _is_sorted(own := np.nan_to_num(values[order]))
+        each for _, values in rest.by_column() if _is_sorted(each := np.nan_to_num(values[order]))
     ]
     shuffled = _shuffled(order, kept, splitter)
     forwards, mixed = (  # Beside a sorted column, the clock would only repeat that one.
@@ -101,6 +105,10 @@ def with_clock(dataset: Dataset, choices: ColumnChoices, options: TrainingOption
     if _gain(forwards, mixed, blocks[rows], _SURE_OF_DRIFT) > _DRIFT_THAT_MATTERS:
         dataset = replace(rest, schema=replace(rest.schema, time=name), times=times)
         return replace(dataset, split=split_in_words(dataset, choices))
+    return _with_doubt_about_clocks(dataset)
+
+
+def _with_doubt_about_clocks(dataset: Dataset) -> Dataset:
     for name in (column.name for column in dataset.schema.columns if column.name in dataset.clocks):
         log.warning(
             f"Column {quoted(name)} follows the order of the rows. If it only numbers them, pass "
