@@ -44,7 +44,7 @@ def test_gaps_hold_however_they_are_spelt_and_for_the_label(svm, table, write):
     svm("train", path, *LINEAR, "--regression", "--missing=-999", "--missing", "Lost")
     assert len(set(scores(svm, write("x,z\n-999,1\n-999.00,1\nLOST,1\n,1\n", "new.csv")))) == 1
     assert json.loads(svm("evaluate", "m.svm", path, "--json").out)["rows"] == N - 1
-    assert "--missing=" in svm.fails("train", path, "--missing", "-9,0")
+    assert "--missing=" in svm.fails("train", path, "--missing", "-n/a")
 
 
 def test_the_decimal_mark_holds_until_a_flag_says_otherwise(svm, table, write):

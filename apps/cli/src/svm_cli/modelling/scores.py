@@ -79,7 +79,12 @@ def class_scores(
     array([0.5, 1. ])
     """
     precision, recall, f1, rows = metrics.precision_recall_fscore_support(
-        truth, predicted, labels=range(n_classes), zero_division=0, sample_weight=counts
+        truth,
+        predicted,
+        labels=range(n_classes),
+        average=None,
+        zero_division=0,
+        sample_weight=counts,
     )
     return ClassScores(rows.astype(np.int64), precision, recall, f1)
 
