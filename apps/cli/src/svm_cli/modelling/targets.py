@@ -37,7 +37,8 @@ class TargetScale:
     def restored(self, values: Floats) -> Floats:
         """Return the machine's values as predictions."""
         with np.errstate(over="ignore"):
-            return np.clip(np.exp(values) if self.is_log else values, self.low, self.high)
+            low = -np.inf if self.low is None else self.low  # NumPy 2.0 needs one bound.
+            return np.clip(np.exp(values) if self.is_log else values, low, self.high)
 
 
 def with_log_target_settled(options: TrainingOptions, y: Floats) -> TrainingOptions:
