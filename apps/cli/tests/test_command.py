@@ -85,7 +85,7 @@ def test_a_failed_save_leaves_the_old_files(svm, parcels, write, monkeypatch):
 @pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
 def test_ctrl_c_leaves_the_old_model(write_table, write):
     random = np.random.default_rng(0)
-    data, old = write_table(random.normal(size=(4000, 5)), np.arange(4000) % 2), write("old", "m")
+    data, old = write_table(random.normal(size=(9000, 5)), np.arange(9000) % 2), write("old", "m")
     with subprocess.Popen(
         [*SVM, "train", data, "--model", old],
         stderr=subprocess.PIPE,
@@ -95,9 +95,10 @@ def test_ctrl_c_leaves_the_old_model(write_table, write):
     ) as process:
         next(line for line in process.stderr if line.startswith("Training"))
         with pytest.raises(subprocess.TimeoutExpired):
-            process.wait(0.7)
+            process.wait(0.3)
         process.send_signal(signal.SIGINT)
-        assert process.stderr.read().strip() == "svm: interrupted."
+        said = [line for line in process.stderr.read().splitlines() if line.strip()]
+        assert [line for line in said if not line.startswith("Training")] == ["svm: interrupted."]
     assert (process.returncode, old.read_text()) == (130, "old")
 
 
