@@ -5,12 +5,13 @@ import re
 from dataclasses import dataclass, replace
 
 import numpy as np
-from svm_kernels.arrays import Floats
+import pandas as pd
+from svm_kernels.arrays import Floats, Indices
 
-from svm_cli.messages import listed, log, quoted
+from svm_cli.messages import counted, listed, log, quoted
 from svm_cli.options import ColumnChoices
 from svm_cli.reading.cells import Typed, category_key, is_number, number_in, shown_marks
-from svm_cli.reading.dates import are_dates, date_notation
+from svm_cli.reading.dates import are_dates, date_notation, days
 from svm_cli.reading.files.arff import ROW_WEIGHTS
 from svm_cli.reading.files.layout import ROW_NAMES
 from svm_cli.reading.files.workbooks import UNCALCULATED
@@ -28,6 +29,7 @@ _COUNTER_WORDS = {
 }
 _YEARS = range(1600, 2200)
 _NEARLY_ALL = 0.9
+_LAST_PART = re.compile(r"[-_./\\ #]+[^-_./\\ #]*$")
 _AMOUNT = re.compile(r"\s*[-+$€£]?\d[\d.,]* ?([^\W\d]{1,8}|°[CF]?)\s*")
 
 
@@ -115,6 +117,32 @@ def measured_column(cells: Cells) -> Column:
         return Column(cells.name, "date", date_notation(cells))
     cells.numbers()  # It refuses a decimal mark that is in doubt, which no rule may leave open.
     return Column(cells.name, "number", cells.notation)
+
+
+def read_moments(cells: Cells) -> tuple[Column, Floats]:
+    """Return the rule of a column of numbers or dates, and numbers that rise with time."""
+    column = measured_column(cells)
+    is_date = column.kind == "date"
+    return column, days(cells.written_in(column.notation)) if is_date else cells.numbers()
+
+
+def read_groups(cells: Cells, stem: int = 0) -> Indices:
+    """Number each row's group, by its id less the last `stem` parts. Empty cells are one group."""
+    keys = id_keys(cells, stem)
+    if n_missing := int(np.count_nonzero((keys == "")[cells.texts[0]])):
+        log.warning(
+            f"Column {quoted(cells.name)} is empty in {counted(n_missing, 'row')}, which count "
+            "as one group."
+        )
+    return np.asarray(pd.factorize(keys)[0][cells.texts[0]])
+
+
+def id_keys(cells: Cells, stem: int) -> np.ndarray:
+    """Return the group of each of a column's distinct ids."""
+    texts = cells.texts[1]
+    for _ in range(stem):
+        texts = [_LAST_PART.sub("", text.strip()) for text in texts]
+    return np.array([category_key(text, cells.notation.decimal) for text in texts], object)
 
 
 def _plan(cells: Cells, witnesses: Witnesses, is_first: bool, n_columns: int) -> Column | LeftOut:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -32,7 +32,6 @@ from svm_cli.reading.files.libsvm import (
     refuse_index_0,
     row_numbers,
 )
-from svm_cli.reading.groups import Grouping
 from svm_cli.reading.labels import (
     LABEL_NAMES,
     LEAST_REGRESSION_ROWS,
@@ -88,6 +87,19 @@ class Schema:
         """The names of all columns of the training table."""
         names = [each.name for each in self.columns] + [each.name for each in self.left_out]
         return {*names, self.target.name} - {""}
+
+
+class Grouping(NamedTuple):
+    """A way in which rows may belong together. If the column `is_id`, it is never a feature.
+
+    A column with an `agreement` is suspected only because the rows of each value are so alike.
+    """
+
+    name: str
+    stem: int
+    groups: Indices
+    is_id: bool
+    agreement: float = 0.0
 
 
 @dataclass(frozen=True)

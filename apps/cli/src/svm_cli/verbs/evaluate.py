@@ -23,9 +23,9 @@ from svm_cli.modelling.scores import (
 )
 from svm_cli.predicting import read_rows, rows_digest
 from svm_cli.reading.cells import category_key
+from svm_cli.reading.columns import read_groups
 from svm_cli.reading.dataset import labelled
 from svm_cli.reading.features import Features
-from svm_cli.reading.groups import read_groups
 from svm_cli.reading.labels import LABEL_NAMES, MAX_CLASSES, find_label
 from svm_cli.reading.rules import Column
 from svm_cli.reading.table import Cells, Table

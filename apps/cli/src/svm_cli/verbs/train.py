@@ -24,6 +24,7 @@ from svm_cli.modelling.choosing.leaks import (
     without_telling_gaps,
 )
 from svm_cli.modelling.choosing.splitting import with_clock, with_dates, with_groups
+from svm_cli.modelling.choosing.structure import with_structure
 from svm_cli.modelling.model import CommandModel, History
 from svm_cli.modelling.model_file import load_model_file, save_model_file
 from svm_cli.modelling.scores import confusion_matrix
@@ -32,7 +33,6 @@ from svm_cli.options import PRECOMPUTED, RARE_SHARE, ColumnChoices, TrainingOpti
 from svm_cli.predicting import rows_digest
 from svm_cli.reading.dataset import Dataset, measurement_names, read_dataset, refuse_negatives
 from svm_cli.reading.labels import find_positive
-from svm_cli.reading.structure import with_structure
 from svm_cli.reporting import diagnose, model_facts, print_facts, render_report, score_facts
 from svm_cli.verbs.outputs import prepare_outputs
 from svm_cli.verbs.predict import write_held_out

@@ -11,15 +11,14 @@ from svm_kernels.kernel import KernelName
 from svm_selection import Classification, Family, Regression, Splitter, search_families
 
 from svm_cli.messages import log, quoted
+from svm_cli.modelling.choosing.structure import split_in_words
 from svm_cli.modelling.intervals import periods_of
 from svm_cli.modelling.scaling import Scaling, fit_scaling
 from svm_cli.options import ColumnChoices, TrainingOptions
 from svm_cli.reading.columns import counts_rows
-from svm_cli.reading.dataset import Dataset
+from svm_cli.reading.dataset import Dataset, Grouping
 from svm_cli.reading.features import Features
-from svm_cli.reading.groups import Grouping
 from svm_cli.reading.rules import CYCLES, Column
-from svm_cli.reading.structure import split_in_words
 
 _MOST_ROWS, _MOST_GROUPS, _MOST_GROUPINGS, _N_PERIODS = 3000, 600, 8, 20
 _SURE, _SURE_OF_DRIFT, _SURE_TO_STOP = 0.975, 0.99, 0.999

@@ -2,17 +2,13 @@
 
 import re
 from collections.abc import Iterator
-from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from svm_kernels.arrays import Floats, Indices
+from svm_kernels.arrays import Floats
 
-from svm_cli.messages import counted, log, quoted
-from svm_cli.reading.cells import category_key
-from svm_cli.reading.columns import is_named_like_id, measured_column, words_of
-from svm_cli.reading.dates import days
-from svm_cli.reading.rules import Column
+from svm_cli.reading.columns import id_keys, is_named_like_id, words_of
+from svm_cli.reading.dataset import Grouping
 from svm_cli.reading.table import Cells
 
 LEAST_GROUPS = 3  # One to test on, and two for a search.
@@ -27,41 +23,9 @@ _PEOPLE = {
 _UNITS = {"session", "device", "machine", "unit", "site", "batch", "animal", "serial"}
 _NUMBERINGS = {"key", "no", "nr", "num", "number", "#", "code", "name", "id"}
 _PLACES = {"zip", "zipcode", "postal", "postcode", "post", "year"}
-_LAST_PART = re.compile(r"[-_./\\ #]+[^-_./\\ #]*$")
 _IN_ORDER, _LEAST_MOMENTS = 0.95, 5
 _MOST_PAIRS, _SURE_IN_ERRORS, _MOSTLY = 2000, 4, 0.9
 _CLOCKS = {"time", "elapsed", "epoch", "t", "ts", "day", "week", "step", "cycle"}
-
-
-class Grouping(NamedTuple):
-    """A way in which rows may belong together. If the column `is_id`, it is never a feature.
-
-    A column with an `agreement` is suspected only because the rows of each value are so alike.
-    """
-
-    name: str
-    stem: int
-    groups: Indices
-    is_id: bool
-    agreement: float = 0.0
-
-
-def read_groups(cells: Cells, stem: int = 0) -> Indices:
-    """Number each row's group, by its id less the last `stem` parts. Empty cells are one group."""
-    keys = _keys(cells, stem)
-    if n_missing := int(np.count_nonzero((keys == "")[cells.texts[0]])):
-        log.warning(
-            f"Column {quoted(cells.name)} is empty in {counted(n_missing, 'row')}, which count "
-            "as one group."
-        )
-    return np.asarray(pd.factorize(keys)[0][cells.texts[0]])
-
-
-def _keys(cells: Cells, stem: int) -> np.ndarray:
-    texts = cells.texts[1]
-    for _ in range(stem):
-        texts = [_LAST_PART.sub("", text.strip()) for text in texts]
-    return np.array([category_key(text, cells.notation.decimal) for text in texts], object)
 
 
 def groupings_in(cells: Cells, is_left_out_as_id: bool, traits: Floats) -> Iterator[Grouping]:
@@ -91,7 +55,7 @@ def groupings_in(cells: Cells, is_left_out_as_id: bool, traits: Floats) -> Itera
     codes = cells.texts[0]
     n_before = len(codes)
     for stem in range(1 + _MOST_STEMS * (is_text and is_id and not are_addresses)):
-        keys = _keys(cells, stem)
+        keys = id_keys(cells, stem)
         # Rows without an id have nothing in common.
         groups = np.where(
             (keys == "")[codes], -1 - np.arange(len(codes)), pd.factorize(keys)[0][codes]
@@ -150,13 +114,6 @@ def is_clock(name: str, values: Floats) -> bool:
     is_even = np.mean(np.abs(steps - np.median(steps)) < np.median(steps) / 2) > _MOSTLY
     is_count = steps.all() and not (values % 1).any()
     return bool(is_even or is_count or _CLOCKS.intersection(words_of(name)))
-
-
-def read_moments(cells: Cells) -> tuple[Column, Floats]:
-    """Return the rule of a column of numbers or dates, and numbers that rise with time."""
-    column = measured_column(cells)
-    is_date = column.kind == "date"
-    return column, days(cells.written_in(column.notation)) if is_date else cells.numbers()
 
 
 def are_in_order(moments: Floats) -> bool:

@@ -12,18 +12,10 @@ from svm_kernels.arrays import Floats, Indices
 from svm_selection import copies_in
 
 from svm_cli.messages import quoted
+from svm_cli.modelling.choosing.groups import LEAST_GROUPS, are_in_order, groupings_in, is_clock
 from svm_cli.options import ColumnChoices
-from svm_cli.reading.columns import words_of
-from svm_cli.reading.dataset import Dataset
-from svm_cli.reading.groups import (
-    LEAST_GROUPS,
-    Grouping,
-    are_in_order,
-    groupings_in,
-    is_clock,
-    read_groups,
-    read_moments,
-)
+from svm_cli.reading.columns import read_groups, read_moments, words_of
+from svm_cli.reading.dataset import Dataset, Grouping
 from svm_cli.reading.rules import Column
 from svm_cli.reading.table import Table
 
