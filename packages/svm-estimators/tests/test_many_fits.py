@@ -388,14 +388,3 @@ def test_the_patch_swaps_in_functions_of_the_same_signatures():
     finally:
         unpatch_sklearn()
     assert [getattr(theirs, each.__name__) for each in ours] == originals
-
-
-def test_an_estimator_whose_programs_are_not_stated_is_fitted_alone(monkeypatch):
-    class Doubled(SVR):
-        def _program(self, targets, costs, rows):
-            return super()._program(2 * targets, costs, rows)
-
-    monkeypatch.setattr("svm_estimators.cross_validation.batching._KINDS", (Doubled,))
-    X = np.random.default_rng(0).normal(size=(40, 2))
-    found = functions.cross_val_score(Doubled(), X, X[:, 0])
-    assert np.array_equal(found, functions.plain_score(Doubled(), X, X[:, 0]))

@@ -9,10 +9,11 @@ from sklearn import svm
 from sklearn.metrics import roc_auc_score
 from svm_kernels import Kernel
 from svm_selection import Classification, Family, Split, Splitter, search_families
-from svm_selection.grid import DEFAULT_CS, default_gammas
+from svm_selection.search import default_gammas
 from svm_selection.tasks import OwnFits
 from svm_solvers import StopReason
 
+DEFAULT_CS = [0.1, 1.0, 10.0, 100.0, 1000.0]
 KERNELS = [Kernel(gamma=gamma) for gamma in default_gammas("rbf", 0.5)]
 RULES = {
     "ring": lambda a, b: a**2 + b**2 - 2,

@@ -1,10 +1,11 @@
 """Decide whether batches give exactly what scikit-learn's function would, and prepare them."""
 
-from collections.abc import Callable, Iterator
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
 from copy import copy
-from functools import cache, partial
+from functools import cache
 from numbers import Real
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 from sklearn import get_config, model_selection
@@ -14,15 +15,7 @@ from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import StandardScaler
 from svm_kernels.arrays import Indices
 from svm_runtime import progress_bar, thread_count
-from svm_selection.many_fits import (
-    Folds,
-    Job,
-    Learner,
-    NotBatchedError,
-    StratifiedFolds,
-    Validation,
-    reader_of,
-)
+from svm_selection.many_fits import Folds, Job, Learner, StratifiedFolds, Trial, reader_of
 
 from svm_estimators._base.inputs import class_codes, listed_class_weights, row_weights
 from svm_estimators._base.reporting import EXPLANATIONS, warn
@@ -32,12 +25,16 @@ from svm_estimators.linear_svr import LinearSVR
 from svm_estimators.svc import SVC, NuSVC
 from svm_estimators.svr import SVR, NuSVR
 
-_KINDS = SVC, NuSVC, SVR, NuSVR, LinearSVC, LinearSVR
+_KINDS = SVC, NuSVC, SVR, NuSVR, LinearSVC, LinearSVR  # those whose programs `Learner` states
 _IDLE = {"dual", "shrinking", "cache_size", "decision_function_shape", "random_state", "n_jobs"}
 _BLIND_TO_Y = {
     *("KFold", "GroupKFold", "RepeatedKFold", "ShuffleSplit", "GroupShuffleSplit", "LeavePOut"),
     *("LeaveOneOut", "LeaveOneGroupOut", "LeavePGroupsOut", "PredefinedSplit", "TimeSeriesSplit"),
 }
+
+
+class NotBatchedError(Exception):
+    """Batches cannot give exactly what single fits would."""
 
 
 def require(is_covered: object) -> None:
@@ -47,10 +44,7 @@ def require(is_covered: object) -> None:
 
 
 class Batches:
-    """The checked data and the `validation` of a call's arguments. A list replaces a lazy `cv`.
-
-    As a context manager, it ends by warning of the fits that did not converge.
-    """
+    """The checked data and the job of a call's arguments. A list replaces a lazy `cv`."""
 
     def __init__(self, call: dict[str, Any]) -> None:
         if isinstance(call["cv"], Iterator):
@@ -59,13 +53,6 @@ class Batches:
             self._prepare(call)
         except (ValueError, TypeError, KeyError, AttributeError) as error:
             raise NotBatchedError from error
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, failure: object, *_: object) -> None:
-        for reason, count in () if failure else self.validation.stops.items():
-            warn(f"{EXPLANATIONS[reason]} Fits affected: {count:,}.", ConvergenceWarning)
 
     def _prepare(self, call: dict[str, Any]) -> None:
         scaler, self.machine, weight_name = _steps(call["estimator"])
@@ -80,24 +67,39 @@ class Batches:
         classifies = is_classifier(self.machine)
         read = reader_of(call.get("scoring"), classifies, "method" in call)
         self._cv = model_selection.check_cv(call["cv"], y, classifier=classifies)
-        n_folds, self._call = self._cv.get_n_splits(X, y, groups), call
-        require(n_folds)
+        self._n_folds, self._call = self._cv.get_n_splits(X, y, groups), call
+        require(self._n_folds)
 
         X, self.y = training_data(copy(self.machine), X, y, finite=False, as_given=True)
         given = vars(self.machine) | ({} if scaler is None else vars(scaler))
         self.classes: Any = None
         if classifies:
-            self.classes, targets = class_codes(self.y)
+            self.classes, self.targets = class_codes(self.y)
+            if given["class_weight"] != "balanced":
+                given["class_weight"] = listed_class_weights(given["class_weight"], self.classes)
         else:
-            targets = self.y.astype(np.float64, casting="same_kind")
-        if classifies and given["class_weight"] != "balanced":
-            given["class_weight"] = listed_class_weights(given["class_weight"], self.classes)
-        self.learner = Learner.of(type(self.machine).__name__, given, targets)
-        weights = row_weights(params.get(weight_name), len(targets))
+            self.targets = self.y.astype(np.float64, casting="same_kind")
+        self.learner = Learner.of(given, self.targets)
+        weights = row_weights(params.get(weight_name), len(self.y))
         n_threads = thread_count(n_jobs or given.get("n_jobs"))
-        job = Job(self.learner, X, weights, read, "feature_sets" in call, n_threads)
-        progress = partial(progress_bar, "Fits", verbose=verbose)
-        self.validation = Validation(job, targets, n_folds, progress)
+        self._job = Job(self.learner, X, weights, read, "feature_sets" in call, n_threads)
+
+    def run(self, trials: Iterable[Trial], n_rounds: int) -> Iterator[tuple[Trial, Any]]:
+        """Yield each trial with its fits' results, or None. Together they use `cv` so often."""
+        n_fits, stops = n_rounds * self._n_folds, Counter[Any]()
+        with progress_bar("Fits", n_fits, self._call["verbose"]) as advance:
+            for trial, outcome in self._job.run(trials, n_fits, advance):
+                stops.update(outcome.stops)
+                yield trial, outcome.results
+        for reason, count in stops.items():
+            warn(f"{EXPLANATIONS[reason]} Fits affected: {count:,}.", ConvergenceWarning)
+
+    def each_split(self, splits: Iterable[Any]) -> Iterator[Any]:
+        """Yield each split's result."""
+        trials = (Trial(0, self.targets, Folds.of([each], len(self.y))) for each in splits)
+        for _, results in self.run(trials, 1):
+            require(results)
+            yield results[0]
 
     @property
     def is_repeatable(self) -> bool:
@@ -121,7 +123,7 @@ class Batches:
             folds = folds_of(self.y)
             return lambda _: folds
         if kind in ("StratifiedKFold", "RepeatedStratifiedKFold") and self.classes is not None:
-            return StratifiedFolds(self.validation.targets, folds_of)
+            return StratifiedFolds(self.targets, folds_of)
         return lambda order: folds_of(self.y[order])
 
 

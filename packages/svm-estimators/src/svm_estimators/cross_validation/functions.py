@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -16,9 +17,9 @@ from sklearn.utils import check_random_state, indexable
 from sklearn.utils.parallel import Parallel, delayed
 from svm_kernels.arrays import Floats
 from svm_runtime import progress_bar
-from svm_selection.many_fits import NotBatchedError, column_sets
+from svm_selection.many_fits import Folds, Trial, column_sets, permutations
 
-from svm_estimators.cross_validation.batching import Batches, require
+from svm_estimators.cross_validation.batching import Batches, NotBatchedError, require
 
 
 def cross_val_score(
@@ -46,11 +47,12 @@ def cross_val_score(
     array([1., 1.])
     """
     call = dict(locals())
-    with suppress(NotBatchedError), Batches(call) as batches:
+    with suppress(NotBatchedError):
+        batches = Batches(call)
         splits = batches.splits(y)
         if not batches.is_repeatable:  # If scikit-learn takes over, it must get the same splits.
             splits = call["cv"] = list(splits)
-        return np.array(batches.validation.each_split(splits))
+        return np.array(list(batches.each_split(splits)))
     return np.asarray(plain_score(**call))
 
 
@@ -69,13 +71,16 @@ def cross_val_predict(
 ) -> Any:
     """Return each row's prediction by the fit that held it out, as scikit-learn's function does."""
     call = dict(locals())
-    with suppress(NotBatchedError), Batches(call) as batches:
+    with suppress(NotBatchedError):
+        batches = Batches(call)
         scheme, given = batches.learner.scheme, vars(batches.machine)
         if method == "decision_function":  # scikit-learn numbers the classes anew for this.
             require(scheme and not isinstance(given["class_weight"], dict))
             require(given.get("decision_function_shape") != "ovo")
         call["cv"] = list(batches.splits(y))
-        values = batches.validation.each_row(call["cv"])
+        rows = np.concatenate([np.sort(test) for _, test in call["cv"]])
+        require(rows.dtype.kind == "i" and np.array_equal(np.sort(rows), range(len(batches.y))))
+        values = np.concatenate(list(batches.each_split(call["cv"])))[rows.argsort()]
         if scheme is not None and method == "predict":
             return batches.classes[scheme.winners(values)]
         return values[:, 0] if scheme is None or scheme.n_classes == 2 else scheme.scores(values)
@@ -101,20 +106,24 @@ def permutation_test_score(
     With `groups`, targets are shuffled within each group.
     """
     call = dict(locals())
-
-    def alone(targets: Any, splits: Any) -> Any:
-        y = targets if batches.classes is None else batches.classes[targets]
-        options = {"cv": splits, "scoring": scoring, "params": params, "error_score": "raise"}
-        return plain_score(estimator, X, y, **options)
-
-    with suppress(NotBatchedError), Batches(call) as batches:
+    with suppress(NotBatchedError):
+        batches = Batches(call)
         require(isinstance(n_permutations, int | np.integer) and n_permutations > 0)
         require(isinstance(random_state, int | np.integer | np.random.RandomState | None))
         # Shuffling changes nothing if each group has one target, of which scikit-learn may warn.
         if groups is not None:
             require(len(set(zip(groups, batches.y, strict=True))) > len(set(groups)))
         random, folds_of = check_random_state(random_state), batches.folds_by_order()
-        return batches.validation.permutation_test(n_permutations, groups, random, folds_of, alone)
+        orders = permutations(len(batches.y), n_permutations, groups, random)
+        scores = np.empty(n_permutations + 1)
+        trials = (Trial(k, batches.targets[own], folds_of(own)) for k, own in enumerate(orders))
+        for (number, targets, folds, _), found in batches.run(trials, len(scores)):
+            if found is None:
+                shuffled = targets if batches.classes is None else batches.classes[targets]
+                options = {"scoring": scoring, "params": params, "error_score": "raise"}
+                found = plain_score(estimator, X, shuffled, cv=folds.splits(), **options)
+            scores[number] = np.add.reduce(found) / len(found)
+        return scores[0], scores[1:], (np.sum(scores[1:] >= scores[0]) + 1.0) / len(scores)
     return plain_permutation_test(**call)
 
 
@@ -157,15 +166,15 @@ def feature_set_scores(
         feature_sets = list(feature_sets)
     n_sets = sum(1 for _ in column_sets(feature_sets, X.shape[1]))  # It checks them all first.
     scores, sets = np.empty((n_sets, len(cv))), column_sets(feature_sets, X.shape[1])
-    table, options = getattr(X, "iloc", X), {"cv": cv, "scoring": scoring, "params": params}
-
-    def alone(columns: Any) -> Any:
-        return plain_score(estimator, table[:, columns], y, **options)
-
-    with suppress(NotBatchedError), Batches(call) as batches:
-        batches.validation.each_set(sets, cv, alone, scores)
+    alone = partial(plain_score, estimator, y=y, cv=cv, scoring=scoring, params=params)
+    table = getattr(X, "iloc", X)
+    with suppress(NotBatchedError):
+        batches, folds = Batches(call), Folds.of(cv, X.shape[0])
+        trials = (Trial(k, batches.targets, folds, columns) for k, columns in enumerate(sets))
+        for trial, found in batches.run(trials, n_sets):
+            scores[trial.number] = found or alone(table[:, trial.columns])
         return scores
-    calls = (delayed(plain_score)(estimator, table[:, each], y, **options) for each in sets)
+    calls = (delayed(alone)(table[:, columns]) for columns in sets)
     with progress_bar("Sets", n_sets, verbose) as advance:
         for number, found in enumerate(Parallel(n_jobs, return_as="generator")(calls)):
             scores[number] = found

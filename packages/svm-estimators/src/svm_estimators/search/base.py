@@ -6,13 +6,12 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import compress
-from typing import Any, ClassVar, Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy import sparse
-from sklearn import config_context
-from sklearn.base import is_classifier
+from sklearn.base import is_classifier, is_regressor
 from sklearn.exceptions import FitFailedWarning
 from svm_kernels import Kernel, scale_gamma
 from svm_kernels.arrays import Floats, Matrix
@@ -20,16 +19,15 @@ from svm_kernels.kernel import KERNELS, KernelName
 from svm_models.files import BOOLEAN, NONE, Rule, instance_of, one_of
 from svm_runtime import no_fork, progress_bar
 from svm_selection import Family, SearchResult, Split, Splitter, copies_in, search_families
-from svm_selection.grid import PLATEAU_WIDTH, default_gammas
-from svm_selection.search import results_of
+from svm_selection.search import PLATEAU_WIDTH, default_gammas, results_of
 from svm_solvers import StopReason
 
 from svm_estimators._base.estimator import all_or_nothing
-from svm_estimators._base.inputs import row_weights
+from svm_estimators._base.inputs import class_codes, row_weights
 from svm_estimators._base.parameters import CALLABLE, KernelOption, is_given
 from svm_estimators._base.reporting import warn
 from svm_estimators.search.cross_validated import CrossValidated, SearchWarning
-from svm_estimators.search.scoring import Judge, score_with, takes_weights
+from svm_estimators.search.scoring import Judge, class_weighted_accuracy, score_with, takes_weights
 from svm_estimators.search.standardizing import (
     fitted_scaler,
     scaled_by,
@@ -46,7 +44,7 @@ _REFIT_SHARE = 0.25  # of `max_time` is kept for the refit
 _UNEVEN, _WORTH_SCALING = 10.0, 0.01
 
 
-def grid_rule(description: str, lowest: float) -> Rule:
+def _grid_rule(description: str, lowest: float) -> Rule:
     """Allow None, or a list of finite numbers from `lowest` up."""
 
     def is_grid(values: Any) -> bool:
@@ -62,10 +60,11 @@ def _is_kernel_list(names: Any) -> bool:
     return is_list and all(map(one_of(*KERNELS).allows, names))
 
 
-_POSITIVE_GRID = grid_rule("a list of positive, finite numbers", math.ulp(0.0))
-SEARCH_RULES = {
+_POSITIVE_GRID = _grid_rule("a list of positive, finite numbers", math.ulp(0.0))
+_RULES = {
     "Cs": _POSITIVE_GRID,
     "gammas": _POSITIVE_GRID,
+    "epsilons": _grid_rule("a list of finite numbers from 0 up", 0.0),
     "kernel": one_of(*sorted([*KERNELS, "precomputed"]))
     | CALLABLE
     | Rule("a list of built-in kernels' names", _is_kernel_list),
@@ -77,22 +76,11 @@ SEARCH_RULES = {
 class Search(CrossValidated):
     """The base of the searches. A subclass names the estimator to tune, and says what to fit."""
 
-    _rules = SEARCH_RULES
-    _default_scoring: ClassVar[str]
+    _rules = _RULES
 
-    def _machines(self, judge: Judge, weights: Floats, splits: Sequence[Split]) -> Family:
-        """Return the tasks, values of C and tolerance that all kernels have in common."""
+    def _machines(self, judge: Judge, weights: Floats, splits: list[Split]) -> Family:
+        """Return the tasks, default values of C and tolerance that all kernels have in common."""
         raise NotImplementedError
-
-    def _can_fit(self, judge: Judge, weights: Floats, splits: Sequence[Split]) -> list[bool]:
-        return [len(split.train) > 0 for split in splits]
-
-    def _strata(self, y: NDArray[Any]) -> NDArray[Any]:
-        """Return what folds should hold in proportion: one number for each row."""
-        raise NotImplementedError
-
-    def _unit_of_C(self, y: NDArray[Any], weights: Floats) -> float:
-        return 1.0
 
     def _refit(
         self, model: Any, X: Any, y: NDArray[Any], weights: Floats, folds: list[Split] | None
@@ -102,8 +90,10 @@ class Search(CrossValidated):
 
     def _scorer(self) -> Any:
         with no_fork:
-            from sklearn.metrics import check_scoring
+            from sklearn.metrics import check_scoring, make_scorer
 
+        if self.scoring is None and vars(self).get("class_weight") is not None:
+            return make_scorer(class_weighted_accuracy, class_weight=self.class_weight)
         return check_scoring(self._tuned(), self.scoring)
 
     @property
@@ -130,17 +120,13 @@ class Search(CrossValidated):
         deadline = time.monotonic() + max_time
         X, targets = self._training_data(X, y)
         weights = row_weights(sample_weight, len(targets))
-        splitter = Splitter(
-            self._strata(targets),
-            is_regression=not is_classifier(self),
-            groups=None if groups is None else np.asarray(groups),
-            copies=copies_in(X),
-        )
+        groups = None if groups is None else np.asarray(groups)
+        splitter = Splitter(self._strata(targets), is_regressor(self), groups, copies=copies_in(X))
         all_splits = self._splits(X, targets, weights, splitter)
         judge = self._judge(targets, None if sample_weight is None else weights, splitter)
         machines = self._machines(judge, weights, all_splits)
-        can_fit = self._can_fit(judge, weights, all_splits)
-        splits = self._usable(all_splits, can_fit)
+        can_fit = self._can_fit(machines.tasks[0], all_splits)
+        splits = list(compress(all_splits, can_fit))
         families = [self._family(machines, kernel, X, weights) for kernel in self._kernels]
         result = self._search(X, families, splits, splitter, (1 - _REFIT_SHARE) * max_time)
         self._keep_results(result, can_fit, len(targets))
@@ -162,39 +148,42 @@ class Search(CrossValidated):
             self._record_stop(result.stop_reason, advice)
         doubts = _edge_doubts(result, self._races) + doubts
         if doubts or self._races:
-            unit = self._unit_of_C(targets, weights)
-            doubts = self._scale_doubts(X, weights, splits, result, unit, deadline, doubts)
+            doubts = self._scale_doubts(X, weights, splits, result, machines, deadline, doubts)
         for doubt in doubts:
             warn(doubt, SearchWarning)
         return self
 
-    def _judge(self, y: NDArray[Any], weights: Floats | None, splitter: Splitter) -> Judge:
-        with no_fork:
-            from sklearn.metrics import get_scorer
+    def _strata(self, y: NDArray[Any]) -> NDArray[Any]:
+        """Return what folds should hold in proportion: one number for each row."""
+        if is_regressor(self):
+            return y if y.ndim == 1 else y[:, 0]
+        return class_codes(y)[1] if y.ndim == 1 else np.zeros(len(y), np.int64)
 
-        self.scorer_ = self._scorer()
-        scorer = self.scorer_ if self.scoring else get_scorer(self._default_scoring)
+    def _judge(self, y: NDArray[Any], weights: Floats | None, splitter: Splitter) -> Judge:
+        self.scorer_ = scorer = self._scorer()
         if weights is not None and not takes_weights(scorer):
             message = (
                 f"The scorer {scorer!r} takes no sample_weight, so only the fits are weighted."
             )
             warn(message, SearchWarning)
-        shared = (vars(self._tuned()).keys() & vars(self).keys()) - {"verbose", "max_time"}
-        return Judge(scorer, y, weights, splitter, {name: getattr(self, name) for name in shared})
+        return Judge(scorer, y, weights, splitter, self._passed_on())
 
-    def _usable(self, splits: Sequence[Split], can_fit: Sequence[bool]) -> list[Split]:
-        usable = list(compress(splits, can_fit))
-        if len(usable) < len(splits):
-            cause = "hold only one class" if is_classifier(self) else "have no weight"
-            n_unusable = len(splits) - len(usable)
-            problem = f"The training rows of {n_unusable} of the {len(splits)} folds {cause}"
-            if not usable:
+    def _can_fit(self, task: Any, splits: Sequence[Split]) -> list[bool]:
+        can_fit, cause = [len(train) > 0 for train, _ in splits], "have no weight"
+        if is_classifier(self):
+            can_fit = [len(task.classes_in(train)) > 1 for train, _ in splits]
+            cause = "hold only one class"
+        problem = f"The training rows of {can_fit.count(False)} of the {len(splits)} folds {cause}"
+        if not all(can_fit):
+            if not any(can_fit):
                 raise ValueError(f"{problem}. Use other folds.")
             message = f"{problem}, so their scores are NaN. The other folds choose the setting."
             warn(message, FitFailedWarning)
-        return usable
+        return can_fit
 
     def _family(self, machines: Family, kernel: Any, X: Any, weights: Floats) -> Family:
+        if self.Cs is not None:
+            machines = replace(machines, Cs=np.array(self.Cs, np.float64).tolist())
         if is_given(kernel):
             return replace(machines, given=kernel)
         if self.gammas is None:
@@ -230,9 +219,11 @@ class Search(CrossValidated):
         return result
 
     def _keep_results(self, result: SearchResult, can_fit: Sequence[bool], n_rows: int) -> None:
-        names_kernel = isinstance(self.kernel, list | tuple)
-        epsilons = None if is_classifier(self) else self.epsilons_.tolist()
-        self.cv_results_, self.best_index_ = results_of(result, can_fit, epsilons, names_kernel)
+        names = ["C", "gamma"] if is_classifier(self) else ["C", "epsilon", "gamma"]
+        names += ["kernel"] if isinstance(self.kernel, list | tuple) else []
+        epsilons = [0.0] if is_classifier(self) else self.epsilons_.tolist()
+        listed = range(len(result.families))
+        self.cv_results_, self.best_index_ = results_of(result, listed, can_fit, epsilons, names)
         self.best_params_: Any = self.cv_results_["params"][self.best_index_]
         self.best_score_ = float(self.cv_results_["mean_test_score"][self.best_index_])
         self.n_splits_, self.n_plateau_ = len(can_fit), result.n_plateau
@@ -249,7 +240,7 @@ class Search(CrossValidated):
         weights: Floats,
         splits: Sequence[Split],
         result: SearchResult,
-        unit: float,
+        machines: Family,
         deadline: float,
         doubts: list[str],
     ) -> list[str]:
@@ -261,7 +252,7 @@ class Search(CrossValidated):
             return doubts
         scaled = Family(
             [family.tasks[task]],
-            [unit, 10 * unit],
+            machines.Cs[1:3],
             [replace(kernel, gamma=standardized_scale_gamma(X, weights, kernel.name))],
             partial(standardized, weights=weights, kernel=kernel.name),
             tol=family.tol,
@@ -282,9 +273,8 @@ class Search(CrossValidated):
 
     def score(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
         """Score the best model as the search did."""
-        X = self._checked(X)
-        with config_context(transform_output="default"):
-            return score_with(self.scorer_, self.best_estimator_, X, y, sample_weight)
+        machine, X = self._prepared(X)
+        return score_with(self.scorer_, machine, X, y, sample_weight)
 
     @property
     def coef_(self) -> Matrix:
@@ -306,10 +296,12 @@ class Search(CrossValidated):
 
 def _edge_doubts(result: SearchResult, was_raced: bool) -> list[str]:
     """Say if the best setting is on an edge. A race has looked beyond one that gains little."""
-    clear = result.edges(least_lead=PLATEAU_WIDTH)
-    edges = [name for name in (clear if was_raced else result.edges()) if name != "task"]
-    if "task" in clear:  # The score is usually flat in ε, so only a clear lead matters.
-        edges.append("epsilon")
+    # The score is usually flat in ε too, so there only a clear lead matters.
+    edges = [
+        name.replace("task", "epsilon")
+        for name, lead in result.edges().items()
+        if lead > PLATEAU_WIDTH or not (was_raced or name == "task")
+    ]
     if not edges:
         return []
     return [

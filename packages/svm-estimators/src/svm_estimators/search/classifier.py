@@ -1,6 +1,7 @@
 """Tune a classifier's C and γ by cross-validation, refit, and calibrate, in one call."""
 
-from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -8,11 +9,8 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.base import ClassifierMixin
 from sklearn.utils.metaestimators import available_if
 from svm_kernels.arrays import Floats
-from svm_multiclass import SCHEMES, Labels
-from svm_runtime import no_fork
+from svm_multiclass import SCHEMES
 from svm_selection import Classification, Family, Split
-from svm_selection.grid import DEFAULT_CS, has_too_many_support_vectors
-from svm_selection.tasks import LabelMatrix
 from svm_solvers.smo.path import FOLDS_AT_ONCE
 
 from svm_estimators._base.estimator import ManyTargetsMixin
@@ -21,13 +19,11 @@ from svm_estimators._base.kernel_classifier import check_scheme_fits
 from svm_estimators._base.parameters import ClassWeight, SchemeName, is_given
 from svm_estimators._base.probabilities import offers_probabilities, wants_probabilities
 from svm_estimators.search.base import Kernels, Search
-from svm_estimators.search.scoring import (
-    Judge,
-    ScoredClassification,
-    ScoredLabelMatrix,
-    class_weighted_accuracy,
-)
+from svm_estimators.search.scoring import Judge
 from svm_estimators.svc import SVC
+
+DEFAULT_CS = 0.1, 1.0, 10.0, 100.0, 1000.0
+_NEARLY_ALL = 0.9
 
 
 class SVCCV(ManyTargetsMixin, ClassifierMixin, Search):
@@ -92,7 +88,7 @@ class SVCCV(ManyTargetsMixin, ClassifierMixin, Search):
     {'C': 10.0, 'gamma': 0.1}
     """
 
-    _tuned, _default_scoring = SVC, "accuracy"
+    _tuned = SVC
     score = Search.score  # not the mixin's
 
     def __init__(
@@ -118,55 +114,26 @@ class SVCCV(ManyTargetsMixin, ClassifierMixin, Search):
     ) -> None:
         self._keep_parameters(locals())
 
-    def _scorer(self) -> Any:
-        with no_fork:
-            from sklearn.metrics import make_scorer
-
-        if self.scoring is None and self.class_weight is not None:
-            return make_scorer(class_weighted_accuracy, class_weight=self.class_weight)
-        return super()._scorer()
-
-    def _strata(self, y: NDArray[Any]) -> NDArray[Any]:
-        return class_codes(y)[1] if y.ndim == 1 else np.zeros(len(y), np.int64)
-
-    def _machines(self, judge: Judge, weights: Floats, splits: Sequence[Split]) -> Family:
-        Cs = np.array(DEFAULT_CS if self.Cs is None else self.Cs, np.float64).tolist()
-        labels = weighted_labels(judge.y, weights, self.class_weight)
-        n_fits = len(Cs) * min(len(splits), FOLDS_AT_ONCE)
+    def _machines(self, judge: Judge, weights: Floats, splits: list[Split]) -> Family:
+        labels, y = weighted_labels(judge.y, weights, self.class_weight), judge.y
+        n_fits = len(DEFAULT_CS if self.Cs is None else self.Cs) * min(len(splits), FOLDS_AT_ONCE)
         check_scheme_fits(labels.scheme(self.multi_class), len(weights), n_fits)
-        if labels.is_positive is not None:
-            plain: Any = LabelMatrix
-            scored: Any = ScoredLabelMatrix
-            classes, codes = np.arange(2), labels.is_positive.astype(np.int64)
-            names = labels.classes
-        else:
-            self._check_all_are_tested(labels, splits)
-            plain, scored = Classification, ScoredClassification
-            classes, codes = class_codes(judge.y)
-            names = classes
-        class_weights: Any = self.class_weight
-        if isinstance(class_weights, dict):
-            class_weights = listed_class_weights(class_weights, classes)
-        common = codes, weights, class_weights, SCHEMES[self.multi_class]
-        is_plain_accuracy = self.scoring == "accuracy" and self.class_weight is None
-        if self.scoring is None or is_plain_accuracy:
-            return Family([plain(*common)], Cs, tol=self.tol)
-        return Family([scored(*common, ranks=True, judge=judge, classes=names)], Cs, tol=self.tol)
-
-    def _check_all_are_tested(self, labels: Labels, splits: Sequence[Split]) -> None:
+        classes, codes = class_codes(y) if y.ndim == 1 else (np.arange(2), (y == 1).astype(int))
         tested = labels.codes[np.concatenate([split.test for split in splits])]
         untested = np.delete(labels.classes, tested[tested >= 0])
-        if wants_probabilities(self) and len(untested):
+        if wants_probabilities(self) and y.ndim == 1 and len(untested):
             raise ValueError(
                 f"probability=True calibrates on the folds of cv, which test no row of the class "
                 f"{untested.tolist()[0]!r}. Use folds that test every class."
             )
-
-    def _can_fit(self, judge: Judge, weights: Floats, splits: Sequence[Split]) -> list[bool]:
-        if judge.y.ndim == 2:  # A label that no training row has gets a constant machine.
-            return super()._can_fit(judge, weights, splits)
-        codes = weighted_labels(judge.y, weights, self.class_weight).codes
-        return [len(np.setdiff1d(codes[split.train], [-1])) > 1 for split in splits]
+        class_weights: Any = self.class_weight
+        if isinstance(class_weights, dict):
+            class_weights = listed_class_weights(class_weights, classes)
+        task = Classification(codes, weights, class_weights, SCHEMES[self.multi_class])
+        if self.scoring is not None and (self.scoring, self.class_weight) != ("accuracy", None):
+            names = classes if y.ndim == 1 else labels.classes
+            task = replace(task, judge=partial(judge.of_classifier, names))
+        return Family([task], DEFAULT_CS, tol=self.tol)
 
     def _refit(
         self, model: Any, X: Any, y: NDArray[Any], weights: Floats, folds: list[Split] | None
@@ -180,7 +147,9 @@ class SVCCV(ManyTargetsMixin, ClassifierMixin, Search):
             return []
         n_rows = int(np.count_nonzero(weights))
         share = len(model.support_) / n_rows
-        if not has_too_many_support_vectors(share, n_rows, X.shape[1], len(self.classes_)):
+        # A plane can split about two rows per feature in any way (Cover 1965), and rests on most
+        # of them. So a high share is normal unless a pair of classes has more rows than that.
+        if share <= _NEARLY_ALL or n_rows <= len(self.classes_) * X.shape[1]:
             return []
         return [
             f"Nearly every row ({share:.0%}) is a support vector, so the model may be memorising "

@@ -5,7 +5,6 @@ from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from sklearn import config_context
 from sklearn.base import is_classifier
 from sklearn.utils.metadata_routing import get_routing_for_object
 from sklearn.utils.validation import check_is_fitted
@@ -19,6 +18,7 @@ from svm_estimators._base.estimator import Estimator
 from svm_estimators._base.kernel_machine import kernel_training_data
 from svm_estimators._base.parameters import is_given
 from svm_estimators._base.validation import features
+from svm_estimators.search.standardizing import scaled_by
 
 
 class SearchWarning(UserWarning):
@@ -37,6 +37,11 @@ class CrossValidated(Estimator):
     @property
     def _draws_own_folds(self) -> bool:
         return self.cv is None or isinstance(self.cv, Integral)
+
+    def _passed_on(self) -> dict[str, Any]:
+        """Return the parameters that every machine gets as they are."""
+        names = (vars(self._tuned()).keys() & vars(self).keys()) - {"verbose", "max_time"}
+        return {name: getattr(self, name) for name in names}
 
     def _training_data(self, X: Any, y: ArrayLike) -> tuple[Any, NDArray[Any]]:
         if self.standardize and is_given(self.kernel):
@@ -107,18 +112,18 @@ class CrossValidated(Estimator):
         best = self.best_estimator_
         return best[-1] if hasattr(best, "steps") else best
 
-    def _checked(self, X: Any) -> Any:
-        kernel = self._best_machine.kernel
-        X = X if callable(kernel) else features(self, X)
-        self._check_signs(X, kernel)
-        return X
+    def _prepared(self, X: Any) -> tuple[Any, Any]:
+        """Return the best machine, and X checked and scaled for it."""
+        machine = self._best_machine
+        X = X if callable(machine.kernel) else features(self, X)
+        self._check_signs(X, machine.kernel)
+        for _, scaler in getattr(self.best_estimator_, "steps", [])[:-1]:
+            X = scaled_by(scaler, X)
+        return machine, X
 
     def _ask(self, method: str, X: Any) -> Any:
-        X = self._checked(X)
-        if self._best_machine is self.best_estimator_:
-            return getattr(self.best_estimator_, method)(X)
-        with config_context(transform_output="default"):
-            return getattr(self.best_estimator_, method)(X)
+        machine, X = self._prepared(X)
+        return getattr(machine, method)(X)
 
     def predict(self, X: Any) -> Any:
         """Return the best model's predictions."""

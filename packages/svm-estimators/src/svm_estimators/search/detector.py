@@ -22,7 +22,6 @@ from svm_estimators.search.cross_validated import CrossValidated, SearchWarning
 from svm_estimators.search.standardizing import fitted_scaler, scaled_by
 
 _LEAST_NU = 0.05  # Fewer support vectors describe the rows too roughly.
-_PASSED_ON = "kernel", "degree", "coef0", "tol", "cache_size", "n_jobs"
 
 
 class OneClassSVMCV(OutlierMixin, CrossValidated):
@@ -38,7 +37,7 @@ class OneClassSVMCV(OutlierMixin, CrossValidated):
         An int means shuffled folds, in which the `groups` of `fit` stay together. So do copies of
         a row, unless few rows have any.
     standardize : bool, default=False
-        As in `SVCCV`.
+        Whether to standardise the features, with the scaler refitted inside every fold.
     nu : float, default=None
         It shapes the scores, which rank best near the machine's own boundary, and does not set the
         rate. None means the rate, or 0.05 if that is more.
@@ -142,8 +141,7 @@ class OneClassSVMCV(OutlierMixin, CrossValidated):
         centres = KERNELS[self.kernel].ignores_shifts
         scaler = fitted_scaler(X, weights, self.kernel, centres) if self.standardize else None
         nu = self.nu or max(self.false_alarm_rate, _LEAST_NU)
-        parameters = {name: getattr(self, name) for name in _PASSED_ON}
-        machine = OneClassSVM(gamma=gamma, nu=nu, **parameters)
+        machine = self._tuned(**self._passed_on() | {"gamma": gamma, "nu": nu})
         return scaler, machine.fit(scaled_by(scaler, X), sample_weight=weights)
 
     def _threshold(self, normal: NormalScores) -> float:

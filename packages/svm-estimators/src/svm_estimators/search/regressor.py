@@ -1,20 +1,22 @@
 """Tune a regression's C, γ and ε by cross-validation, and refit, in one call."""
 
-from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import RegressorMixin
 from svm_kernels.arrays import Floats
-from svm_selection import Family, Split
-from svm_selection.grid import EPSILONS, REGRESSION_CS
+from svm_selection import Family, Regression, Split
+from svm_selection.search import EPSILONS
 
 from svm_estimators._base.estimator import ManyTargetsMixin
-from svm_estimators.search.base import SEARCH_RULES, Kernels, Search, grid_rule
-from svm_estimators.search.scoring import Judge, ScoredRegression
+from svm_estimators.search.base import Kernels, Search
+from svm_estimators.search.scoring import Judge
 from svm_estimators.svr import SVR
 
+_DEFAULT_CS = 0.1, 1.0, 10.0, 100.0  # in standard deviations of the target
 # `SVR`'s tol is in the units of y, and is too coarse for a target that varies by less than this.
 _SMALL_DEVIATION = 0.1
 
@@ -60,8 +62,7 @@ class SVRCV(ManyTargetsMixin, RegressorMixin, Search):
     {'C': 10.0, 'epsilon': 0.01, 'gamma': 1.0}
     """
 
-    _rules = SEARCH_RULES | {"epsilons": grid_rule("a list of finite numbers from 0 up", 0.0)}
-    _tuned, _default_scoring = SVR, "r2"
+    _tuned = SVR
     score = Search.score  # not the mixin's
 
     def __init__(
@@ -84,41 +85,29 @@ class SVRCV(ManyTargetsMixin, RegressorMixin, Search):
     ) -> None:
         self._keep_parameters(locals())
 
-    def _machines(self, judge: Judge, weights: Floats, splits: Sequence[Split]) -> Family:
-        y = np.asarray(judge.y, np.float64)
-        deviation = _deviation(y, weights)
-        self.epsilons_ = _grid(self.epsilons, EPSILONS, deviation)
-        tasks = [
-            ScoredRegression(y, epsilon, weights=weights, judge=judge, is_r2=not self.scoring)
-            for epsilon in sorted(self.epsilons_.tolist())
-        ]
-        Cs = _grid(self.Cs, REGRESSION_CS, deviation).tolist()
-        return Family(tasks, Cs, tol=self.tol * deviation)
-
-    def _strata(self, y: NDArray[Any]) -> NDArray[Any]:
-        return y if y.ndim == 1 else y[:, 0]
-
-    def _unit_of_C(self, y: NDArray[Any], weights: Floats) -> float:
-        return _deviation(np.asarray(y, np.float64), weights)
+    def _machines(self, judge: Judge, weights: Floats, splits: list[Split]) -> Family:
+        y, deviation = np.asarray(judge.y, np.float64), _deviation(judge.y, weights)
+        epsilons = deviation * np.array(EPSILONS) if self.epsilons is None else self.epsilons
+        self.epsilons_ = np.array(epsilons, np.float64)
+        scores = partial(replace(judge, y=y).of_regressor, self.scoring is None)
+        rising = sorted(self.epsilons_.tolist())
+        tasks = [Regression(y, own, weights=weights, judge=partial(scores, own)) for own in rising]
+        return Family(tasks, [deviation * C for C in _DEFAULT_CS], tol=self.tol * deviation)
 
     def _refit(
         self, model: Any, X: Any, y: NDArray[Any], weights: Floats, folds: list[Split] | None
     ) -> list[str]:
-        deviation = self._unit_of_C(y, weights)
+        deviation = _deviation(y, weights)
         model.tol *= deviation if deviation < _SMALL_DEVIATION else 1.0
         model.fit(X, y, weights)
         return []
 
 
-def _deviation(y: Floats, weights: Floats) -> float:
+def _deviation(y: NDArray[Any], weights: Floats) -> float:
     """Return the standard deviation, or 1 for a constant. A row of weight k counts as k rows.
 
     For many targets it is the root of their mean variance.
     """
-    shifted = y - y[weights.argmax()]  # A constant then has no rounding error.
+    shifted = y.astype(float) - y[weights.argmax()]  # A constant then has no rounding error.
     mean = np.average(shifted, 0, weights)
     return float(np.sqrt(np.average((shifted - mean) ** 2, 0, weights).mean())) or 1.0
-
-
-def _grid(given: ArrayLike | None, factors: Sequence[float], deviation: float) -> Floats:
-    return deviation * np.array(factors) if given is None else np.array(given, np.float64)

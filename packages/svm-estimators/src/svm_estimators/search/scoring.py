@@ -18,13 +18,11 @@ from svm_kernels import Kernel
 from svm_kernels.arrays import Floats, Indices
 from svm_kernels.gram import take_points
 from svm_models import Classes, GivenKernel, KernelModel
-from svm_multiclass import Machines, OnePerTarget, balancing_weights
-from svm_selection import Classification, Regression, Splitter
-from svm_selection.tasks import Fold, FoldMachines, FoldRegressor, LabelMatrix
+from svm_selection import Classification, Splitter
+from svm_selection.tasks import Fold, FoldFit
 from svm_solvers import StopReason
 
-from svm_estimators._base.inputs import row_count, row_weights
-from svm_estimators._base.machine import Machine
+from svm_estimators._base.inputs import row_weights
 from svm_estimators._base.parameters import is_given
 from svm_estimators.svc import SVC
 from svm_estimators.svr import SVR
@@ -49,16 +47,12 @@ def class_weighted_accuracy(
     y: ArrayLike, predicted: ArrayLike, *, class_weight: Any, sample_weight: Any = None
 ) -> float:
     """Return the accuracy with the classes weighed as in a fit; for many labels, its mean."""
-    weights, scores = row_weights(sample_weight, row_count(y)), []
-    columns = (np.reshape(np.asarray(labels), (len(weights), -1)).T for labels in (y, predicted))
-    for true, answers in zip(*columns, strict=True):
-        classes, codes = np.unique(true, return_inverse=True)
-        if class_weight == "balanced":
-            factors = balancing_weights(np.bincount(codes, weights))
-        else:
-            factors = np.array([class_weight.get(label, 1.0) for label in classes.tolist()])
-        scores.append(np.average(true == answers, weights=weights * factors[codes]))
-    return float(np.mean(scores))
+    true = np.asarray(y)
+    classes, codes = np.unique(true, return_inverse=True)
+    if class_weight != "balanced":
+        class_weight = np.array([class_weight.get(label, 1.0) for label in classes.tolist()])
+    task = Classification(codes, row_weights(sample_weight, len(true)), class_weight)
+    return task.accuracy(np.arange(len(true)), np.reshape(predicted, true.shape) != true)
 
 
 @dataclass(frozen=True)
@@ -72,18 +66,53 @@ class Judge:
     parameters: dict[str, Any]
     config: dict[str, Any] = field(default_factory=get_config)  # Other threads have their own.
 
+    def of_classifier(self, labels: NDArray[Any], fold: Fold, fit: FoldFit) -> list[float]:
+        """Score a fit whose classes are numbered by their positions in `labels`."""
+        train, test = fold.split
+
+        @cache
+        def calibrated() -> SVC:
+            left, rows = max(fold.stopping.seconds_left, _AN_INSTANT), self.splitter[train]
+            folds = None if rows.groups is None or rows.n_cases < 2 else rows.calibration_splits()
+            model: SVC = self._unfitted(_QuietSVC, fold, C=fit.C, probability=True, max_time=left)
+            model.fit(self._rows(fold, train), self.y[train], self._weights_of(train), folds)
+            fold.log.record(StopReason(model.stop_reason_))
+            if model.stop_reason_ == StopReason.MAX_TIME:
+                raise TimeoutError("max_time ran out during a fit for probabilities")
+            return model
+
+        if self._needs_model:
+            unfitted = self._unfitted(_FoldSVC, fold, C=fit.C, probability=True)
+            model = self._holding(unfitted, fold, fit, labels[fit.classes])
+            model.calibrated = calibrated
+        else:
+            model = _KnownClassifier(labels[fit.predicted])
+            model.classes_, model.values = labels[fit.classes], fit.values
+            model.probabilities = cache(lambda: calibrated().predict_proba(self._rows(fold, test)))
+        return self._scores(fold, model)
+
+    def of_regressor(self, is_r2: bool, epsilon: float, fold: Fold, fit: FoldFit) -> list[float]:
+        """Score a fit with this ε."""
+        samples = [(fold.split.test[sample], fit.predicted[sample]) for sample in fold.samples]
+        if is_r2 and all(np.ptp(self.y[rows], axis=0).all() for rows, _ in samples):
+            return [_r2(self.y[rows], own, self._weights_of(rows)) for rows, own in samples]
+        if not self._needs_model:
+            return self._scores(fold, _KnownRegressor(fit.predicted))
+        unfitted = self._unfitted(SVR, fold, C=fit.C, epsilon=epsilon)
+        return self._scores(fold, self._holding(unfitted, fold, fit))
+
     @property
-    def needs_model(self) -> bool:
+    def _needs_model(self) -> bool:
         """Whether the scorer may want more than predictions."""
         return not type(self.scorer).__module__.startswith("sklearn.metrics.")
 
-    def scores(self, fold: Fold, model: Any) -> list[float]:
+    def _scores(self, fold: Fold, model: Any) -> list[float]:
         """Score a model on each of the fold's samples. As in `GridSearchCV`, a failure is NaN."""
         scores = []
         for sample in fold.samples:
             rows = fold.split.test[sample]
-            X = self.rows(fold, rows) if self.needs_model else sample[:, None]
-            weights = None if self.weights is None else self.weights[rows]
+            X = self._rows(fold, rows) if self._needs_model else sample[:, None]
+            weights = self._weights_of(rows)
             try:
                 with config_context(**self.config):
                     scores.append(score_with(self.scorer, model, X, self.y[rows], weights))
@@ -94,29 +123,33 @@ class Judge:
                 scores.append(np.nan)
         return scores
 
-    def rows(self, fold: Fold, rows: Indices) -> Any:
+    def _weights_of(self, rows: Indices) -> Floats | None:
+        return None if self.weights is None else self.weights[rows]
+
+    def _rows(self, fold: Fold, rows: Indices) -> Any:
         """Return these rows, as a model that was fitted on the fold takes them."""
         if self.parameters["kernel"] == "precomputed":
             return fold.X[np.ix_(rows, fold.split.train)]
         return take_points(fold.X, rows)
 
-    def unfitted(self, kind: Any, fold: Fold, **changes: Any) -> Any:
+    def _unfitted(self, kind: Any, fold: Fold, **changes: Any) -> Any:
         """Return an estimator with the fold's γ and threads."""
         own: dict[str, Any] = {"gamma": fold.kernel.gamma, "n_jobs": fold.n_threads}
         if not is_given(self.parameters["kernel"]):
             own["kernel"] = fold.kernel.name
         return kind(**self.parameters | own | changes)
 
-    def holding(self, estimator: Machine, fold: Fold, machines: Machines, **meaning: Any) -> Any:
-        """Return the estimator with a fold's machines, whose `support` counts among all rows."""
-        train, given = fold.split.train, self.parameters["kernel"]
-        X, places = self.rows(fold, train), np.zeros(len(self.y), np.int64)
+    def _holding(self, estimator: Any, fold: Fold, fit: FoldFit, labels: Any = None) -> Any:
+        """Return the estimator with a fit's machines, whose `support` counts among all rows."""
+        train, given, machines = fold.split.train, self.parameters["kernel"], fit.machines()
+        X, places = self._rows(fold, train), np.zeros(len(self.y), np.int64)
         places[train] = np.arange(len(train))
         kernel: Kernel | GivenKernel = fold.kernel
         if is_given(given):
             kernel = GivenKernel(given, X) if callable(given) else GivenKernel()
         machines = replace(machines, support=places[machines.support])
-        return estimator.with_model(KernelModel.of(kernel, machines, X, **meaning))
+        classes = None if labels is None else Classes(labels, machines.scheme)
+        return estimator.with_model(KernelModel.of(kernel, machines, X, classes=classes))
 
 
 class _QuietSVC(SVC):
@@ -135,94 +168,29 @@ class _FoldSVC(SVC):
         return np.asarray(self.calibrated().predict_proba(X))
 
 
-class _KnownClassifier(ClassifierMixin, BaseEstimator):
+class _Known(BaseEstimator):
     """Stands in for one fit of a search. Its X is a column of positions among the test rows."""
 
-    def __init__(self, labels: Any, values: Any, probabilities: Callable[[], Floats]) -> None:
-        self.labels, self.values, self.probabilities = labels, values, probabilities
+    def __init__(self, predicted: NDArray[Any]) -> None:
+        self.predicted = predicted
 
     def predict(self, X: Indices) -> Any:
-        return self.labels[X[:, 0]]
+        return self.predicted[X[:, 0]]
 
+
+class _KnownRegressor(RegressorMixin, _Known):
+    pass
+
+
+class _KnownClassifier(ClassifierMixin, _Known):
     def decision_function(self, X: Indices) -> Any:
         return self.values[X[:, 0]]
 
-    def predict_proba(self, X: Indices) -> Floats:
+    def predict_proba(self, X: Indices) -> Any:
         return self.probabilities()[X[:, 0]]
 
 
-class _KnownRegressor(RegressorMixin, BaseEstimator):
-    """Like `_KnownClassifier`."""
-
-    def __init__(self, predictions: Floats) -> None:
-        self.predictions = predictions
-
-    def predict(self, X: Indices) -> Floats:
-        return self.predictions[X[:, 0]]
-
-
-@dataclass(frozen=True, kw_only=True)
-class ScoredClassification(Classification):
-    """Hands each classifier to a judge."""
-
-    judge: Judge
-    classes: NDArray[Any]
-
-    def score(self, fold: Fold, C: float, present: Indices, machines: FoldMachines) -> ArrayLike:
-        judge, (train, test) = self.judge, fold.split
-
-        @cache
-        def calibrated() -> SVC:
-            left, rows = max(fold.stopping.seconds_left, _AN_INSTANT), judge.splitter[train]
-            folds = None if rows.groups is None or rows.n_cases < 2 else rows.calibration_splits()
-            model: SVC = judge.unfitted(_QuietSVC, fold, C=C, probability=True, max_time=left)
-            model.fit(judge.rows(fold, train), judge.y[train], self.weights[train], folds)
-            fold.log.stop_reasons.append(StopReason(model.stop_reason_))
-            if model.stop_reason_ == StopReason.MAX_TIME:
-                raise TimeoutError("max_time ran out during a fit for probabilities")
-            return model
-
-        if judge.needs_model:
-            unfitted = judge.unfitted(_FoldSVC, fold, C=C, probability=True)
-            classes = Classes(self.classes[present], machines.scheme)
-            model = judge.holding(unfitted, fold, machines, classes=classes)
-            model.calibrated = calibrated
-        else:
-            predicted, values = machines.answers
-            if values is not None and values.ndim > predicted.ndim:
-                values = values[:, present] if len(present) > 2 else values[:, present[1]]
-            probabilities = cache(lambda: calibrated().predict_proba(judge.rows(fold, test)))
-            model = _KnownClassifier(self.classes[predicted], values, probabilities)
-            model.classes_ = self.classes[present]
-        return judge.scores(fold, model)
-
-
-@dataclass(frozen=True, kw_only=True)
-class ScoredLabelMatrix(ScoredClassification, LabelMatrix):
-    """Hands the machines of a matrix of labels to a judge."""
-
-
-@dataclass(frozen=True, kw_only=True)
-class ScoredRegression(Regression):
-    """Hands each regressor to a judge."""
-
-    judge: Judge
-    is_r2: bool
-
-    def score(self, fold: Fold, C: float, fit: FoldRegressor) -> ArrayLike:
-        true = self.targets[fold.split.test]
-        if self.is_r2 and all(np.ptp(true[sample], axis=0).all() for sample in fold.samples):
-            weights = np.ones(len(true)) if self.weights is None else self.weights[fold.split.test]
-            return [_r2(true[own], fit.predictions[own], weights[own]) for own in fold.samples]
-        if not self.judge.needs_model:
-            return self.judge.scores(fold, _KnownRegressor(fit.predictions))
-        scheme, one_group = OnePerTarget(len(fit.weights)), np.zeros(len(self.targets), np.int64)
-        machines = Machines.from_table(scheme, one_group, fit.weights, fit.intercepts)
-        unfitted = self.judge.unfitted(SVR, fold, C=C, epsilon=self.epsilon)
-        return self.judge.scores(fold, self.judge.holding(unfitted, fold, machines))
-
-
-def _r2(true: Floats, predicted: Floats, weights: Floats) -> float:
+def _r2(true: Floats, predicted: Floats, weights: Floats | None) -> float:
     """scikit-learn's scorer takes longer to check its input than a small fit takes."""
     variance = np.average((true - np.average(true, 0, weights)) ** 2, 0, weights)
     return float(np.mean(1 - np.average((true - predicted) ** 2, 0, weights) / variance))

@@ -3,16 +3,15 @@
 from svm_selection.many_fits.job import Job
 from svm_selection.many_fits.learner import Learner
 from svm_selection.many_fits.metrics import reader_of
-from svm_selection.many_fits.trials import Folds, StratifiedFolds, column_sets
-from svm_selection.many_fits.validation import NotBatchedError, Validation
+from svm_selection.many_fits.trials import Folds, StratifiedFolds, Trial, column_sets, permutations
 
 __all__ = [
     "Folds",
     "Job",
     "Learner",
-    "NotBatchedError",
     "StratifiedFolds",
-    "Validation",
+    "Trial",
     "column_sets",
+    "permutations",
     "reader_of",
 ]

@@ -4,7 +4,6 @@ What a batch holds never depends on the number of threads, so neither do the bit
 """
 
 import math
-from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from functools import partial
@@ -97,17 +96,10 @@ class Job:
         self._X = None if is_shared else X
 
     def run(
-        self,
-        trials: Iterable[Trial],
-        n_fits: int,
-        take: Callable[[Trial, list[Any] | None], object],
-        advance: Callable[[float], object],
-    ) -> Counter[StopReason]:
-        """Give `take` each trial, on this thread, with its results or None if it is not done.
-
-        Return the number of fits that did not converge, by reason. `advance` counts fits.
-        """
-        batches, stops = self._batches(trials), Counter[StopReason]()
+        self, trials: Iterable[Trial], n_fits: int, advance: Callable[[float], object]
+    ) -> Iterator[tuple[Trial, _Outcome]]:
+        """Yield each trial with its outcome, a wave at a time. `advance` counts fits."""
+        batches = self._batches(trials)
         with ExitStack() as stack:
             n_threads, per_thread = self._n_threads, _BATCHES_PER_THREAD
             cost = _COST_OF_SOLVING + self._n_features * self._has_own_matrices
@@ -126,10 +118,7 @@ class Job:
                     found = cluster.map(calls, held, on_done)
                 else:
                     found = map_tasks(Job.solve, self, tasks, n_threads, work=0, on_done=on_done)
-                for trial, outcome in zip(chain(*wave), chain(*found), strict=True):
-                    stops.update(outcome.stops)
-                    take(trial, outcome.results)
-        return stops
+                yield from zip(chain(*wave), chain(*found), strict=True)
 
     def _batches(self, trials: Iterable[Trial]) -> Iterator[list[Trial]]:
         """The trials of a batch have the same number of columns."""

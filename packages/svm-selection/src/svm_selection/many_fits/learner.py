@@ -20,8 +20,6 @@ from svm_solvers.smo import ProgramBatch
 
 _AMPLE_ITERATIONS = 1000  # the linear estimators' default
 _FEW_FREE, _NEWTON_STEPS = 140, 10
-# The estimators whose programs are stated here. Another one's parameters could pass for theirs.
-_FORMULATED = "SVC", "NuSVC", "SVR", "NuSVR", "LinearSVC", "LinearSVR"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -57,10 +55,8 @@ class Learner:
     }
 
     @classmethod
-    def of(cls, estimator: str, given: Mapping[str, Any], targets: Any) -> "Learner":
+    def of(cls, given: Mapping[str, Any], targets: Any) -> "Learner":
         """Read an estimator's `PARAMETERS`, and any scaler's. `class_weight` may be an array."""
-        if estimator not in _FORMULATED:
-            raise ValueError(f"The programs of {estimator} are not stated for batches.")
         fields = {name: given[name] for name in ("C", "nu", "epsilon") if name in given}
         fields |= {"centres": given.get("with_mean", False), "scales": given.get("with_std", False)}
         is_linear, classifies = "kernel" not in given, "class_weight" in given

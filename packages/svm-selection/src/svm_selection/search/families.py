@@ -1,4 +1,4 @@
-"""What a search chooses among."""
+"""What a search chooses among, and the usual grids. A *starting* grid is there to be widened."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -8,10 +8,14 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 from svm_kernels import Kernel
 from svm_kernels.arrays import Indices, Matrix
+from svm_kernels.kernel import KERNELS, Basis
 
 from svm_selection.tasks import Task
 
 Preprocess = Callable[[Any, Indices], Matrix]
+
+EPSILONS = 0.03, 0.1, 0.3  # in standard deviations of the target
+_STEP = 4.0
 
 
 @dataclass(frozen=True)
@@ -68,3 +72,25 @@ def settings_in(families: Sequence[Family]) -> list[Setting]:
         for number, family in enumerate(families)
         for task, C, kernel in product(range(len(family.tasks)), family.Cs, family.kernels)
     ]
+
+
+def default_gammas(kernel: str, scale: float) -> list[float]:
+    """Return 1/64 to 16 times `gamma="scale"`; or just 1, for a kernel that has no γ."""
+    return _steps(scale, -3, 2) if "gamma" in KERNELS[kernel].parameters else [1.0]
+
+
+def starting_gammas(kernel: str, scale: float) -> list[float]:
+    """Stop at "scale" for a kernel of dot products, where more only makes the fits slow."""
+    gammas = default_gammas(kernel, scale)
+    return gammas[:4] if KERNELS[kernel].basis is Basis.DOT_PRODUCT else gammas
+
+
+def starting_Cs(kernel: str, unit: float, is_regression: bool) -> list[float]:
+    """Return values of C around `unit`: a regression target's standard deviation, or else 1."""
+    if KERNELS[kernel].is_linear:
+        return _steps(unit, -4, 1)
+    return _steps(unit, -2, 2) if is_regression else _steps(unit, -1, 3)
+
+
+def _steps(centre: float, lowest: int, highest: int) -> list[float]:
+    return [centre * _STEP**power for power in range(lowest, highest + 1)]

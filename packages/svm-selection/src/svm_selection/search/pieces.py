@@ -3,11 +3,11 @@
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
-from svm_kernels import Gram, Kernel, gram_of
+from svm_kernels import Kernel, gram_of
 from svm_kernels.arrays import Floats, Indices, as_matrix
 from svm_runtime import checkpoint
 from svm_solvers import Stopping, StopReason
@@ -18,6 +18,8 @@ from svm_selection.search.families import Family, Setting
 from svm_selection.search.wide_data import SharedMatrix
 from svm_selection.splits import Split
 from svm_selection.tasks import FitLog, Fold, FoldTrial
+
+Trials = dict[tuple[Setting, int], FoldTrial]  # by setting and split
 
 
 class Piece(NamedTuple):
@@ -32,13 +34,6 @@ class Piece(NamedTuple):
     @property
     def n_fits(self) -> int:
         return len(self.tasks) * len(self.Cs) * len(self.kernels) * len(self.splits)
-
-
-class PieceResult(NamedTuple):
-    """The trials that were finished in time, by setting and split."""
-
-    trials: dict[tuple[Setting, int], FoldTrial]
-    log: FitLog
 
 
 @dataclass(kw_only=True)
@@ -64,15 +59,15 @@ class SearchJob:
         X = family.preprocess(self.X, split.train) if family.preprocess else self.X
         return X if callable(family.given) else as_matrix(X)
 
-    def run(self, piece: Piece, n_threads: int) -> PieceResult:
+    def run(self, piece: Piece, n_threads: int) -> tuple[Trials, FitLog]:
         """Fit and score as much of a piece as time allows."""
         began, family, log = time.perf_counter(), self.families[piece.family], FitLog()
         stopping = Stopping(family.tol, None, time.monotonic() + self.deadline - time.time())
-        trials: dict[tuple[Setting, int], FoldTrial] = {}
+        trials: Trials = {}
         X, shared = None, self.wide.get(piece.family)
         for kernel in piece.kernels:
             if stopping.is_overdue:
-                log.stop_reasons.append(StopReason.MAX_TIME)
+                log.record(StopReason.MAX_TIME)
                 break
             X = self.rows_for(family, self.splits[piece.splits[0]]) if X is None else X
             given = None
@@ -89,44 +84,33 @@ class SearchJob:
             trials |= self._trials(piece, folds)
         self.finished.append(piece)
         seconds = (time.perf_counter() - began) / piece.n_fits
-        return PieceResult({at: own._replace(seconds=seconds) for at, own in trials.items()}, log)
+        return {at: own._replace(seconds=seconds) for at, own in trials.items()}, log
 
     def _samples(self, split: int) -> list[Indices]:
         return [np.arange(len(self.splits[split].test)), *self.halves.get(split, ())]
 
-    def _trials(self, piece: Piece, folds: Sequence[Fold]) -> dict[tuple[Setting, int], FoldTrial]:
-        first, tasks, trials = folds[0], self.families[piece.family].tasks, {}
-        series = self._series(piece, first) if tasks[0].most_variables() else None
-        for t in piece.tasks:
-            checkpoint()
-            found = tasks[t].trials(folds, partial(self._solve, series, first))
-            for k, by_C in zip(piece.splits, found, strict=True):
-                for C, trial in zip(piece.Cs, by_C, strict=False):
-                    trials[Setting(piece.family, t, C, first.kernel), k] = _trimmed(trial, first)
-        return trials
+    def _trials(self, piece: Piece, folds: Sequence[Fold]) -> Trials:
+        fold, tasks, trials = folds[0], self.families[piece.family].tasks, {}
 
-    def _series(self, piece: Piece, fold: Fold) -> PathSeries:
-        gram: Gram | None = fold.given
-        if gram is None:
-            gram = gram_of(fold.kernel, fold.X, fold.n_threads)
-        sharing = {"length": len(piece.tasks), "sharers": self.at_once}
-        return PathSeries(gram, piece.Cs, fold.stopping, self.cache_bytes, **sharing)
+        @cache  # A task with a solver of its own never asks.
+        def series() -> PathSeries:
+            gram = fold.given or gram_of(fold.kernel, fold.X, fold.n_threads)
+            sharing = {"length": len(piece.tasks), "sharers": self.at_once}
+            return PathSeries(gram, piece.Cs, fold.stopping, self.cache_bytes, **sharing)
 
-    def _solve(
-        self, series: PathSeries | None, fold: Fold, batch: ProgramBatch, shares: Floats
-    ) -> Paths:
         def threads() -> int:
             """The last pieces take over the threads of those that have finished."""
             n_left = max(1, self.n_pieces - len(self.finished))
             return max(fold.n_threads, self.n_threads // n_left)
 
-        assert series is not None, "A task without variables has nothing to solve."
-        paths = series.solve(batch, shares, threads)
-        fold.log.stop_reasons.append(paths.stop_reason)
-        return paths
+        def solve(batch: ProgramBatch, shares: Floats) -> Paths:
+            paths = series().solve(batch, shares, threads)
+            fold.log.record(paths.stop_reason)
+            return paths
 
-
-def _trimmed(trial: FoldTrial, fold: Fold) -> FoldTrial:
-    """A column for each class is too much to keep for every setting."""
-    is_table = trial.values is not None and trial.values.ndim > 1
-    return trial._replace(values=None) if is_table and not fold.wants_values else trial
+        for t in piece.tasks:
+            checkpoint()
+            for k, by_C in zip(piece.splits, tasks[t].trials(folds, solve), strict=True):
+                for C, trial in zip(piece.Cs, by_C, strict=False):
+                    trials[Setting(piece.family, t, C, fold.kernel), k] = trial
+        return trials

@@ -16,9 +16,8 @@ from dataclasses import replace
 import numpy as np
 from svm_kernels.kernel import Basis
 
-from svm_selection.grid import TIE
 from svm_selection.search.families import Family, Setting, settings_in
-from svm_selection.search.result import best_of, standing
+from svm_selection.search.result import TIE, best_of, standing
 from svm_selection.search.schedule import Scheduler
 from svm_selection.splits import Splitter
 
@@ -69,7 +68,7 @@ class Race:
                 if len(test := job.splits[k].test) >= _LEAST_TO_HALVE:
                     job.halves[k] = self._splitter[test].halves(_N_HALVES)
             self._try(start)
-            if any(standing(own.values())[1] for own in self._trials.values()):
+            if best_of(self._trials):
                 while self._next_round():
                     pass
                 break
@@ -94,7 +93,7 @@ class Race:
                 return True
         if self._scheduler.run(field[: self._field_size], self._all, wants_values=True):
             return True
-        next_ones = self._past_the_winner(best_of(self._trials))
+        next_ones = self._past_the_winner(best_of(self._trials) or field[0])
         return self._scheduler.run(next_ones, self._all if self._is_small else self._first, True)
 
     def _try(self, settings: Iterable[Setting]) -> bool:

@@ -2,19 +2,17 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Self
 
 import numpy as np
+from svm_kernels import Kernel
 from svm_kernels.arrays import Floats
 from svm_solvers import StopReason
 
-from svm_selection.grid import PLATEAU_WIDTH, TIE, Grid
 from svm_selection.search.families import Family, Setting
-from svm_selection.search.schedule import Scheduler
-from svm_selection.splits import Split
 from svm_selection.tasks import FoldTrial
 
-Trials = Mapping[Setting, Mapping[int, FoldTrial]]
+TIE = 1e-12  # Means of the same scores, summed in another order, differ by less.
+PLATEAU_WIDTH = 0.005
 
 
 def standing(trials: Iterable[FoldTrial]) -> tuple[bool, int, float]:
@@ -26,12 +24,43 @@ def standing(trials: Iterable[FoldTrial]) -> tuple[bool, int, float]:
     return not any(trial.is_flat for trial in trials), len(scores), sum(scores) / len(scores)
 
 
-def best_of(trials: Trials) -> Setting:
-    """Return the setting with the best `standing`. Ties go to the smoothest."""
+def best_of(trials: Mapping[Setting, Mapping[int, FoldTrial]]) -> Setting | None:
+    """Return the setting with the best `standing`, if any has a score. Ties go to the smoothest."""
     standings = {setting: standing(own.values()) for setting, own in trials.items()}
-    ranks, n_folds, mean = max(standings.values())
+    ranks, n_folds, mean = max(standings.values(), default=standing([]))
     tied = [setting for setting, own in standings.items() if own >= (ranks, n_folds, mean - TIE)]
-    return min(tied, key=lambda setting: setting.roughness)
+    return min(tied, key=lambda setting: setting.roughness) if n_folds else None
+
+
+@dataclass(frozen=True)
+class Grid:
+    """`scores[i, j, k]` is the score of `Cs[i]` and `kernels[j]` on fold k.
+
+    `seconds` has the same shape: each cell's share of the time of its piece of the search.
+    `stop_reason` says whether every fit converged, or why not. A fit that ran out of time
+    scores NaN. So does one whose scorer failed, and `failure` is then the first such error.
+    """
+
+    Cs: Floats
+    kernels: tuple[Kernel, ...]
+    scores: Floats
+    seconds: Floats
+    stop_reason: StopReason = StopReason.CONVERGED
+    failure: Exception | None = None
+
+    @property
+    def means(self) -> Floats:
+        """The mean of the folds' scores, of shape (Cs, kernels)."""
+        return np.asarray(self.scores.mean(axis=2))
+
+    @property
+    def best(self) -> tuple[int, int]:
+        """The indices of the best C and kernel. Ties go to the smoother model: lower γ, then C."""
+        if np.isnan(self.means).all():
+            raise ValueError("Every setting scored NaN on some fold. Use fewer folds.")
+        tied = np.argwhere(self.means >= np.nanmax(self.means) - TIE).tolist()
+        i, j = min(tied, key=lambda cell: (self.kernels[cell[1]].gamma, self.Cs[cell[0]]))
+        return i, j
 
 
 @dataclass(frozen=True)
@@ -59,37 +88,17 @@ class SearchResult:
     stop_reason: StopReason
     failure: Exception | None
 
-    @classmethod
-    def of(cls, scheduler: Scheduler, families: Sequence[Family], keeps_values: bool) -> Self:
-        """Choose among the trials that the scheduler has run."""
-        trials, splits = scheduler.trials, scheduler.job.splits
-        best, best_score, values = _middle(families[0]), np.nan, None
-        if any(standing(own.values())[1] for own in trials.values()):
-            best = best_of(trials)
-            best_score = float(standing(trials[best].values())[2])
-            if keeps_values:
-                scheduler.add_values(best)
-                values = _by_row(trials[best], splits)
-        scores, seconds = {}, {}
-        for setting, own in trials.items():
-            scores[setting], seconds[setting] = np.full((2, len(splits)), np.nan)
-            for split, trial in own.items():
-                scores[setting][split], seconds[setting][split] = trial.scores[0], trial.seconds
-        reason, failure = StopReason.overall(scheduler.log.stop_reasons), scheduler.log.failure
-        reason = StopReason.MAX_TIME if scheduler.is_out_of_time else reason
-        return cls(
-            families, best, best_score, scores, seconds, values, len(splits), reason, failure
-        )
+    def laid_out(self, settings: Sequence[Setting]) -> tuple[Floats, Floats]:
+        """Return the scores and the seconds, each of shape (settings, splits)."""
+        unknown = np.full(self.n_splits, np.nan)
+        scores = np.array([self.scores.get(each, unknown) for each in settings])
+        return scores, np.array([self.seconds.get(each, unknown) for each in settings])
 
     def grid(self, family: int, task: int = 0) -> Grid:
         """Lay out the scores of one task."""
         Cs, kernels = self.families[family].Cs, tuple(self.families[family].kernels)
-        cells = [[Setting(family, task, C, kernel) for kernel in kernels] for C in Cs]
-        unknown = np.full(self.n_splits, np.nan)
-        scores, seconds = (
-            np.array([[table.get(cell, unknown) for cell in row] for row in cells])
-            for table in (self.scores, self.seconds)
-        )
+        tables = self.laid_out([Setting(family, task, C, kernel) for C in Cs for kernel in kernels])
+        scores, seconds = (table.reshape(len(Cs), len(kernels), -1) for table in tables)
         return Grid(np.array(Cs, float), kernels, scores, seconds, self.stop_reason, self.failure)
 
     def lag(self, setting: Setting) -> float:
@@ -102,12 +111,12 @@ class SearchResult:
         """How many other settings are within `PLATEAU_WIDTH` of the best."""
         return sum(self.lag(each) <= PLATEAU_WIDTH for each in self.scores if each != self.best)
 
-    def edges(self, least_lead: float = -np.inf) -> list[str]:
-        """List which of "C", "gamma" and "task" are best at an end of three or more values.
+    def edges(self) -> dict[str, float]:
+        """Say which of "C", "gamma" and "task" are best at an end of three or more values.
 
-        The best must be ahead of the settings with other values by more than `least_lead`.
+        Each comes with the best setting's lead over those that have other values.
         """
-        family, edges = self.families[self.best.family], []
+        family, edges = self.families[self.best.family], {}
         axes = {
             "C": family.Cs,
             "gamma": [kernel.gamma for kernel in family.kernels],
@@ -117,25 +126,6 @@ class SearchResult:
         for name, values in axes.items():
             own = getattr(self.best, name)
             lags = [self.lag(each) for each in related if getattr(each, name) != own]
-            is_at_an_end = len(set(values)) > 2 and own in (min(values), max(values))
-            if is_at_an_end and lags and min(lags) > least_lead:
-                edges.append(name)
+            if lags and len(set(values)) > 2 and own in (min(values), max(values)):
+                edges[name] = min(lags)
         return edges
-
-
-def _middle(family: Family) -> Setting:
-    Cs, kernels = sorted(family.Cs), sorted(family.kernels, key=lambda kernel: kernel.gamma)
-    i, j = (len(Cs) - 1) // 2, (len(kernels) - 1) // 2
-    return Setting(0, len(family.tasks) // 2, Cs[i], kernels[j])
-
-
-def _by_row(trials: Mapping[int, FoldTrial], splits: Sequence[Split]) -> Floats | None:
-    parts = [(splits[k].test, own.values) for k, own in trials.items() if own.values is not None]
-    if not parts:
-        return None
-    rows, values = (np.concatenate(part) for part in zip(*parts, strict=True))
-    n_rows = 1 + max(side.max(initial=0) for split in splits for side in split)
-    sums, counts = np.zeros((2, n_rows, *values.shape[1:]))
-    np.add.at(sums, rows, np.nan_to_num(values))
-    np.add.at(counts, rows, ~np.isnan(values))
-    return np.asarray(sums / np.where(counts > 0, counts, np.nan))

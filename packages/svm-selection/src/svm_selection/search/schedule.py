@@ -15,13 +15,14 @@ from functools import partial
 
 import numpy as np
 from svm_kernels import Kernel, gram_of
+from svm_kernels.arrays import Floats
 from svm_runtime.cluster import map_tasks
 from svm_solvers import StopReason
 from svm_solvers.smo import Plan, Settings
 from svm_solvers.smo.path import FOLDS_AT_ONCE
 
 from svm_selection.search.families import Setting
-from svm_selection.search.pieces import Piece, PieceResult, SearchJob
+from svm_selection.search.pieces import Piece, SearchJob
 from svm_selection.search.wide_data import SharedMatrix
 from svm_selection.tasks import FitLog, FoldTrial
 
@@ -29,19 +30,15 @@ from svm_selection.tasks import FitLog, FoldTrial
 class Scheduler:
     """Runs settings on splits, never twice. `trials[setting][split]` holds what has finished."""
 
-    def __init__(self, job: SearchJob, on_progress: Callable[[int], object] | None) -> None:
+    def __init__(self, job: SearchJob, on_progress: Callable[[int], object]) -> None:
         self.job, self._on_progress, self.log = job, on_progress, FitLog()
         self.trials: dict[Setting, dict[int, FoldTrial]] = {}
         self._rooms = [self._room(number) for number in range(len(job.families))]
 
-    @property
-    def is_out_of_time(self) -> bool:
-        return StopReason.MAX_TIME in self.log.stop_reasons
-
     def run(self, settings: Iterable[Setting], splits: Sequence[int], wants_values: bool) -> bool:
         """Run the settings on those of the splits that they lack, and say if there were any."""
         pieces = self._pieces(settings, splits)
-        if not pieces or self.is_out_of_time:
+        if not pieces or self.log.stop_reason == StopReason.MAX_TIME:
             return False
         room = min(self._rooms[piece.family](piece) for piece in pieces)
         at_once = int(min(self.job.n_threads, len(pieces), room))
@@ -49,29 +46,24 @@ class Scheduler:
             self.job, wants_values=wants_values, at_once=at_once, n_pieces=len(pieces), finished=[]
         )
 
-        def report(index: int, _: PieceResult) -> None:
-            if self._on_progress is not None:
-                self._on_progress(pieces[index].n_fits)
+        def report(index: int, _: object) -> None:
+            self._on_progress(pieces[index].n_fits)
 
         for trials, log in map_tasks(
             SearchJob.run, job, pieces, job.n_threads, most_at_once=at_once, on_done=report
         ):
             for (setting, split), trial in trials.items():
                 self.trials.setdefault(setting, {})[split] = trial
-            self.log.stop_reasons += log.stop_reasons
+            self.log.record(log.stop_reason)
             self.log.failure = self.log.failure or log.failure
         return True
 
-    def add_values(self, setting: Setting) -> None:
-        """Fit a setting again on the splits for which its values were not kept."""
-        known = self.trials.get(setting, {})
-        lacking = [split for split, trial in known.items() if trial.values is None]
-        self.trials[setting] = {}
-        self._on_progress, self.job = None, replace(self.job, halves={})
-        self.run([setting], lacking, wants_values=True)
-        for split, trial in self.trials[setting].items():
-            known[split] = known[split]._replace(values=trial.values)
-        self.trials[setting] = known
+    def values_of(self, setting: Setting) -> dict[int, Floats]:
+        """Return a setting's values by split. It is fitted again where they were not kept."""
+        trials = self.trials[setting]
+        self.trials[setting] = {k: own for k, own in trials.items() if own.values is not None}
+        self.run([setting], list(trials), wants_values=True)
+        return {k: own.values for k, own in self.trials[setting].items() if own.values is not None}
 
     def _pieces(self, settings: Iterable[Setting], splits: Sequence[int]) -> list[Piece]:
         """Put together the values of C of a task, then tasks, and on wide data then kernels."""

@@ -5,16 +5,16 @@ import time
 from collections.abc import Callable, Sequence
 from typing import Any
 
+import numpy as np
 from svm_kernels import Kernel
-from svm_kernels.arrays import as_matrix
+from svm_kernels.arrays import Floats, as_matrix
 from svm_kernels.gram import DEFAULT_CACHE_BYTES
 from svm_runtime import thread_count
 
-from svm_selection.grid import Grid
-from svm_selection.search.families import Family, Preprocess, settings_in
+from svm_selection.search.families import Family, Preprocess, Setting, settings_in
 from svm_selection.search.pieces import SearchJob
 from svm_selection.search.racing import Race
-from svm_selection.search.result import SearchResult
+from svm_selection.search.result import Grid, SearchResult, best_of, standing
 from svm_selection.search.schedule import Scheduler
 from svm_selection.splits import Split, Splitter
 from svm_selection.tasks import Task
@@ -44,7 +44,6 @@ def search_families(
     on_progress : called with the number of fits just finished.
     max_time : seconds after which to stop, and choose among what is finished.
 
-    >>> import numpy as np
     >>> from svm_selection import Classification
     >>> X, y = np.arange(20.0)[:, None], np.repeat([0, 1, 0, 1], 5)
     >>> task, rows = Classification(y, np.ones(20)), Splitter(y)
@@ -63,13 +62,42 @@ def search_families(
         deadline=time.time() + (math.inf if max_time is None else max_time),
         n_threads=thread_count(n_jobs),
     )
-    scheduler = Scheduler(job, on_progress)
+    scheduler = Scheduler(job, on_progress or (lambda _: None))
     if race is None:
         settings = settings_in(families)
         scheduler.run(settings, range(len(splits)), keeps_values and len(settings) == 1)
     else:
         families = Race(scheduler, race).run()
-    return SearchResult.of(scheduler, families, keeps_values)
+
+    scores, seconds = {}, {}
+    for setting, own in scheduler.trials.items():
+        scores[setting], seconds[setting] = np.full((2, len(splits)), np.nan)
+        for k, trial in own.items():
+            scores[setting][k], seconds[setting][k] = trial.scores[0], trial.seconds
+    best, score, values = _middle(families[0]), np.nan, None
+    if winner := best_of(scheduler.trials):
+        best, score = winner, float(standing(scheduler.trials[winner].values())[2])
+        values = _by_row(scheduler.values_of(best), splits) if keeps_values else None
+    ending = scheduler.log.stop_reason, scheduler.log.failure
+    return SearchResult(families, best, score, scores, seconds, values, len(splits), *ending)
+
+
+def _middle(family: Family) -> Setting:
+    Cs, kernels = sorted(family.Cs), sorted(family.kernels, key=lambda kernel: kernel.gamma)
+    i, j = (len(Cs) - 1) // 2, (len(kernels) - 1) // 2
+    return Setting(0, len(family.tasks) // 2, Cs[i], kernels[j])
+
+
+def _by_row(by_split: dict[int, Floats], splits: Sequence[Split]) -> Floats | None:
+    if not by_split:
+        return None
+    rows = np.concatenate([splits[k].test for k in by_split])
+    values = np.concatenate(list(by_split.values()))
+    n_rows = 1 + max(side.max(initial=0) for split in splits for side in split)
+    sums, counts = np.zeros((2, n_rows, *values.shape[1:]))
+    np.add.at(sums, rows, np.nan_to_num(values))
+    np.add.at(counts, rows, ~np.isnan(values))
+    return np.asarray(sums / np.where(counts > 0, counts, np.nan))
 
 
 def search_grid(
@@ -91,7 +119,6 @@ def search_grid(
     `task` is a `Classification` or a `Regression`. `Family` and `search_families` describe the
     other parameters.
 
-    >>> import numpy as np
     >>> from svm_selection import Classification, stratified_folds
     >>> X, y = np.arange(20.0)[:, None], np.repeat([0, 1, 0, 1], 5)
     >>> task, kernels = Classification(y, np.ones(20)), [Kernel(gamma=1e-4), Kernel(gamma=0.1)]

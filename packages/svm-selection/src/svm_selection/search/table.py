@@ -1,35 +1,20 @@
 """A search's scores as `GridSearchCV` lays them out."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import product
 from typing import Any
 
 import numpy as np
 from svm_kernels.arrays import Floats
 
-from svm_selection.grid import TIE
 from svm_selection.search.families import Setting
-from svm_selection.search.result import SearchResult
+from svm_selection.search.result import TIE, SearchResult
 
 
 def settings_of(axes: Mapping[str, Floats]) -> list[dict[str, Any]]:
     """List every combination of the parameters' values, with the last one varying fastest."""
     combinations = product(*(values.tolist() for values in axes.values()))
     return [dict(zip(axes, values, strict=True)) for values in combinations]
-
-
-def _summaries(scores: Floats, seconds: Floats) -> dict[str, Any]:
-    """Return the means, deviations and ranks of scores and times of shape (settings, folds)."""
-    means = scores.mean(axis=1)
-    ranked = np.where(np.isnan(means), -np.inf, means)
-    times = np.ma.masked_invalid(seconds)  # of the folds that were run
-    return {
-        "mean_fit_time": times.mean(axis=1).filled(np.nan),
-        "std_fit_time": times.std(axis=1).filled(np.nan),
-        "mean_test_score": means,
-        "std_test_score": scores.std(axis=1),
-        "rank_test_score": 1 + (ranked > ranked[:, None] + TIE).sum(axis=1),
-    }
 
 
 def results_table(
@@ -48,32 +33,34 @@ def results_table(
 
 def results_of(
     result: SearchResult,
+    families: Iterable[int],
     was_fitted: Sequence[bool],
-    epsilons: list[float] | None,
-    names_kernel: bool,
+    epsilons: Sequence[float],
+    names: Sequence[str],
 ) -> tuple[dict[str, Any], int]:
-    """Return `cv_results_`, with NaN for all that was not run, and the position of the best."""
-    widths = [0.0] if epsilons is None else epsilons
-    tasks = np.argsort(np.argsort(widths, kind="stable")).tolist()  # They are in rising order.
-    placed = {}
-    for number, family in enumerate(result.families):
+    """Return `cv_results_` of these families, with the parameters of these names, and the best row.
+
+    What was not run has NaN. `epsilons` are in the table's order, and the tasks in rising order.
+    """
+    tasks, placed = np.argsort(np.argsort(epsilons, kind="stable")).tolist(), []
+    for number in families:
+        family = result.families[number]
         axes = enumerate(family.Cs), enumerate(tasks), enumerate(family.kernels)
         for (i, C), (t, task), (j, kernel) in product(*axes):
-            placed[i, t, j, number] = Setting(number, task, C, kernel), widths[t]
-    settings, parameters = [], []
-    for _, (setting, epsilon) in sorted(placed.items()):
-        own: dict[str, Any] = {"C": float(setting.C)}
-        if epsilons is not None:
-            own["epsilon"] = epsilon
-        own["gamma"] = setting.gamma
-        if names_kernel:
-            own["kernel"] = setting.kernel.name
-        settings.append(setting)
-        parameters.append(own)
+            own = {"C": C, "epsilon": epsilons[t], "gamma": kernel.gamma, "kernel": kernel.name}
+            placed.append(((i, t, j, number), Setting(number, task, C, kernel), own))
+    _, settings, rows = zip(*sorted(placed), strict=True)
+    parameters = [{name: own[name] for name in names} for own in rows]
 
-    unknown = np.full(result.n_splits, np.nan)
     scores = np.full((len(settings), len(was_fitted)), np.nan)
-    scores[:, np.array(was_fitted)] = [result.scores.get(each, unknown) for each in settings]
-    seconds = np.array([result.seconds.get(each, unknown) for each in settings])
-    table = results_table(parameters, scores, _summaries(scores, seconds))
-    return table, settings.index(result.best)
+    scores[:, np.array(was_fitted)], seconds = result.laid_out(settings)
+    means, times = scores.mean(axis=1), np.ma.masked_invalid(seconds)
+    ranked = np.where(np.isnan(means), -np.inf, means)
+    summaries = {
+        "mean_fit_time": times.mean(axis=1).filled(np.nan),
+        "std_fit_time": times.std(axis=1).filled(np.nan),
+        "mean_test_score": means,
+        "std_test_score": scores.std(axis=1),
+        "rank_test_score": 1 + (ranked > ranked[:, None] + TIE).sum(axis=1),
+    }
+    return results_table(parameters, scores, summaries), settings.index(result.best)

@@ -11,7 +11,7 @@ from svm_kernels import Kernel, scale_gamma
 from svm_kernels.arrays import Floats, Indices, Matrix
 from svm_kernels.kernel import KERNELS, KernelName
 from svm_selection import Classification, Family, Regression
-from svm_selection.grid import EPSILONS, starting_Cs, starting_gammas
+from svm_selection.search import EPSILONS, starting_Cs, starting_gammas
 from svm_selection.tasks import Fold, OwnFits, Task
 from svm_solvers import StopReason
 

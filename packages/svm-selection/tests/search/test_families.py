@@ -1,6 +1,6 @@
 """Default grids."""
 
-from svm_selection.grid import default_gammas, starting_gammas
+from svm_selection.search import default_gammas, starting_gammas
 
 
 def test_gammas_surround_the_scale_unless_the_kernel_has_none():
