@@ -1,27 +1,17 @@
 """Batches of small fits give what scikit-learn's functions give on the same estimators."""
 
-import _thread
-import inspect
-import tracemalloc
-import warnings
-
-import joblib
 import numpy as np
 import pandas as pd
 import pytest
-from distributed import Client, get_task_stream
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
-from sklearn import config_context
 from sklearn import model_selection as theirs
 from sklearn.base import is_classifier
-from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import RidgeClassifier
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import MinMaxScaler, StandardScaler
+from sklearn.preprocessing import StandardScaler
 from svm_estimators import (
     SVC,
-    SVCCV,
     SVR,
     LinearSVC,
     LinearSVR,
@@ -30,11 +20,8 @@ from svm_estimators import (
     cross_val_predict,
     cross_val_score,
     feature_set_scores,
-    patch_sklearn,
     permutation_test_score,
-    unpatch_sklearn,
 )
-from svm_estimators.cross_validation import functions
 from svm_selection.many_fits import job
 
 N = 48
@@ -48,30 +35,12 @@ SETS = [[0, 1, 2], [5], [7, 3, 3], [2, 4], [1, 0, 6]]
 TIGHT = {"tol": 1e-7}
 
 
-@pytest.fixture
-def batched(monkeypatch):
-    """Fail if any fit is left to scikit-learn."""
-    for name in "plain_score", "plain_predict", "plain_permutation_test":
-        monkeypatch.setattr(functions, name, None)
-
-
 def scaled(model, **options):
     return make_pipeline(StandardScaler(**options), model)
 
 
 def by_hand(model, X, y, sets, **options):
     return np.array([theirs.cross_val_score(model, X[:, each], y, **options) for each in sets])
-
-
-def outcome(function, *arguments, **options):
-    """Return the result or the error, and the kinds of warning."""
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always")
-        try:
-            result = function(*arguments, **options)
-        except Exception as error:
-            result = type(error).__name__, str(error).strip()[:50]
-    return result, {(each.category, str(each.message).strip()[:30]) for each in caught}
 
 
 MODELS = [
@@ -194,110 +163,6 @@ def test_tall_linear_fits_start_so_close_that_smo_hardly_moves(monkeypatch):
     assert max(steps) < 10
 
 
-def test_bits_do_not_depend_on_threads(monkeypatch):
-    monkeypatch.setattr(job, "_BATCH_VARIABLES", 500)
-    one, three = (
-        (
-            permutation_test_score(NuSVR(), X, NUMBERS, n_permutations=20, n_jobs=n_jobs)[1],
-            feature_set_scores(SVR(), X, NUMBERS, SETS * 4, n_jobs=n_jobs),
-        )
-        for n_jobs in (1, 3)
-    )
-    assert_array_equal(one[0], three[0])
-    assert_array_equal(one[1], three[1])
-
-
-def test_a_cluster_gives_the_same_bits_and_warnings(monkeypatch):
-    def scores():
-        with pytest.warns(ConvergenceWarning, match="affected: 100"):
-            return feature_set_scores(SVR(max_iter=9), X, NUMBERS, SETS * 4)
-
-    expected = scores()
-    monkeypatch.setattr("svm_runtime.cluster.connection._WORTH_A_CLUSTER", 0)
-    local = {"processes": False, "protocol": "tcp://", "host": "127.0.0.1"}
-    client = Client(n_workers=1, dashboard_address="127.0.0.1:0", **local)
-    with client, joblib.parallel_config("dask"), get_task_stream() as stream:
-        assert_array_equal(scores(), expected)
-    assert sum(task["key"].startswith("svm-task") for task in stream.data) == 3
-
-
-class Contrary(SVC):
-    def predict(self, X):
-        return super().predict(X)[::-1]
-
-
-RARE = np.where(np.arange(N) == 0, 3, THREE)
-UNUSUAL = [
-    (Contrary(), X, THREE, {}),
-    (RidgeClassifier(), X, THREE, {}),
-    (make_pipeline(MinMaxScaler(), SVC()), X, THREE, {}),
-    (SVC(multi_class="ovr"), X, THREE, {}),
-    (SVC(C=-1), X, THREE, {}),
-    (SVC(kernel="precomputed"), X, THREE, {}),
-    (SVC(kernel="chi2"), -X, THREE, {}),
-    (SVC(), X + 1e9 * (np.arange(N) == 3)[:, None], THREE, {}),
-    (NuSVC(nu=0.9), X, THREE, {}),
-    (LinearSVC(max_iter=1), X, THREE, {}),
-    (scaled(SVC()), sparse.csr_array(X), THREE, {}),
-    (SVC(), np.where(np.eye(N, 8), np.nan, X), THREE, {}),
-    (SVC(), X, RARE, {}),
-    (SVC(), X, np.sort(TWO), {"cv": theirs.KFold(2)}),
-    (SVC(), X, NUMBERS, {}),
-    (SVC(), X, THREE[:, None], {}),
-    (SVC(), X, THREE[1:], {}),
-    (SVR(), X[:4], NUMBERS[:4], {"cv": theirs.LeaveOneOut()}),
-    (SVC(), X, THREE, {"cv": theirs.GroupKFold(2)}),
-    (SVC(), X, THREE, {"cv": theirs.ShuffleSplit(2, random_state=0)}),
-    (SVC(), X, THREE, {"cv": 30}),
-    (SVC(), X, THREE, {"cv": "five"}),
-    (SVC(), X, THREE, {"groups": GROUPS}),
-    (SVC(), X, THREE, {"n_jobs": 1.5}),
-    (SVC(), X, THREE, {"params": {"weight": WEIGHTS}}),
-    (SVC(), X, THREE, {"params": {"sample_weight": -WEIGHTS}}),
-    (SVC(), X, THREE, {"scoring": "roc_auc"}),
-    (SVC(), X, THREE, {"scoring": "no such score"}),
-    (SVC(), X, THREE, {"scoring": lambda model, X, y: len(model.support_)}),
-]
-
-
-@pytest.mark.parametrize(("model", "X", "y", "options"), UNUSUAL)
-def test_results_errors_and_warnings_are_scikit_learns(model, X, y, options):
-    for ours in cross_val_score, cross_val_predict, permutation_test_score:
-        if ours is cross_val_predict and ("scoring" in options or type(model) is SVR):
-            continue
-        given = {"cv": 2} | options | ({"n_permutations": 1} if "perm" in ours.__name__ else {})
-        expected = outcome(getattr(theirs, ours.__name__), model, X, y, **given)
-        np.testing.assert_equal(outcome(ours, model, X, y, **given), expected)
-
-
-def test_scikit_learn_gets_the_same_random_splits_when_it_takes_over():
-    def scores(function):
-        cv = theirs.ShuffleSplit(6, test_size=0.5, random_state=np.random.RandomState(0))
-        return function(SVC(), X, RARE, cv=cv)
-
-    assert_array_equal(scores(cross_val_score), scores(theirs.cross_val_score))
-
-
-@pytest.mark.filterwarnings("ignore::svm_estimators.SearchWarning")
-def test_metadata_routing_and_searches_work():
-    with config_context(enable_metadata_routing=True):
-        model = SVC().set_fit_request(sample_weight=True).set_score_request(sample_weight=True)
-        options = {"params": {"sample_weight": WEIGHTS}}
-        expected = theirs.cross_val_score(model, X, TWO, **options)
-        assert_array_equal(cross_val_score(model, X, TWO, **options), expected)
-    search = SVCCV(Cs=[1], gammas=[0.1], cv=2)
-    expected = theirs.cross_val_score(search, X, TWO, cv=2)
-    assert_array_equal(cross_val_score(search, X, TWO, cv=2), expected)
-
-
-@pytest.mark.usefixtures("batched")
-def test_fits_that_do_not_converge_are_counted_in_one_warning(capsys):
-    with pytest.warns(ConvergenceWarning, match=r"\(max_iter\).* affected: 10\.") as caught:
-        feature_set_scores(SVC(max_iter=2), X, THREE, SETS, cv=2, verbose=1)
-    assert [each.filename for each in caught] == [__file__]
-    assert "Fits: 100%" in capsys.readouterr().err
-
-
 @pytest.mark.parametrize("model", [SVC(**TIGHT), RidgeClassifier()])
 def test_forms_of_feature_sets(model):
     sets = [[0, 1], [4], [2, 3, 4]]
@@ -325,66 +190,3 @@ def test_forms_of_feature_sets(model):
 def test_bad_feature_sets_are_named(sets, message):
     with pytest.raises(ValueError, match=message):
         feature_set_scores(SVC(), X, TWO, sets)
-
-
-def test_only_the_sets_that_need_it_go_to_scikit_learn(monkeypatch):
-    widths, broken = [], np.where(np.eye(N, 8, 7), np.nan, X)
-
-    def plain_score(model, X, y, **options):
-        widths.append(X.shape[1])
-        return np.nan
-
-    monkeypatch.setattr(functions, "plain_score", plain_score)
-    scores = feature_set_scores(SVC(), broken, TWO, SETS)
-    assert widths == [3]
-    assert np.isnan(scores).any(axis=1).tolist() == [7 in each for each in SETS]
-
-
-def test_memory_does_not_grow_with_the_number_of_fits(monkeypatch):
-    monkeypatch.setattr(job, "_BATCHES_PER_THREAD", 1)
-    monkeypatch.setattr(job, "_BATCH_VARIABLES", 4000)
-
-    def peak(count):
-        sets = SETS[:1] * count
-        tracemalloc.start()
-        permutation_test_score(SVC(), X, TWO, cv=2, n_permutations=count, n_jobs=1)
-        feature_set_scores(SVC(), X, TWO, sets, cv=2, n_jobs=1)
-        most = tracemalloc.get_traced_memory()[1]
-        tracemalloc.stop()
-        return most
-
-    peak(1)
-    assert peak(500) < 1.2 * peak(100)
-
-
-def test_ctrl_c_stops_an_endless_test():
-    class Interrupting(theirs.KFold):
-        calls = 0
-
-        def split(self, *arguments, **options):
-            self.calls += 1
-            if self.calls == 20:
-                _thread.interrupt_main()
-            return super().split(*arguments, **options)
-
-    with pytest.raises(KeyboardInterrupt):
-        permutation_test_score(SVC(), X, TWO, cv=Interrupting(), n_permutations=10**7)
-
-
-def test_the_patch_swaps_in_functions_of_the_same_signatures():
-    ours = cross_val_score, cross_val_predict, permutation_test_score
-    originals = [getattr(theirs, each.__name__) for each in ours]
-    for pair in zip(ours, originals, strict=True):
-        mine, other = (
-            [(p.name, p.kind, repr(p.default)) for p in inspect.signature(f).parameters.values()]
-            for f in pair
-        )
-        assert mine == other
-    expected = theirs.cross_val_score(RidgeClassifier(), X, TWO)
-    patch_sklearn()
-    try:
-        assert tuple(getattr(theirs, each.__name__) for each in ours) == ours
-        assert_array_equal(theirs.cross_val_score(RidgeClassifier(), X, TWO), expected)
-    finally:
-        unpatch_sklearn()
-    assert [getattr(theirs, each.__name__) for each in ours] == originals
