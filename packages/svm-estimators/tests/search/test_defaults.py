@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy import sparse
 from sklearn.base import clone
 from sklearn.model_selection import (
     GridSearchCV,
@@ -14,6 +15,7 @@ from sklearn.model_selection import (
 )
 from svm_calibration import fit_platt
 from svm_estimators import SVC, SVCCV, SVR, SVRCV, SearchWarning, load_model, save_model
+from svm_estimators.search.standardizing import unevenness
 
 pytestmark = pytest.mark.filterwarnings("ignore::svm_estimators.SearchWarning")
 GRID = {"Cs": [1, 10], "gammas": [0.1, 0.5], "tol": 1e-7}
@@ -101,15 +103,45 @@ def test_balanced_classes_are_scored_as_such_even_one_row_at_a_time():
     assert search.best_score_ == pytest.approx(np.mean([is_right[y == k].mean() for k in (0, 1)]))
 
 
-@pytest.mark.parametrize("options", [{}, {"Cs": [0.1, 1, 10]}], ids=["race", "grid"])
-def test_unscaled_columns_are_named_as_the_cause(options):
-    X, y = problem(120)
+@pytest.mark.parametrize(
+    ("kind", "scales", "form"),
+    [
+        (SVCCV, [1, 1, 1, 1e4], sparse.csr_array),
+        (SVCCV, [1e-4, 1e-4, 1, 1], np.asarray),
+        (SVRCV, [1, 1, 1, 1e4], np.asarray),
+    ],
+    ids=["wide", "narrow", "regression"],
+)
+def test_a_race_standardises_columns_that_drown_the_signal(kind, scales, form, tmp_path):
+    X, y = problem(60)
+    X = form(np.column_stack([X, X[::-1, 2:]]) * [*scales, 1, 1])
+    with pytest.warns(SearchWarning, match="the search had standardised them"):
+        search = kind().fit(X, y)
+    told = kind(standardize=True).fit(X, y)
+    assert search.best_score_ == pytest.approx(told.best_score_, abs=0.02)
+    assert search.score(X, y) > kind(standardize=False).fit(X, y).best_score_ + 0.2
+    save_model(search, tmp_path / "model.svm")
+    loaded = load_model(tmp_path / "model.svm")
+    assert loaded.cv_results_["params"] == search.cv_results_["params"]
+    assert_array_equal(loaded.predict(X), search.predict(X))
+
+
+def test_a_given_grid_takes_unscaled_columns_as_they_are_and_names_them_as_the_cause():
+    (X, y), grid = problem(120), {"C": [0.1, 1, 10], "gamma": [1e-8]}
+    X = X * [1, 1, 1, 1e4]
     with pytest.warns(SearchWarning) as caught:
-        SVCCV(**options).fit(X * [1, 1, 1, 1e4], y)
+        ours = SVCCV(Cs=grid["C"], gammas=grid["gamma"]).fit(X, y).cv_results_
     assert ["Pass standardize=True" in str(each.message) for each in caught] == [True]
+    theirs = GridSearchCV(SVC(), grid).fit(X, y).cv_results_
+    assert_allclose(ours["mean_test_score"], theirs["mean_test_score"], atol=0.01)
 
 
-def test_a_wide_column_that_holds_the_signal_draws_no_advice(recwarn):
+def test_rare_categories_are_not_taken_for_narrow_columns():
+    X = np.random.default_rng(0).random((2000, 12)) < np.geomspace(0.5, 0.001, 12)
+    assert unevenness(X.astype(float), np.ones(2000)) == pytest.approx(0.5, abs=0.01)
+
+
+def test_a_wide_column_that_holds_the_signal_is_left_as_it_is(recwarn):
     X, y = problem(120)
     SVCCV().fit(np.column_stack([100 * (X[:, 0] - X[:, 1]), *X[:, 2:].T, *X[::-1, 2:].T]), y)
     assert not [each for each in recwarn if "unscaled" in str(each.message)]

@@ -5,7 +5,7 @@ import time
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
-from itertools import compress
+from itertools import compress, product
 from typing import Any, Self
 
 import numpy as np
@@ -39,9 +39,13 @@ from svm_estimators.search.standardizing import (
 Kernels = KernelOption | Sequence[KernelName]
 
 _REFIT_SHARE = 0.25  # of `max_time` is kept for the refit
-# Standardising is tried if the widest column varies this many times as much as the median one, and
-# advised if it raises the score by this share.
-_UNEVEN, _WORTH_SCALING = 10.0, 0.01
+_UNEVEN = 1.5  # From this `unevenness` on, standardising is tried. Deviations differ about tenfold.
+_ABOUT_AS_WELL = 0.01  # as a share of the score
+_STANDARDIZED = (
+    "The columns are unscaled, and scored better once the search had standardised them. So "
+    "best_estimator_ is a pipeline, and best_params_ are for standardised columns. Pass "
+    "standardize=True to skip the comparison, or False to keep the columns as they are."
+)
 
 
 def _grid_rule(description: str, lowest: float) -> Rule:
@@ -69,7 +73,7 @@ _RULES = {
     | CALLABLE
     | Rule("a list of built-in kernels' names", _is_kernel_list),
     "scoring": instance_of("a str", str) | CALLABLE | NONE,
-    "standardize": BOOLEAN,
+    "standardize": BOOLEAN | one_of("auto"),
 }
 
 
@@ -127,14 +131,18 @@ class Search(CrossValidated):
         machines = self._machines(judge, weights, all_splits)
         can_fit = self._can_fit(machines.tasks[0], all_splits)
         splits = list(compress(all_splits, can_fit))
-        families = [self._family(machines, kernel, X, weights) for kernel in self._kernels]
+        scalings = self._scalings(X, weights)
+        families = [
+            self._family(machines, X, weights, *own) for own in product(scalings, self._kernels)
+        ]
         result = self._search(X, families, splits, splitter, (1 - _REFIT_SHARE) * max_time)
         self._keep_results(result, can_fit, len(targets))
 
         left = max(deadline - time.monotonic(), _REFIT_SHARE * max_time)
         best = self._tuned(**judge.parameters | self.best_params_)
         best.max_time = None if self.max_time is None else left
-        scaler = fitted_scaler(X, weights, best.kernel) if self.standardize else None
+        is_scaled = families[result.best.family].preprocess is not None
+        scaler = fitted_scaler(X, weights, best.kernel) if is_scaled else None
         folds = None if self._draws_own_folds and groups is None else splits
         doubts = self._refit(best, scaled_by(scaler, X), targets, weights, folds)
         best.max_time, self.stop_reason_ = self.max_time, best.stop_reason_
@@ -147,8 +155,10 @@ class Search(CrossValidated):
             advice = "Some fits of the search did not converge. Try standardize=True, or lower Cs."
             self._record_stop(result.stop_reason, advice)
         doubts = _edge_doubts(result, self._races) + doubts
-        if doubts or self._races:
-            doubts = self._scale_doubts(X, weights, splits, result, machines, deadline, doubts)
+        if is_scaled and self.standardize == "auto":
+            doubts.append(_STANDARDIZED)
+        elif doubts and not any(scalings) and self._is_uneven(X, weights):
+            doubts = self._scale_doubts(X, weights, splits, result, machines, deadline) or doubts
         for doubt in doubts:
             warn(doubt, SearchWarning)
         return self
@@ -181,19 +191,30 @@ class Search(CrossValidated):
             warn(message, FitFailedWarning)
         return can_fit
 
-    def _family(self, machines: Family, kernel: Any, X: Any, weights: Floats) -> Family:
+    def _is_uneven(self, X: Any, weights: Floats) -> bool:
+        return not is_given(self.kernel) and unevenness(X, weights) > _UNEVEN
+
+    def _scalings(self, X: Any, weights: Floats) -> list[bool]:
+        """List whether to standardise. Ties go to the first. A given grid is for X as it is."""
+        if self.standardize != "auto":
+            return [bool(self.standardize)]
+        return [False, True] if self._races and self._is_uneven(X, weights) else [False]
+
+    def _family(
+        self, machines: Family, X: Any, weights: Floats, scales: bool, kernel: Any
+    ) -> Family:
         if self.Cs is not None:
             machines = replace(machines, Cs=np.array(self.Cs, np.float64).tolist())
         if is_given(kernel):
             return replace(machines, given=kernel)
         if self.gammas is None:
-            scale = standardized_scale_gamma if self.standardize else scale_gamma
+            scale = standardized_scale_gamma if scales else scale_gamma
             gammas = default_gammas(kernel, scale(X, weights, kernel=kernel))
         else:
             gammas = np.array(self.gammas, np.float64).tolist()
         kernels = [Kernel(kernel, gamma, self.degree, self.coef0) for gamma in gammas]
-        scaling = partial(standardized, weights=weights, kernel=kernel)
-        return replace(machines, kernels=kernels, preprocess=scaling if self.standardize else None)
+        scaling = partial(standardized, weights=weights, kernel=kernel) if scales else None
+        return replace(machines, kernels=kernels, preprocess=scaling)
 
     def _search(
         self, X: Any, families: list[Family], splits: list[Split], rows: Splitter, max_time: float
@@ -222,11 +243,13 @@ class Search(CrossValidated):
         names = ["C", "gamma"] if is_classifier(self) else ["C", "epsilon", "gamma"]
         names += ["kernel"] if isinstance(self.kernel, list | tuple) else []
         epsilons = [0.0] if is_classifier(self) else self.epsilons_.tolist()
-        listed = range(len(result.families))
+        first = result.best.family // len(self._kernels) * len(self._kernels)
+        listed = range(first, first + len(self._kernels))  # the families with the winner's scaling
         self.cv_results_, self.best_index_ = results_of(result, listed, can_fit, epsilons, names)
         self.best_params_: Any = self.cv_results_["params"][self.best_index_]
         self.best_score_ = float(self.cv_results_["mean_test_score"][self.best_index_])
-        self.n_splits_, self.n_plateau_ = len(can_fit), result.n_plateau
+        scores = {each: own for each, own in result.scores.items() if each.family in listed}
+        self.n_splits_, self.n_plateau_ = len(can_fit), replace(result, scores=scores).n_plateau
         family = result.families[result.best.family]
         self.Cs_ = np.array(family.Cs, np.float64)
         self.gammas_ = np.array([kernel.gamma for kernel in family.kernels])
@@ -242,31 +265,21 @@ class Search(CrossValidated):
         result: SearchResult,
         machines: Family,
         deadline: float,
-        doubts: list[str],
     ) -> list[str]:
-        """Replace the doubts by their cause, if a trial shows that it is unscaled columns."""
-        if self.standardize or is_given(self.kernel):
-            return doubts
-        family, (_, task, _, kernel) = result.families[result.best.family], result.best
-        if (ratio := unevenness(X, weights, kernel.name)) < _UNEVEN:
-            return doubts
-        scaled = Family(
-            [family.tasks[task]],
-            machines.Cs[1:3],
-            [replace(kernel, gamma=standardized_scale_gamma(X, weights, kernel.name))],
-            partial(standardized, weights=weights, kernel=kernel.name),
-            tol=family.tol,
-        )
+        """Blame the unscaled columns, if a trial with standardised ones does about as well."""
+        _, task, _, kernel = result.best
+        gamma = standardized_scale_gamma(X, weights, kernel.name)
+        scaling = partial(standardized, weights=weights, kernel=kernel.name)
+        settings = [machines.tasks[task]], machines.Cs[1:3], [replace(kernel, gamma=gamma)]
+        scaled = Family(*settings, scaling, tol=machines.tol)
         limits = {"n_jobs": self.n_jobs, "max_time": deadline - time.monotonic()}
         score = search_families(X, [scaled], splits, keeps_values=False, **limits).best_score
-        # Where there are doubts already, it is enough that standardising does about as well.
-        least_gain = (-_WORTH_SCALING if doubts else _WORTH_SCALING) * abs(result.best_score)
-        if not score - result.best_score > least_gain:
-            return doubts
+        if not score > result.best_score - _ABOUT_AS_WELL * abs(result.best_score):
+            return []
         return [
-            f"The columns are unscaled: the widest varies {ratio:,.0f} times as much as the median "
-            f"one, and drowns the others. The best score is {result.best_score:.3g}, and "
-            f"standardised columns reach {score:.3g} almost untuned. Pass standardize=True."
+            "The columns are unscaled, and the widest drowns the narrow ones. The best score is "
+            f"{result.best_score:.3g}, and standardised columns reach {score:.3g} almost untuned. "
+            "Pass standardize=True."
         ]
 
     # Predicting

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -22,7 +22,7 @@ from svm_estimators.search.base import Kernels, Search
 from svm_estimators.search.scoring import Judge
 from svm_estimators.svc import SVC
 
-DEFAULT_CS = 0.1, 1.0, 10.0, 100.0, 1000.0
+_DEFAULT_CS = 0.1, 1.0, 10.0, 100.0, 1000.0
 _NEARLY_ALL = 0.9
 
 
@@ -43,9 +43,10 @@ class SVCCV(ManyTargetsMixin, ClassifierMixin, Search):
     cv : int, splitter or iterable of (train, test), default=5
         An int means scikit-learn's `StratifiedKFold`, changed so that copies of a row, and the
         `groups` of `fit`, stay in one fold. A splitter, or groups, govern the calibration too.
-    standardize : bool, default=False
+    standardize : bool or "auto", default="auto"
         Whether to standardise the features, with the scaler refitted inside every fold. Sparse
-        data, and data for a kernel that compares amounts, is scaled but not centred.
+        data, and data for a kernel that compares amounts, is scaled but not centred. With "auto", a
+        race tries columns of very different scales both ways; a given grid takes them as they are.
     scoring : str or callable, default=None
         Any scikit-learn scorer; None means accuracy, with the classes weighed by `class_weight`.
         One that needs probabilities costs a calibrated fit for every setting and fold.
@@ -64,7 +65,7 @@ class SVCCV(ManyTargetsMixin, ClassifierMixin, Search):
         the lower C. A machine whose values span less than `tol` is chosen only if all do.
     best_score_ : float
         The best mean of the folds' scores. Having been chosen as the best, it is a little hopeful.
-    best_estimator_ : SVC, or a Pipeline of "scaler" and "svc" with `standardize`
+    best_estimator_ : SVC, or a Pipeline of "scaler" and "svc" if it standardises
         Refitted on all rows.
     cv_results_, best_index_, n_splits_, scorer_ :
         As in `GridSearchCV`. A fold that was not run scores NaN, and so does its setting's mean.
@@ -97,7 +98,7 @@ class SVCCV(ManyTargetsMixin, ClassifierMixin, Search):
         Cs: ArrayLike | None = None,
         gammas: ArrayLike | None = None,
         cv: Any = 5,
-        standardize: bool = False,
+        standardize: bool | Literal["auto"] = "auto",
         scoring: Any = None,
         kernel: Kernels = "rbf",
         degree: int = 3,
@@ -116,7 +117,7 @@ class SVCCV(ManyTargetsMixin, ClassifierMixin, Search):
 
     def _machines(self, judge: Judge, weights: Floats, splits: list[Split]) -> Family:
         labels, y = weighted_labels(judge.y, weights, self.class_weight), judge.y
-        n_fits = len(DEFAULT_CS if self.Cs is None else self.Cs) * min(len(splits), FOLDS_AT_ONCE)
+        n_fits = len(_DEFAULT_CS if self.Cs is None else self.Cs) * min(len(splits), FOLDS_AT_ONCE)
         check_scheme_fits(labels.scheme(self.multi_class), len(weights), n_fits)
         classes, codes = class_codes(y) if y.ndim == 1 else (np.arange(2), (y == 1).astype(int))
         tested = labels.codes[np.concatenate([split.test for split in splits])]
@@ -133,7 +134,7 @@ class SVCCV(ManyTargetsMixin, ClassifierMixin, Search):
         if self.scoring is not None and (self.scoring, self.class_weight) != ("accuracy", None):
             names = classes if y.ndim == 1 else labels.classes
             task = replace(task, judge=partial(judge.of_classifier, names))
-        return Family([task], DEFAULT_CS, tol=self.tol)
+        return Family([task], _DEFAULT_CS, tol=self.tol)
 
     def _refit(
         self, model: Any, X: Any, y: NDArray[Any], weights: Floats, folds: list[Split] | None

@@ -44,7 +44,7 @@ class CrossValidated(Estimator):
         return {name: getattr(self, name) for name in names}
 
     def _training_data(self, X: Any, y: ArrayLike) -> tuple[Any, NDArray[Any]]:
-        if self.standardize and is_given(self.kernel):
+        if self.standardize not in (False, "auto") and is_given(self.kernel):
             raise ValueError(
                 "standardize=True needs a built-in kernel. Scale the features before computing a "
                 "precomputed or callable one."

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -49,7 +49,7 @@ class SVRCV(ManyTargetsMixin, RegressorMixin, Search):
     ----------
     best_params_ : dict
         "C", "epsilon" and "gamma". Ties go to the higher ε, then the lower γ, then the lower C.
-    best_estimator_ : SVR, or a Pipeline of "scaler" and "svr" with `standardize`
+    best_estimator_ : SVR, or a Pipeline of "scaler" and "svr" if it standardises
     Cs_, epsilons_, gammas_ : ndarray
         The grid.
     held_out_values_ : ndarray of the shape of y
@@ -72,7 +72,7 @@ class SVRCV(ManyTargetsMixin, RegressorMixin, Search):
         gammas: ArrayLike | None = None,
         epsilons: ArrayLike | None = None,
         cv: Any = 5,
-        standardize: bool = False,
+        standardize: bool | Literal["auto"] = "auto",
         scoring: Any = None,
         kernel: Kernels = "rbf",
         degree: int = 3,

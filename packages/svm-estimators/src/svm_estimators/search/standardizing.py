@@ -1,4 +1,4 @@
-"""The scaler of `standardize=True`."""
+"""The scaler of `standardize`, and whether columns may need it."""
 
 from typing import Any
 
@@ -9,6 +9,10 @@ from svm_kernels import scale_gamma
 from svm_kernels.arrays import Floats, Indices, Matrix
 from svm_kernels.kernel import KERNELS, Basis
 from svm_runtime import no_fork
+
+from svm_estimators._base.attributes import dense
+
+_NARROW_SHARE = 0.1  # Fewer narrow columns than this are usual, such as a picture's corners.
 
 
 def fitted_scaler(X: Matrix, weights: Floats, kernel: str, centres: bool = True) -> Any:
@@ -31,11 +35,17 @@ def standardized(X: Matrix, train: Indices, weights: Floats, kernel: str) -> Mat
     return scaled_by(fitted_scaler(X[train], weights[train], kernel), X)
 
 
-def unevenness(X: Matrix, weights: Floats, kernel: str) -> float:
-    """Return the largest deviation of a column, over the median of those that vary."""
-    variances = fitted_scaler(X, weights, kernel).var_
-    rising = np.sort(variances[variances > 0])
-    return float(np.sqrt(rising[-1] / rising[(len(rising) - 1) // 2])) if len(rising) else 1.0
+def unevenness(X: Matrix, weights: Floats) -> float:
+    """Return the largest deviation of a column, over the whole range of a narrow one.
+
+    The narrow one's deviation would not do: that of a rare word or category is small at any scale.
+    """
+    X, weights = X[weights > 0], weights[weights > 0]
+    ranges = np.ravel(dense(X.max(axis=0) - X.min(axis=0)))
+    if not ranges.any():
+        return 0.0
+    narrow = np.quantile(ranges[ranges > 0], _NARROW_SHARE, method="lower")
+    return float(np.sqrt(fitted_scaler(X, weights, "rbf").var_.max()) / narrow)
 
 
 def standardized_scale_gamma(X: Matrix, weights: Floats, kernel: Any) -> float:
