@@ -11,22 +11,22 @@ import numpy as np
 import pytest
 from joblib import parallel_config
 from svm_benchmark import command, timing
+from svm_benchmark.bench import Bench
 from svm_benchmark.cases import CASES, GROUPS, cases_named
 from svm_benchmark.chart import draw_chart
 from svm_benchmark.command import main
 from svm_benchmark.contenders import OURS, RELEASE, SCIKIT_LEARN, WHOLE_GRID, WRAPPERS, new_model
 from svm_benchmark.data import SOURCES, load
 from svm_benchmark.measures import many_fits, predictions, programs
-from svm_benchmark.measures.phases import fit_by_phase
 from svm_benchmark.processes import Process
 from svm_benchmark.results import Measurement, Result, Run, load_run
-from svm_benchmark.targets import TARGETS, Verdict, judge
+from svm_benchmark.targets import TARGETS
 from svm_cli.command import main as svm
 
 
 @pytest.fixture(autouse=True)
 def quickly(monkeypatch):
-    monkeypatch.setattr(command, "measure_gflops", lambda: 100.0)
+    monkeypatch.setattr("svm_benchmark.results._measure_gflops", lambda: 100.0)
     monkeypatch.setattr(command, "draw_chart", lambda run, path: None)
     monkeypatch.setattr(timing, "_TURNS", 1)
     monkeypatch.setattr(timing, "_MOST_RUNS", 0)
@@ -106,7 +106,7 @@ def test_the_release_fits_in_its_own_environment_and_is_proved(tmp_path):
 
 
 def test_another_process_answers_passes_errors_on_and_says_when_it_ends():
-    with closing(Process()) as process:
+    with closing(Process(sys.executable)) as process:
         with pytest.raises(ValueError, match="invalid literal"):
             process.run(partial(int, "x"))
         assert process.run(os.getpid) != os.getpid()
@@ -131,7 +131,7 @@ def test_scikit_learn_makes_a_share_of_many_fits_and_its_time_is_scaled(tmp_path
     monkeypatch.setattr(timing.Timed, "seconds", 1.0)
     monkeypatch.setitem(CASES, "leave-one-out", replace(CASES["leave-one-out"], data="blobs-20"))
     results = run(tmp_path, "permutations", "searchlight-rbf", "leave-one-out")
-    assert [result.speedup(SCIKIT_LEARN) for result in results.values()] == [4, 4, 1]
+    assert [result.speedups[SCIKIT_LEARN] for result in results.values()] == [4, 4, 1]
     assert all(r.measurements[OURS].figures["agreement"] == 1 for r in results.values())
 
 
@@ -189,8 +189,8 @@ def test_memory_is_measured_in_a_fresh_process_on_files_from_the_folder(tmp_path
 
 
 def test_a_fit_is_divided_into_shared_work_and_serial_phases():
-    data = load("overlap", None)
-    shares = fit_by_phase(new_model(OURS, "SVC", {}), data.X, data.y)[1]
+    case = replace(CASES["million-serial"], data="overlap")
+    shares = case.measure(Bench(None, (), None, 1.0, None), case)[OURS].figures
     phases = {name: share for name, share in shares.items() if name.startswith("serial_")}
     assert len(phases) == 6
     assert 0 < shares["serial"] == pytest.approx(sum(phases.values()))
@@ -213,6 +213,16 @@ def test_a_folder_gathers_results_but_never_under_other_conditions(tmp_path, cap
         main(["tumours", "--out", str(tmp_path)])
     assert "Choose another --out" in capsys.readouterr().err
     assert load_run(tmp_path / "results.json").results == results
+
+
+def test_the_chart_is_drawn_after_ctrl_c(tmp_path, monkeypatch):
+    def interrupted(bench, case):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(command, "draw_chart", draw_chart)
+    monkeypatch.setitem(CASES, "digits", replace(CASES["digits"], measure=interrupted))
+    assert main(["tumours", "digits", "--skip", "oneDAL", "--out", str(tmp_path)]) == 130
+    assert (tmp_path / "chart.png").is_file()
 
 
 def test_a_broken_file_fails_only_its_own_case(tmp_path, capsys):
@@ -275,11 +285,11 @@ def test_a_target_is_judged_only_on_all_of_its_cases_at_full_size():
         return Run({}, {}, None, 1.0, dict(zip(seven.cases, results, strict=False)))
 
     seven = TARGETS[0]
-    assert judge(seven, run_with(6, 600, 60, 60, 60, 60, 60)) == Verdict(pytest.approx(60), "met")
-    assert judge(seven, run_with(100, *[10] * 6)).outcome == "missed"
-    assert judge(seven, run_with(100, 100)).outcome == "2 of 7 cases"
-    assert judge(seven, replace(run_with(*[30] * 7), max_rows=500)).outcome == "subsampled"
-    assert judge(seven, run_with()) == Verdict(None, "not run")
+    assert seven.judge(run_with(6, 600, 60, 60, 60, 60, 60)) == (pytest.approx(60), "met")
+    assert seven.judge(run_with(100, *[10] * 6)).outcome == "missed"
+    assert seven.judge(run_with(100, 100)).outcome == "2 of 7 cases"
+    assert seven.judge(replace(run_with(*[30] * 7), max_rows=500)).outcome == "subsampled"
+    assert seven.judge(run_with()) is None
 
 
 @pytest.mark.parametrize(("processor", "outcome"), [("AMD EPYC", "met"), ("Intel Xeon", "missed")])
@@ -287,4 +297,4 @@ def test_a_goal_can_depend_on_the_maker_of_the_cpu(processor, outcome):
     search = next(target for target in TARGETS if target.cases == ["search-spam"])
     result = Result("", [1, 1], "", {OURS: Measurement(1), SCIKIT_LEARN: Measurement(25)})
     run = Run({"processor": processor}, {}, None, 1.0, {"search-spam": result})
-    assert judge(search, run).outcome == outcome
+    assert search.judge(run).outcome == outcome

@@ -4,12 +4,13 @@ from dataclasses import replace
 
 import pytest
 import svm_estimators
-from sklearn import svm
 from svm_benchmark.command import main
+from svm_benchmark.contenders import OURS, SCIKIT_LEARN
+from svm_benchmark.proofs.kernel import prove_kernel_fits
 from svm_benchmark.proofs.linear import objective
-from svm_benchmark.sweep import N_TRIALS
-from svm_benchmark.sweep.comparison import Outcome, _kkt_gap
-from svm_benchmark.sweep.trials import draw_trial
+from svm_benchmark.sweep import Outcome
+from svm_benchmark.timing import Timed
+from svm_benchmark.trials import N_TRIALS, draw_trial
 
 
 def test_the_trials_are_seeded_and_cover_seven_estimators():
@@ -29,17 +30,16 @@ def test_the_objective_is_the_one_that_the_solver_proves(seed):
 
 def test_the_gap_shows_where_scikit_learn_stops_before_it_has_found_the_margin():
     trial = draw_trial(433)  # NuSVC with the polynomial kernel
-    ours, peer = (
-        each.NuSVC(**trial.settings).fit(trial.X, trial.y) for each in (svm_estimators, svm)
-    )
-    assert _kkt_gap(ours, trial) < 0.0015 < 0.01 < _kkt_gap(peer, trial)
+    models = {who: trial.fitted(who) for who in (OURS, SCIKIT_LEARN)}
+    ours, peer = prove_kernel_fits(models, trial.X, trial.y).values()
+    assert ours["kkt_gap"] < 0.0015 < 0.01 < peer["kkt_gap"]
 
 
 def test_only_a_converged_peer_can_win_and_one_that_stops_short_must_be_matched():
-    slow = Outcome(0, "", ours=3.0, peer=1.0, we_converged=True, peer_converged=True)
+    slow = Outcome(0, "", ours=Timed(None, (3.0,)), peer=Timed(None, (1.0,)))
     assert slow.is_loss
-    assert not replace(slow, ours=1.9).is_loss
-    stopped = replace(slow, peer_converged=False, to_match=0.9)
+    assert not replace(slow, ours=Timed(None, (1.9,))).is_loss
+    stopped = replace(slow, peer=Timed(None, (1.0,), ("ConvergenceWarning",)), to_match=0.9)
     assert not stopped.is_loss
     assert not stopped.is_behind
     assert replace(stopped, to_match=1.1).is_behind

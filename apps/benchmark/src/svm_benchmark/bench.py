@@ -1,14 +1,15 @@
 """A case, and the bench on which cases run, which keeps data and models for those that follow."""
 
+import sys
 from collections.abc import Callable, Collection
+from contextlib import closing
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-from svm_benchmark import data
 from svm_benchmark.contenders import OURS, PEERS, RELEASE, fitted, new_model
-from svm_benchmark.data import Data
+from svm_benchmark.data import Data, load
 from svm_benchmark.processes import Process
 from svm_benchmark.results import Measurements
 from svm_benchmark.timing import Call, Timed, in_turns, timed_once
@@ -38,6 +39,10 @@ class Case:
         )
         return f"{self.estimator}({', '.join(settings)}) on {self.data}"
 
+    @property
+    def has_labels(self) -> bool:
+        return not self.estimator.endswith("SVR")
+
     def having(self, **settings: Any) -> "Case":
         return replace(self, settings=self.settings | settings)
 
@@ -51,7 +56,7 @@ class Case:
 
 @dataclass
 class Bench:
-    """The conditions of a run, and its fitted models and their predictions."""
+    """The conditions of a run, and the data and the fitted models of its cases so far."""
 
     folder: Path | None
     absent: Collection[str]
@@ -60,14 +65,13 @@ class Bench:
     release: Process | None
     _data: dict[str, Data] = field(default_factory=dict)
     _models: dict[tuple[str, str], Any] = field(default_factory=dict)
-    _predictions: dict[tuple[str, str], Timed] = field(default_factory=dict)
 
     def contenders(self, case: Case) -> list[str]:
         return [OURS, *(rival for rival in case.rivals if rival not in self.absent)]
 
     def data(self, case: Case) -> Data:
         if case.data not in self._data:
-            self._data[case.data] = data.load(case.data, self.folder, self.max_rows)
+            self._data[case.data] = load(case.data, self.folder, self.max_rows)
         return self._data[case.data]
 
     def warm_up_call(self, case: Case, contender: str) -> Call:
@@ -90,15 +94,10 @@ class Bench:
             self._models[key] = timed_once(case.fit_call(contender, self.data(case))).value
         return self._models[key]
 
-    def prediction(self, case: Case, contender: str) -> Timed:
-        """Predict the test rows, once."""
-        key = case.description, contender
-        if key not in self._predictions:
-            model, rows = self.model(case, contender), self.data(case).X_test
-            model.predict(rows[:20])
-            self._predictions[key] = timed_once(partial(model.predict, rows))
-        return self._predictions[key]
-
     def run(self, contender: str, call: Call) -> Any:
         """Make a call in the contender's process."""
         return self.release.run(call) if self.release and contender == RELEASE else call()
+
+    def new_process(self, contender: str, **environment: str) -> closing[Process]:
+        python = self.release.python if self.release and contender == RELEASE else sys.executable
+        return closing(Process(python, **environment))

@@ -1,24 +1,14 @@
 """Every case, by group, in the order in which they run."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import replace
+from functools import partial
+from typing import Any, NamedTuple
 
+from svm_benchmark import contenders
 from svm_benchmark.bench import Case, Measure
-from svm_benchmark.contenders import (
-    BOOSTING,
-    IMPORT,
-    LINEAR_MODEL,
-    ONE_THREAD,
-    ONEDAL,
-    PLAIN_FIT,
-    RELEASE,
-    SCIKIT_LEARN,
-    SHAP,
-    WHOLE_GRID,
-    WRAPPERS,
-)
-from svm_benchmark.measures import fits, many_fits, predictions, programs
+from svm_benchmark.contenders import ONEDAL, RELEASE, SCIKIT_LEARN
+from svm_benchmark.measures import fits, loopback, many_fits, phases, predictions, programs
 
 _ONE_PEER, _BOTH_PEERS = (SCIKIT_LEARN,), (SCIKIT_LEARN, ONEDAL)
 _ALL, _NOT_ONEDAL = (RELEASE, SCIKIT_LEARN, ONEDAL), (RELEASE, SCIKIT_LEARN)
@@ -30,11 +20,9 @@ _REGRESSION_GRID = {
 }
 
 
-@dataclass(frozen=True)
-class Group:
+class Group(NamedTuple):
     title: str
-    cases: Sequence[Case]
-    is_on_request: bool = False  # It takes too long to run without being named.
+    cases: list[Case]
 
 
 def _group(title: str, rivals: tuple[str, ...], *cases: Case) -> Group:
@@ -115,6 +103,7 @@ def _table(name: str) -> Case:
 
 
 _PREDICTED = _named("letter a9a fashion letter26 fashion10")
+_WITH_PROBABILITIES = _named("letter letter26 magic digits", probability=True)
 _SERVED = [
     *_named("a9a letter26 fashion10 cadata news-rbf tumours digits"),
     _fit("w8a", C=10, gamma=0.05),
@@ -156,12 +145,12 @@ GROUPS = {
     "proba": _group(
         "Probabilities of one row and of a batch",
         _ONE_PEER,
-        *_also("proba-row", predictions.row_probabilities, _CALIBRATED),
-        *_also("proba-batch", predictions.batch_probabilities, _CALIBRATED),
+        *_also("proba-row", partial(predictions.probabilities, is_batch=False), _CALIBRATED),
+        *_also("proba-batch", partial(predictions.probabilities, is_batch=True), _CALIBRATED),
     ),
     "explanation": _group(
         "Shapley values of one row",
-        (SHAP,),
+        (contenders.SHAP,),
         Case("shapley", predictions.explanation, "clusters-1600", "SVC", {}),
     ),
     "search": _group(
@@ -174,7 +163,7 @@ GROUPS = {
     ),
     "default-search": _group(
         "The default search against its whole grid",
-        (WHOLE_GRID,),
+        (contenders.WHOLE_GRID,),
         *map(_default_search, ("magic", "spam", "letter")),
         _default_search("cadata", "SVRCV"),
     ),
@@ -189,23 +178,23 @@ GROUPS = {
     ),
     "many-targets": _group(
         "Twenty targets in one model",
-        (WRAPPERS,),
+        (contenders.WRAPPERS,),
         *_MANY_TARGETS,
         *_also("predict", predictions.labels, _MANY_TARGETS),
     ),
     "tables": _group(
-        "The command on nine tables, by R² or AUC", (BOOSTING, LINEAR_MODEL), *map(_table, _TABLES)
+        "The command on nine tables, by R² or AUC",
+        (contenders.BOOSTING, contenders.LINEAR_MODEL),
+        *map(_table, _TABLES),
     ),
     "probability": _group(
         "Fits with probabilities",
-        (RELEASE, PLAIN_FIT),
-        *_also(
-            "probability", fits.kernel_fit, _named("letter letter26 magic digits", probability=True)
-        ),
+        (RELEASE, contenders.PLAIN_FIT),
+        *_also("probability", fits.kernel_fit, _WITH_PROBABILITIES),
     ),
     "threads": _group(
         "Two threads against one",
-        (RELEASE, ONE_THREAD),
+        (RELEASE, contenders.ONE_THREAD),
         *_also("threads", fits.kernel_fit, _named("a9a fashion", n_jobs=2)),
     ),
     "linear": _group(
@@ -275,7 +264,7 @@ GROUPS = {
         "A new process: its first fit, and widemargin-predict",
         (RELEASE,),
         *_also("start", fits.first_fit, _named("tumours")),
-        Case("start-predict", programs.predict_program, "tumours", "SVC", {}, (IMPORT,)),
+        Case("start-predict", programs.predict_program, "tumours", "SVC", {}, (contenders.IMPORT,)),
     ),
     "scale": _group(
         "Time and memory as the rows grow",
@@ -283,19 +272,17 @@ GROUPS = {
         Case("cod-rna-33k", fits.scale, "cod-rna-33k", "SVC", _SCALED),
         Case("cod-rna-all", fits.scale, "cod-rna-all", "SVC", _SCALED, (RELEASE, ONEDAL)),
     ),
-    "large": Group(
+    "large": _group(
         "One large fit, on many cores and on a cluster",
-        [
-            Case("million", fits.scale, "clusters-1m", "SVC", {}, (RELEASE,)),
-            Case("million-serial", fits.serial_share, "clusters-1m", "SVC", {}),
-            Case("cluster", fits.cluster, "clusters-300k", "SVC", {}),
-        ],
-        is_on_request=True,
+        (),
+        Case("million", fits.scale, "clusters-1m", "SVC", {}, (RELEASE,)),
+        Case("million-serial", phases.serial_share, "clusters-1m", "SVC", {}),
+        Case("cluster", loopback.cluster, "clusters-300k", "SVC", {}),
     ),
 }
 
 CASES = {case.name: case for group in GROUPS.values() for case in group.cases}
-USUAL_GROUPS = [name for name, group in GROUPS.items() if not group.is_on_request]
+USUAL_GROUPS = [name for name in GROUPS if name != "large"]  # That one runs only when named.
 
 
 def cases_named(names: Sequence[str]) -> list[Case]:

@@ -5,7 +5,6 @@ import sys
 import traceback
 from collections.abc import Sequence
 from contextlib import ExitStack, closing
-from dataclasses import replace
 from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
@@ -17,11 +16,11 @@ from svm_benchmark.cases import GROUPS, USUAL_GROUPS, cases_named
 from svm_benchmark.chart import draw_chart
 from svm_benchmark.contenders import PEERS, RELEASE, is_installed
 from svm_benchmark.data import missing_files
-from svm_benchmark.hardware import describe_hardware, installed_versions, measure_gflops
 from svm_benchmark.processes import Process
 from svm_benchmark.report import conditions, markdown, summary_line, targets_table
-from svm_benchmark.results import Result, Run, load_run, save_run
-from svm_benchmark.sweep import N_TRIALS, run_sweep
+from svm_benchmark.results import Result, Run, open_run, save_run
+from svm_benchmark.sweep import run_sweep
+from svm_benchmark.trials import N_TRIALS
 
 _FEWEST_ROWS = 200
 
@@ -31,31 +30,17 @@ def _parser() -> argparse.ArgumentParser:
         prog="svm-benchmark",
         description="Time Wide Margin beside its peers, with a proof of each answer.",
     )
+    skip = "leave out a case, a group, a peer such as oneDAL, or 'peers'; may be repeated"
+    out = "where to write or add results (default: a new folder in output/benchmark)"
+    sweep = f"instead of the cases, time {N_TRIALS} random fits, or those with these seeds"
     add = parser.add_argument
     add("names", nargs="*", metavar="NAME", help="cases or groups (default: the usual ones)")
     add("--data", type=Path, metavar="DIR", help="the folder of real data sets")
-    add(
-        "--skip",
-        action="append",
-        default=[],
-        metavar="NAME",
-        help="leave out a case, a group, a peer such as oneDAL, or 'peers'; may be repeated",
-    )
+    add("--skip", action="append", default=[], metavar="NAME", help=skip)
     add("--release", metavar="PYTHON", help="also time fits in this other environment's Python")
     add("--rows", type=int, metavar="N", help="use at most N rows of each set, for a quick check")
-    add(
-        "--out",
-        type=Path,
-        metavar="DIR",
-        help="where to write or add results (default: a new folder in output/benchmark)",
-    )
-    add(
-        "--sweep",
-        nargs="*",
-        type=int,
-        metavar="SEED",
-        help=f"instead of the cases, time {N_TRIALS} random fits, or those with these seeds",
-    )
+    add("--out", type=Path, metavar="DIR", help=out)
+    add("--sweep", nargs="*", type=int, metavar="SEED", help=sweep)
     add("--list", action="store_true", help="list the groups and cases")
     return parser
 
@@ -67,47 +52,43 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 def _run(argv: Sequence[str] | None) -> int:
     parser = _parser()
-    options = parser.parse_args(argv)
+    try:
+        return _benchmark(parser.parse_args(argv))
+    except (ValueError, FileNotFoundError) as error:
+        parser.error(str(error))
+
+
+def _benchmark(options: argparse.Namespace) -> int:
     if options.list:
         _print_cases()
         return 0
     folder = options.out or Path("output", "benchmark", f"{datetime.now():%Y%m%d-%H%M%S}")
+    if options.sweep is not None:
+        if options.names or options.skip or options.data or options.rows or options.release:
+            raise ValueError("--sweep makes its own data, and goes only with --out.")
+        if min(options.sweep, default=0) < 0:
+            raise ValueError("--sweep takes seeds from 0 up.")
+        run_sweep(options.sweep or range(N_TRIALS), folder)
+        return 0
+
+    if options.rows is not None and options.rows < _FEWEST_ROWS:
+        raise ValueError(f"--rows must be at least {_FEWEST_ROWS}, not {options.rows}.")
+    cases = _chosen_cases(options.names, options.skip, options.data)
+    absent = {p for p in PEERS if not is_installed(p) or {p, "peers"} & set(options.skip)}
     with ExitStack() as stack:
-        try:
-            if options.sweep is not None:
-                return _sweep(options, folder)
-            cases = _chosen_cases(options.names, options.skip, options.data)
-            release = _start_release(options.release, stack) if options.release else None
-            run = _open_run(folder, options.rows)
-        except BrokenPipeError:
-            raise
-        except (ValueError, OSError) as error:
-            parser.error(str(error))
-        absent = {p for p in PEERS if not is_installed(p) or {p, "peers"} & set(options.skip)}
-        if release is None:
+        release = options.release and stack.enter_context(closing(Process(options.release)))
+        if not release:
             absent.add(RELEASE)
+        elif not release.run(partial(is_installed, RELEASE)):
+            raise ValueError(f"--release: {options.release} cannot import svm_estimators.")
+        folder.mkdir(parents=True, exist_ok=True)
+        run = open_run(folder / "results.json", options.rows)
+        stack.callback(draw_chart, run, folder / "chart.png")  # also after Ctrl-C
         print(conditions(run), flush=True)
         bench = Bench(options.data, absent, options.rows, run.gflops, release)
         status = _run_cases(bench, cases, run, folder)
-    draw_chart(run, folder / "chart.png")
     print(f"\n{targets_table(run)}\n\nThe results are in {folder}.")
     return status
-
-
-def _start_release(python: str, stack: ExitStack) -> Process:
-    release = stack.enter_context(closing(Process(python)))
-    if not release.run(partial(is_installed, RELEASE)):
-        raise ValueError(f"--release: {python} cannot import svm_estimators.")
-    return release
-
-
-def _sweep(options: argparse.Namespace, folder: Path) -> int:
-    if options.names or options.skip or options.data or options.rows or options.release:
-        raise ValueError("--sweep makes its own data, and goes only with --out.")
-    if min(options.sweep, default=0) < 0:
-        raise ValueError("--sweep takes seeds from 0 up.")
-    run_sweep(options.sweep or range(N_TRIALS), folder)
-    return 0
 
 
 def _print_cases() -> None:
@@ -132,22 +113,6 @@ def _chosen_cases(names: list[str], skipped: list[str], data: Path | None) -> li
     if lacking:
         print(f"Leaving out {len(lacking)} cases, which need --data with {files_lacking}.")
     return [case for case in cases if case.name not in lacking]
-
-
-def _open_run(folder: Path, max_rows: int | None) -> Run:
-    """Start a run, or continue the one in the folder if its conditions are the same."""
-    if max_rows is not None and max_rows < _FEWEST_ROWS:
-        raise ValueError(f"--rows must be at least {_FEWEST_ROWS}, not {max_rows}.")
-    folder.mkdir(parents=True, exist_ok=True)
-    run = Run(describe_hardware(), installed_versions(), max_rows, gflops=0.0)
-    if not (folder / "results.json").exists():
-        return replace(run, gflops=measure_gflops())
-    earlier = load_run(folder / "results.json")
-    if replace(earlier, gflops=0.0, results={}) != run:
-        raise ValueError(
-            f"{folder} holds results from other hardware, versions or --rows. Choose another --out."
-        )
-    return earlier
 
 
 def _run_cases(bench: Bench, cases: list[Case], run: Run, folder: Path) -> int:

@@ -17,6 +17,7 @@ ONE_THREAD, TWO_THREADS, PLAIN_FIT = "one thread", "two threads", "plain fit"
 WHOLE_GRID, WRAPPERS, EMPTY_CACHE = "whole grid", "wrappers", "empty cache"
 # What the programs are measured against.
 BOOSTING, LINEAR_MODEL, IMPORT = "boosting", "linear model", "import sklearn.svm"
+REFERENCES = SCIKIT_LEARN, WRAPPERS  # The others' answers are compared with theirs.
 
 _MODULES = {SCIKIT_LEARN: "sklearn.svm", ONEDAL: "sklearnex.svm", SHAP: "shap"}
 _OTHER_SETTINGS: dict[str, Any] = {ONE_THREAD: {"n_jobs": 1}, PLAIN_FIT: {"probability": False}}

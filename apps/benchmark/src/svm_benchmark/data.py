@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.model_selection import train_test_split
-from sklearn.preprocessing import StandardScaler, normalize
+from sklearn.preprocessing import LabelBinarizer, StandardScaler, normalize
 from svm_datasets import digits, read_libsvm, tumours
 
 from svm_benchmark import synthetic
@@ -43,9 +43,6 @@ class Data:
             return self
         return self.rows(_some_of(len(self.y), n_rows))
 
-    def relabelled(self, rule: Callable[[NDArray[Any]], Any]) -> "Data":
-        return replace(self, y=rule(self.y))
-
     def standardised(self) -> "Data":
         scaler = StandardScaler().fit(self.X)
         return replace(self, X=scaler.transform(self.X), X_test=scaler.transform(self.X_test))
@@ -70,26 +67,13 @@ def _arrays(path: Path) -> Data:
         return _data(arrays["X"], arrays["y"], arrays.get("X_test"))
 
 
-def _standard_arrays(path: Path) -> Data:
-    return _arrays(path).standardised()
-
-
-def _regression(path: Path) -> Data:
-    return _standard_arrays(path).relabelled(lambda y: y / y.std())
-
-
-def _letter(path: Path) -> Data:
-    return _standard_arrays(path).relabelled(lambda y: y <= "M")
-
-
 def _fashion10(path: Path) -> Data:
     data = _arrays(path).rows(slice(10_000))
     return Data(data.X / 255, data.y, data.X_test / 255)
 
 
-def _histograms(path: Path) -> Data:
+def _histograms(data: Data) -> Data:
     """Pool each picture to 7 × 7, and divide it by its sum."""
-    data = _fashion10(path)
     X, X_test = (
         normalize(rows.reshape(-1, 7, 4, 7, 4).sum(axis=(2, 4)).reshape(-1, 49), "l1")
         for rows in (data.X, data.X_test)
@@ -110,8 +94,7 @@ def _cod_rna(*paths: Path) -> Data:
     return _data(sparse.vstack(tables).toarray(), np.concatenate(labels)).standardised()
 
 
-def _rare_positives(path: Path) -> Data:
-    data = _cod_rna(path)
+def _rare_positives(data: Data) -> Data:
     negatives, positives = np.flatnonzero(data.y < 0), np.flatnonzero(data.y > 0)
     kept = positives[_some_of(len(positives), len(negatives) // 99)]
     return data.rows(np.union1d(negatives, kept)).sample(20_000)
@@ -138,16 +121,12 @@ def _news20(path: Path, test_path: Path) -> Data:
     return _data(X, y, vectorizer.transform(compared))
 
 
-def _news(*paths: Path) -> Data:
-    return _news20(*paths).relabelled(lambda y: np.char.startswith(y, "comp."))
-
-
-def _embeddings(path: Path, *, has_labels: bool) -> Data:
-    """Twenty targets: whether a text is in each newsgroup, or numbers made from its embedding."""
-    data = _arrays(path).rows(slice(4000))
-    if has_labels:
-        return data.relabelled(lambda y: (y[:, None] == np.unique(y)).astype(int))
-    return replace(data, y=synthetic.numeric_targets(data.X, 20))
+def _with_numeric_targets(data: Data) -> Data:
+    """Twenty noisy, bent functions of random directions in X."""
+    random = np.random.default_rng(0)
+    scores = data.X @ random.standard_normal((data.X.shape[1], 20))
+    noise = random.normal(0, 0.3, scores.shape)
+    return replace(data, y=np.tanh(scores / scores.std(axis=0)) + noise)
 
 
 def _probe() -> Data:
@@ -179,15 +158,20 @@ def _csv_table(path: Path, label: str | int, **reading: Any) -> Data:
     return _table(frame.drop(columns=label), frame[label])
 
 
-@dataclass(frozen=True)
 class Source:
     """A function that builds a data set, and the files in the data folder that it is given."""
 
-    build: Callable[..., Data]
-    files: tuple[str, ...] = ()
+    def __init__(self, build: Callable[..., Data], *files: str) -> None:
+        self.build, self.files = build, files
 
-    def then(self, step: Callable[[Data], Data]) -> "Source":
-        return Source(lambda *paths: step(self.build(*paths)), self.files)
+    def then(self, step: Callable[..., Data], *arguments: Any) -> "Source":
+        return Source(lambda *paths: step(self.build(*paths), *arguments), *self.files)
+
+    def first(self, n_rows: int) -> "Source":
+        return self.then(Data.rows, slice(n_rows))
+
+    def labelled(self, rule: Callable[[NDArray[Any]], Any]) -> "Source":
+        return self.then(lambda data: replace(data, y=rule(data.y)))
 
 
 def _made(make: Callable[..., synthetic.Rows], *shape: Any) -> Source:
@@ -204,40 +188,46 @@ def _made_with_test(make: Callable[..., synthetic.Rows], *shape: Any) -> Source:
     return Source(build)
 
 
-_LETTER, _FASHION, _COD = ("letter.npz",), ("fashion_mnist.npz",), ("cod-rna.gz", "cod-rna.t.gz")
-_NEWS, _EMBEDDINGS = ("news20.tsv.gz", "news20_test.tsv.gz"), ("news_embeddings.npz",)
+def _standard(name: str) -> Source:
+    return Source(_arrays, f"{name}.npz").then(Data.standardised)
+
+
+_REGRESSIONS = "abalone", "cpusmall", "cadata"
+_LETTER = _standard("letter").labelled(lambda y: y <= "M")
+_FASHION = Source(_fashion10, "fashion_mnist.npz")
+_ALL_COD_RNA = Source(_cod_rna, "cod-rna.gz", "cod-rna.t.gz")
+_NEWS = Source(_news20, "news20.tsv.gz", "news20_test.tsv.gz")
+_EMBEDDINGS = Source(_arrays, "news_embeddings.npz")
 
 SOURCES = {
-    "spam": Source(_standard_arrays, ("spam.npz",)),
-    "magic": Source(_standard_arrays, ("magic.npz",)),
-    "magic-5k": Source(lambda path: _standard_arrays(path).sample(5000), ("magic.npz",)),
-    "letter": Source(_letter, _LETTER),
-    "letter-8k": Source(lambda path: _letter(path).rows(slice(8000)), _LETTER),
-    "letter26": Source(_standard_arrays, _LETTER),
-    "letter26-5k": Source(lambda path: _arrays(path).rows(slice(5000)).standardised(), _LETTER),
-    "letter26-400": Source(lambda path: _standard_arrays(path).rows(slice(400)), _LETTER),
-    "ijcnn1": Source(_dense_libsvm, ("ijcnn1.gz",)),
-    "a9a": Source(_dense_libsvm, ("a9a.gz", "a9a.t.gz")),
-    "w8a": Source(lambda path: _data(*read_libsvm(path)), ("w8a.gz",)),
-    "cod-rna": Source(_cod_rna, _COD[:1]),
-    "cod-rna-rare": Source(_rare_positives, _COD[:1]),
-    "cod-rna-33k": Source(lambda *paths: _cod_rna(*paths).sample(33_000), _COD),
-    "cod-rna-all": Source(_cod_rna, _COD),
-    "fashion": Source(lambda path: _fashion10(path).relabelled(lambda y: y % 2), _FASHION),
-    "fashion10": Source(_fashion10, _FASHION),
-    "histograms": Source(_histograms, _FASHION),
-    "hiv": Source(_arrays, ("hiv.npz",)),
-    "hiv-10k": Source(lambda path: _arrays(path).rows(slice(10_000)), ("hiv.npz",)),
-    "embeddings": Source(_arrays, _EMBEDDINGS),
-    "news": Source(_news, _NEWS),
-    "news20": Source(_news20, _NEWS),
-    "abalone": Source(_regression, ("abalone.npz",)),
-    "cpusmall": Source(_regression, ("cpusmall.npz",)),
-    "cadata": Source(_regression, ("cadata.npz",)),
-    "cadata-5k": Source(lambda path: _regression(path).sample(5000), ("cadata.npz",)),
-    "tumours": Source(lambda: _data(*tumours()).standardised()),
-    "digits": Source(lambda: _data(*digits()).standardised()),
-    "digits-150": Source(lambda: _data(*digits()).standardised().rows(slice(150))),
+    "spam": _standard("spam"),
+    "magic": _standard("magic"),
+    "letter": _LETTER,
+    "letter-8k": _LETTER.first(8000),
+    "letter26": _standard("letter"),
+    "letter26-5k": Source(_arrays, "letter.npz").first(5000).then(Data.standardised),
+    "letter26-400": _standard("letter").first(400),
+    "ijcnn1": Source(_dense_libsvm, "ijcnn1.gz"),
+    "a9a": Source(_dense_libsvm, "a9a.gz", "a9a.t.gz"),
+    "w8a": Source(lambda path: _data(*read_libsvm(path)), "w8a.gz"),
+    "cod-rna": Source(_cod_rna, "cod-rna.gz"),
+    "cod-rna-rare": Source(_cod_rna, "cod-rna.gz").then(_rare_positives),
+    "cod-rna-33k": _ALL_COD_RNA.then(Data.sample, 33_000),
+    "cod-rna-all": _ALL_COD_RNA,
+    "fashion": _FASHION.labelled(lambda y: y % 2),
+    "fashion10": _FASHION,
+    "histograms": _FASHION.then(_histograms),
+    "hiv": Source(_arrays, "hiv.npz"),
+    "hiv-10k": Source(_arrays, "hiv.npz").first(10_000),
+    "embeddings": _EMBEDDINGS,
+    "embeddings-numbers": _EMBEDDINGS.first(4000).then(_with_numeric_targets),
+    "embeddings-labels": _EMBEDDINGS.first(4000).labelled(LabelBinarizer().fit_transform),
+    "news": _NEWS.labelled(lambda y: np.char.startswith(y, "comp.")),
+    "news20": _NEWS,
+    **{name: _standard(name).labelled(lambda y: y / y.std()) for name in _REGRESSIONS},
+    "tumours": _made(tumours).then(Data.standardised),
+    "digits": _made(digits).then(Data.standardised),
+    "digits-150": _made(digits).then(Data.standardised).first(150),
     "checkerboard": _made_with_test(synthetic.checkerboard),
     "overlap": _made_with_test(synthetic.gaussians, 8000, 50, 1.0),
     "wide": _made_with_test(synthetic.gaussians, 3500, 1500, 4.0),
@@ -255,17 +245,16 @@ SOURCES = {
     "blobs-150": _made(synthetic.blobs, 150, 5, 2),
     **{f"classes-{k}": _made(synthetic.blobs, 1000, 20, k) for k in (3, 10, 100)},
     "probe": Source(_probe),
-    "embeddings-numbers": Source(partial(_embeddings, has_labels=False), _EMBEDDINGS),
-    "embeddings-labels": Source(partial(_embeddings, has_labels=True), _EMBEDDINGS),
-    "insurance-table": Source(partial(_csv_table, label="charges"), ("insurance.csv",)),
-    "credit-table": Source(partial(_csv_table, label="default"), ("credit.csv",)),
-    "titanic-table": Source(partial(_csv_table, label="Survived", index_col=0), ("titanic.csv",)),
-    "mammography-table": Source(partial(_csv_table, label=6, header=None), ("mammography.csv.gz",)),
+    "insurance-table": Source(partial(_csv_table, label="charges"), "insurance.csv"),
+    "credit-table": Source(partial(_csv_table, label="default"), "credit.csv"),
+    "titanic-table": Source(partial(_csv_table, label="Survived", index_col=0), "titanic.csv"),
+    "mammography-table": Source(partial(_csv_table, label=6, header=None), "mammography.csv.gz"),
 }
-for _name in "cadata", "cpusmall", "abalone", "magic", "spam":
-    SOURCES[f"{_name}-table"] = Source(_arrays_table, SOURCES[_name].files)
+for _name in *_REGRESSIONS, "magic", "spam":
+    SOURCES[f"{_name}-table"] = Source(_arrays_table, f"{_name}.npz")
 for _name in "magic", "spam", "letter", "cadata":
     SOURCES[f"{_name}-split"] = SOURCES[_name].then(lambda data: _scored(data.X, data.y))
+    SOURCES[f"{_name}-5k"] = SOURCES[_name].then(Data.sample, 5000)
 
 
 def missing_files(name: str, folder: Path | None) -> list[str]:

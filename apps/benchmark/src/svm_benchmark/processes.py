@@ -2,10 +2,10 @@
 
 import os
 import pickle
+import re
 import shutil
 import subprocess
 import sys
-import sysconfig
 from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -17,7 +17,7 @@ from svm_benchmark.timing import Call, Timed, in_turns
 class Process:
     """A Python that uses this benchmark's code, with its own environment's Wide Margin."""
 
-    def __init__(self, python: str = sys.executable, **environment: str) -> None:
+    def __init__(self, python: str, **environment: str) -> None:
         self.python, self._folder = python, TemporaryDirectory()
         # A copy, since this package's neighbours must not come along.
         shutil.copytree(Path(__file__).parent, Path(self._folder.name, "svm_benchmark"))
@@ -59,26 +59,15 @@ def _serve() -> None:
             answers.flush()
 
 
-def run_program(name: str, *arguments: str | Path) -> None:
-    """Run a program of this environment, such as `svm`, and show its words only if it fails."""
-    program = Path(sysconfig.get_path("scripts"), name)
-    done = subprocess.run([program, *arguments], capture_output=True, text=True)
-    if done.returncode:
-        raise ValueError(done.stderr.strip())
-
-
-def with_peak_memory(call: Call) -> tuple[Timed, float | None]:
+def with_peak_memory(call: Call) -> tuple[Timed, dict[str, float]]:
     """Time a call, and on Linux give the megabytes by which the process's peak rose above now."""
-    before = linux_field("/proc/self/status", "VmRSS")
+    before = linux_field("/proc/self/status", "VmRSS").removesuffix("kB")
     run = in_turns({"": call})[""]
-    peak = linux_field("/proc/self/status", "VmHWM")
-    if before is None or peak is None:
-        return run, None
-    return run, (int(peak.split()[0]) - int(before.split()[0])) / 1024
+    peak = linux_field("/proc/self/status", "VmHWM").removesuffix("kB")
+    return run, {"peak_mb": (int(peak) - int(before)) / 1024} if peak else {}
 
 
-def linux_field(path: str, name: str) -> str | None:
-    """Return a field of a `name: value` file under /proc; None on other systems."""
-    lines = Path(path).read_text().splitlines() if Path(path).exists() else []
-    pairs = (line.partition(":") for line in lines)
-    return next((value.strip() for key, _, value in pairs if key.strip() == name), None)
+def linux_field(path: str, name: str) -> str:
+    """Return a field of a `name: value` file under /proc; on other systems, an empty string."""
+    text = Path(path).read_text() if Path(path).exists() else ""
+    return found[1] if (found := re.search(rf"^{name}\s*:\s*(.*)", text, re.MULTILINE)) else ""

@@ -1,11 +1,11 @@
 """A run as Markdown: the conditions, the targets, and a table for each group."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 
 from svm_benchmark.cases import GROUPS
 from svm_benchmark.contenders import OURS
 from svm_benchmark.results import Result, Run
-from svm_benchmark.targets import TARGETS, judge
+from svm_benchmark.targets import TARGETS
 
 _COLUMNS = {
     "share": ("Share of the fits made", "{:.0%}"),
@@ -70,69 +70,59 @@ def conditions(run: Run) -> str:
 def summary_line(name: str, result: Result) -> str:
     ours = result.measurements[OURS]
     parts = [f"{name:<26}{three_figures(ours.seconds):>8} s"]
-    parts += [
-        f"{who} {three_figures(other.seconds / ours.seconds)} ×"
-        for who, other in result.measurements.items()
-        if who != OURS
-    ]
-    parts += [
-        f"{_COLUMNS[key][0]} {_COLUMNS[key][1].format(ours.figures[key])}"
-        for key in _COLUMNS
-        if key in _MAIN_FIGURES and key in ours.figures
-    ]
+    parts += [f"{who} {three_figures(ratio)} ×" for who, ratio in result.speedups.items()]
+    for key, (heading, form) in _COLUMNS.items():
+        if key in _MAIN_FIGURES and key in ours.figures:
+            parts.append(f"{heading} {form.format(ours.figures[key])}")
     return "   ".join([*parts, *ours.warnings])
 
 
 def targets_table(run: Run) -> str:
     """Return the targets of which something was measured."""
-    rows = [
-        [
-            target.work,
-            f"{'≤' if target.is_ceiling else '≥'} {target.goal_for(run):g}",
-            three_figures(verdict.value),
-            "**missed**" if verdict.outcome == "missed" else verdict.outcome,
-        ]
-        for target in TARGETS
-        if (verdict := judge(target, run)).value is not None
-    ]
+    rows = []
+    for target in TARGETS:
+        if verdict := target.judge(run):
+            goal = f"{'≤' if target.is_ceiling else '≥'} {target.goal_for(run):g}"
+            outcome = "**missed**" if verdict.outcome == "missed" else verdict.outcome
+            rows.append([target.work, goal, three_figures(verdict.value), outcome])
     left = len(TARGETS) - len(rows)
     note = f"\n\n{left} of the {len(TARGETS)} targets were not measured." if left else ""
     return table(["Target", "Goal", "Measured", "Verdict"], rows) + note
 
 
+def results_by_group(run: Run) -> dict[str, dict[str, Result]]:
+    """Return the results in running order, under the titles of their groups."""
+    groups: dict[str, dict[str, Result]] = {}
+    for group in GROUPS.values():
+        if results := {c.name: run.results[c.name] for c in group.cases if c.name in run.results}:
+            groups[group.title] = results
+    return groups
+
+
 def markdown(run: Run) -> str:
     versions = ", ".join(f"{name} {version}" for name, version in run.versions.items())
     parts = ["# Benchmark", f"{conditions(run)}\n{versions}.", "## Targets", targets_table(run)]
-    for group in GROUPS.values():
-        if results := {c.name: run.results[c.name] for c in group.cases if c.name in run.results}:
-            parts += [f"## {group.title}", _group_table(results), _settings_list(results)]
+    for title, results in results_by_group(run).items():
+        settings = (
+            f"- {name}: `{result.description}`, {result.shape[0]:,} × {result.shape[1]:,}"
+            for name, result in results.items()
+        )
+        parts += [f"## {title}", _group_table(results), "\n".join(settings)]
     return "\n\n".join(parts) + "\n"
 
 
 def _group_table(results: dict[str, Result]) -> str:
     entries = [m for result in results.values() for m in result.measurements.values()]
     keys = [key for key in _COLUMNS if any(key in entry.figures for entry in entries)]
-    header = ["Case", "Contender", "Seconds", "× ours", *(_COLUMNS[key][0] for key in keys)]
-    return table(header, (row for name in results for row in _case_rows(name, results[name], keys)))
-
-
-def _case_rows(name: str, result: Result, keys: list[str]) -> Iterator[list[str]]:
-    ours = result.measurements[OURS]
-    for who, entry in result.measurements.items():
-        yield [
-            name if who == OURS else "",
-            f"{who} ({', '.join(entry.warnings)})" if entry.warnings else who,
-            three_figures(entry.seconds),
-            "" if who == OURS else three_figures(entry.seconds / ours.seconds),
-            *(_COLUMNS[k][1].format(entry.figures[k]) if k in entry.figures else "" for k in keys),
-        ]
-
-
-def _settings_list(results: dict[str, Result]) -> str:
-    return "\n".join(
-        f"- {name}: `{result.description}`, {result.shape[0]:,} × {result.shape[1]:,}"
-        for name, result in results.items()
-    )
+    rows = []
+    for name, result in results.items():
+        for who, entry in result.measurements.items():
+            case, ratio = (name, "") if who == OURS else ("", three_figures(result.speedups[who]))
+            warned = f" ({', '.join(entry.warnings)})" if entry.warnings else ""
+            figures = entry.figures
+            cells = (_COLUMNS[k][1].format(figures[k]) if k in figures else "" for k in keys)
+            rows.append([case, who + warned, three_figures(entry.seconds), ratio, *cells])
+    return table(["Case", "Contender", "Seconds", "× ours", *(_COLUMNS[k][0] for k in keys)], rows)
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:

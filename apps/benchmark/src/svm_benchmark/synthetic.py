@@ -67,10 +67,3 @@ def wave() -> Rows:
 def clusters(n_rows: int, n_features: int) -> Rows:
     X, y = make_classification(n_rows, n_features, n_informative=10, flip_y=0.01, random_state=0)
     return X, y
-
-
-def numeric_targets(X: Any, n_targets: int) -> Any:
-    """Noisy, bent functions of random directions in X."""
-    random = np.random.default_rng(0)
-    scores = X @ random.standard_normal((X.shape[1], n_targets))
-    return np.tanh(scores / scores.std(axis=0)) + random.normal(0, 0.3, scores.shape)

@@ -14,7 +14,7 @@ from numba.core import event
 Call = Callable[[], Any]
 
 # A call that takes this many seconds is made only once: a rival's, and ours.
-SLOW, VERY_SLOW = 1.0, 20.0
+_SLOW, VERY_SLOW = 1.0, 20.0
 _TURNS, _TURN_SECONDS, _MOST_RUNS = 3, 0.3, 100
 _COMPILING_SHARE = 0.02
 
@@ -30,6 +30,14 @@ class Timed:
     @property
     def seconds(self) -> float:
         return median(self.times)
+
+    @property
+    def has_converged(self) -> bool:
+        return "ConvergenceWarning" not in self.warnings
+
+
+def values_of(runs: Mapping[str, Timed]) -> dict[str, Any]:
+    return {who: run.value for who, run in runs.items()}
 
 
 def timed_once(call: Call) -> Timed:
@@ -61,7 +69,7 @@ def in_turns(
     calls: Mapping[str, Call],
     *,
     seconds: float = _TURN_SECONDS,
-    rivals_once_from: float = SLOW,
+    rivals_once_from: float = _SLOW,
     run: Callable[[str, Call], Any] = lambda who, call: call(),
 ) -> dict[str, Timed]:
     """Time each contender's call; the first is ours. `run` makes a call in the right process."""

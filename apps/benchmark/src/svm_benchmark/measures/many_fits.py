@@ -15,8 +15,7 @@ from threadpoolctl import threadpool_limits
 
 from svm_benchmark.bench import Bench, Case
 from svm_benchmark.contenders import OURS, SCIKIT_LEARN
-from svm_benchmark.measures.answers import compared, gathered
-from svm_benchmark.results import Measurements
+from svm_benchmark.results import Measurements, compared, gathered
 from svm_benchmark.timing import Call, in_turns
 
 _PERMUTATIONS, _PEERS_PERMUTATIONS = 1000, 100
@@ -55,10 +54,8 @@ def searchlight(bench: Bench, case: Case) -> Measurements:
 
 
 def leave_one_out(bench: Bench, case: Case) -> Measurements:
-    data, options = (
-        bench.data(case),
-        {"cv": model_selection.LeaveOneOut(), "n_jobs": usable_cores()},
-    )
+    data = bench.data(case)
+    options = {"cv": model_selection.LeaveOneOut(), "n_jobs": usable_cores()}
     ours, theirs = (
         partial(module.cross_val_score, case.model(who), data.X, data.y, **options)
         for who, module in ((OURS, svm_estimators), (SCIKIT_LEARN, model_selection))

@@ -4,14 +4,16 @@ import sys
 import time
 from collections import defaultdict
 from types import FrameType
-from typing import Any
 
-from sklearn.base import clone
 from svm_runtime import run_together
 
-from svm_benchmark.timing import Timed, timed_once
+from svm_benchmark.bench import Bench, Case
+from svm_benchmark.contenders import OURS
+from svm_benchmark.results import Measurements, gathered
+from svm_benchmark.timing import timed_once
 
 SHARED, OTHER = "shared", "serial_other"
+_ROWS_FOR_ALL_CODE = 60_000  # A fit of this size runs every compiled loop that a larger one does.
 # The fit is told that it has this many threads, so it offers them all that it would share.
 _THREADS = 64
 _PHASE_OF_FUNCTION = {
@@ -26,20 +28,21 @@ _PHASE_OF_FUNCTION = {
 }
 
 
-def fit_by_phase(model: Any, X: Any, y: Any) -> tuple[Timed, dict[str, float]]:
-    """Fit a copy of the model, and return each phase's share of the processor time."""
-    model, clock = clone(model).set_params(n_jobs=_THREADS), _PhaseClock()
-    before = sys.getprofile()
+def serial_share(bench: Bench, case: Case) -> Measurements:
+    """The answer has the bits of any other fit of the same case, which carries the proof."""
+    data = bench.data(case)
+    case.fit_call(OURS, data.sample(_ROWS_FOR_ALL_CODE))()
+    clock, before = _PhaseClock(), sys.getprofile()
     sys.setprofile(clock.notice)
     try:
-        fit = timed_once(lambda: model.fit(X, y))
+        fit = timed_once(case.having(n_jobs=_THREADS).fit_call(OURS, data))
     finally:
         sys.setprofile(before)
     clock.charge()
     total = sum(clock.seconds.values())
     shares = {phase: seconds / total for phase, seconds in clock.seconds.items()}
-    shared = shares.pop(SHARED, 0.0)
-    return fit, shares | {"serial": 1 - shared, "cpu_seconds": total}
+    serial = 1 - shares.pop(SHARED, 0.0)
+    return gathered({OURS: fit}, {OURS: shares | {"serial": serial, "cpu_seconds": total}})
 
 
 class _PhaseClock:

@@ -9,10 +9,9 @@ import numpy as np
 from svm_estimators import shapley_values, to_sklearn
 
 from svm_benchmark.bench import Bench, Case
-from svm_benchmark.contenders import OURS, PEERS, SCIKIT_LEARN, SHAP, library
-from svm_benchmark.measures.answers import compared, compared_predictions, gathered, values_of
-from svm_benchmark.results import Measurements
-from svm_benchmark.timing import SLOW, Timed, in_turns
+from svm_benchmark.contenders import OURS, SCIKIT_LEARN, SHAP, library
+from svm_benchmark.results import Measurements, compared, gathered
+from svm_benchmark.timing import Timed, in_turns, values_of
 
 Methods = Mapping[str, Callable[[Any], Any]]
 
@@ -20,12 +19,9 @@ _BATCH_ROWS, _SINGLE_ROWS, _BACKGROUND_ROWS = 4000, 300, 100
 
 
 def labels(bench: Bench, case: Case) -> Measurements:
-    """A slow peer keeps the time of the prediction that its fit was compared by."""
-    first = {who: bench.prediction(case, who) for who in bench.contenders(case)}
-    quick = [who for who in first if who not in PEERS or first[who].seconds < SLOW]
-    methods = {who: bench.model(case, who).predict for who in quick}
-    runs = first | _on_batch(methods, bench.data(case).X_test)
-    return gathered(runs, compared_predictions(bench, case))
+    methods = {who: bench.model(case, who).predict for who in bench.contenders(case)}
+    runs = _on_batch(methods, bench.data(case).X_test)
+    return gathered(runs, compared(values_of(runs), are_labels=case.has_labels))
 
 
 def batch_values(bench: Bench, case: Case) -> Measurements:
@@ -53,15 +49,9 @@ def one_row(bench: Bench, case: Case) -> Measurements:
     return gathered(runs, figures, compared({who: _values(models[who])(X[:20]) for who in models}))
 
 
-def row_probabilities(bench: Bench, case: Case) -> Measurements:
+def probabilities(bench: Bench, case: Case, *, is_batch: bool) -> Measurements:
     methods = {who: model.predict_proba for who, model in _same_model(bench, case).items()}
-    runs = _row_by_row(methods, bench.data(case).X_test)
-    return gathered(runs, compared(values_of(runs)))
-
-
-def batch_probabilities(bench: Bench, case: Case) -> Measurements:
-    methods = {who: model.predict_proba for who, model in _same_model(bench, case).items()}
-    runs = _on_batch(methods, bench.data(case).X_test)
+    runs = (_on_batch if is_batch else _row_by_row)(methods, bench.data(case).X_test)
     return gathered(runs, compared(values_of(runs)))
 
 

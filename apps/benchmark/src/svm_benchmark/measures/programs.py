@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+import sysconfig
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -22,10 +23,8 @@ from svm_estimators import to_libsvm
 
 from svm_benchmark.bench import Bench, Case
 from svm_benchmark.contenders import BOOSTING, IMPORT, LINEAR_MODEL, OURS, SCIKIT_LEARN
-from svm_benchmark.measures.answers import compared, gathered, values_of
-from svm_benchmark.processes import run_program
-from svm_benchmark.results import Measurements
-from svm_benchmark.timing import VERY_SLOW, in_turns, timed_once
+from svm_benchmark.results import Measurements, compared, gathered
+from svm_benchmark.timing import VERY_SLOW, in_turns, timed_once, values_of
 
 _CLASSIFIERS = {
     BOOSTING: partial(HistGradientBoostingClassifier, random_state=0),
@@ -51,14 +50,10 @@ def table(bench: Bench, case: Case) -> Measurements:
         command = load_model(saved, extrapolate=True)
     for who, learner in (_REGRESSORS if is_regression else _CLASSIFIERS).items():
         runs[who] = timed_once(partial(make_pipeline(_encoder(), learner()).fit, X, data.y))
-    scores = {}
+    scores, metric = {}, r2_score if is_regression else roc_auc_score
     for who, model in (values_of(runs) | {OURS: command}).items():
-        if is_regression:
-            scores[who] = {"test_score": r2_score(data.y_test, model.predict(X_test))}
-        else:
-            scores[who] = {
-                "test_score": roc_auc_score(data.y_test, model.decision_function(X_test))
-            }
+        values = model.predict(X_test) if is_regression else model.decision_function(X_test)
+        scores[who] = {"test_score": metric(data.y_test, values)}
     return gathered(runs, scores)
 
 
@@ -83,3 +78,11 @@ def predict_program(bench: Bench, case: Case) -> Measurements:
         written = np.loadtxt(output)
     labels = {OURS: written, SCIKIT_LEARN: bench.model(case, SCIKIT_LEARN).predict(data.X)}
     return gathered(runs, compared(labels, are_labels=True))
+
+
+def run_program(name: str, *arguments: str | Path) -> None:
+    """Run a program of this environment, such as `svm`, and show its words only if it fails."""
+    program = Path(sysconfig.get_path("scripts"), name)
+    done = subprocess.run([program, *arguments], capture_output=True, text=True)
+    if done.returncode:
+        raise ValueError(done.stderr.strip())

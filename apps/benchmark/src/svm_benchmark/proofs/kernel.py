@@ -7,7 +7,7 @@ that can fall. The gap is at most 0 at the optimum.
 
 from collections.abc import Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from functools import partial
 from itertools import combinations
 from typing import Any
 
@@ -15,6 +15,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 from sklearn.metrics import pairwise_kernels
+from sklearn.utils import gen_batches
+from svm_runtime import usable_cores
 from threadpoolctl import threadpool_limits
 
 from svm_benchmark.proofs.matrices import MATRICES
@@ -27,33 +29,24 @@ _WIDEST_DENSE_COPY = 1000
 _AT_BOUND = 1e-9
 
 
-@dataclass(frozen=True)
-class KernelProof:
-    """The largest KKT gap, the summed dual objectives, and the worst broken constraint over C."""
+def prove_kernel_fits(models: Mapping[str, Any], X: Any, y: Any) -> dict[str, dict[str, float]]:
+    """Prove models of one kind, fitted with the same settings, in one pass over the kernel.
 
-    kkt_gap: float
-    dual: float
-    infeasibility: float
-
-
-def prove_kernel_fits(
-    estimator: str, models: Mapping[str, Any], X: Any, y: NDArray[Any], n_threads: int = 1
-) -> dict[str, KernelProof]:
-    """Prove models that were fitted with the same settings; they share one pass over the kernel."""
-    settings = next(iter(models.values())).get_params()
+    Return each one's largest gap, its summed dual objectives, and its worst broken constraint.
+    """
+    first = next(iter(models.values()))
+    estimator, settings = type(first).__name__, first.get_params()
     machines = list(_machines(estimator, y))
     betas = [_multipliers(model, y, len(machines)) for model in models.values()]
-    sums = np.hsplit(_kernel_sums(settings, X, np.hstack(betas), n_threads), len(models))
+    sums = np.hsplit(_kernel_sums(settings, X, np.hstack(betas)), len(models))
     proofs = {}
     for name, beta, values in zip(models, betas, sums, strict=True):
-        gaps, duals, breaches = zip(
-            *(
-                _judge(estimator, settings, targets, beta[rows, m], values[rows, m])
-                for m, (rows, targets) in enumerate(machines)
-            ),
-            strict=True,
-        )
-        proofs[name] = KernelProof(float(np.max(gaps)), float(sum(duals)), float(np.max(breaches)))
+        judged = [
+            _judge(estimator, settings, targets, beta[rows, m], values[rows, m])
+            for m, (rows, targets) in enumerate(machines)
+        ]
+        gaps, duals, breaches = np.transpose(judged)
+        proofs[name] = {"kkt_gap": gaps.max(), "dual": duals.sum(), "infeasibility": breaches.max()}
     return proofs
 
 
@@ -82,34 +75,28 @@ def _multipliers(model: Any, y: NDArray[Any], n_machines: int) -> Floats:
     return beta
 
 
-def _kernel_sums(settings: dict[str, Any], X: Any, beta: Floats, n_threads: int) -> Floats:
-    """Return Kβ, a small block of K at a time."""
-    if settings["kernel"] == "linear":
+def _kernel_sums(settings: dict[str, Any], X: Any, beta: Floats) -> Floats:
+    """Return Kβ, a block of K at a time."""
+    kernel, gamma, support = settings["kernel"], settings["gamma"], np.flatnonzero(beta.any(axis=1))
+    if kernel == "linear":
         return np.asarray(X @ (X.T @ beta))
-    if matrix := MATRICES.get(settings["kernel"]):
-        used = beta.any(axis=1)
-        blocks = np.array_split(X, -(-len(X) // _WHOLE_ROWS))
-        Z, weights = X[used], beta[used]
-        return np.vstack([matrix(rows, Z, gamma=settings["gamma"]) @ weights for rows in blocks])
-    if settings["kernel"] not in ("rbf", "poly", "sigmoid"):
-        raise ValueError(f"There is no proof for the kernel {settings['kernel']!r}.")
     if sparse.issparse(X) and X.shape[1] <= _WIDEST_DENSE_COPY:
         X = X.toarray()
     is_sparse = sparse.issparse(X)
     norms = np.asarray((X.multiply(X) if is_sparse else X * X).sum(axis=1)).reshape(-1, 1)
-    gamma = settings["gamma"]
     if gamma == "scale":
         gamma = 1 / (norms.mean() - X.shape[1] * X.mean() ** 2)
-    if settings["kernel"] != "rbf":  # Only the sweep's small trials have these.
-        used, options = beta.any(axis=1), settings | {"gamma": gamma, "n_jobs": None}
-        matrix = pairwise_kernels(X, X[used], settings["kernel"], filter_params=True, **options)
-        return np.asarray(matrix @ beta[used])
+    if kernel != "rbf":
+        options = {"degree": settings["degree"], "coef0": settings["coef0"], "filter_params": True}
+        matrix: Any = MATRICES.get(kernel, partial(pairwise_kernels, metric=kernel, **options))
+        Z, blocks = X[support], gen_batches(len(beta), _WHOLE_ROWS)
+        return np.vstack([matrix(X[rows], Z, gamma=gamma) @ beta[support] for rows in blocks])
 
     # Two more columns make one product give −γ‖a − b‖² = 2γ a·b − γ‖a‖² − γ‖b‖².
     def joined(*parts: Any) -> Any:
         return sparse.hstack(parts, format="csr") if is_sparse else np.hstack(parts)
 
-    ones, support = np.ones_like(norms), np.flatnonzero(beta.any(axis=1))
+    ones = np.ones_like(norms)
     left, right = joined(X, norms, ones), gamma * joined(2 * X, -ones, -norms)
     pieces = [
         (right[rows].T.tocsr() if is_sparse else right[rows].T, beta[rows])
@@ -124,7 +111,7 @@ def _kernel_sums(settings: dict[str, Any], X: Any, beta: Floats, n_threads: int)
             total += np.exp(block, out=block) @ weights
         return total
 
-    with threadpool_limits(1), ThreadPoolExecutor(n_threads) as pool:
+    with threadpool_limits(1), ThreadPoolExecutor(usable_cores()) as pool:
         return np.vstack(list(pool.map(block_sums, range(0, len(beta), _ROWS))))
 
 
@@ -138,13 +125,10 @@ def _judge(
     excess = np.abs(beta).max() - C
     match estimator:
         case "SVC":
-            if settings["class_weight"] == "balanced":  # Each of two classes weighs half.
-                costs = C / 2 / np.where(y > 0, np.mean(y > 0), np.mean(y < 0))
-                excess = (np.abs(beta) - costs).max()
-            else:
-                costs = C
+            shares = np.where(y > 0, np.mean(y > 0), np.mean(y < 0))  # Balanced, each weighs half.
+            costs = C / 2 / shares if settings["class_weight"] == "balanced" else C
             gap, dual = _gap(y - sums, beta, -costs * (y < 0), costs * (y > 0)), y @ beta - energy
-            excess = max(excess, (-y * beta).max())
+            excess = max((np.abs(beta) - costs).max(), (-y * beta).max())
         case "NuSVC":  # The published β is divided by the margin, which makes it a C-SVC's.
             C = np.abs(beta).sum() / budget
             gap = max(_gap(-sums[y > 0], beta[y > 0], 0, C), _gap(-sums[y < 0], beta[y < 0], -C, 0))

@@ -19,15 +19,8 @@ Floats = NDArray[np.float64]
 
 _WIDEST_NORMAL_EQUATIONS = 500
 _NEAR_THE_MARGIN = 1.05
+_MOST_CLASSES_SOLVED_AGAIN = 20
 _MAX_NEWTON_STEPS, _MAX_RESTARTS = 200, 10
-
-
-@dataclass(frozen=True)
-class LinearProof:
-    """The objective, summed over the machines, and the most by which it exceeds the optimum."""
-
-    objective: float
-    above_optimum: float
 
 
 @dataclass(frozen=True)
@@ -47,7 +40,7 @@ class _Dual:
 
 def objective(model: Any, X: Any, y: NDArray[Any]) -> float:
     """Compute any linear model's objective, summed over its machines."""
-    coef = np.atleast_2d(model.coef_)
+    coef = np.atleast_2d(model.coef_).astype(np.float64)
     weights = np.column_stack([coef, np.broadcast_to(model.intercept_, len(coef))])
     values = X @ coef.T + model.intercept_
     is_l1 = getattr(model, "penalty", "l2") == "l1"
@@ -64,54 +57,44 @@ def objective(model: Any, X: Any, y: NDArray[Any]) -> float:
     return float(penalty + model.C * (slacks.clip(0) ** power).sum())
 
 
-def prove_by_gradients(
-    models: Mapping[str, Any], X: Any, y: NDArray[Any]
-) -> dict[str, LinearProof]:
-    """Prove many classes under the squared hinge, with two matrix products and no solver.
-
-    The objective's curvature is at least 1, so it is at most ½‖gradient‖² above its minimum.
-    """
-    rows, objectives, bounds = np.column_stack([X, np.ones(len(y))]), {}, []
-    signs = np.where(y[:, None] == np.unique(y), 1.0, -1.0)
-    for name, model in models.items():
-        weights = np.column_stack([model.coef_, model.intercept_]).astype(np.float64)
-        slacks = (1 - signs * (rows @ weights.T)).clip(0)
-        gradient = weights - 2 * model.C * (signs * slacks).T @ rows
-        objectives[name] = np.square(weights).sum() / 2 + model.C * np.square(slacks).sum()
-        bounds.append(objectives[name] - np.square(gradient).sum() / 2)
-    return _proofs(objectives, max(bounds))
-
-
-def _proofs(objectives: Mapping[str, float], bound: float) -> dict[str, LinearProof]:
+def prove_linear_fits(models: Mapping[str, Any], X: Any, y: Any) -> dict[str, dict[str, float]]:
+    """Return each objective, and for classifiers the most by which it exceeds the optimum."""
+    objectives = {name: objective(model, X, y) for name, model in models.items()}
+    best = models[min(objectives, key=objectives.__getitem__)]
+    if not hasattr(best, "classes_"):
+        return {name: {"objective": value} for name, value in objectives.items()}
+    if best.loss == "squared_hinge" and len(best.classes_) > _MOST_CLASSES_SOLVED_AGAIN:
+        bound = max(objectives[name] - _gradient_gap(models[name], X, y) for name in models)
+    else:
+        bound = sum(_dual_bound(best, machine, X, y) for machine in range(len(best.coef_)))
     return {
-        name: LinearProof(float(value), float(value / bound - 1) if bound > 0 else np.inf)
+        name: {"objective": value, "above_optimum": value / bound - 1 if bound > 0 else np.inf}
         for name, value in objectives.items()
     }
 
 
-def prove_linear_fits(models: Mapping[str, Any], X: Any, y: NDArray[Any]) -> dict[str, LinearProof]:
-    """Prove one-vs-rest models that were fitted with the same C and loss."""
-    first = next(iter(models.values()))
-    C, power = first.C, 1 if first.loss == "hinge" else 2
+def _gradient_gap(model: Any, X: Any, y: NDArray[Any]) -> float:
+    """The objective's curvature is at least 1, so it is at most ½‖gradient‖² above its minimum."""
+    rows = np.column_stack([X, np.ones(len(y))])
+    signs = np.where(y[:, None] == model.classes_, 1.0, -1.0)
+    weights = np.column_stack([model.coef_, model.intercept_]).astype(np.float64)
+    slacks = (1 - signs * (rows @ weights.T)).clip(0)
+    return float(np.square(weights - 2 * model.C * (signs * slacks).T @ rows).sum() / 2)
+
+
+def _dual_bound(model: Any, machine: int, X: Any, y: NDArray[Any]) -> float:
+    """Solve the dual of one of a one-vs-rest model's machines."""
+    C, positive = model.C, model.classes_[machine - len(model.coef_)]
     # At the optimum α = 2C × slack, and no squared slack exceeds n, which w = 0 would cost.
-    ridge, upper = (0.0, C) if power == 1 else (1 / (2 * C), 2 * C * len(y) ** 0.5)
+    ridge, upper = (0.0, C) if model.loss == "hinge" else (1 / (2 * C), 2 * C * len(y) ** 0.5)
     rows = sparse.hstack([sparse.csr_array(X), np.ones((len(y), 1))], format="csr")
-    weights = np.array([np.column_stack([m.coef_, m.intercept_]) for m in models.values()])
-    classes = np.unique(y)
-    objectives, bound = np.zeros(len(models)), 0.0
-    for machine, positive in enumerate(classes[1:] if len(classes) == 2 else classes):
-        Z = sparse.diags_array(np.where(y == positive, 1.0, -1.0)) @ rows
-        margins = Z @ weights[:, machine].T
-        losses = ((1 - margins).clip(0) ** power).sum(axis=0)
-        values = (weights[:, machine] ** 2).sum(axis=1) / 2 + C * losses
-        objectives += values
-        if Z.shape[1] <= _WIDEST_NORMAL_EQUATIONS:
-            bound += _interior_point_bound(_Dual(Z.toarray(), ridge, upper), C)
-        else:  # Rows well outside the best model's margin keep α = 0.
-            near = Z[margins[:, values.argmin()] < _NEAR_THE_MARGIN]
-            with threadpool_limits(1):  # Its vectors are too short for threads to pay.
-                bound += _quasi_newton_bound(_Dual(near[:, np.unique(near.indices)], ridge, upper))
-    return _proofs(dict(zip(models, objectives, strict=True)), bound)
+    Z = sparse.diags_array(np.where(y == positive, 1.0, -1.0)) @ rows
+    if Z.shape[1] <= _WIDEST_NORMAL_EQUATIONS:
+        return _interior_point_bound(_Dual(Z.toarray(), ridge, upper), C)
+    # Rows well outside the model's margin keep α = 0.
+    near = Z[Z @ np.append(model.coef_[machine], model.intercept_[machine]) < _NEAR_THE_MARGIN]
+    with threadpool_limits(1):  # Its vectors are too short for threads to pay.
+        return _quasi_newton_bound(_Dual(near[:, np.unique(near.indices)], ridge, upper))
 
 
 def _interior_point_bound(dual: _Dual, C: float) -> float:
@@ -130,15 +113,10 @@ def _interior_point_bound(dual: _Dual, C: float) -> float:
         scaled = Z / np.sqrt(diagonal)[:, None]
         normal = np.eye(Z.shape[1]) + scaled.T @ scaled
         step = push - Z @ np.linalg.solve(normal, Z.T @ push) / diagonal
+        below_change = (target - below * step) / alpha - below
+        above_change = (target + above * step) / room - above
         point = np.array([alpha, room, below, above])
-        change = np.array(
-            [
-                step,
-                -step,
-                (target - below * step) / alpha - below,
-                (target + above * step) / room - above,
-            ]
-        )
+        change = np.array([step, -step, below_change, above_change])
         length = 0.99 / max(0.99, (-change / point).max())
         alpha, room, below, above = point + length * change
         best = max(best, dual.bound(alpha))

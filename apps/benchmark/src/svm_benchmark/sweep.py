@@ -1,4 +1,4 @@
-"""Time each trial in both libraries, and list those that scikit-learn wins."""
+"""Time random fits in both libraries, and list those that scikit-learn wins."""
 
 import statistics
 from collections.abc import Iterable, Sequence
@@ -9,12 +9,12 @@ from typing import Any
 
 import numpy as np
 
-from svm_benchmark.contenders import OURS, SCIKIT_LEARN, fitted
+from svm_benchmark.contenders import OURS, SCIKIT_LEARN
 from svm_benchmark.proofs.kernel import prove_kernel_fits
 from svm_benchmark.proofs.linear import objective
 from svm_benchmark.report import table, table_row
-from svm_benchmark.sweep.trials import RandomFit, draw_trial
-from svm_benchmark.timing import Timed, in_turns, take_turn
+from svm_benchmark.timing import Call, Timed, in_turns, take_turn
+from svm_benchmark.trials import RandomFit, draw_trial
 
 _LOSING_RATIO = 0.5  # scikit-learn's time over ours
 _PEERS_MOST_STEPS = 1_000_000  # LIBSVM has no limit of its own, and can run for hours.
@@ -29,7 +29,7 @@ class _PeerError(ValueError):
 
 @dataclass(frozen=True)
 class Outcome:
-    """The seconds of one trial.
+    """The fits of one trial.
 
     Attributes
     ----------
@@ -40,30 +40,28 @@ class Outcome:
 
     seed: int
     description: str
-    ours: float
-    peer: float
-    we_converged: bool
-    peer_converged: bool
+    ours: Timed
+    peer: Timed
     peer_excess: float = 0.0
     to_match: float | None = None
     peer_gap: float = 0.0
 
     @property
     def ratio(self) -> float:
-        return self.peer / self.ours
+        return self.peer.seconds / self.ours.seconds
 
     @property
     def is_loss(self) -> bool:
         """Whether scikit-learn ended without a warning in under half our time."""
-        return self.peer_converged and self.ratio < _LOSING_RATIO
+        return self.peer.has_converged and self.ratio < _LOSING_RATIO
 
     @property
     def is_behind(self) -> bool:
         """Whether scikit-learn stopped short, and we were slower to get as far."""
-        return self.to_match is not None and self.to_match > self.peer
+        return self.to_match is not None and self.to_match > self.peer.seconds
 
 
-def run_sweep(seeds: Iterable[int], folder: Path) -> list[Outcome]:
+def run_sweep(seeds: Iterable[int], folder: Path) -> None:
     """Print a line for each trial, and keep `sweep.md` up to date."""
     folder.mkdir(parents=True, exist_ok=True)
     outcomes = []
@@ -76,7 +74,6 @@ def run_sweep(seeds: Iterable[int], folder: Path) -> list[Outcome]:
         print(table_row(_cells(outcomes[-1])), flush=True)
         (folder / "sweep.md").write_text(_report(outcomes), encoding="utf-8")
     print(f"\n{_summary(outcomes)}\nThe results are in {folder / 'sweep.md'}.")
-    return outcomes
 
 
 def compare(seed: int) -> Outcome:
@@ -84,51 +81,33 @@ def compare(seed: int) -> Outcome:
     trial = draw_trial(seed)
     is_linear = trial.estimator.startswith("Linear")
     limits = {"random_state": 0} if is_linear else {"max_iter": _PEERS_MOST_STEPS}
-    calls = {OURS: partial(_fit, OURS, trial), SCIKIT_LEARN: partial(_peers_fit, trial, **limits)}
+
+    def peers_fit() -> Any:
+        try:
+            return trial.fitted(SCIKIT_LEARN, **limits)
+        except ValueError as error:
+            raise _PeerError(error) from error
+
+    calls: dict[str, Call] = {OURS: partial(trial.fitted, OURS), SCIKIT_LEARN: peers_fit}
     ours, peer = in_turns(calls, seconds=_TURN_SECONDS).values()
-    we_converged, peer_converged = ("ConvergenceWarning" not in f.warnings for f in (ours, peer))
-    needs_gap = trial.estimator == "NuSVC" and peer.seconds < _LOSING_RATIO * ours.seconds
-    excess, to_match = 0.0, None
+    excess, to_match, gap = 0.0, None, 0.0
     if is_linear:
         goal = objective(peer.value, trial.X, trial.y)
         excess = goal / objective(ours.value, trial.X, trial.y) - 1
-        if not peer_converged or excess > _SAME_OBJECTIVE:
+        if not peer.has_converged or excess > _SAME_OBJECTIVE:
             to_match = ours.seconds
             if ours.seconds > peer.seconds or excess < -_SAME_OBJECTIVE:
                 to_match = _time_to_reach(goal * (1 + 1e-9), trial, ours)
-    return Outcome(
-        seed=seed,
-        description=trial.description,
-        ours=ours.seconds,
-        peer=peer.seconds,
-        we_converged=we_converged,
-        peer_converged=peer_converged,
-        peer_excess=excess,
-        to_match=to_match,
-        peer_gap=_kkt_gap(peer.value, trial) if needs_gap else 0.0,
-    )
-
-
-def _kkt_gap(model: Any, trial: RandomFit) -> float:
-    return prove_kernel_fits(trial.estimator, {"": model}, trial.X, trial.y)[""].kkt_gap
-
-
-def _fit(contender: str, trial: RandomFit, **limits: Any) -> Any:
-    return fitted(contender, trial.estimator, trial.settings | limits, trial.X, trial.y)
-
-
-def _peers_fit(trial: RandomFit, **limits: Any) -> Any:
-    try:
-        return _fit(SCIKIT_LEARN, trial, **limits)
-    except ValueError as error:
-        raise _PeerError(error) from error
+    elif trial.estimator == "NuSVC" and peer.seconds < _LOSING_RATIO * ours.seconds:
+        gap = prove_kernel_fits({"": peer.value}, trial.X, trial.y)[""]["kkt_gap"]
+    return Outcome(seed, trial.description, ours, peer, excess, to_match, gap)
 
 
 def _time_to_reach(goal: float, trial: RandomFit, whole: Timed) -> float:
     """Raise `max_iter` by half at a time, until the objective is at most `goal`."""
     max_iter = 1
     while max_iter < whole.value.n_iter_:
-        part = take_turn(partial(_fit, OURS, trial, max_iter=max_iter), _TURN_SECONDS)
+        part = take_turn(partial(trial.fitted, OURS, max_iter=max_iter), _TURN_SECONDS)
         if objective(part.value, trial.X, trial.y) <= goal:
             return min(part.seconds, whole.seconds)
         max_iter += -(-max_iter // 2)
@@ -136,13 +115,12 @@ def _time_to_reach(goal: float, trial: RandomFit, whole: Timed) -> float:
 
 
 def _cells(outcome: Outcome) -> list[str]:
-    verdict = "loss" if outcome.is_loss else ""
+    fits, verdict = (outcome.ours, outcome.peer), "loss" if outcome.is_loss else ""
     verdict = f"{verdict} behind".strip() if outcome.is_behind else verdict
     return [
         str(outcome.seed),
         outcome.description,
-        f"{1000 * outcome.ours:.4g}{'' if outcome.we_converged else ' *'}",
-        f"{1000 * outcome.peer:.4g}{'' if outcome.peer_converged else ' *'}",
+        *(f"{1000 * fit.seconds:.4g}{'' if fit.has_converged else ' *'}" for fit in fits),
         f"{outcome.ratio:.2f}",
         f"{outcome.peer_excess:.0e}" if abs(outcome.peer_excess) > _SAME_OBJECTIVE else "",
         f"{outcome.peer_gap:.2g}" if outcome.peer_gap > _FAR_GAP else "",

@@ -1,4 +1,4 @@
-"""Draw an estimator, its settings and a data set from one seed."""
+"""A trial of the sweep: draw an estimator, its settings and a data set from one seed."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.random import Generator
 
+from svm_benchmark.contenders import new_model
 from svm_benchmark.synthetic import texts
 
 # `LinearSVC` has three turns, for its three families of solver.
@@ -33,6 +34,9 @@ class RandomFit:
         classes = f", {len(np.unique(self.y))} classes" if self.estimator.endswith("SVC") else ""
         shape = f"{self.X.shape[0]:,} × {self.X.shape[1]:,}"
         return f"{self.estimator}({settings}) on {self.kind} {shape}{classes}"
+
+    def fitted(self, contender: str, **limits: Any) -> Any:
+        return new_model(contender, self.estimator, self.settings | limits).fit(self.X, self.y)
 
 
 def draw_trial(seed: int) -> RandomFit:
