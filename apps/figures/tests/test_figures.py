@@ -3,18 +3,18 @@ import pytest
 from matplotlib.figure import Figure
 from matplotlib.image import imread
 from svm_figures import optimisation
-from svm_figures.catalogue import FIGURES
-from svm_figures.command import main
-from svm_figures.findings import lines
+from svm_figures.command import FIGURES, main
+from svm_figures.findings import show
 from svm_plots import STYLE
 
 
 @pytest.mark.parametrize("name", FIGURES)
-def test_each_figure_is_labelled_and_fits_its_frame(name, monkeypatch):
+def test_each_figure_is_labelled_and_fits_its_frame(name, monkeypatch, capsys):
     monkeypatch.setattr(optimisation, "_TIMED_SIZES", optimisation._TIMED_SIZES // 10)
+    draw, inches = FIGURES[name]
     with mpl.rc_context(STYLE):
-        figure = Figure(FIGURES[name].size)
-        findings = FIGURES[name].draw(figure)
+        figure = Figure(inches)
+        findings = draw(figure)
         figure.draw_without_rendering()
         drawn = figure.get_tightbbox()
     assert min(drawn.x0, drawn.y0, *(figure.get_size_inches() - drawn.max)) >= 0
@@ -23,7 +23,8 @@ def test_each_figure_is_labelled_and_fits_its_frame(name, monkeypatch):
             place = ax.get_subplotspec()
             assert ax.get_xlabel() or not place.is_last_row()
             assert ax.get_ylabel() or not place.is_first_col()
-    assert "nan" not in "".join(lines(findings))
+    show(name, findings)
+    assert "nan" not in capsys.readouterr().out
 
 
 def test_only_the_named_figures_are_drawn(tmp_path, capsys):

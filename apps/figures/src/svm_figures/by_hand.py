@@ -166,9 +166,7 @@ def soft_margin(figure: Figure) -> Findings:
         ax.set_title(f"C = {C:g}: width {plane.width:.2f}, slack {shortfalls.sum():.2f}")
         ax.label_outer()
         objective = objectives.primal_objective(X, y, plane.w, plane.b, C)
-        findings[f"C = {C:g}"] = _described(plane) | {
-            "slack": shortfalls.sum(),
-            "objective": objective,
-        }
+        costs = {"slack": shortfalls.sum(), "objective": objective}
+        findings[f"C = {C:g}"] = _described(plane) | costs
     _share_legend(figure)
     return findings

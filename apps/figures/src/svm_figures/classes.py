@@ -1,7 +1,5 @@
 """Figures of many classes, of real images, and of probabilities."""
 
-from typing import Any
-
 import numpy as np
 from matplotlib.colors import to_rgba_array
 from matplotlib.figure import Figure
@@ -31,40 +29,24 @@ def schemes(figure: Figure) -> Findings:
 
     tints = np.vstack([to_rgba_array(PALETTE[:3], 0.16), _UNCLEAR])
     cases = {"One-vs-rest": (rest, claims != 1), "One-vs-one": (pairs, cycles)}
-    for ax, (name, (model, unclear)) in zip(
-        figure.subplots(1, 2, sharey=True), cases.items(), strict=True
-    ):
+    left, right = figure.subplots(1, 2, sharey=True)
+    for ax, (name, (model, unclear)) in zip((left, right), cases.items(), strict=True):
         image = tints[np.where(unclear, 3, model.predict(mesh))].reshape(500, 500, 4)
         ax.imshow(image, origin="lower", aspect="auto", extent=(low[0], high[0], low[1], high[1]))
-        handles: list[Any] = [
-            ax.scatter(
-                *X[y == k].T,
-                s=14,
-                color=PALETTE[k],
-                marker=MARKERS[k],
-                ec="white",
-                lw=0.3,
-                label=f"Class {k}",
-            )
-            for k in range(3)
-        ]
+        for k in range(3):
+            style = {"color": PALETTE[k], "marker": MARKERS[k], "ec": "white", "lw": 0.3}
+            ax.scatter(*X[y == k].T, s=14, label=f"Class {k}", **style)
         ax.set(title=f"{name}: {unclear.mean():.2%} unclear", xlabel="x₁", ylabel="x₂")
         ax.label_outer()
     if cycles.any():
-        arrow = {"arrowstyle": "->", "shrinkB": 3}
-        where = mesh[cycles].mean(axis=0)
-        ax.annotate(
+        arrow, where = {"arrowstyle": "->", "shrinkB": 3}, mesh[cycles].mean(axis=0)
+        right.annotate(
             "A cycle of votes", where, (0.6, 0.04), textcoords="axes fraction", arrowprops=arrow
         )
-    handles.append(Patch(fc=_UNCLEAR, label="No single claim, or a tied vote"))
+    handles = [*right.collections, Patch(fc=_UNCLEAR, label="No single claim, or a tied vote")]
     figure.legend(handles=handles, loc="outside lower center", ncols=4, frameon=False)
-    return {
-        "one-vs-rest": {
-            "share claimed by none": np.mean(claims == 0),
-            "by several": np.mean(claims > 1),
-        },
-        "one-vs-one": {"share with a cycle of votes": cycles.mean()},
-    }
+    claimed = {"share claimed by none": np.mean(claims == 0), "by several": np.mean(claims > 1)}
+    return {"one-vs-rest": claimed, "one-vs-one": {"share with a cycle of votes": cycles.mean()}}
 
 
 def digits(figure: Figure) -> Findings:
@@ -73,11 +55,9 @@ def digits(figure: Figure) -> Findings:
     models = {f"C = {C:g}": SVC(kernel="linear", C=C, tol=1e-6) for C in (0.1, 1, 10)}
     findings = {name: {"rows": len(sample.y)} | sample.report(m) for name, m in models.items()}
     model = models["C = 1"]
-    halves = figure.add_gridspec(1, 2, width_ratios=(1.8, 1))
-    plane, gallery = figure.add_subfigure(halves[0]), figure.add_subfigure(halves[1])
-    plot_decision_regions(
-        model, sample.X, sample.y, margins=False, legend=False, ax=plane.subplots()
-    )
+    plane, gallery = figure.subfigures(1, 2, squeeze=False, width_ratios=(1.8, 1))[0]
+    ax = plane.subplots()
+    plot_decision_regions(model, sample.X, sample.y, margins=False, legend=False, ax=ax)
     plane.legend(loc="outside lower center", ncols=3, frameon=False)
     plane.suptitle("A slice through the 64 pixels", fontsize=11)
     gallery.suptitle(f"The {len(model.support_)} support vectors, with 1000 α", fontsize=11)
@@ -94,18 +74,11 @@ def probabilities(figure: Figure) -> Findings:
     """A sigmoid fitted to held-out decision values turns them into probabilities."""
     sample = tumour_sample().standardised()
     model = SVC(C=30, gamma=0.001, probability=True).fit(sample.X, sample.y)
-    names = np.where(sample.y_test > 0, "malignant", "benign")
-    values, chances = (
-        model.decision_function(sample.X_test),
-        model.predict_proba(sample.X_test)[:, 1],
-    )
-    slope, offset = model.platt_[0]
+    y, names = sample.y_test > 0, np.where(sample.y_test > 0, "malignant", "benign")
+    values = model.decision_function(sample.X_test)
+    chances, (slope, offset) = model.predict_proba(sample.X_test)[:, 1], model.platt_[0]
     left, right = figure.subplots(1, 2, width_ratios=(1.7, 1))
     plot_platt(names, values, slope, offset, ax=left).set_title("Platt's sigmoid, on test tumours")
     plot_reliability(names, chances, n_bins=5, ax=right).set_title("Reliability")
-    is_malignant = sample.y_test > 0
-    scores = {
-        "log loss": log_loss(is_malignant, chances),
-        "Brier score": brier_score(is_malignant, chances),
-    }
+    scores = {"log loss": log_loss(y, chances), "Brier score": brier_score(y, chances)}
     return {"sigmoid": {"A": slope, "B": offset}, "test": scores}

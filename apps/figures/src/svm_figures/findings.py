@@ -1,6 +1,5 @@
 """The numbers behind a figure or a pitfall, and how they are printed."""
 
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -24,8 +23,10 @@ def written(value: Any) -> str:
     return "0" if abs(value) < 1e-11 else f"{value:.4g}"
 
 
-def lines(findings: Findings) -> Iterator[str]:
+def show(heading: str, findings: Findings) -> None:
+    print(heading)
     width = max(map(len, findings)) + 1
     for case, values in findings.items():
         named = "; ".join(f"{name} {written(value)}" for name, value in values.items())
-        yield f"  {case + ':':<{width}} {named}"
+        print(f"  {case + ':':<{width}} {named}")
+    print(flush=True)

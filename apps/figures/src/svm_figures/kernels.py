@@ -33,12 +33,8 @@ def lift(figure: Figure) -> Findings:
     middle.plot([0, -b / w1], [-b / w2, 0], color=INK)
     middle.set(title="Lifted, the boundary is flat", xlabel="x₁²", ylabel="x₂²", aspect=1)
     difference = np.abs(flat.decision_function(lifted) - curve.decision_function(X)).max()
-    findings["linear on φ(x)"] = {
-        "w": flat.coef_[0],
-        "b": b,
-        "differs from the kernel by": difference,
-    }
-    return findings
+    flat_findings = {"w": flat.coef_[0], "b": b, "differs from the kernel by": difference}
+    return findings | {"linear on φ(x)": flat_findings}
 
 
 def kernels(figure: Figure) -> Findings:

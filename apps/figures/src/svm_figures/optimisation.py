@@ -1,7 +1,8 @@
 """Figures of what is minimised, and how fast the solvers get there."""
 
-import time
+import timeit
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -77,12 +78,8 @@ def pegasos_error(figure: Figure) -> Findings:
         exact = LinearSVC(loss="hinge", C=1 / (strength * len(y)), tol=1e-8).fit(X, y)
         w, b = exact.coef_[0], exact.intercept_[0]
         best = objectives.regularised_risk(X, y, w, b, strength, penalize_intercept=True)
-        runs = [
-            pegasos(
-                Design(X, bias=1), y, strength, _PEGASOS_STEPS, average=0, n_records=26, seed=seed
-            )
-            for seed in range(_PEGASOS_SEEDS)
-        ]
+        run = partial(pegasos, Design(X), y, strength, _PEGASOS_STEPS, average=0, n_records=26)
+        runs = [run(seed=seed) for seed in range(_PEGASOS_SEEDS)]
         steps, errors = runs[0].recorded_steps, np.mean([r.objectives for r in runs], axis=0) - best
         ax.loglog(steps, errors, marker=marker, ms=3, label=f"λ = {strength:g}")
         late = steps >= 100
@@ -111,7 +108,9 @@ def fit_time(figure: Figure) -> Findings:
     }
     ax, findings = figure.subplots(), {}
     for (name, (fit, counts)), marker in zip(fits.items(), "o^sD", strict=True):
-        seconds = [_best_time(fit, X, y) for X, y in map(_two_blobs, counts)]
+        calls = (partial(fit, *_two_blobs(count)) for count in counts)
+        # The first of the two runs also loads the compiled code.
+        seconds = [min(timeit.repeat(call, repeat=2, number=1)) for call in calls]
         ax.loglog(counts, seconds, marker=marker, ms=4, label=name)
         exponent = np.polyfit(np.log(counts[-3:]), np.log(seconds[-3:]), 1)[0]
         findings[name] = {"rows": counts, "seconds": np.round(seconds, 4), "exponent": exponent}
@@ -120,13 +119,3 @@ def fit_time(figure: Figure) -> Findings:
     ax.set(xlabel="Training rows (two overlapping blobs)", ylabel="Seconds to fit, best of two")
     figure.legend(loc="outside lower center", ncols=4, frameon=False)
     return findings
-
-
-def _best_time(fit: Callable[[Floats, Indices], Any], X: Floats, y: Indices) -> float:
-    """The first of the two runs also loads the compiled code."""
-    seconds = []
-    for _ in range(2):
-        start = time.perf_counter()
-        fit(X, y)
-        seconds.append(time.perf_counter() - start)
-    return min(seconds)

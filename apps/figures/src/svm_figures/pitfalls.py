@@ -5,7 +5,6 @@ Code under a `WRONG` comment is wrong on purpose. Do not copy it.
 
 import math
 import warnings
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -63,14 +62,11 @@ def zero_one_labels() -> Findings:
         "right, labels -1 and +1": subgradient_descent(X, 2 * codes - 1),
         "right, the exact optimum": optimum(X, codes, C=1)[0],
     }
-    return {
-        name: {
-            "w": p.w,
-            "width": p.width,
-            "accuracy": np.mean((p.decision_function(X) > 0) == codes),
-        }
-        for name, p in planes.items()
-    }
+    findings = {}
+    for name, plane in planes.items():
+        accuracy = np.mean((plane.decision_function(X) > 0) == codes)
+        findings[name] = {"w": plane.w, "width": plane.width, "accuracy": accuracy}
+    return findings
 
 
 def unscaled_features() -> Findings:
@@ -227,18 +223,15 @@ def scaling_before_folds() -> Findings:
     spoilt = X.copy()
     spoilt[folds[0].test[0]] *= 1000
     ways = {"wrong, scaled first": _scaled_first, "right, scaled in each fold": _scaled_inside}
-    return {
-        name: {
-            "accuracy": np.mean([np.mean(way(X, y, fold) == y[fold.test]) for fold in folds]),
-            "other predictions changed": np.sum(
-                (way(X, y, folds[0]) != way(spoilt, y, folds[0]))[1:]
-            ),
-        }
-        for name, way in ways.items()
-    }
+    findings = {}
+    for name, way in ways.items():
+        accuracy = np.mean([np.mean(way(X, y, fold) == y[fold.test]) for fold in folds])
+        is_changed = way(X, y, folds[0]) != way(spoilt, y, folds[0])
+        findings[name] = {"accuracy": accuracy, "other predictions changed": is_changed[1:].sum()}
+    return findings
 
 
-PITFALLS: tuple[Callable[[], Findings], ...] = (
+PITFALLS = (
     sign_swap,
     zero_one_labels,
     unscaled_features,

@@ -47,10 +47,9 @@ def fine_grids(sample: Sample) -> tuple[Floats, Grid]:
     kernels = [Kernel("rbf", gamma) for gamma in FINE_GAMMAS.tolist()]
     task = Classification((sample.y > 0).astype(np.int64), np.ones(len(sample.y)))
     held_out = search_grid(sample.X, task, stratified_folds(sample.y), FINE_CS.tolist(), kernels)
-    fits = [
-        [SVC(C=C, gamma=gamma).fit(sample.X, sample.y) for gamma in FINE_GAMMAS] for C in FINE_CS
-    ]
-    return np.array([[fit.score(sample.X, sample.y) for fit in row] for row in fits]), held_out
+    fits = (SVC(C=C, gamma=gamma) for C in FINE_CS for gamma in FINE_GAMMAS)
+    training = [fit.fit(sample.X, sample.y).score(sample.X, sample.y) for fit in fits]
+    return np.reshape(training, held_out.means.shape), held_out
 
 
 def validation(figure: Figure) -> Findings:
@@ -66,12 +65,9 @@ def validation(figure: Figure) -> Findings:
         ax.images[0].set_norm(Normalize(0.85, 1.0))  # One even scale, so that the two compare.
     perfect = grid.means[training == 1]
     good_Cs, good_gammas = np.nonzero(grid.means > grid.means.max() - 0.0251)
+    i, j = grid.best
     return {
-        "best held out": {
-            "C": FINE_CS[grid.best[0]],
-            "γ": FINE_GAMMAS[grid.best[1]],
-            "accuracy": grid.means[grid.best],
-        },
+        "best held out": {"C": FINE_CS[i], "γ": FINE_GAMMAS[j], "accuracy": grid.means[i, j]},
         "within 0.025 of it": {
             "settings": len(good_Cs),
             "correlation of log C with log γ": np.corrcoef(good_Cs, good_gammas)[0, 1],
@@ -91,10 +87,8 @@ def cost(figure: Figure) -> Findings:
     for C in Cs:
         model = SVC(kernel="linear", C=C, tol=1e-6)
         reports.append(sample.report(model) | {"width": Hyperplane(model.coef_[0], 0).width})
-    names = "width", "support vectors", "test accuracy"
-    for ax, name in zip(figure.subplots(1, 3), names, strict=True):
+    limits = {"width": (0, None), "support vectors": (0, None), "test accuracy": (0.5, 1)}
+    for ax, name in zip(figure.subplots(1, 3), limits, strict=True):
         ax.semilogx(Cs, [report[name] for report in reports], marker="o", ms=3)
-        ax.set(
-            xlabel="C", ylabel=name.capitalize(), ylim=(0.5, 1) if name == names[2] else (0, None)
-        )
+        ax.set(xlabel="C", ylabel=name.capitalize(), ylim=limits[name])
     return {f"C = {C:g}": report for C, report in zip(Cs[::4], reports[::4], strict=True)}

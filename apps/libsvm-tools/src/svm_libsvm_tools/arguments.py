@@ -46,12 +46,10 @@ class SvmType(IntEnum):
 
     @property
     def has_classes(self) -> bool:
-        """Whether it is a classifier."""
         return self < SvmType.ONE_CLASS
 
     @property
     def is_regression(self) -> bool:
-        """Whether it is a regressor."""
         return self > SvmType.ONE_CLASS
 
 
@@ -132,7 +130,6 @@ def parse_training(words: Sequence[str]) -> Training:
 
 
 def parse_prediction(words: Sequence[str]) -> Prediction:
-    """Read the arguments."""
     options, (data, model, output) = _split(words, _PREDICT_OPTIONS, counts=(3,))
     return Prediction(data=data, model=model, output=output, **options)
 

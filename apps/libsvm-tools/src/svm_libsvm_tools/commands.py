@@ -8,23 +8,17 @@ from typing import Any
 
 from svm_console import exit_status, quick_imports
 
-from svm_libsvm_tools.arguments import (
-    PREDICT_USAGE,
-    TRAIN_USAGE,
-    UsageError,
-    parse_prediction,
-    parse_training,
-)
+from svm_libsvm_tools import arguments
 
 
 def train(argv: Sequence[str] | None = None) -> int:
     """Run `widemargin-train`, and return its exit status."""
-    return _main("train", parse_training, TRAIN_USAGE, argv)
+    return _main("train", arguments.parse_training, arguments.TRAIN_USAGE, argv)
 
 
 def predict(argv: Sequence[str] | None = None) -> int:
     """Run `widemargin-predict`, and return its exit status."""
-    return _main("predict", parse_prediction, PREDICT_USAGE, argv)
+    return _main("predict", arguments.parse_prediction, arguments.PREDICT_USAGE, argv)
 
 
 def _main(
@@ -32,8 +26,8 @@ def _main(
 ) -> int:
     def run() -> int:
         try:
-            arguments = parse(sys.argv[1:] if argv is None else argv)
-        except UsageError as error:
+            job = parse(sys.argv[1:] if argv is None else argv)
+        except arguments.UsageError as error:
             print(usage)
             if str(error):
                 raise
@@ -42,7 +36,7 @@ def _main(
             program = _without_data_frames(f"svm_libsvm_tools.{module}")
         with warnings.catch_warnings():
             warnings.showwarning = _print_warning
-            program.run(arguments)
+            program.run(job)
         return 0
 
     return exit_status(f"widemargin-{module}", run, error_prefix="ERROR:")

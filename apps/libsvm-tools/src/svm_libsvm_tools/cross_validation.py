@@ -8,8 +8,7 @@ import numpy as np
 from svm_kernels.arrays import Floats, Indices
 
 from svm_libsvm_tools.arguments import Training
-from svm_libsvm_tools.fitting import fit
-from svm_libsvm_tools.problem import TrainingFile, classes_of, has_one_label
+from svm_libsvm_tools.problem import TrainingFile, classes_of, fit, has_one_label
 
 
 def held_out_predictions(problem: TrainingFile, training: Training, n_folds: int) -> Floats:

@@ -3,7 +3,7 @@
 from typing import Any
 
 import numpy as np
-from svm_datasets.files import read_libsvm_rows
+from svm_datasets.files import LibsvmRows, read_libsvm_rows
 from svm_kernels.arrays import Floats
 from svm_models import LibsvmFacts, Model
 from svm_models.libsvm import read_model
@@ -11,12 +11,9 @@ from svm_runtime import atomic_writer
 
 from svm_libsvm_tools.arguments import Prediction
 from svm_libsvm_tools.probabilities import LAPLACE_NOTE, normal_probabilities
-from svm_libsvm_tools.problem import features
-from svm_libsvm_tools.results import regression_scores
 
 
 def run(prediction: Prediction) -> None:
-    """Do what the arguments say."""
     rows = read_libsvm_rows(prediction.data, "UTF-8")
     model = read_model(prediction.model, zero_based=bool(rows.line_with_index_0) or None).model
     facts = model.libsvm or LibsvmFacts()
@@ -53,6 +50,20 @@ def run(prediction: Prediction) -> None:
         notes.append(f"Accuracy = {100 * right / len(y):g}% ({right}/{len(y)}) (classification)")
     if not prediction.quiet:
         print(*notes, sep="\n")
+
+
+def features(rows: LibsvmRows, zero_based: bool) -> Any:
+    """Return a file's rows, with at least one column."""
+    X = rows.from_index(0 if zero_based else 1)
+    X.resize(X.shape[0], max(X.shape[1], 1))
+    return X
+
+
+def regression_scores(predictions: Floats, y: Floats) -> tuple[float, float]:
+    """Return the mean squared error and the squared correlation, which is NaN for a constant."""
+    p, t = predictions - predictions.mean(), y - y.mean()
+    with np.errstate(all="ignore"):
+        return float(np.mean((predictions - y) ** 2)), float((p @ t) ** 2 / ((p @ p) * (t @ t)))
 
 
 def _probabilities(model: Model, X: Any, marks: Floats | None) -> tuple[str, Any, Floats]:

@@ -1,13 +1,17 @@
-"""A training file as LIBSVM understands it."""
+"""A training file as LIBSVM understands it, and one fit with its options."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
-from svm_datasets.files import LibsvmRows, read_libsvm_rows
+from svm_datasets.files import read_libsvm_rows
+from svm_estimators import SVC, SVR, NuSVC, NuSVR, OneClassSVM
 from svm_kernels.arrays import Floats, Indices
 
-from svm_libsvm_tools.arguments import Training
+from svm_libsvm_tools.arguments import SvmType, Training
+from svm_libsvm_tools.predict import features
+
+_ESTIMATORS = dict(zip(SvmType, (SVC, NuSVC, OneClassSVM, SVR, NuSVR), strict=True))
 
 
 @dataclass(frozen=True)
@@ -28,7 +32,6 @@ class TrainingFile:
 
     @classmethod
     def read(cls, training: Training) -> Self:
-        """Read the training file."""
         rows = read_libsvm_rows(training.data, "UTF-8")
         if training.kernel != "precomputed":
             zero_based = rows.line_with_index_0 is not None
@@ -47,11 +50,18 @@ class TrainingFile:
         return self.X[rows] if self.serial_numbers is None else self.X[np.ix_(rows, fitted)]
 
 
-def features(rows: LibsvmRows, zero_based: bool) -> Any:
-    """Return a file's rows, with at least one column."""
-    X = rows.from_index(0 if zero_based else 1)
-    X.resize(X.shape[0], max(X.shape[1], 1))
-    return X
+def fit(X: Any, y: Floats, training: Training) -> Any:
+    """Return a fitted estimator, whose `classes_` are in LIBSVM's order."""
+    model = _ESTIMATORS[training.svm_type]()
+    model.set_params(**{k: v for k, v in vars(training).items() if k in model.get_params()})
+    if not training.svm_type.has_classes:
+        return model.fit(X, y)
+    labels, codes = classes_of(y)
+    if training.svm_type == SvmType.C_SVC and training.weights:
+        model.class_weight = dict(enumerate(training.weights.get(k, 1.0) for k in labels.tolist()))
+    model.set_params(decision_function_shape="ovo").fit(X, codes)
+    classes = replace(model.model_.classes, labels=labels[model.classes_])
+    return model.with_model(replace(model.model_, classes=classes))
 
 
 def classes_of(y: Floats) -> tuple[Indices, Indices]:

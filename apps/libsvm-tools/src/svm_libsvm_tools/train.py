@@ -10,14 +10,13 @@ from svm_runtime import atomic_writer
 
 from svm_libsvm_tools.arguments import SvmType, Training
 from svm_libsvm_tools.cross_validation import held_out_predictions
-from svm_libsvm_tools.fitting import fit
+from svm_libsvm_tools.fit_log import describe_fit
+from svm_libsvm_tools.predict import regression_scores
 from svm_libsvm_tools.probabilities import LAPLACE_FOLDS, LAPLACE_NOTE, density_marks, laplace_scale
-from svm_libsvm_tools.problem import TrainingFile, has_one_label
-from svm_libsvm_tools.results import describe_fit, regression_scores
+from svm_libsvm_tools.problem import TrainingFile, fit, has_one_label
 
 
 def run(training: Training) -> None:
-    """Do what the arguments say."""
     problem = TrainingFile.read(training)
     highest_index = problem.X.shape[1] - problem.zero_based
     training = replace(training, gamma=training.gamma or 1 / max(highest_index, 1))

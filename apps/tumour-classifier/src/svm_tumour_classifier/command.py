@@ -1,16 +1,18 @@
 """The `svm-tumour-classifier` command."""
 
 import argparse
+import textwrap
 from collections.abc import Sequence
 from pathlib import Path
 
 from svm_console import exit_status
 
-from svm_tumour_classifier.comparison import compare_with_scikit_learn
+from svm_tumour_classifier.comparison import against_scikit_learn
 from svm_tumour_classifier.figures import save_figures
-from svm_tumour_classifier.narrative import DISCLAIMER, describe_comparison, describe_study
-from svm_tumour_classifier.study import draw_sample, run_study
+from svm_tumour_classifier.narrative import STEPS
+from svm_tumour_classifier.study import Study, draw_sample
 
+DISCLAIMER = "This is a demonstration and no medical device. Do not use it for diagnosis."
 # Below this, rounding can keep scikit-learn's solver from ever stopping.
 _TIGHTEST_TOL = 1e-10
 
@@ -48,10 +50,10 @@ def _run(argv: Sequence[str] | None) -> int:
         parser.error(str(error))
 
     print(DISCLAIMER, end="\n\n", flush=True)
-    study = run_study(sample, options.tol)
-    print(describe_study(study), end="\n\n", flush=True)
-    if not options.skip_sklearn:
-        print(describe_comparison(compare_with_scikit_learn(study)), end="\n\n", flush=True)
+    study = Study(sample, options.tol)
+    comparison = {} if options.skip_sklearn else {"7. Against scikit-learn": against_scikit_learn}
+    for title, step in (STEPS | comparison).items():
+        print(title, textwrap.indent("\n".join(step(study)), "   "), "", sep="\n", flush=True)
     try:
         options.figures.mkdir(parents=True, exist_ok=True)
         paths = save_figures(study, options.figures)

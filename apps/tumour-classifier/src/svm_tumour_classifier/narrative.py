@@ -6,34 +6,9 @@ from collections.abc import Iterator
 import numpy as np
 from svm_calibration import Platt, brier_score, log_loss
 
-from svm_tumour_classifier.comparison import Comparison
 from svm_tumour_classifier.study import CS, FEATURES, GAMMAS, MALIGNANT, Study
 
-DISCLAIMER = "This is a demonstration and no medical device. Do not use it for diagnosis."
-
 Lines = Iterator[str]
-
-
-def describe_study(study: Study) -> str:
-    return "\n\n".join(
-        _section(title, step(study))
-        for title, step in (
-            ("1. Split", _split),
-            ("2. Search", _search),
-            ("3. Refit and audit", _refit),
-            ("4. Test", _test),
-            ("5. Probabilities", _probabilities),
-            ("6. Reasons", _reasons),
-        )
-    )
-
-
-def describe_comparison(comparison: Comparison) -> str:
-    return _section("7. Against scikit-learn", _against(comparison))
-
-
-def _section(title: str, lines: Lines) -> str:
-    return "\n".join([title, *(textwrap.indent(line, "   ") for line in lines)])
 
 
 def _split(study: Study) -> Lines:
@@ -79,11 +54,8 @@ def _refit(study: Study) -> Lines:
 def _test(study: Study) -> Lines:
     is_malignant, is_called = study.sample.y_test == MALIGNANT, study.test_values > 0
     yield f"accuracy {np.mean(is_called == is_malignant):.4f}"
-    for rows, outcome in (
-        (is_malignant, "malignant found"),
-        (~is_malignant, "benign called malignant"),
-    ):
-        yield f"{is_called[rows].sum()} of {rows.sum()} {outcome}"
+    yield f"{is_called[is_malignant].sum()} of {is_malignant.sum()} malignant found"
+    yield f"{is_called[~is_malignant].sum()} of {np.sum(~is_malignant)} benign called malignant"
 
 
 def _probabilities(study: Study) -> Lines:
@@ -92,10 +64,8 @@ def _probabilities(study: Study) -> Lines:
     yield f"A = {platt.slope:.4f}, B = {platt.offset:.4f}"
     for name, sigmoid in ("Fitted", platt), ("Unfitted (A = -1, B = 0)", Platt(-1.0, 0.0)):
         chances = sigmoid.probability(study.test_values)
-        yield (
-            f"{name}: test log loss {log_loss(y, chances):.4f}, "
-            f"Brier score {brier_score(y, chances):.4f}"
-        )
+        loss, brier = log_loss(y, chances), brier_score(y, chances)
+        yield f"{name}: test log loss {loss:.4f}, Brier score {brier:.4f}"
 
 
 def _reasons(study: Study) -> Lines:
@@ -111,12 +81,11 @@ def _reasons(study: Study) -> Lines:
     yield f"{reasons[order[5:]].sum():+.2f}  the other {len(order[5:])} features"
 
 
-def _against(comparison: Comparison) -> Lines:
-    for kernel in comparison.kernels:
-        support = (
-            f"the same {kernel.n_support} support vectors"
-            if kernel.same_support
-            else f"different support vectors ({kernel.n_support} against {kernel.n_their_support})"
-        )
-        yield f"{kernel.name + ':':<16}{support}, decision values within {kernel.difference:.1e}"
-    yield f"Probabilities within {comparison.probability_difference:.1e} of CalibratedClassifierCV"
+STEPS = {
+    "1. Split": _split,
+    "2. Search": _search,
+    "3. Refit and audit": _refit,
+    "4. Test": _test,
+    "5. Probabilities": _probabilities,
+    "6. Reasons": _reasons,
+}

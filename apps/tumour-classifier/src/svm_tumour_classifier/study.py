@@ -2,16 +2,15 @@
 
 import warnings
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.datasets import load_breast_cancer
-from svm_calibration import Platt, fit_platt
+from svm_calibration import fit_platt
 from svm_datasets import tumours
 from svm_estimators import SVCCV, shapley_values
 from svm_selection import Split, stratified_folds, stratified_split
-from svm_solvers import KKTAudit, kkt_audit
+from svm_solvers import kkt_audit
 
 Floats = NDArray[np.float64]
 Labels = NDArray[np.int64]
@@ -33,37 +32,6 @@ class TumourSample:
     y_test: Labels
 
 
-@dataclass(frozen=True)
-class Study:
-    """A tuned, audited and calibrated classifier, with its decision values.
-
-    Attributes
-    ----------
-    cautions : the warnings that the search, the refit and the calibration raised.
-    held_out_values : each training row's decision value from the fit without its fold.
-    explained_row : the test row with the highest decision value.
-    reasons : its Shapley values, against the training rows.
-    """
-
-    sample: TumourSample
-    search: SVCCV
-    cautions: list[str]
-    audit: KKTAudit
-    held_out_values: Floats
-    platt: Platt
-    test_values: Floats
-    explained_row: int
-    reasons: Floats
-
-    @property
-    def test_probabilities(self) -> Floats:
-        return self.platt.probability(self.test_values)
-
-    @property
-    def mean_training_value(self) -> float:
-        return float(self.search.decision_function(self.sample.X_train).mean())
-
-
 def draw_sample(seed: int, test_fraction: float, n_folds: int) -> TumourSample:
     """Split the tumours so that both sides and every fold hold both classes."""
     if seed < 0:
@@ -82,23 +50,28 @@ def draw_sample(seed: int, test_fraction: float, n_folds: int) -> TumourSample:
     )
 
 
-def run_study(sample: TumourSample, tol: float) -> Study:
-    X, y = sample.X_train, sample.y_train
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always", UserWarning)
-        search = SVCCV(Cs=CS, gammas=GAMMAS, cv=sample.folds, standardize=True, tol=tol).fit(X, y)
-        model = search.best_estimator_
-        # The model's own values on its training rows are too confident to calibrate on.
-        held_out = search.held_out_values_
-        platt = fit_platt(y, held_out)
-    cautions = list(dict.fromkeys(str(warning.message) for warning in caught))
-    test_values = model.decision_function(sample.X_test)
-    row, audit = int(test_values.argmax()), _audit(model, X, y)
-    reasons = shapley_values(search, sample.X_test[[row]], background=X)[0]
-    return Study(sample, search, cautions, audit, held_out, platt, test_values, row, reasons)
+class Study:
+    """A tuned, audited and calibrated classifier, and what it makes of the test rows."""
 
+    def __init__(self, sample: TumourSample, tol: float) -> None:
+        self.sample, X, y = sample, sample.X_train, sample.y_train
+        self.search = SVCCV(Cs=CS, gammas=GAMMAS, cv=sample.folds, standardize=True, tol=tol)
+        with warnings.catch_warnings(record=True) as caught:
+            warnings.simplefilter("always", UserWarning)
+            self.search.fit(X, y)
+            # The model's own values on its training rows are too confident to calibrate on.
+            self.platt = fit_platt(y, self.search.held_out_values_)
+        self.cautions = list(dict.fromkeys(str(warning.message) for warning in caught))
 
-def _audit(model: Any, X: Floats, y: Labels) -> KKTAudit:
-    svc, alpha = model["svc"], np.zeros(len(y))
-    alpha[svc.support_] = np.abs(svc.dual_coef_[0])
-    return kkt_audit(y, model.decision_function(X), alpha, svc.C, svc.tol)
+        svc, alpha = self.search.best_estimator_["svc"], np.zeros(len(y))
+        alpha[svc.support_] = np.abs(svc.dual_coef_[0])
+        training_values = self.search.decision_function(X)
+        self.audit = kkt_audit(y, training_values, alpha, svc.C, svc.tol)
+
+        self.test_values = self.search.decision_function(sample.X_test)
+        self.test_probabilities = self.platt.probability(self.test_values)
+
+        # Shapley values share out how far the highest test value lies from the training rows' mean.
+        self.explained_row = int(self.test_values.argmax())
+        self.mean_training_value = float(training_values.mean())
+        self.reasons = shapley_values(self.search, sample.X_test[[self.explained_row]], X)[0]

@@ -12,19 +12,10 @@ def _parser() -> argparse.ArgumentParser:
         prog="svm-worked-example",
         description="Solve a support vector machine on eight points, and show every number.",
     )
-    parser.add_argument(
-        "--points",
-        type=Path,
-        metavar="FILE",
-        help='your own points instead, one to a line with the label last: "2, 0, -1"',
-    )
-    parser.add_argument(
-        "--guess",
-        type=int,
-        nargs="+",
-        metavar="POINT",
-        help="your first guess at the support vectors, numbered from 0",
-    )
+    points = 'your own points instead, one to a line with the label last: "2, 0, -1"'
+    guess = "your first guess at the support vectors, numbered from 0"
+    parser.add_argument("--points", type=Path, metavar="FILE", help=points)
+    parser.add_argument("--guess", type=int, nargs="+", metavar="POINT", help=guess)
     return parser
 
 
@@ -33,19 +24,14 @@ def main(arguments: Sequence[str] | None = None) -> int:
     return exit_status("svm-worked-example", lambda: _run(arguments))
 
 
-def _run(arguments: Sequence[str] | None) -> int:
+def _run(arguments: Sequence[str] | None) -> None:
     options = _parser().parse_args(arguments)
     # Imported here, so that --help does not wait for Numba.
-    from svm_worked_example.lesson import blocks, eight_points, own_points
+    from svm_worked_example.lesson import lesson
     from svm_worked_example.points_file import read_points
 
     try:
-        if options.points is None:
-            sections = eight_points(options.guess)
-        else:
-            sections = own_points(read_points(options.points), options.guess)
-        text = "\n\n".join(blocks(sections))
+        text = lesson(options.points and read_points(options.points), options.guess)
     except ValueError as error:
         raise ValueError(f"{options.points}: {error}" if options.points else error) from None
     print(text)
-    return 0

@@ -1,12 +1,13 @@
 """A few labelled points, and their solution by the production solver."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from svm_kernels import Kernel, gram_of
 from svm_kernels.arrays import Floats, Indices
 from svm_solvers import Stopping, classification, solve
-from svm_solvers.textbook import Hyperplane
+from svm_solvers.textbook import Guess, Hyperplane, all_guesses
 
 
 @dataclass(frozen=True)
@@ -16,6 +17,10 @@ class ToyProblem:
     X: Floats
     y: Indices
     remarks: tuple[str, ...] = ()
+
+    @cached_property
+    def guesses(self) -> list[Guess]:
+        return all_guesses(self.X, self.y)
 
     def without(self, row: int) -> "ToyProblem":
         return ToyProblem(np.delete(self.X, row, axis=0), np.delete(self.y, row))

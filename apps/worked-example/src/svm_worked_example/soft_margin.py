@@ -1,6 +1,7 @@
 """What C buys: the same points at several prices for falling short of the margin."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 from svm_solvers import kkt_audit, objectives
@@ -12,15 +13,15 @@ from svm_worked_example.problem import ToyProblem
 _ROUNDING = 1e-7
 
 
-def costs(
-    problem: ToyProblem, Cs: Sequence[float], rivals: Mapping[str, Hyperplane]
-) -> Iterator[str]:
-    """Solve at each C. Where some point has slack, also price the `rivals`."""
+def costs(problem: ToyProblem, rivals: dict[str, Hyperplane]) -> Iterator[str]:
+    """Solve at each C. Where some point has slack, also price the `rivals` and any hard margin."""
     yield paragraph(
         "Let a point fall short of the margin by its slack ξ = max(0, 1 - y·f), and minimise "
         "½‖w‖² + C Σξ. In the dual this only adds the bound α ≤ C."
     )
-    X, y = problem.X, problem.y
+    X, y, Cs = problem.X, problem.y, [100.0, 1.0, 0.1]
+    if any(guess.passed for guess in problem.guesses):
+        Cs, rivals = [np.inf, *Cs], rivals | {"the hard margin": problem.optimum(np.inf)[0]}
     for C in Cs:
         plane, alpha = problem.optimum(C)
         shortfalls = objectives.slacks(X, y, plane.w, plane.b)
@@ -33,12 +34,10 @@ def costs(
             f"slack: {', '.join(f'ξ{i} = {exact(shortfalls[i])}' for i in short) or 'none'}",
         ]
         if len(short):
-            prices = [
-                objectives.primal_objective(X, y, p.w, p.b, C) for p in (plane, *rivals.values())
-            ]
-            others = (f"{exact(p)} for {name}" for name, p in zip(rivals, prices[1:], strict=True))
+            price = partial(objectives.primal_objective, X, y, C=C)
+            others = (f"{exact(price(p.w, p.b))} for {name}" for name, p in rivals.items())
             against = f", against {' and '.join(others)}" if rivals else ""
-            lines.append(f"objective: {exact(prices[0])}{against}")
+            lines.append(f"objective: {exact(price(plane.w, plane.b))}{against}")
         else:
             lines.append(f"objective: {exact(plane.norm**2 / 2)}")
         yield "\n  ".join(lines)

@@ -1,4 +1,4 @@
-"""The figures that LIBSVM prints, for a fit and for predictions."""
+"""The figures that LIBSVM prints for a fit."""
 
 from collections.abc import Iterator
 from itertools import combinations, pairwise
@@ -6,19 +6,11 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
-from svm_kernels.arrays import Floats
 
 from svm_libsvm_tools.arguments import SvmType, Training
 from svm_libsvm_tools.problem import TrainingFile
 
 _AT_BOUND = 1 - 1e-9  # of a multiplier's bound
-
-
-def regression_scores(predictions: Floats, y: Floats) -> tuple[float, float]:
-    """Return the mean squared error and the squared correlation, which is NaN for a constant."""
-    p, t = predictions - predictions.mean(), y - y.mean()
-    with np.errstate(all="ignore"):
-        return float(np.mean((predictions - y) ** 2)), float((p @ t) ** 2 / ((p @ p) * (t @ t)))
 
 
 def describe_fit(model: Any, problem: TrainingFile, training: Training) -> Iterator[str]:
@@ -28,14 +20,10 @@ def describe_fit(model: Any, problem: TrainingFile, training: Training) -> Itera
     pairs = np.array(list(combinations(range(n_classes), 2)) or [(0, 0)])
     evaluate = model.predict if kind.is_regression else model.decision_function
     # Each class's support vectors have one row of the table for each machine that they are in.
-    blocks = [
-        (
-            np.flatnonzero((pairs == code).any(axis=1)),
-            table[:, start:end],
-            model.support_[start:end],
-        )
-        for code, (start, end) in enumerate(pairwise([0, *np.cumsum(model.n_support_)]))
-    ]
+    blocks = []
+    for code, (start, end) in enumerate(pairwise([0, *np.cumsum(model.n_support_)])):
+        machines = np.flatnonzero((pairs == code).any(axis=1))
+        blocks.append((machines, table[:, start:end], model.support_[start:end]))
     largest = np.zeros(len(pairs))
     for machines, beta, _ in blocks:
         largest[machines] = np.maximum(largest[machines], np.abs(beta).max(axis=1, initial=0))
