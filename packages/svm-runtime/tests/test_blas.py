@@ -20,7 +20,7 @@ class OpenMPBuild(threading.local):
 @pytest.fixture
 def library(monkeypatch):
     library = OpenMPBuild()
-    monkeypatch.setattr(blas, "_libraries", lambda: blas._Libraries([], [library]))
+    monkeypatch.setattr(blas, "_libraries", lambda: ([], [library]))
     return library
 
 
@@ -51,7 +51,7 @@ def counts():
 
 def test_any_thread_can_set_the_blas_limit_and_any_other_restore_it():
     importlib.import_module("scipy.linalg")
-    if blas._libraries().per_thread:
+    if blas._libraries()[1]:
         pytest.skip("This BLAS has no limit for the process.")
     with threadpool_limits(2), ThreadPoolExecutor(1) as other, ExitStack() as users:
         other.submit(users.enter_context, single_threaded_blas()).result()

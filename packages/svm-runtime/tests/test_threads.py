@@ -4,7 +4,8 @@ import threading
 from concurrent.futures import CancelledError
 
 import pytest
-from svm_runtime import cancelled_when, checkpoint, map_in_threads, map_ranges, threads
+from svm_runtime import checkpoint, map_in_threads, map_ranges, threads
+from svm_runtime.threads import cancelled_when
 
 
 def test_nested_maps_keep_their_order():

@@ -38,7 +38,7 @@ from svm_estimators import (
     to_libsvm,
 )
 from svm_models.explanation import quadrature, totals
-from svm_runtime import cancelled_when
+from svm_runtime.threads import cancelled_when
 
 KERNELS = ["linear", "rbf", "laplacian", "chi2", "intersection", "tanimoto"]
 GROUPS = [[5, 0, 3], [6], [1, 2], [4]]

@@ -16,14 +16,19 @@ from svm_runtime.compilation import (
     inlined_short,
     inlined_sum,
 )
-from svm_runtime.cores import thread_count, usable_cores
 from svm_runtime.dispatch import by_class
 from svm_runtime.forks import cached_property, in_forked_child, no_fork
-from svm_runtime.memory import require_memory
+from svm_runtime.limits import require_memory, thread_count, usable_cores
 from svm_runtime.progress import progress_bar
-from svm_runtime.ranges import map_ranges, worthwhile_threads
 from svm_runtime.short_code import ShortCode
-from svm_runtime.threads import cancelled_when, checkpoint, for_slices, map_in_threads, run_together
+from svm_runtime.threads import (
+    checkpoint,
+    for_slices,
+    map_in_threads,
+    map_ranges,
+    run_together,
+    worthwhile_threads,
+)
 
 __all__ = [
     "REORDER",
@@ -35,7 +40,6 @@ __all__ = [
     "call_at",
     "callback",
     "callback_with",
-    "cancelled_when",
     "checkpoint",
     "compiled",
     "compiled_brief",

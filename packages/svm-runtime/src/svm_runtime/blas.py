@@ -8,15 +8,9 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
-from typing import Any, NamedTuple
+from typing import Any
 
 from svm_runtime.forks import in_forked_child, no_fork
-
-
-class _Libraries(NamedTuple):
-    per_process: list[Any]
-    per_thread: list[Any]
-
 
 _users: set[object] = set()
 _limits_before: list[tuple[Any, int]] = []
@@ -33,12 +27,12 @@ def single_threaded_blas() -> Iterator[None]:
     user = object()
     try:
         with no_fork:
-            libraries = _libraries()
+            per_process, per_thread = _libraries()
             if not _users:
-                _limits_before[:] = [(each, each.num_threads) for each in libraries.per_process]
-                _set_for_process([(each, 1) for each in libraries.per_process])
+                _limits_before[:] = [(each, each.num_threads) for each in per_process]
+                _set_for_process([(each, 1) for each in per_process])
             _users.add(user)
-        with _limited_in_this_thread(libraries.per_thread):
+        with _limited_in_this_thread(per_thread):
             yield
     finally:
         with no_fork:
@@ -47,13 +41,14 @@ def single_threaded_blas() -> Iterator[None]:
 
 
 @cache
-def _libraries() -> _Libraries:
+def _libraries() -> tuple[list[Any], list[Any]]:
+    """Return those whose limit belongs to the process, and those whose belongs to a thread."""
     import scipy.linalg  # noqa: F401  SciPy brings a second BLAS, which must be loaded to be found.
     from threadpoolctl import ThreadpoolController
 
     found = ThreadpoolController().select(user_api="blas").lib_controllers
     per_thread = [library for library in found if _has_a_limit_per_thread(library)]
-    return _Libraries([library for library in found if library not in per_thread], per_thread)
+    return [library for library in found if library not in per_thread], per_thread
 
 
 def _has_a_limit_per_thread(library: Any) -> bool:

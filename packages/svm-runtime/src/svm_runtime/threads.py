@@ -6,6 +6,7 @@ that have not started by the time it finishes are called off. A busy pool theref
 and nested use can neither deadlock nor run more threads than there are cores.
 """
 
+import math
 import os
 import queue
 import threading
@@ -21,11 +22,18 @@ from svm_runtime.forks import in_forked_child
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
+# Waking a thread and leading it into a compiled loop takes as long as this many vector operations.
+# It needs the GIL, so threads start one after another.
+_THREAD_COST = 25_000
+
 
 class _Pool:
     """Helper threads. `ThreadPoolExecutor` would refuse work once the main thread has ended."""
 
     def __init__(self) -> None:
+        self.start_afresh()
+
+    def start_afresh(self) -> None:
         self._tasks: queue.SimpleQueue[Callable[[], None]] = queue.SimpleQueue()
         self._idle: list[None] = []  # a count, which threads can change without a lock
         self._vacancies = iter(range(max(1, (os.cpu_count() or 1) - 1)))
@@ -88,16 +96,8 @@ class _SharedWork:
                 pass
 
 
-_pool = _Pool()
-_thread = _ThreadState()
-
-
-def _start_afresh() -> None:
-    global _pool
-    _pool = _Pool()
-
-
-in_forked_child(_start_afresh)
+_pool, _thread = _Pool(), _ThreadState()
+in_forked_child(_pool.start_afresh)
 
 
 def checkpoint() -> None:
@@ -164,3 +164,26 @@ def for_slices(work: Callable[[slice], object], length: int, step: int, n_thread
     """Call `work` on each slice of `step` items, of `length` in all."""
     slices = [slice(first, min(first + step, length)) for first in range(0, length, step)]
     map_in_threads(work, slices, n_threads)
+
+
+def worthwhile_threads(operations: float, n_threads: int) -> int:
+    """Return the number of threads t, up to `n_threads`, at which some work ends soonest.
+
+    It takes about `operations / t` plus t starts.
+
+    >>> [worthwhile_threads(operations, 64) for operations in (1e4, 1e6, 1e7, 1e9)]
+    [1, 6, 20, 64]
+    """
+    return max(1, min(n_threads, int(math.sqrt(operations / _THREAD_COST))))
+
+
+def map_ranges(
+    work: Callable[[int, int], Result], length: int, cost: float, n_threads: int
+) -> list[Result]:
+    """Return `work(first, last)` for ranges that cover `length` items of `cost` operations each."""
+    count = worthwhile_threads(length * cost, n_threads)
+    if count == 1:
+        return [work(0, length)]
+    return map_in_threads(
+        lambda k: work(length * k // count, length * (k + 1) // count), range(count), count
+    )

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from svm_kernels import Kernel, gram_of, kernel_matrix
-from svm_runtime import ranges
+from svm_runtime import threads
 from svm_solvers import Stopping, classification, nu_regression, regression
 from svm_solvers.smo import state as state_module
 
@@ -45,7 +45,7 @@ def test_the_passes_give_the_same_bits_however_they_are_split(form, monkeypatch,
     X, program = problem(form, 2500)
     gram = gram_of(KERNEL, X)
     (alone,) = decomposed(gram, program, Stopping()).solve()
-    monkeypatch.setattr(ranges, "_THREAD_COST", 50)
+    monkeypatch.setattr(threads, "_THREAD_COST", 50)
     (shared,) = decomposed(gram.with_threads(7), program, Stopping()).solve()
     assert_array_equal(shared.beta, alone.beta)
     assert_array_equal(shared.scores, alone.scores)

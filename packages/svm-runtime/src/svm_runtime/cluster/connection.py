@@ -13,8 +13,9 @@ from functools import partial
 from itertools import islice
 from typing import Any, Self, TypeAlias, TypeVar
 
-from svm_runtime import cached_property, cancelled_when, checkpoint
 from svm_runtime.cluster.versions import Versions, first_difference, version_probe
+from svm_runtime.forks import cached_property
+from svm_runtime.threads import cancelled_when, checkpoint
 
 Future: TypeAlias = Any  # Dask's
 _Fetch: TypeAlias = concurrent.futures.Future[list[tuple[str, Any]]]  # addresses and results

@@ -46,22 +46,12 @@ def _parser(levels: list[str]) -> argparse.ArgumentParser:
         description="Compile all of Wide Margin into the user's store, for each of this "
         "platform's CPU levels. The store lies under NUMBA_CACHE_DIR, if that is set.",
     )
-    parser.add_argument(
-        "--wheel", type=Path, metavar="DIR", help="also write the wheel svm-precompiled there"
-    )
-    parser.add_argument(
-        "--level",
-        action="append",
-        choices=levels,
-        help="only this CPU level; may be repeated. The native one always goes into the store",
-    )
-    parser.add_argument(
-        "--jobs",
-        type=_process_count,
-        default=min(usable_cores(), _MOST_JOBS),
-        metavar="N",
-        help="the number of processes (default: %(default)s)",
-    )
+    level = "only this CPU level; may be repeated. The native one always goes into the store"
+    jobs = "the number of processes (default: %(default)s)"
+    add, n_jobs = parser.add_argument, min(usable_cores(), _MOST_JOBS)
+    add("--wheel", type=Path, metavar="DIR", help="also write the wheel svm-precompiled there")
+    add("--level", action="append", choices=levels, help=level)
+    add("--jobs", type=_process_count, default=n_jobs, metavar="N", help=jobs)
     return parser
 
 

@@ -1,8 +1,6 @@
 """Name the pieces of machine code that a process uses, so that other processes can make them."""
 
 import importlib
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -70,8 +68,6 @@ class _Refusal(event.Listener):  # type: ignore[misc]
         pass
 
 
-@contextmanager
-def only_stored_code() -> Iterator[None]:
-    """Raise `NotStored` at the first call of a function that would have to be compiled."""
-    with event.install_listener("numba:compile", _Refusal()):
-        yield
+def only_stored_code() -> Any:
+    """Within this context, raise `NotStored` for any function that would have to be compiled."""
+    return event.install_listener("numba:compile", _Refusal())

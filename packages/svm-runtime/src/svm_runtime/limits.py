@@ -1,4 +1,4 @@
-"""How many threads this process should use."""
+"""How many threads and how much memory this process may use."""
 
 import math
 import multiprocessing
@@ -9,11 +9,12 @@ from numbers import Integral
 
 import joblib
 
-from svm_runtime.control_groups import allowed_cores
+from svm_runtime.control_groups import allowed_bytes, allowed_cores
 from svm_runtime.forks import no_fork
 
 _SHARE = "OMP_NUM_THREADS"
 _SET_BY_DASK_TOO = "MALLOC_TRIM_THRESHOLD_"
+_ALWAYS_FITS = 2**26  # bytes; importing the libraries has taken more.
 
 
 def usable_cores() -> int:
@@ -36,6 +37,26 @@ def thread_count(n_jobs: int | None) -> int:
     if not isinstance(n_jobs, Integral) or n_jobs == 0:
         raise ValueError(f"n_jobs must be None or a non-zero integer, not {n_jobs!r}.")
     return int(n_jobs) if n_jobs > 0 else max(1, usable_cores() + 1 + int(n_jobs))
+
+
+def require_memory(n_bytes: float, what: str, way_out: str) -> None:
+    """Raise `MemoryError` if `what`, which needs `n_bytes`, is more than this process may have."""
+    if n_bytes > _ALWAYS_FITS:
+        limit, holder = _memory_limit()
+        if n_bytes > limit:
+            raise MemoryError(
+                f"{what} needs {n_bytes / 1e9:,.1f} GB, and this {holder} has "
+                f"{limit / 1e9:,.1f} GB. {way_out}"
+            )
+
+
+@cache
+def _memory_limit() -> tuple[float, str]:
+    with no_fork:
+        import psutil
+
+    machine, container = psutil.virtual_memory().total, allowed_bytes()
+    return (container, "container") if container < machine else (machine, "machine")
 
 
 @cache
