@@ -1,11 +1,12 @@
 """Solvers for linear machines. They work on w itself, and never on a kernel matrix."""
 
-from svm_solvers.linear.aim import aiming_past
 from svm_solvers.linear.automatic import SolverName, solve_linear
 from svm_solvers.linear.classifiers import solve_classifiers
 from svm_solvers.linear.crammer_singer import crammer_singer
-from svm_solvers.linear.design import Design, without_empty_columns
-from svm_solvers.linear.l1 import l1_coordinate_descent
+from svm_solvers.linear.design.matrix import Design
+from svm_solvers.linear.design.storage import without_empty_columns
+from svm_solvers.linear.l1.solver import l1_coordinate_descent
+from svm_solvers.linear.monitor import aiming_past
 from svm_solvers.linear.pegasos import PegasosResult, pegasos
 from svm_solvers.linear.problem import (
     Classifiers,

@@ -13,9 +13,10 @@ import numpy as np
 from scipy import sparse
 from svm_kernels.arrays import Floats, Indices
 
-from svm_solvers.linear.design import Design
+from svm_solvers.linear.design.matrix import Design
 from svm_solvers.linear.interior_point import interior_point
-from svm_solvers.linear.problem import LinearProblem, LinearSolution, Monitor
+from svm_solvers.linear.monitor import Monitor
+from svm_solvers.linear.problem import LinearProblem, LinearSolution
 from svm_solvers.stopping import Stopping, StopReason
 
 _FEWEST_ROWS = 4000  # With fewer, Python's time outweighs the saving.

@@ -9,8 +9,8 @@ import numpy as np
 from svm_runtime import map_in_threads
 
 from svm_solvers.linear.automatic import SolverName, solve_linear
-from svm_solvers.linear.design import as_vector
-from svm_solvers.linear.l1 import l1_coordinate_descent
+from svm_solvers.linear.design.matrix import as_vector
+from svm_solvers.linear.l1.solver import l1_coordinate_descent
 from svm_solvers.linear.problem import Classifiers, LinearProblem, LinearSolution
 from svm_solvers.linear.shared_passes import SharedPasses, suits_shared_passes
 from svm_solvers.stopping import GapProgress, Stopping, StopReason

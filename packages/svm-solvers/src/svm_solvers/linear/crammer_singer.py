@@ -18,10 +18,11 @@ from svm_runtime import compiled, inlined
 from svm_runtime.simd import SQUARE, add_into, aligned_empty, largest, load_short, maximum
 
 from svm_solvers.labels import as_costs
-from svm_solvers.linear.design import Design, Row, Rows, fetch, prefetch_rows
+from svm_solvers.linear.design.matrix import Design
+from svm_solvers.linear.design.rows import Row, Rows, fetch, prefetch_rows
 from svm_solvers.linear.epochs import Epochs
-from svm_solvers.linear.momentum import Momentum
-from svm_solvers.linear.problem import LinearSolution, Monitor
+from svm_solvers.linear.monitor import Monitor
+from svm_solvers.linear.problem import LinearSolution
 from svm_solvers.stopping import Stopping
 
 
@@ -54,14 +55,13 @@ def crammer_singer(
     with np.errstate(all="ignore"):
         if start is not None:
             weights[:, :n_classes] = np.column_stack([design.combination(each) for each in beta.T])
-        momentum = Momentum(weights.ravel())
-        epochs = Epochs(np.flatnonzero(costs), values_per_row, momentum, seed)
-        centre = momentum.centre.reshape(weights.shape)
+        epochs = Epochs(np.flatnonzero(costs), values_per_row, weights.ravel(), False, seed)
+        centre = epochs.centre.reshape(weights.shape)
         visit = partial(_visit, data, design.squared_norms, classes, costs, beta, weights)
         while True:
             loss = _total_loss(data, classes, costs, centre, n_classes)
-            dual = float(beta[own].sum()) - _half_norm(momentum.dual_weights)
-            objectives = _half_norm(momentum.centre) + loss, dual
+            dual = float(beta[own].sum()) - _half_norm(epochs.dual_weights)
+            objectives = _half_norm(epochs.centre) + loss, dual
             if solution := monitor.check(centre, beta, objectives, epochs.count):
                 return replace(solution, weights=solution.weights[:, :n_classes].T.copy())
             epochs.run_round(visit, stopping.iterations_left(epochs.count))

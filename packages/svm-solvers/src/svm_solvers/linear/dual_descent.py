@@ -11,19 +11,18 @@ from svm_kernels.arrays import Floats, Indices
 from svm_runtime import compiled_loop
 from svm_runtime.simd import prefetch
 
-from svm_solvers.linear.design import (
-    Products,
+from svm_solvers.linear.design.products import Products, products_of
+from svm_solvers.linear.design.rows import (
     Rows,
     add_row,
     fetch,
     prefetch_rows,
     prefetch_weights,
-    products_of,
     row_dot,
 )
 from svm_solvers.linear.epochs import Epochs
-from svm_solvers.linear.momentum import Momentum
-from svm_solvers.linear.problem import LinearProblem, LinearSolution, Monitor
+from svm_solvers.linear.monitor import Monitor
+from svm_solvers.linear.problem import LinearProblem, LinearSolution
 from svm_solvers.linear.terms import Terms, fill_residuals, objectives
 from svm_solvers.stopping import Stopping
 
@@ -44,15 +43,15 @@ def dual_coordinate_descent(
     monitor = Monitor(stopping, patience=100)
 
     weights = design.combination(beta)
-    momentum = Momentum(weights, problem.free_intercept)
-    epochs = Epochs(np.flatnonzero(lower < upper), design.n_values / design.n_rows, momentum, seed)
+    movable, values_per_row = np.flatnonzero(lower < upper), design.n_values / design.n_rows
+    epochs = Epochs(movable, values_per_row, weights, problem.free_intercept, seed)
     products = products_of(data, is_small=False)
     residuals, dual_weights = np.empty(design.n_rows), np.empty(design.size)
     visit = partial(_visit, data, table, terms.epsilon, weights)
     while True:
         beta = table[:, _BETA].copy()
-        found = _evaluate(products, terms, momentum.centre, residuals, beta, dual_weights)
-        if solution := monitor.check(momentum.centre, beta, found, epochs.count):
+        found = _evaluate(products, terms, epochs.centre, residuals, beta, dual_weights)
+        if solution := monitor.check(epochs.centre, beta, found, epochs.count):
             return solution
         epochs.run_round(visit, stopping.iterations_left(epochs.count))
 

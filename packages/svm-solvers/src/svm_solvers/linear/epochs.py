@@ -1,18 +1,31 @@
-"""The schedule that the coordinate methods share: shuffled passes, with shrinking."""
+"""The schedule that the dual coordinate methods share: shuffled passes, shrinking and momentum.
+
+Heavy-ball momentum saves most passes at large C. Each pass works on the problem with a proximal
+term that ties w to its value after the last pass, the `centre`. That makes
+w = damping × Σ β x + (1 − damping) × centre, so a change of β moves w less and can be that much
+larger. The optimum is the same. An unpenalised intercept has the proximal term alone, which frees
+the β from their constraint Σβ = 0 within a pass.
+
+Without momentum, text takes 2.4 times as many passes at C = 100, and 3.3 times with the hinge at
+C = 1.
+"""
 
 import math
 from collections.abc import Callable
 
 import numpy as np
 from numpy.typing import NDArray
-from svm_kernels.arrays import Indices
+from svm_kernels.arrays import Floats, Indices
 from svm_runtime import checkpoint, compiled_loop
-
-from svm_solvers.linear.momentum import Momentum
 
 VALUES_PER_CALL = 10_000_000  # so that Python sees Ctrl-C in time
 _PASSES_PER_ROUND = 10  # Measuring the duality gap after a round costs about two more.
 _VISIT_WORK, _PASS_WORK = 20, 4000  # the fixed costs of a row and of a pass, in values
+# With enough momentum, errors die away as exp(−damping × passes / 2): to 0.22 between two reviews.
+# If the violation has fallen by less than that, the damping is lowered.
+_REVIEW_AFTER, _EXPECTED_FALL, _LOWERING = 3.0, 0.25, 0.6
+_RUNAWAY = 3.0  # A pass solves its problem only roughly, so too much momentum can be unstable.
+_LEAST_DAMPING = 1e-3  # Below it, reviews would be too rare.
 # Knuth's linear congruential generator, whose upper bits are ample for an order of visits.
 _MULTIPLIER, _INCREMENT = np.uint64(6364136223846793005), np.uint64(1442695040888963407)
 
@@ -23,15 +36,27 @@ Visit = Callable[[Indices, float, float], tuple[int, float]]
 
 
 class Epochs:
-    """Rounds of passes. Each round starts with all rows, and drops those that have settled."""
+    """Rounds of passes. Each round starts with all rows, and drops those that have settled.
 
-    def __init__(self, rows: Indices, values_per_row: float, momentum: Momentum, seed: int) -> None:
+    The passes change `weights`, a flat array, in place. `centre` is the primal point to report.
+    """
+
+    def __init__(
+        self, rows: Indices, values_per_row: float, weights: Floats, is_free: bool, seed: int
+    ) -> None:
         self._rows, self._random = rows, np.array([seed % 2**64], np.uint64)
+        self._weights, self.centre, self._is_free = weights, weights.copy(), bool(is_free)
         self._step = max(1, int(VALUES_PER_CALL / (values_per_row + _VISIT_WORK)))
-        self._visits, self._violation, self._momentum = 0, np.inf, momentum
+        self._visits, self._violation = 0, math.inf
+        self._damping, self._next_review, self._reviewed_violation = 1.0, 0.0, math.inf
         # A pass over very few rows still takes Python's time, and moves every weight.
-        fixed = (_PASS_WORK + len(momentum.weights) / 4) / (values_per_row + _VISIT_WORK)
+        fixed = (_PASS_WORK + len(weights) / 4) / (values_per_row + _VISIT_WORK)
         self._least_visits = min(math.ceil(fixed), 1 + len(rows) // 10)
+
+    @property
+    def dual_weights(self) -> Floats:
+        """Σ β x, for the penalised weights."""
+        return self.centre + (self._weights - self.centre) / self._damping
 
     @property
     def count(self) -> int:
@@ -53,15 +78,38 @@ class Epochs:
 
     def _run_pass(self, visit: Visit, active: Indices, threshold: float) -> tuple[Indices, float]:
         shuffle(active, self._random)
-        damping = self._momentum.damping
+        damping = self._damping
         kept, violation = visit(active[: self._step], threshold, damping)
         for first in range(self._step, len(active), self._step):
             checkpoint()
             count, worst = visit(active[first : first + self._step], threshold, damping)
             active[kept : kept + count] = active[first : first + count]
             kept, violation = kept + count, max(violation, worst)
-        self._momentum.end_pass(violation)
+        if self._next_review <= 0:
+            self._review(violation)
+        self._next_review -= 1
+        _recentre(self._weights, self.centre, damping, self._damping, self._is_free)
         return active[:kept], violation
+
+    def _review(self, violation: float) -> None:
+        if violation > _RUNAWAY * self._reviewed_violation:
+            self._damping = min(1.0, 2 * self._damping)
+        elif violation > _EXPECTED_FALL * self._reviewed_violation:
+            self._damping = max(_LEAST_DAMPING, _LOWERING * self._damping)
+        self._next_review, self._reviewed_violation = _REVIEW_AFTER / self._damping, violation
+
+
+@compiled_loop
+def _recentre(
+    weights: Floats, centre: Floats, before: float, damping: float, is_free: bool
+) -> None:
+    last = len(weights) - 1
+    intercept_move, share = weights[last] - centre[last], damping / before - damping
+    for k in range(len(weights)):
+        move, centre[k] = weights[k] - centre[k], weights[k]
+        weights[k] += share * move
+    if is_free:
+        weights[last] += damping * intercept_move
 
 
 @compiled_loop

@@ -7,7 +7,9 @@ import numpy as np
 from svm_kernels.arrays import Floats, Indices
 from svm_runtime import checkpoint, compiled_loop, single_threaded_blas
 
-from svm_solvers.linear.design import Design, Rows, add_row, factorise, fetch, row_dot, solution_of
+from svm_solvers.linear.design.matrix import Design
+from svm_solvers.linear.design.normal_equations import factorise, solution_of
+from svm_solvers.linear.design.rows import Rows, add_row, fetch, row_dot
 
 _EXPECTED_CG_PASSES = 60  # over the data, before any have been counted
 _MAX_CG_STEPS = 500  # An inexact direction still descends.

@@ -17,16 +17,11 @@ import numpy as np
 from svm_kernels.arrays import Floats, Indices
 from svm_runtime import compiled_loop, inlined, inlined_sum
 
-from svm_solvers.linear.design import (
-    MAX_FACTORISED,
-    Products,
-    combine,
-    factorise,
-    multiply,
-    solve_in_place,
-    try_to_factorise,
-)
-from svm_solvers.linear.problem import ONE_STEP, LinearProblem, LinearSolution, Monitor, StepLimits
+from svm_solvers.linear.design.matrix import MAX_FACTORISED
+from svm_solvers.linear.design.normal_equations import factorise, solve_in_place
+from svm_solvers.linear.design.products import Products, combine, multiply, try_to_factorise
+from svm_solvers.linear.monitor import ONE_STEP, Monitor, StepLimits
+from svm_solvers.linear.problem import LinearProblem, LinearSolution
 from svm_solvers.linear.terms import Terms, fill_residuals, objectives
 from svm_solvers.stopping import Stopping
 

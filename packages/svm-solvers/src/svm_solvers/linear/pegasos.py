@@ -16,7 +16,8 @@ from svm_kernels.arrays import Floats, Indices
 from svm_runtime import checkpoint, compiled_loop
 
 from svm_solvers.labels import as_costs, as_signs
-from svm_solvers.linear.design import Design, Rows, add_row, fetch, row_dot
+from svm_solvers.linear.design.matrix import Design
+from svm_solvers.linear.design.rows import Rows, add_row, fetch, row_dot
 from svm_solvers.losses import hinge
 
 _SCALE, _SCALE_SUM, _SQUARED_NORM = range(3)

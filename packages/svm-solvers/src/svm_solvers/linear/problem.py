@@ -1,4 +1,4 @@
-"""The one problem behind the linear classifiers and regressors, and the proof of a solution.
+"""The one problem behind the linear classifiers and regressors, and its solution.
 
 With the residual r = target − f(x), and a power of 1 or 2:
 
@@ -8,9 +8,7 @@ A classifier has its labels as targets, ε = 0, and a cost on one side only. Eac
 dual variable β, which is yα for a classifier, and at the optimum w = Σ β x.
 """
 
-import math
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -18,12 +16,9 @@ from svm_kernels.arrays import Floats
 from svm_runtime import cached_property
 
 from svm_solvers.labels import as_costs, as_signs
-from svm_solvers.linear.design import Design, as_vector
+from svm_solvers.linear.design.matrix import Design, as_vector
 from svm_solvers.linear.terms import Terms
-from svm_solvers.stopping import Stopping, StopReason
-
-# Past this gap or these iterations a solver may be stuck in rounding, which only a `Monitor` sees.
-_UNCHECKED_ITERATIONS, _UNCHECKED_GAP = 40, 1e-9
+from svm_solvers.stopping import StopReason
 
 
 @dataclass(frozen=True)
@@ -147,59 +142,3 @@ class LinearSolution:
     def relative_gap(self) -> float:
         """The duality gap as a share of the objective, to which `tol` applies."""
         return self.duality_gap / self.objective if self.duality_gap else 0.0
-
-
-class StepLimits(NamedTuple):
-    """How far a compiled loop may go before Python checks on it."""
-
-    has_step: bool  # whether Python has prepared the first step
-    n_steps: int
-    gap: float
-
-
-ONE_STEP = StepLimits(True, 1, 0.0)
-
-
-class Monitor:
-    """Keeps the best primal and dual points of a run, and decides when it is over."""
-
-    def __init__(self, stopping: Stopping, patience: float = math.inf) -> None:
-        self._stopping, self._patience = stopping, patience
-        self._primal, self._dual, self._idle = math.inf, -math.inf, 0
-        self._weights = self._beta = np.empty(0)
-        self.relative_gap = math.inf
-
-    @property
-    def limits(self) -> StepLimits:
-        """The limits of a solver's first run without a `check`."""
-        iterations = 0 if self._stopping.is_overdue else self._stopping.iterations_left(0)
-        gap = float(max(self._stopping.tol, _UNCHECKED_GAP))
-        return StepLimits(False, int(min(_UNCHECKED_ITERATIONS, iterations)), gap)
-
-    def check(
-        self, weights: Floats, beta: Floats, objectives: tuple[float, float], n_iter: int
-    ) -> LinearSolution | None:
-        """Note a point; return the solution if the run should stop.
-
-        It stops for lack of precision once `patience` points in a row have improved neither side.
-        """
-        primal, dual = objectives
-        self._idle = 0 if primal < self._primal or dual > self._dual else self._idle + 1
-        if primal <= self._primal:
-            self._primal, self._weights = primal, weights.copy()
-        if dual >= self._dual:
-            self._dual, self._beta = dual, beta.copy()
-        if not math.isfinite(self._primal):
-            raise ValueError("The objective overflows float64. Scale the data, or lower C.")
-        self.relative_gap = self.solution(n_iter, StopReason.CONVERGED).relative_gap
-        if self.relative_gap <= self._stopping.tol:
-            return self.solution(n_iter, StopReason.CONVERGED)
-        reason = self._stopping.limit_reached(n_iter, self.relative_gap)
-        if reason or self._idle >= self._patience:
-            return self.solution(n_iter, reason or StopReason.PRECISION)
-        return None
-
-    def solution(self, n_iter: int, reason: StopReason) -> LinearSolution:
-        """Return the best points so far."""
-        gap = max(self._primal - max(self._dual, 0.0), 0.0)
-        return LinearSolution(self._weights, self._beta, self._primal, gap, n_iter, reason)

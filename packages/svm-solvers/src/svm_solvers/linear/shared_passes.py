@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from svm_kernels.arrays import Floats, Indices, read_only, row_slices
 from svm_runtime import REORDER, checkpoint, compiled_with, map_in_threads, single_threaded_blas
 
-from svm_solvers.linear.design import MAX_FACTORISED
+from svm_solvers.linear.design.matrix import MAX_FACTORISED
 from svm_solvers.linear.problem import Classifiers, LinearSolution
 from svm_solvers.stopping import Stopping, StopReason
 

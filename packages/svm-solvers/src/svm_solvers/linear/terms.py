@@ -5,7 +5,7 @@ from typing import NamedTuple
 from svm_kernels.arrays import Floats
 from svm_runtime import inlined_sum
 
-from svm_solvers.linear.design import Products, combine, multiply
+from svm_solvers.linear.design.products import Products, combine, multiply
 
 
 class Terms(NamedTuple):

@@ -11,8 +11,9 @@ guess is right if the other two hold as well: α ≥ 0, and y·f ≥ 1 for every
 
 import math
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
-from itertools import combinations
+from itertools import accumulate, combinations
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -102,20 +103,15 @@ def all_guesses(X: ArrayLike, y: ArrayLike) -> list[Guess]:
     points, signs = labelled_points(X, y)
     n_points, n_features = points.shape
     sizes = range(2, min(n_features + 1, n_points) + 1)
-    n_sets = 0
-    for size in sizes:
-        n_sets += math.comb(n_points, size)
-        if n_sets > MAX_GUESSES:
-            raise ValueError(
-                f"{n_points:,} points in {n_features:,} dimensions have more than {MAX_GUESSES:,} "
-                "possible sets of support vectors, which is the limit. Use fewer points, or SMO."
-            )
+    if any(n_sets > MAX_GUESSES for n_sets in accumulate(math.comb(n_points, k) for k in sizes)):
+        raise ValueError(
+            f"{n_points:,} points in {n_features:,} dimensions have more than {MAX_GUESSES:,} "
+            "possible sets of support vectors, which is the limit. Use fewer points, or SMO."
+        )
     guesses = []
     for size in sizes:
         for rows in combinations(range(n_points), size):
             if len(set(signs[list(rows)])) == 2:
-                try:
+                with suppress(DependentGuessError):
                     guesses.append(try_guess(points, signs, rows))
-                except DependentGuessError:
-                    continue
     return guesses

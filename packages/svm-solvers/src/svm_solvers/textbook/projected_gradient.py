@@ -15,27 +15,18 @@ def project(point: Floats, y: Floats, C: Floats) -> Floats:
     """Return the α nearest to `point` with 0 ≤ α ≤ C and Σ αy = 0.
 
     It is clip(point − μy, 0, C) for the μ that balances it. The imbalance falls as μ rises, along
-    straight pieces with a corner wherever a multiplier meets the box. So find the piece on which it
-    crosses 0, and interpolate.
+    straight pieces with a corner wherever a multiplier meets the box. So interpolate between the
+    corners to where it is 0.
 
     >>> project(np.array([3.0, 1.0, -5.0]), np.array([1.0, -1.0, 1.0]), np.full(3, 10.0))
     array([2., 2., 0.])
     """
-
-    def shifted(mu: float) -> Floats:
-        return np.clip(point - mu * y, 0.0, C)
-
     corners = np.concatenate([y * point, y * (point - C)])
     corners = np.unique(corners[np.isfinite(corners)])
     # Up to the first corner no α of class −1 is above 0, and from the last none of class +1 is.
-    low, high = 0, len(corners) - 1
-    while high - low > 1:
-        middle = (low + high) // 2
-        low, high = (middle, high) if shifted(corners[middle]) @ y > 0 else (low, middle)
-    above, below = shifted(corners[low]) @ y, shifted(corners[high]) @ y
-    if above <= 0 or below >= 0:
-        return shifted(corners[low if above <= 0 else high])
-    return shifted(corners[low] + (corners[high] - corners[low]) * above / (above - below))
+    imbalances = np.clip(point - corners[:, None] * y, 0.0, C) @ y
+    mu = float(np.interp(0.0, -imbalances, corners))
+    return np.clip(point - mu * y, 0.0, C)
 
 
 def projected_gradient(

@@ -41,7 +41,8 @@ def stored_form(X: Matrix) -> Matrix:
         return np.ascontiguousarray(X) if X.dtype == np.float64 and not is_mapped(X) else X
     X = _with_values(X, _readable(X.data))
     if not is_quicker_sparse(X.nnz / X.shape[0], X.shape[1]) and n_values <= _MOST_MADE_DENSE:
-        return _readable(_with_values(X, _narrowed(X.data)).toarray())
+        narrowed = X.data.astype(_narrowest_type(X.data), copy=False)
+        return _readable(_with_values(X, narrowed).toarray())
     return X
 
 
@@ -86,10 +87,6 @@ def _narrowest_type(values: NDArray[Any]) -> np.dtype[Any]:
         return values.dtype
     low, high = int(values.min()), int(values.max())
     return np.min_scalar_type(high if low >= 0 else min(low, -high - 1))
-
-
-def _narrowed(values: NDArray[Any]) -> NDArray[Any]:
-    return values.astype(_narrowest_type(values), copy=False)
 
 
 def _with_values(X: Matrix, values: NDArray[Any]) -> Matrix:

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from svm_kernels.arrays import Floats, Indices
 from svm_runtime import checkpoint, compiled_loop, inlined, inlined_sum
 
-from svm_solvers.linear.design import Columns, Row, Rows, fetch_column
+from svm_solvers.linear.design.rows import Columns, Row, Rows, fetch_column
 from svm_solvers.linear.epochs import VALUES_PER_CALL, shuffle
 from svm_solvers.linear.l1.objective import FLATTEST, Point, shrunk
 from svm_solvers.linear.problem import LinearProblem

@@ -15,7 +15,7 @@ import numpy as np
 from svm_kernels.arrays import Floats, Indices
 from svm_runtime import checkpoint, compiled_loop, single_threaded_blas
 
-from svm_solvers.linear.design import Columns, add_row, fetch_column, row_dot
+from svm_solvers.linear.design.rows import Columns, add_row, fetch_column, row_dot
 from svm_solvers.linear.l1.objective import FLATTEST, Point, shrunk
 from svm_solvers.linear.problem import LinearProblem
 

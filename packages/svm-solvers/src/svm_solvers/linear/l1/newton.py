@@ -12,7 +12,7 @@ import numpy as np
 from svm_kernels.arrays import Floats, Indices
 from svm_runtime import REORDER, compiled_loop, compiled_with
 
-from svm_solvers.linear.design import factorise, solution_of
+from svm_solvers.linear.design.normal_equations import factorise, solution_of
 from svm_solvers.linear.l1.matrix_free import MatrixFreeModel
 from svm_solvers.linear.l1.objective import FLATTEST, Point, primal_objective, shrunk
 from svm_solvers.linear.problem import LinearProblem

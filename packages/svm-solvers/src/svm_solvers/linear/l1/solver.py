@@ -3,11 +3,12 @@
 import numpy as np
 from svm_kernels.arrays import Floats
 
-from svm_solvers.linear.design import as_vector
+from svm_solvers.linear.design.matrix import as_vector
 from svm_solvers.linear.l1.descent import CoordinateDescent
 from svm_solvers.linear.l1.newton import newton_step
 from svm_solvers.linear.l1.objective import Point, point_at
-from svm_solvers.linear.problem import LinearProblem, LinearSolution, Monitor
+from svm_solvers.linear.monitor import Monitor
+from svm_solvers.linear.problem import LinearProblem, LinearSolution
 from svm_solvers.stopping import Stopping, StopReason
 
 _TINY = 20_000  # values, up to which a Newton step's time is mostly Python's
