@@ -27,7 +27,7 @@ from svm_plots import (
     plot_reliability,
     plot_search,
 )
-from svm_plots.plane import plane_of
+from svm_plots.regions import plane_of
 
 POINTS = np.array([[2, 0], [0, 2], [4, 0], [1, 1], [2, 2], [3, 3], [1, 3], [5, 1]], float)
 SIGNS = np.repeat([-1, 1], 4)
@@ -108,7 +108,7 @@ def test_the_plane_is_that_of_the_principal_components(kind, standardize):
     expected = pca.fit_transform(scaler.transform(X))
     assert np.abs(plane.coordinates) == pytest.approx(np.abs(expected), abs=1e-6)
     projected = scaler.inverse_transform(pca.inverse_transform(expected))
-    assert plane.lift(plane.coordinates) == pytest.approx(projected, abs=1e-6)
+    assert plane.origin + plane.coordinates @ plane.directions == pytest.approx(projected, abs=1e-6)
 
 
 def test_the_search_map_sorts_the_grid_and_frames_the_choice(ax):

@@ -1,10 +1,10 @@
 """The command line. Only `train` imports anything heavy here, so `svm --help` is instant."""
 
-import math
 import sys
 import time
 from argparse import ArgumentParser, ArgumentTypeError, BooleanOptionalAction, Namespace
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from contextlib import suppress
 from functools import partial
 from importlib.metadata import version
 from pathlib import Path
@@ -27,6 +27,9 @@ from svm_cli.options import (
 
 _DATA = "a table (text, ARFF, Parquet or .xlsx) or LIBSVM data; text may be .gz, .bz2 or .xz"
 _MODEL = "a model file of svm train, of save_model, of LIBSVM or of LIBLINEAR"
+_FOR_CLASSES = ("--positive", "--min-recall", "--min-precision", "--balanced")
+_FOR_LABELS = ("--regression", "--metric", "--C", "--approximate")
+_NEEDS = {"--nu": "--one-class", "--log-target": "--regression", "--components": "--approximate"}
 
 
 class _Parser(ArgumentParser):
@@ -86,18 +89,21 @@ def parse(argv: Sequence[str] | None) -> Namespace:
     return args
 
 
-def _number(kind: Callable[[str], Any], lowest: float, highest: float) -> Callable[[str], Any]:
-    def convert(text: str) -> Any:
-        try:
-            value = kind(text)
-        except ValueError:
-            value = math.nan
-        if not lowest <= value <= highest:
-            noun = "an integer" if kind is int else "a number"
-            raise ArgumentTypeError(f"{text!r} is not {noun} from {lowest:,} to {highest:,}")
-        return value
+def _number(lowest: float, highest: float, text: str) -> Any:
+    """Read a number within these bounds, which is an integer if they both are."""
+    is_whole = isinstance(lowest + highest, int)
+    with suppress(ValueError):
+        if lowest <= (value := int(text) if is_whole else float(text)) <= highest:
+            return value
+    noun = "an integer" if is_whole else "a number"
+    raise ArgumentTypeError(f"{text!r} is not {noun} from {lowest:,g} to {highest:,}")
 
-    return convert
+
+def _add_number(
+    group: Any, flags: str, name: str, lowest: float, highest: float, purpose: str
+) -> None:
+    kind = partial(_number, lowest, highest)
+    group.add_argument(*flags.split(), type=kind, metavar=name, help=purpose)
 
 
 def _add_columns(parser: Any, flag: str, purpose: str) -> None:
@@ -130,21 +136,14 @@ def _add_training(parser: ArgumentParser) -> None:
     add("--exact-labels", action="store_true", help="keep a and A, 1 and 01, and NA as classes")
     add("--no-scale", action="store_false", dest="standardize", help="do not standardise")
 
-    add = parser.add_argument_group("the model").add_argument
+    model = parser.add_argument_group("the model")
+    add, number = model.add_argument, partial(_add_number, model)
     add("--kernel", choices=[*KERNELS, PRECOMPUTED], help="default: linear, rbf or laplacian")
-    add("--C", "-C", type=_number(float, 1e-30, 1e30), help="default: searched")
-    add("--gamma", type=_number(float, 1e-30, 1e30), help="default: searched")
-    add(
-        "--degree",
-        type=_number(int, 1, MAX_DEGREE),
-        default=TrainingOptions.degree,
-        help="of poly; default: %(default)s",
-    )
-    add(
-        "--log-target",
-        action=BooleanOptionalAction,
-        help="learn the label's logarithm; default: searched, if it is positive and skewed",
-    )
+    number("--C -C", "C", 1e-30, 1e30, "default: searched")
+    number("--gamma", "GAMMA", 1e-30, 1e30, "default: searched")
+    number("--degree", "DEGREE", 1, MAX_DEGREE, "of poly; default: %(default)s")
+    purpose = "learn the label's logarithm; default: searched, if it is positive and skewed"
+    add("--log-target", action=BooleanOptionalAction, help=purpose)
     add("--balanced", action="store_true", help="give every class the same weight")
     add(
         "--metric",
@@ -154,98 +153,51 @@ def _add_training(parser: ArgumentParser) -> None:
         help=f"what the search aims for: {', '.join(CLASSIFICATION_METRICS)}; "
         f"or with --regression {', '.join(REGRESSION_METRICS)}",
     )
-    add(
-        "--seed",
-        type=_number(int, 0, 2**32 - 1),
-        default=TrainingOptions.seed,
-        help="default: %(default)s",
-    )
+    number("--seed", "SEED", 0, 2**32 - 1, "default: %(default)s")
 
     events = parser.add_argument_group("rare events and novelty")
-    events.add_argument(
-        "--positive", metavar="CLASS", help="find this class, at the threshold of the best F1"
-    )
-    add = events.add_mutually_exclusive_group().add_argument
-    add(
-        "--min-recall",
-        type=_number(float, 0.001, 1),
-        metavar="R",
-        help="find at least this share of it",
-    )
-    add("--min-precision", type=_number(float, 0.001, 1), metavar="P", help="be right this often")
-    add = events.add_argument
+    add, aims = events.add_argument, events.add_mutually_exclusive_group()
+    add("--positive", metavar="CLASS", help="find this class, at the threshold of the best F1")
+    _add_number(aims, "--min-recall", "R", 0.001, 1, "find at least this share of it")
+    _add_number(aims, "--min-precision", "P", 0.001, 1, "be right this often")
     add("--one-class", action="store_true", help="learn what is usual, with no label")
-    add(
-        "--nu",
-        type=_number(float, 1e-6, 0.999),
-        help=f"share of false alarms; default: {DEFAULT_NU}",
-    )
+    _add_number(events, "--nu", "NU", 1e-6, 0.999, f"share of false alarms; default: {DEFAULT_NU}")
 
-    add = parser.add_argument_group("large files").add_argument
-    add(
-        "--max-time", type=_number(float, 0.001, 10**9), metavar="SECONDS", help="for the whole run"
-    )
+    large = parser.add_argument_group("large files")
+    add, number = large.add_argument, partial(_add_number, large)
+    number("--max-time", "SECONDS", 0.001, 10**9, "for the whole run")
     add("--approximate", action="store_true", help="a linear machine on Nyström features")
-    add(
-        "--components",
-        type=_number(int, 2, MAX_COMPONENTS),
-        default=0,
-        metavar="N",
-        help="of those features",
-    )
-    add(
-        "--search-rows",
-        type=_number(int, 50, 10**9),
-        default=TrainingOptions.search_rows,
-        metavar="N",
-        help="search on a sample of this size; default: %(default)s",
-    )
-    add("--threads", type=_number(int, 1, 4096), metavar="N", help="default: every core")
+    number("--components", "N", 2, MAX_COMPONENTS, "of those features")
+    number("--search-rows", "N", 50, 10**9, "search on a sample of this size; default: %(default)s")
+    number("--threads", "N", 1, 4096, "default: every core")
     add("--scheduler", metavar="ADDRESS", help="search and fit on this Dask cluster")
+    names = ("degree", "seed", "components", "search_rows")
+    parser.set_defaults(**{name: getattr(TrainingOptions, name) for name in names})
 
 
 def _settle_training(parser: ArgumentParser, args: Namespace) -> None:
     from svm_kernels.kernel import KERNELS
 
     parameters = () if args.kernel == PRECOMPUTED else KERNELS[args.kernel or "rbf"].parameters
-    wanted = {
-        "--positive": args.positive,
-        "--min-recall": args.min_recall,
-        "--min-precision": args.min_precision,
-    }
-    about_events = [flag for flag, value in wanted.items() if value is not None]
-    if args.one_class:
-        _settle_novelty(parser, args, about_events)
-    elif args.nu:
-        parser.error("--nu needs --one-class")
-    if args.regression and about_events:
-        parser.error(f"{about_events[0]} is for classes, not for --regression")
     metrics = REGRESSION_METRICS if args.regression else CLASSIFICATION_METRICS
-    usual = "average_precision" if about_events else "balanced_accuracy" if args.balanced else None
-    args.is_metric_open = not (args.metric or usual or args.regression or args.one_class)
-    args.metric = args.metric or usual or metrics[0]
-    args.needs_threshold = bool(about_events) or args.metric == "average_precision"
-    if args.regression and args.balanced:
-        parser.error("--balanced is for classes, not for --regression")
-    if args.log_target and not args.regression:
-        parser.error("--log-target needs --regression")
-    if args.metric not in metrics:
-        parser.error(
-            f"--metric {args.metric} {'rules out' if args.regression else 'needs'} --regression"
-        )
+    values = {f"--{name.replace('_', '-')}": value for name, value in vars(args).items()}
+    given = {flag for flag, value in values.items() if value not in (None, False)}
+    for flag in _FOR_CLASSES + _FOR_LABELS:
+        if flag in given and args.one_class:
+            parser.error(f"--one-class rules out {flag}")
+        if flag in given and flag in _FOR_CLASSES and args.regression:
+            parser.error(f"{flag} is for classes, not for --regression")
+    for flag, needed in _NEEDS.items():
+        if flag in given and needed not in given:
+            parser.error(f"{flag} needs {needed}")
+    if args.metric and args.metric not in metrics:
+        relation = "rules out" if args.regression else "needs"
+        parser.error(f"--metric {args.metric} {relation} --regression")
     if args.gamma and "gamma" not in parameters:
         parser.error(f"the {args.kernel} kernel has no --gamma")
     if args.degree != TrainingOptions.degree and "degree" not in parameters:
         parser.error("--degree needs --kernel poly")
-    if args.components and not args.approximate:
-        parser.error("--components needs --approximate")
-
-
-def _settle_novelty(parser: ArgumentParser, args: Namespace, about_events: list[str]) -> None:
-    others = ("regression", "balanced", "metric", "C", "approximate")
-    if clashes := about_events + [f"--{name}" for name in others if getattr(args, name)]:
-        parser.error(f"--one-class rules out {clashes[0]}")
-    args.nu = args.nu or DEFAULT_NU
+    args.nu = args.nu or (DEFAULT_NU if args.one_class else None)
 
 
 def _add_predicting(parser: ArgumentParser) -> None:
@@ -253,14 +205,10 @@ def _add_predicting(parser: ArgumentParser) -> None:
     add("--out", type=Path, metavar="FILE", help="default: standard output")
     add("--probabilities", action="store_true", help="add each class's probability")
     add("--scores", action="store_true", help="add the decision values")
-    add("--reasons", type=_number(int, 1, 1000), metavar="K", help="add the K strongest columns")
-    add("--interval", type=_number(float, 0.01, 0.99), metavar="P", help="add bounds, such as 0.9")
-    add(
-        "--threshold",
-        type=_number(float, 0, 1),
-        metavar="P",
-        help="of two classes, predict the second (or --positive) from this probability up",
-    )
+    _add_number(parser, "--reasons", "K", 1, 1000, "add the K strongest columns")
+    _add_number(parser, "--interval", "P", 0.01, 0.99, "add bounds, such as 0.9")
+    purpose = "of two classes, predict the second (or --positive) from this probability up"
+    _add_number(parser, "--threshold", "P", 0.0, 1, purpose)
     add("--extrapolate", action="store_true", help="answer even if a column is unlike training's")
     _add_columns(parser, "--keep", "copy this column, such as an id, to the output")
 
@@ -268,12 +216,12 @@ def _add_predicting(parser: ArgumentParser) -> None:
 def _add_reading(parser: ArgumentParser) -> None:
     group = parser.add_argument_group("reading DATA")
     add = group.add_argument
-    add("--header-rows", type=_number(int, 0, 10), default=1, metavar="N", help="default: 1")
+    add("--header-rows", type=partial(_number, 0, 10), default=1, metavar="N", help="default: 1")
     no_header: dict[str, Any] = {"action": "store_const", "const": 0, "dest": "header_rows"}
     add("--no-header", **no_header, help="there is none: name the columns 1, 2, 3, ...")
     add("--decimal", choices=(".", ","), metavar="MARK", help=". or , in numbers such as 1,234")
     add("--dates", choices=DATE_ORDERS, help="how to read 01/02/24")
-    add("--century", type=_number(int, 1, 9900), metavar="YEAR", help="two-digit years start here")
+    _add_number(group, "--century", "YEAR", 1, 9900, "two-digit years start here")
     add("--zone", type=_zone, action="append", default=[], metavar="NAME=HOURS", help="as IST=5.5")
     add("--missing", action="append", default=[], metavar="WORD", help="a further word for a gap")
     add("--encoding", type=_encoding, metavar="NAME", help="such as cp1252; default: UTF-8")
@@ -289,7 +237,7 @@ def _add_index_base(group: Any) -> None:
 
 def _zone(text: str) -> tuple[str, float]:
     name, _, hours = text.partition("=")
-    return name.lower(), _number(float, -24, 24)(hours)
+    return name.lower(), _number(-24.0, 24, hours)
 
 
 def _encoding(name: str) -> str:

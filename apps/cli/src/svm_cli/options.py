@@ -114,7 +114,6 @@ class TrainingOptions:
 
     @property
     def is_regression(self) -> bool:
-        """Whether the labels are measurements."""
         return self.metric in REGRESSION_METRICS
 
     @property
@@ -124,10 +123,8 @@ class TrainingOptions:
 
     @property
     def is_classification(self) -> bool:
-        """Whether the labels are classes."""
         return not (self.is_regression or self.is_one_class)
 
     @property
     def is_precomputed(self) -> bool:
-        """Whether the rows are those of a kernel matrix."""
         return self.kernel == PRECOMPUTED

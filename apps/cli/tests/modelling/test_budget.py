@@ -13,17 +13,17 @@ def slow_fits(monkeypatch):
     clock, fit = SimpleNamespace(spent=0, sizes=[]), training.fit_predictor
     fake = SimpleNamespace(monotonic=lambda: time.monotonic() + clock.spent)
 
-    def slow(features, splitter, setting, *others):
-        found = fit(features, splitter, setting, *others)
+    def slow(job, setting, *others):
+        found = fit(job, setting, *others)
         if setting.kernel.name == "linear":  # the baseline
             return found
-        clock.sizes.append(len(features))
-        clock.spent += len(features) ** 2
-        return found._replace(seconds=len(features) ** 2)
+        clock.sizes.append(len(job.y))
+        clock.spent += len(job.y) ** 2
+        return found._replace(seconds=len(job.y) ** 2)
 
     monkeypatch.setattr(training, "fit_predictor", slow)
     monkeypatch.setattr(training, "_FIRST_ROWS", 40)
-    for module in ("training", "budget"):
+    for module in ("training", "job"):
         monkeypatch.setattr(f"svm_cli.modelling.{module}.time", fake)
     return clock
 

@@ -8,9 +8,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from svm_cli.modelling.intervals import score_intervals
+from svm_cli.modelling.intervals import scored
 from svm_cli.modelling.model_file import load_model_file
-from svm_cli.modelling.scores import Predictions, regression_scores
+from svm_cli.modelling.scores import Predictions
 from svm_estimators import SVC
 
 trial = runpy.run_path(str(Path(__file__).with_name("generated.py")))["trial"]
@@ -34,11 +34,7 @@ def test_a_recall_is_met_or_refused_with_the_best_that_can_be(svm):
 
 def test_intervals_count_groups_and_drift():
     def width(errors, **structure):
-        answers = Predictions(np.zeros(400), errors)
-        intervals = score_intervals(
-            answers, lambda a: regression_scores(a.truth, a.predicted), **structure
-        )
-        return np.ptp(intervals["mae"])
+        return np.ptp(scored("", Predictions(np.zeros(400), errors), **structure).intervals["mae"])
 
     random, groups = np.random.default_rng(0), np.arange(400) // 10
     errors = random.normal(size=40)[groups]
@@ -123,6 +119,9 @@ def test_a_counter_is_the_time_only_if_the_label_drifts(svm):
         schema = trained_on(drifting.assign(**{name: values}), svm, "--regression")
         assert (schema.time, [c.name for c in schema.columns]) == (name, ["x"])
     assert trained_on(drifting.assign(id=n), svm, "--regression", "--no-time").time is None
+    for options, names in ((), ["x"]), (("--numeric", "x2"), ["x", "x2"]):
+        schema = trained_on(steady.assign(x2=60 * n), svm, "--regression", *options)
+        assert (schema.time, [c.name for c in schema.columns]) == (None, names)
     for table in steady, steady.sort_values("x"), steady.sort_values("label"):
         schema = trained_on(table.assign(reading=n), svm, "--regression")
         assert schema.time is None

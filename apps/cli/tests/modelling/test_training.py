@@ -39,7 +39,8 @@ def test_no_test_row_reaches_its_search_or_its_fit(most_nested, svm, write_table
         original = getattr(owner, name)
 
         def record(*arguments):
-            seen.append(set(arguments[position].dense[:, 0]))
+            rows = arguments[position]
+            seen.append(set(getattr(rows, "features", rows).dense[:, 0]))
             return original(*arguments)
 
         monkeypatch.setattr(owner, name, record)

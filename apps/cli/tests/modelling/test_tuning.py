@@ -9,10 +9,10 @@ from sklearn.model_selection import cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC as ReferenceSVC
-from svm_cli.modelling.budget import Budget
 from svm_cli.modelling.choosing.tuning import tune
 from svm_cli.modelling.estimators import Hyperparameters
 from svm_cli.modelling.fitting import fit_predictor
+from svm_cli.modelling.job import Budget, Job
 from svm_cli.modelling.scaling import Scaling
 from svm_cli.modelling.scores import Predictions, all_scores
 from svm_cli.options import TrainingOptions
@@ -25,7 +25,7 @@ def dense(X):
 
 
 def tuned(X, y, options):
-    return tune(dense(X), Splitter(y, options.is_regression), options, Budget())
+    return tune(Job(dense(X), Splitter(y, options.is_regression), options), Budget())
 
 
 @pytest.fixture
@@ -95,7 +95,7 @@ def test_column_weights_find_two_columns_among_many():
     y, options = (X[:, 0] * X[:, 1] > 0).astype(np.int64), TrainingOptions("auc")
     found, plain = tuned(X, y, options), tuned(X, y, TrainingOptions("auc", kernel="rbf"))
     assert max(c.score for c in found.contenders) > plain.contenders[0].score
-    fit = fit_predictor(dense(X), Splitter(y), found.setting, options, Budget())
+    fit = fit_predictor(Job(dense(X), Splitter(y), options), found.setting, Budget())
     assert fit.predictor.scaling.factor[:2].min() > fit.predictor.scaling.factor[2:].max()
 
 
@@ -111,7 +111,7 @@ def test_the_approximate_search_scores_the_model_that_is_then_fitted(rings, grid
     grid = grid_of(X, y, options)
     features, (train, test) = dense(X), stratified_folds(y)[0]
     setting = Hyperparameters(grid.kernels[0], grid.Cs[-1])
-    predictor = fit_predictor(features[train], Splitter(y[train]), setting, options, Budget())[0]
+    predictor = fit_predictor(Job(features, Splitter(y), options)[train], setting, Budget())[0]
     expected = metrics.roc_auc_score(y[test], predictor.scores(features[test]))
     assert grid.scores[-1, 0, 0] == pytest.approx(expected)
 
@@ -121,12 +121,12 @@ def test_scores_agree_with_scikit_learn():
     truth, table = random.integers(3, size=200), random.integers(1, 5, (200, 3)).astype(float)
     table /= table.sum(axis=1, keepdims=True)
     predicted = table.argmax(axis=1)
-    found = all_scores(Predictions(truth, predicted, table), is_regression=False)
+    found = all_scores(Predictions(truth, predicted, table))
     assert found["balanced_accuracy"] == pytest.approx(
         metrics.balanced_accuracy_score(truth, predicted)
     )
     assert found["f1"] == pytest.approx(metrics.f1_score(truth, predicted, average="macro"))
     assert found["auc"] == pytest.approx(metrics.roc_auc_score(truth, table, multi_class="ovr"))
-    found = all_scores(Predictions(*table.T[:2]), is_regression=True)
+    found = all_scores(Predictions(*table.T[:2]))
     assert found["r2"] == pytest.approx(metrics.r2_score(*table.T[:2]))
     assert found["mae"] == pytest.approx(metrics.mean_absolute_error(*table.T[:2]))

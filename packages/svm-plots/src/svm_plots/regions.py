@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib.artist import Artist
@@ -12,12 +12,21 @@ from matplotlib.lines import Line2D
 from numpy.typing import ArrayLike, NDArray
 
 from svm_plots.labels import Codes, Floats, as_labels, class_codes, class_list
-from svm_plots.plane import Plane, plane_of
-from svm_plots.style import INK, as_text, axes_or_new, colour_of, marker_of
+from svm_plots.style import INK, MARKERS, PALETTE, as_text, axes_or_new
 
 _PADDING, _TINT = 0.08, 0.16
 _VALUES_PER_BATCH = 2**22
 _MOST_POINTS, _MOST_LEGEND_ENTRIES, _LEGEND_ROWS = 5000, 32, 16
+_BLOCK, _POWER_STEPS = 32, 8
+
+
+class Plane(NamedTuple):
+    """The points `origin + (u, v) @ directions`, and the (u, v) of each row of the data."""
+
+    origin: Floats
+    directions: Floats
+    coordinates: Floats
+    names: tuple[str, str]
 
 
 def plot_decision_regions(
@@ -66,7 +75,7 @@ def plot_decision_regions(
 
     ax = axes_or_new(ax)
     lines: list[Artist] = []
-    tints = to_rgba_array([colour_of(code) for code in range(len(classes))], _TINT)
+    tints = to_rgba_array(np.resize(PALETTE, len(classes)).tolist(), _TINT)
     if len(known) == 2 and hasattr(model, "decision_function"):
         values = _on_mesh(model.decision_function, X, plane, us, vs)
         margins = margins and hasattr(model, "classes_")
@@ -84,6 +93,49 @@ def plot_decision_regions(
     if legend:
         _add_legend(ax, points + lines)
     return ax
+
+
+def plane_of(X: Any, standardize: bool) -> Plane:
+    """Return the features' own plane, or above two features the first two principal components'."""
+    is_sparse = hasattr(X, "tocsr")
+    rows = X.tocsr().astype(np.float64) if is_sparse else np.asarray(X, np.float64)
+    if rows.ndim != 2 or 0 in rows.shape:
+        raise ValueError(f"X must be a table with rows and columns, but has shape {rows.shape}.")
+    if not np.isfinite(rows.data if is_sparse else rows).all():
+        raise ValueError("X contains NaN or infinity, which cannot be drawn.")
+    n_features = rows.shape[1]
+    if n_features > 2:
+        return _principal_plane(rows, is_sparse, standardize)
+    names = [as_text(name) for name in getattr(X, "columns", ("x₁", "x₂")[:n_features])]
+    directions = np.eye(2, n_features)
+    return Plane(np.zeros(n_features), directions, rows @ directions.T, (names[0], [*names, ""][1]))
+
+
+def _principal_plane(rows: Any, is_sparse: bool, standardize: bool) -> Plane:
+    """Find the components by subspace iteration, which needs only products and so suits CSR."""
+    origin = np.asarray(rows.mean(axis=0)).ravel()
+    if is_sparse:
+        variances = (np.asarray(rows.power(2).mean(axis=0)).ravel() - origin**2).clip(0)
+    else:
+        variances = rows.var(axis=0)
+    varies = variances > 1e-24 * origin**2
+    units = np.sqrt(np.where(varies & standardize, variances, 1.0))[:, None]
+
+    def project(basis: Floats) -> Floats:
+        return np.asarray(rows @ (basis / units) - origin @ (basis / units))
+
+    basis = np.random.default_rng(0).standard_normal((len(origin), min(_BLOCK, len(origin))))
+    for _ in range(_POWER_STEPS):
+        image = project(basis)
+        basis = np.linalg.qr((rows.T @ image - np.outer(origin, image.sum(axis=0))) / units)[0]
+    image = project(basis)
+    basis = basis @ np.linalg.eigh(image.T @ image)[1][:, :-3:-1]
+    basis *= np.sign(basis[np.abs(basis).argmax(axis=0), [0, 1]])
+
+    coordinates = project(basis)
+    shares = coordinates.var(axis=0) / ((variances / units[:, 0] ** 2).sum() or 1.0)
+    first, second = (f"Component {k + 1} ({shares[k]:.0%} of the variance)" for k in range(2))
+    return Plane(origin, (basis * units).T, coordinates, (first, second))
 
 
 def _model_classes(model: Any) -> NDArray[Any]:
@@ -107,7 +159,7 @@ def _on_mesh(
     step = max(1, _VALUES_PER_BATCH // len(plane.origin))
     values = []
     for start in range(0, len(mesh), step):
-        rows = plane.lift(mesh[start : start + step])
+        rows = plane.origin + mesh[start : start + step] @ plane.directions
         if hasattr(X, "columns"):
             rows = type(X)(dict(zip(X.columns, rows.T, strict=True)))
         values.append(function(rows))
@@ -156,8 +208,8 @@ def _draw_rows(
             us[shown & (codes == code)],
             vs[shown & (codes == code)],
             s=size,
-            color=colour_of(code),
-            marker=marker_of(code),
+            color=PALETTE[code % len(PALETTE)],
+            marker=MARKERS[code % len(MARKERS)],
             edgecolors="white",
             linewidths=0.3,
             label=as_text(label),

@@ -46,14 +46,6 @@ def as_text(label: object) -> str:
     return text.replace("$", r"\$")
 
 
-def colour_of(code: int) -> str:
-    return PALETTE[code % len(PALETTE)]
-
-
-def marker_of(code: int) -> str:
-    return MARKERS[code % len(MARKERS)]
-
-
 def axes_or_new(ax: Axes | None) -> Axes:
     """Return `ax`, or the axes of a new pyplot figure in the style."""
     if ax is not None:

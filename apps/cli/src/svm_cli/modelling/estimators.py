@@ -11,7 +11,6 @@ from svm_models import KernelModel
 from svm_cli.modelling.targets import TargetScale
 from svm_cli.options import PRECOMPUTED, TrainingOptions
 
-TOLERANCE = 1e-3  # For regression it is in standard deviations of the target.
 CACHE_MEGABYTES = 1024
 
 
@@ -30,6 +29,10 @@ class Hyperparameters:
     is_balanced: bool = False
     weighs_columns: bool = False
     targets: TargetScale = field(default_factory=TargetScale)
+
+    @property
+    def tol(self) -> float:
+        return 1e-3 * self.y_scale
 
 
 def uses_linear_solver(kernel: Kernel, options: TrainingOptions) -> bool:
@@ -64,7 +67,7 @@ def make_estimator(setting: Hyperparameters, options: TrainingOptions) -> Any:
         "gamma": kernel.gamma,
         "degree": kernel.degree,
         "coef0": kernel.coef0,
-        "tol": TOLERANCE * y_scale,
+        "tol": setting.tol,
         "cache_size": CACHE_MEGABYTES,
         "n_jobs": options.threads,
     }

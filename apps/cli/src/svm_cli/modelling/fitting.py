@@ -10,19 +10,17 @@ from svm_calibration import fit_platt
 from svm_estimators import OneClassSVMCV
 from svm_kernels.arrays import Floats, Indices, Matrix
 from svm_runtime import map_in_threads, require_memory, thread_count
-from svm_selection import Split, Splitter
+from svm_selection import Split
 from svm_solvers import StopReason
 
 from svm_cli.messages import progress
-from svm_cli.modelling.budget import Budget
-from svm_cli.modelling.choosing.column_weights import column_weights, weighted
+from svm_cli.modelling.choosing.column_weights import scalings_for
 from svm_cli.modelling.estimators import Hyperparameters, make_estimator, without_rows
-from svm_cli.modelling.nystroem import NystroemMap
-from svm_cli.modelling.predictor import BATCH_ROWS, FittedSteps
-from svm_cli.modelling.scaling import Scaling, fit_scaling
+from svm_cli.modelling.job import Budget, Job
+from svm_cli.modelling.model import BATCH_ROWS, FittedSteps
+from svm_cli.modelling.scaling import NystroemMap
 from svm_cli.modelling.threshold import choose_threshold, following_probabilities, towards
 from svm_cli.options import TrainingOptions
-from svm_cli.reading.features import Features
 
 # With this many held-out rows of each class, a probability or a recall is within about 0.01.
 _PLENTY_TO_CALIBRATE, _PLENTY_FOR_A_THRESHOLD = 1000, 2500
@@ -47,12 +45,7 @@ class Fit(NamedTuple):
 
 
 def fit_predictor(
-    features: Features,
-    splitter: Splitter,
-    setting: Hyperparameters,
-    options: TrainingOptions,
-    budget: Budget,
-    values: Floats | None = None,
+    job: Job, setting: Hyperparameters, budget: Budget, values: Floats | None = None
 ) -> Fit:
     """Fit everything on these rows.
 
@@ -63,19 +56,16 @@ def fit_predictor(
     ------
     TimeoutError : if the budget runs out first.
     """
-    began, y = time.monotonic(), splitter.y
-    scaling, landmarks = fit_scaling(features, options), None
-    if setting.weighs_columns and isinstance(scaling, Scaling):
-        weights = column_weights(features, splitter, scaling, setting, options)
-        scaling = weighted(scaling, weights, setting.kernel)
-    X = scaling.apply(features)
+    began, splitter, y, options = time.monotonic(), job.splitter, job.y, job.options
+    (scaling,), landmarks = scalings_for(job, [setting]), None
+    X = scaling.apply(job.features)
     if options.approximate and not setting.kernel.definition.is_linear:
         landmarks = NystroemMap.fit(X, setting.kernel, options.components, options.seed)
         X = _mapped(X, landmarks, options.threads)
 
     estimator = make_estimator(setting, options)
     if options.is_one_class and not options.is_precomputed:
-        solved = _detector(estimator, X, splitter, options)
+        solved = _detector(estimator, X, job)
     elif not options.is_classification:
         solved = _solved(estimator, X, setting.targets.learnt(y), budget)
     elif values is None or len(np.unique(y[~np.isnan(values)])) < 2:
@@ -95,7 +85,7 @@ def fit_predictor(
         threshold, shortfall = choose_threshold(*held_out, options)
         margins = scores - threshold.value
         estimator, threshold = threshold.built_into(solved), replace(threshold, value=0.0)
-    elif options.follows_probabilities and len(y) >= _LEAST_TO_MOVE:
+    elif options.follows_probabilities and options.is_classification and len(y) >= _LEAST_TO_MOVE:
         estimator = following_probabilities(solved)
     predictor = FittedSteps(scaling, landmarks, without_rows(estimator), threshold, setting.targets)
     return Fit(predictor, np.arange(len(y)), time.monotonic() - began, solved, shortfall, margins)
@@ -131,14 +121,13 @@ def _solved(
     return estimator.set_params(**before)
 
 
-def _detector(machine: Any, X: Matrix, splitter: Splitter, options: TrainingOptions) -> Any:
+def _detector(machine: Any, X: Matrix, job: Job) -> Any:
     """Return a machine like this one, whose boundary leaves out the share ν of new rows."""
-    zeros = np.zeros_like(splitter.y)
-    folds = _enough_of(splitter.calibration_splits(_NOVELTY_FOLDS), zeros, options)
-    detector = OneClassSVMCV(machine.nu, cv=folds)
+    splits = job.splitter.calibration_splits(_NOVELTY_FOLDS)
+    detector = OneClassSVMCV(machine.nu, cv=_enough_of(splits, np.zeros_like(job.y), job.options))
     shared = detector.get_params().keys() & machine.get_params().keys() - {"nu"}
     detector.set_params(**{name: getattr(machine, name) for name in shared})
-    return detector.fit(X, groups=splitter.groups).best_estimator_
+    return detector.fit(X, groups=job.splitter.groups).best_estimator_
 
 
 def _mapped(X: Matrix, landmarks: NystroemMap, threads: int | None) -> Floats:

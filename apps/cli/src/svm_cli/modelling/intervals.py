@@ -1,6 +1,6 @@
 """How far a score, or a prediction, may be from what new rows will give."""
 
-from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -8,12 +8,21 @@ from numpy.typing import NDArray
 from scipy.special import stdtrit
 from svm_kernels.arrays import Floats, Indices
 
-from svm_cli.modelling.scores import Predictions
+from svm_cli.modelling.scores import Predictions, all_scores
 
 Intervals = dict[str, tuple[float, float]]
 _N_BLOCKS, _N_PERIODS = 20, 5
 _LOSSES = ("rmse", "mae", "log_loss", "brier_score")
 _MOST_QUANTILES = 999
+
+
+@dataclass(frozen=True)
+class Scored:
+    """The test scores of a way to answer, each with its 95 % interval."""
+
+    title: str
+    scores: dict[str, float]
+    intervals: Intervals
 
 
 def _wilson(share: Any, n_cases: Any, z: float) -> tuple[Any, Any]:
@@ -39,26 +48,26 @@ def periods_of(times: Floats, n_periods: int) -> Indices:
     return np.argsort(np.argsort(times, kind="stable")) * n_periods // len(times)
 
 
-def score_intervals(
+def scored(
+    title: str,
     answers: Predictions,
-    measure: Callable[[Predictions], dict[str, float]],
     cases: Indices | None = None,
     times: Floats | None = None,
     widening: float = 1.0,
-) -> Intervals:
-    """Return a 95 % interval for each score, by a jackknife over blocks of whole cases.
+) -> Scored:
+    """Return every score with its interval, by a jackknife over blocks of whole cases.
 
     With `times` the interval is for a later period. That has its own luck, and may drift by as much
     as the parts of this one do. `widening` multiplies the variance.
     """
     cases = np.arange(len(answers.truth)) if cases is None else np.unique_inverse(cases)[1]
     if (n_cases := int(cases.max()) + 1) < 2:
-        return {}
-    n_blocks, scores = min(n_cases, _N_BLOCKS), measure(answers)
+        return Scored(title, all_scores(answers), {})
+    n_blocks, scores = min(n_cases, _N_BLOCKS), all_scores(answers)
     blocks = np.random.default_rng(0).permutation(n_cases)[cases] % n_blocks
-    variances = _jackknife(answers, measure, blocks)
+    variances = _jackknife(answers, blocks)
     if times is not None:
-        for name, variance in _jackknife(answers, measure, periods_of(times, _N_PERIODS)).items():
+        for name, variance in _jackknife(answers, periods_of(times, _N_PERIODS)).items():
             by_chance = variances.setdefault(name, 0.0)
             variances[name] += by_chance + (_N_PERIODS + 1) * max(0.0, variance - by_chance)
     t, intervals = float(stdtrit(n_blocks - 1, 0.975)), {}
@@ -76,16 +85,14 @@ def score_intervals(
             n_rarest = len(np.unique(cases[answers.truth == classes[counts.argmin()]]))
             low, high = _wilson(score, n_cases if name == "accuracy" else n_rarest, t)
         intervals[name] = float(min(low, score)), float(max(high, score))
-    return intervals
+    return Scored(title, scores, intervals)
 
 
-def _jackknife(
-    answers: Predictions, measure: Callable[[Predictions], dict[str, float]], blocks: Indices
-) -> dict[str, float]:
+def _jackknife(answers: Predictions, blocks: Indices) -> dict[str, float]:
     """Estimate each score's variance from its values with one block left out."""
     found: dict[str, list[float]] = {}
     for block in np.unique(blocks):
-        for name, score in measure(answers[blocks != block]).items():
+        for name, score in all_scores(answers[blocks != block]).items():
             found.setdefault(name, []).append(score)
     return {name: float((len(own) - 1) * np.var(own)) for name, own in found.items()}
 

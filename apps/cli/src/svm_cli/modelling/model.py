@@ -1,26 +1,86 @@
-"""A model as the command sees it."""
+"""A model as the command sees it: the steps from features to answers, and its history."""
 
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from sklearn.base import is_classifier, is_regressor
 from svm_estimators.io import step_at
 from svm_kernels.arrays import Floats, Indices, Matrix
 
-from svm_cli.modelling.intervals import Intervals
-from svm_cli.modelling.predictor import FittedSteps
+from svm_cli.messages import progress
+from svm_cli.modelling.intervals import Intervals, Scored
 from svm_cli.modelling.ranges import Ranges
+from svm_cli.modelling.scaling import KernelColumns, NystroemMap, Scaling
+from svm_cli.modelling.scores import Confusion
+from svm_cli.modelling.targets import TargetScale
+from svm_cli.modelling.threshold import Threshold, towards
 from svm_cli.reading.dataset import Schema
 from svm_cli.reading.features import Features
 
+BATCH_ROWS = 20_000
+
 
 @dataclass(frozen=True)
-class Baseline:
-    """The test scores of a way to answer, each with its 95 % interval."""
+class FittedSteps:
+    """`scaling` is None for a model from elsewhere, which takes one of the blocks as it is."""
 
-    title: str
-    scores: dict[str, float]
-    intervals: Intervals
+    scaling: Scaling | KernelColumns | None
+    landmarks: NystroemMap | None
+    estimator: Any
+    threshold: Threshold | None = None
+    targets: TargetScale = field(default_factory=TargetScale)
+
+    def matrices(self, features: Features) -> Iterator[Matrix]:
+        """Yield the rows as the estimator takes them, a batch at a time."""
+        for first in range(0, len(features), BATCH_ROWS):
+            batch = features[first : first + BATCH_ROWS]
+            if self.scaling is not None:
+                X = self.scaling.apply(batch)
+            elif batch.dense.size:
+                X = pd.DataFrame(batch.dense, columns=self.estimator.feature_names_in_)
+            else:
+                X = batch.sparse
+            yield X if self.landmarks is None else self.landmarks.apply(X)
+
+    def predict(self, features: Features) -> NDArray[Any]:
+        """Return positions among the sorted classes, or targets."""
+        answers = self._ask(self.estimator.predict, features)
+        if is_regressor(self.estimator):
+            return self.targets.restored(answers)
+        return np.searchsorted(self.labels, answers)
+
+    @property
+    def labels(self) -> NDArray[Any]:
+        """What the estimator answers with, unless it is a regressor."""
+        return np.asarray(self.estimator.classes_ if is_classifier(self.estimator) else [-1, 1])
+
+    def scores(self, features: Features) -> Floats:
+        """Return decision values: a vector for one machine, and else a column for each class."""
+        if is_regressor(self.estimator):
+            return self.predict(features)
+        values = self._ask(self.estimator.decision_function, features)
+        if (threshold := self.threshold) is None:
+            return values
+        return towards(threshold.positive, values) + threshold.value
+
+    def probabilities(self, features: Features) -> Floats:
+        """Return a column for each class that the estimator knows."""
+        return self._ask(self.estimator.predict_proba, features)
+
+    def _ask(self, method: Callable[[Matrix], Any], features: Features) -> NDArray[Any]:
+        answers = []
+        with progress("Predicting", len(features), "rows") as advance, np.errstate(all="ignore"):
+            for X in self.matrices(features):
+                answers.append(method(X))
+                advance(X.shape[0])
+        joined = np.concatenate(answers)
+        if joined.dtype.kind == "f" and not np.isfinite(joined).all():
+            raise ValueError("The model overflows on these rows: some values are far too large.")
+        return joined
 
 
 @dataclass(frozen=True)
@@ -39,13 +99,13 @@ class History:
     scores: dict[str, float]
     warnings: tuple[str, ...]
     n_tested_groups: int = 0
-    confusion: tuple[tuple[int, ...], ...] = ()
+    confusion: Confusion = ()
     is_search_sampled: bool = False
     source: str = ""
     digest: str = ""
     split: str = ""
     intervals: Intervals = field(default_factory=dict)
-    baselines: tuple[Baseline, ...] = ()
+    baselines: tuple[Scored, ...] = ()
     has_column_weights: bool = False
     false_alarm_rate: float | None = None
 
@@ -64,9 +124,9 @@ class CommandModel:
     indices: Indices
     history: History | None = None
     spans: Floats = field(default_factory=lambda: np.empty((0, 2)))
-    ranges: Ranges | None = None
     background: Matrix | None = None
     errors: Floats = field(default_factory=lambda: np.empty(0))
+    ranges: Ranges | None = None
 
     @property
     def machine(self) -> Any:
@@ -88,9 +148,8 @@ class CommandModel:
         levels, targets = np.arange(1, n_errors + 1) / (n_errors + 1), self.predictor.targets
         below, above = np.interp([(1 - level) / 2, (1 + level) / 2], levels, self.errors)
         middle, unbounded = targets.learnt(predicted), replace(targets, high=None)
-        return unbounded.restored(middle + min(below, 0)), unbounded.restored(
-            middle + max(above, 0)
-        )
+        low, high = middle + min(below, 0), middle + max(above, 0)
+        return unbounded.restored(low), unbounded.restored(high)
 
     def probabilities(self, features: Features) -> Floats | None:
         """Return a column for each class, or None if the model has no probabilities."""

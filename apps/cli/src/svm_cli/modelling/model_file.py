@@ -16,11 +16,9 @@ from svm_kernels import Kernel
 from svm_models.files import Record, blaming, integer, is_archive
 
 from svm_cli.messages import log
-from svm_cli.modelling.model import CommandModel, History
-from svm_cli.modelling.nystroem import NystroemMap
-from svm_cli.modelling.predictor import FittedSteps
+from svm_cli.modelling.model import CommandModel, FittedSteps, History
 from svm_cli.modelling.ranges import RANGE_SUFFIX, read_ranges
-from svm_cli.modelling.scaling import KernelColumns, Scaling
+from svm_cli.modelling.scaling import KernelColumns, NystroemMap, Scaling
 from svm_cli.modelling.scores import SHARES, TITLES
 from svm_cli.modelling.targets import TargetScale
 from svm_cli.modelling.threshold import Threshold
@@ -46,11 +44,7 @@ def save_model_file(model: CommandModel, path: Path) -> None:
         "targets": asdict(model.predictor.targets),
     }
     if isinstance(scaling, Scaling):
-        extras["scaling"] = {
-            "fill": scaling.fill,
-            "centre": scaling.centre,
-            "factor": scaling.factor,
-        }
+        extras["scaling"] = {name: getattr(scaling, name) for name in ("fill", "centre", "factor")}
         if scaling.idf:
             extras["scaling"]["idf"] = np.concatenate(scaling.idf)
     if model.background is not None:
@@ -143,9 +137,8 @@ def _restored(estimator: Any, stored: Record) -> CommandModel:
     elif schema.classes:
         fits = estimator.classes_.tolist() == list(range(len(schema.classes)))
         stored.require(fits, "schema", "has other classes than the estimator")
-        stored.require(
-            hasattr(estimator, "predict_proba"), "schema", "needs a calibrated estimator"
-        )
+        fits = hasattr(estimator, "predict_proba")
+        stored.require(fits, "schema", "needs a calibrated estimator")
 
     indices = stored.integers("indices", (None,), below=MAX_FEATURE_INDEX + 1)
     stored.require((np.diff(indices) > 0).all(), "indices", "should ascend")
@@ -173,22 +166,18 @@ def _restored(estimator: Any, stored: Record) -> CommandModel:
         is_binary = len(schema.classes) == 2 and not schema.one_class
         fits = is_binary and threshold.positive in (0, 1) and math.isfinite(threshold.value)
         stored.require(fits, "threshold", "needs two classes, one of them, and a finite value")
+        estimator = threshold.built_into(estimator)
     targets = _converted(stored, "targets", TargetScale)
     predictor = FittedSteps(scaling, landmarks, estimator, threshold, targets)
-    errors = stored.floats("errors", (None,))
-    spans = stored.floats("spans", (None, 2))
-    return CommandModel(
-        schema, predictor, indices, history, spans, background=background, errors=errors
-    )
+    errors, spans = stored.floats("errors", (None,)), stored.floats("spans", (None, 2))
+    return CommandModel(schema, predictor, indices, history, spans, background, errors)
 
 
 def _check_history(stored: Record, history: History, schema: Schema) -> None:
     is_tested = history.n_tested > 0 and history.n_tested_groups >= 0
     stored.require(is_tested, "history", "has no test rows")
     are_shares = all(0 <= history.scores.get(name, 0) <= 1 for name in SHARES)
-    are_known = history.scores.keys() <= TITLES.keys() and all(
-        map(math.isfinite, history.scores.values())
-    )
+    are_known = all(name in TITLES and math.isfinite(x) for name, x in history.scores.items())
     stored.require(are_shares and are_known, "history", "has odd scores")
     sizes = {len(history.confusion), *map(len, history.confusion)}
     are_counts = all(0 <= n <= history.n_tested for line in history.confusion for n in line)
@@ -210,12 +199,9 @@ def _scaling(stored: Record, schema: Schema, n_indices: int) -> Scaling:
     vocabularies = [each.words for each in schema.columns if each.words]
     fits = fits and all(len(set(words)) == len(words) for words in vocabularies)
     stored.require(fits, "idf", "needs distinct words for each column of text, and for no other")
-    if not vocabularies:
-        return Scaling(fill, centre, factor)
     ends = np.cumsum([len(words) for words in vocabularies])
-    return Scaling(
-        fill, centre, factor, tuple(np.split(stored.floats("idf", (ends[-1],)), ends[:-1]))
-    )
+    idf = np.split(stored.floats("idf", (ends[-1],)), ends[:-1]) if vocabularies else []
+    return Scaling(fill, centre, factor, tuple(idf))
 
 
 def _landmarks(stored: Record, width: int) -> NystroemMap:

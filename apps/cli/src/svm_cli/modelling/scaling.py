@@ -1,4 +1,4 @@
-"""The filling and scaling that each fit learns from its own training rows."""
+"""What each fit learns from its own training rows: filling, scaling and Nyström's features."""
 
 from dataclasses import dataclass, replace
 from typing import Any
@@ -6,8 +6,10 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 from sklearn.feature_extraction.text import TfidfTransformer
+from svm_kernels import Kernel, kernel_matrix
 from svm_kernels.arrays import Floats, Indices, Matrix
 from svm_kernels.kernel import KERNELS
+from svm_runtime import single_threaded_blas
 
 from svm_cli.options import TrainingOptions
 from svm_cli.reading.features import Features
@@ -16,6 +18,9 @@ _MOST_DENSIFIED = 64  # A sparse block this narrow is quicker to use as a dense 
 _RARE = 0.25  # The same share keeps LIBSVM data sparse.
 _FAR = 1000.0  # in standard deviations
 _LEAST_SPREAD = 1e-150  # The square of a smaller one underflows.
+_USUAL_COMPONENTS, _LEAST_COMPONENTS = 500, 100
+_MOST_FEATURE_BYTES = 4e9
+_ONLY_ROUNDING = 1e-13  # An eigenvalue below this share of the largest says nothing.
 
 
 @dataclass(frozen=True)
@@ -132,3 +137,39 @@ def fit_scaling(features: Features, options: TrainingOptions) -> Scaling | Kerne
     sizes[: len(centre)] = np.where(centre == 0, 1, np.abs(centre))
     factor = np.where(scaling.factor == 0, _FAR / sizes, scaling.factor)
     return replace(scaling, centre=centre, factor=factor)
+
+
+def component_count(n_rows: int) -> int:
+    """Return the default number of landmarks, which falls as the features of all rows grow.
+
+    >>> component_count(100_000), component_count(2_000_000)
+    (500, 250)
+    """
+    return max(_LEAST_COMPONENTS, min(_USUAL_COMPONENTS, int(_MOST_FEATURE_BYTES / (8 * n_rows))))
+
+
+@dataclass(frozen=True)
+class NystroemMap:
+    """The map x ↦ K(x, rows) @ whitening, whose dot products approximate the kernel.
+
+    A linear machine on these features stands in for the kernel machine.
+    """
+
+    kernel: Kernel
+    rows: Matrix
+    whitening: Floats
+
+    @classmethod
+    def fit(cls, X: Matrix, kernel: Kernel, n_components: int, seed: int) -> "NystroemMap":
+        """Draw the landmarks from X."""
+        rows = X[np.random.default_rng(seed).permutation(X.shape[0])[:n_components]]
+        with single_threaded_blas():
+            values, vectors = np.linalg.eigh(kernel_matrix(kernel, rows, rows))
+        sizes = np.abs(values)  # The sigmoid's can be negative.
+        sizes[sizes <= _ONLY_ROUNDING * sizes.max()] = np.inf
+        return cls(kernel, rows, np.ascontiguousarray(vectors / np.sqrt(sizes)))
+
+    def apply(self, X: Matrix) -> Floats:
+        """Return the features of X."""
+        with single_threaded_blas():
+            return kernel_matrix(self.kernel, X, self.rows) @ self.whitening

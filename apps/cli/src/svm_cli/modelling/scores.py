@@ -7,12 +7,13 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn import metrics
 from svm_calibration import brier_score, log_loss
 from svm_kernels.arrays import Floats, Indices
 
+from svm_cli.modelling.targets import TargetScale
 from svm_cli.options import TrainingOptions
 
+Confusion = tuple[tuple[int, ...], ...]
 TITLES = {
     "accuracy": "Accuracy",
     "balanced_accuracy": "Balanced accuracy",
@@ -31,6 +32,9 @@ TITLES = {
 ERRORS = ("rmse", "mae")  # The search maximises, so it sees these negated.
 RANKINGS = ("auc", "average_precision")  # These judge decision values, and not labels.
 SHARES = ("accuracy", "outlier_share")  # These are shares of all rows.
+# A machine whose values stay far inside its margins may rank well, but its intercept changes so
+# much from fit to fit that no threshold carries over. It loses up to this much of its score.
+_NARROW_PENALTY = 0.02
 
 
 @dataclass(frozen=True)
@@ -38,7 +42,7 @@ class Predictions:
     """The truth beside a model's predictions, as class numbers or as targets.
 
     `scores` are the decision values of a one-class or a two-class model. They favour the class
-    `positive`, if the model looks for one.
+    `positive`, if the model looks for one. A one-class model's truth is −1 if it is unknown.
     """
 
     truth: NDArray[Any]
@@ -46,6 +50,7 @@ class Predictions:
     probabilities: Floats | None = None
     scores: Floats | None = None
     positive: int | None = None
+    is_novelty: bool = False
 
     def __getitem__(self, rows: Any) -> "Predictions":
         arrays = {name: own for name, own in vars(self).items() if isinstance(own, np.ndarray)}
@@ -58,35 +63,6 @@ class Predictions:
         names = [name for name, value in vars(parts[0]).items() if isinstance(value, np.ndarray)]
         arrays: dict[str, Any] = {n: np.concatenate([getattr(p, n) for p in parts]) for n in names}
         return replace(parts[0], **arrays)
-
-
-@dataclass(frozen=True)
-class ClassScores:
-    """For each class; a ratio with nothing to count is 0."""
-
-    rows: Indices
-    precision: Floats
-    recall: Floats
-    f1: Floats
-
-
-def class_scores(
-    truth: Indices, predicted: Indices, n_classes: int, counts: Any = None
-) -> ClassScores:
-    """Score every class. Each pair of a truth and a prediction may stand for `counts` rows.
-
-    >>> class_scores(np.array([0, 0, 1]), np.array([0, 1, 1]), 2).recall
-    array([0.5, 1. ])
-    """
-    precision, recall, f1, rows = metrics.precision_recall_fscore_support(
-        truth,
-        predicted,
-        labels=range(n_classes),
-        average=None,
-        zero_division=0,
-        sample_weight=counts,
-    )
-    return ClassScores(rows.astype(np.int64), precision, recall, f1)
 
 
 def label_scores(truth: Indices, predicted: Indices) -> dict[str, float]:
@@ -116,17 +92,12 @@ def auc(truth: Indices, scores: Floats) -> float | None:
     return float(np.mean(areas)) if areas else None
 
 
-def average_precision(is_positive: NDArray[np.bool_], scores: Floats) -> float | None:
-    """Return the area under the precision-recall curve; None if no row is positive."""
+def average_precision(is_positive: NDArray[np.bool_], scores: Floats) -> float:
+    """Return the area under the precision-recall curve; 0 if no row is positive."""
     if not is_positive.any():
-        return None
+        return 0.0
     own, every = np.sort(-scores[is_positive]), np.sort(-scores)
     return float(np.mean(np.searchsorted(own, own, "right") / np.searchsorted(every, own, "right")))
-
-
-def novelty_scores(predicted: Indices) -> dict[str, float]:
-    """Return the share of the rows that a one-class model calls outliers, its class 0."""
-    return {"outlier_share": float(np.mean(predicted == 0))}
 
 
 def regression_scores(truth: Floats, predicted: Floats) -> dict[str, float]:
@@ -139,60 +110,68 @@ def regression_scores(truth: Floats, predicted: Floats) -> dict[str, float]:
     }
 
 
-def search_score(truth: NDArray[Any], answers: NDArray[Any], options: TrainingOptions) -> float:
-    """Return the chosen metric, with the sign that makes higher better.
-
-    `answers` are predictions; or for the `RANKINGS`, a column of scores for each class.
-    """
-    metric = options.metric
+def search_score(
+    targets: TargetScale, options: TrainingOptions, truth: NDArray[Any], answers: NDArray[Any]
+) -> float:
+    """Return the chosen metric, so that higher is better. The `RANKINGS` take decision values."""
+    metric, positive, penalty = options.metric, options.positive, 0.0
     if options.is_regression:
-        return regression_scores(truth, answers)[metric] * (-1 if metric in ERRORS else 1)
+        score = regression_scores(targets.restored(truth), targets.restored(answers))[metric]
+        return -score if metric in ERRORS else score
+    if metric not in RANKINGS:
+        return label_scores(truth, answers)[metric]
+    if answers.ndim == 1:
+        penalty = _NARROW_PENALTY * max(0.0, 1 - float(np.ptp(answers)))
+        answers = np.column_stack([-answers, answers])
     if metric == "average_precision":
-        return average_precision(truth == options.positive, answers[:, options.positive]) or 0.0
-    if metric == "auc":
-        area = auc(truth, answers)
-        return 0.5 if area is None else area
-    return label_scores(truth, answers)[metric]
+        return average_precision(truth == positive, answers[:, positive]) - penalty
+    area = auc(truth, answers)
+    return (0.5 if area is None else area) - penalty
 
 
-def all_scores(answers: Predictions, is_regression: bool) -> dict[str, float]:
+def all_scores(answers: Predictions) -> dict[str, float]:
     """Return every measure that applies."""
-    truth, table = answers.truth, answers.probabilities
-    if is_regression:
-        return regression_scores(truth, answers.predicted)
-    scores = label_scores(truth, answers.predicted)
-    if answers.scores is not None and answers.positive is not None:
-        each = class_scores(truth, answers.predicted, 2)
-        if (area := average_precision(truth == answers.positive, answers.scores)) is not None:
-            found = each.precision[answers.positive], each.recall[answers.positive]
-            scores = {
-                "precision": float(found[0]),
-                "recall": float(found[1]),
-                "average_precision": area,
-            } | scores
-    elif table is None and answers.scores is not None and len(np.unique(truth)) == 2:
-        scores["auc"] = float(metrics.roc_auc_score(truth, answers.scores))
+    truth, predicted, table = answers.truth, answers.predicted, answers.probabilities
+    if predicted.dtype.kind == "f":
+        return regression_scores(truth, predicted)
+    scores = {}
+    if answers.is_novelty:  # Its class 0 is the outliers.
+        scores["outlier_share"] = float(np.mean(predicted == 0))
+    if truth.min() < 0:
+        return scores
+    if answers.scores is not None and (is_event := truth == answers.positive).any():
+        is_alarm = predicted == answers.positive
+        scores["precision"] = float(is_event[is_alarm].sum() / max(1, is_alarm.sum()))
+        scores["recall"] = float(is_alarm[is_event].mean())
+        scores["average_precision"] = average_precision(is_event, answers.scores)
+    scores |= label_scores(truth, predicted)
+    if answers.is_novelty and answers.scores is not None:
+        table = np.column_stack([-answers.scores, answers.scores])
     if table is not None and truth.max() < table.shape[1]:
         if (area := auc(truth, table)) is not None:
             scores["auc"] = area
-        scores |= {"log_loss": log_loss(truth, table), "brier_score": brier_score(truth, table)}
+        if not answers.is_novelty:
+            scores |= {"log_loss": log_loss(truth, table), "brier_score": brier_score(truth, table)}
     return scores
 
 
-def confusion_matrix(answers: Predictions, n_classes: int) -> list[list[int]]:
+def confusion_matrix(answers: Predictions, n_classes: int) -> Confusion:
     """Count the rows of each true class by their predicted class."""
-    labels = range(n_classes + 1)  # With a single label, it would warn.
-    counts = metrics.confusion_matrix(answers.truth, answers.predicted, labels=labels)
-    return list(counts[:n_classes, :n_classes].tolist())
+    counts = np.zeros((n_classes, n_classes), np.int64)
+    np.add.at(counts, (answers.truth, answers.predicted), 1)
+    return tuple(map(tuple, counts.tolist()))
 
 
-def class_details(classes: Sequence[str], confusion: Sequence[Sequence[int]]) -> dict[str, Any]:
-    """Return the keys `classes` and `confusion` of the JSON scores."""
-    counts = np.array(confusion)
-    truth, predicted = np.indices(counts.shape).reshape(2, -1)
-    each = vars(class_scores(truth, predicted, len(classes), counts.ravel()))
-    lines = [
-        {"class": name, **{key: values[code].item() for key, values in each.items()}}
-        for code, name in enumerate(classes)
-    ]
-    return {"classes": lines, "confusion": counts.tolist()}
+def class_scores(classes: Sequence[str], confusion: Confusion) -> list[dict[str, Any]]:
+    """Score each class. A ratio with nothing to count is 0.
+
+    >>> class_scores(["a", "b"], ((1, 3), (0, 2)))[0]
+    {'class': 'a', 'rows': 4, 'precision': 1.0, 'recall': 0.25, 'f1': 0.4}
+    """
+    lines = []
+    for code, (name, counts) in enumerate(zip(classes, confusion, strict=False)):
+        right, rows, claimed = counts[code], sum(counts), sum(each[code] for each in confusion)
+        ratios = {"precision": right / (claimed or 1), "recall": right / (rows or 1)}
+        ratios["f1"] = 2 * right / (rows + claimed or 1)
+        lines.append({"class": name, "rows": rows, **ratios})
+    return lines

@@ -22,16 +22,12 @@ _MOST_RISK, _PREFERRED_RISK = 0.05, 0.01
 class Threshold:
     """Class number `positive` is predicted from the score `value` up. `aim` says why, in words.
 
-    Training builds the threshold into the estimator, so only old model files have a value but 0.
+    It is built into the estimator. Scores are measured from it, except in files of version 2.
     """
 
     positive: int
     value: float
     aim: str
-
-    def classes(self, scores: Floats) -> Indices:
-        """Return the class number for each score."""
-        return np.where(scores >= self.value, self.positive, 1 - self.positive)
 
     def built_into(self, estimator: Any) -> Any:
         """Return a copy whose boundary is at the threshold. Its sigmoid moves back by as much."""
@@ -87,12 +83,10 @@ def choose_threshold(
     assert options.positive is not None
     precision, recall, cuts = precision_recall_curve(is_event, scores)
     precision, recall = precision[:-1], recall[:-1]  # The last point predicts nothing.
-    n_alarms, ranks = (
-        len(scores) - np.searchsorted(np.sort(scores), cuts),
-        np.searchsorted(cuts, scores),
-    )
+    n_alarms = len(scores) - np.searchsorted(np.sort(scores), cuts)
     # Rows of one case tend to be found or missed together, so they count for less.
-    n_events = is_event.sum() / design_effect(ranks[is_event], cases[is_event])
+    ranks = np.searchsorted(cuts, scores[is_event])
+    n_events = is_event.sum() / design_effect(ranks, cases[is_event])
     is_top = scores >= np.quantile(scores, 1 - is_event.mean())
     n_alarms = n_alarms / design_effect(is_event[is_top], cases[is_top])
     sure_precision = _lower_bound(precision, n_alarms, _PREFERRED_RISK)

@@ -6,29 +6,26 @@ import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
 
 import numpy as np
 from svm_calibration import NoSignalWarning
 from svm_kernels import Kernel
 from svm_kernels.arrays import Floats, Indices
-from svm_selection import Split, Splitter
+from svm_selection import Split
 
 from svm_cli.messages import listed, log
-from svm_cli.modelling.budget import Budget, mention_skipped
 from svm_cli.modelling.choosing.tuning import Tuning, tune
 from svm_cli.modelling.estimators import Hyperparameters, uses_linear_solver
 from svm_cli.modelling.fitting import Fit, are_plenty, fit_predictor
-from svm_cli.modelling.intervals import error_quantiles, score_intervals
-from svm_cli.modelling.model import Baseline
-from svm_cli.modelling.nystroem import component_count
-from svm_cli.modelling.predictor import FittedSteps
-from svm_cli.modelling.scores import Predictions, all_scores, novelty_scores
+from svm_cli.modelling.intervals import Scored, error_quantiles, scored
+from svm_cli.modelling.job import Budget, Job, mention_skipped
+from svm_cli.modelling.model import FittedSteps
+from svm_cli.modelling.scaling import component_count
+from svm_cli.modelling.scores import Predictions
 from svm_cli.modelling.targets import with_log_target_settled
 from svm_cli.modelling.threshold import towards
 from svm_cli.options import TrainingOptions
 from svm_cli.reading.dataset import Dataset
-from svm_cli.reading.features import Features
 
 # A fifth of a small file, or of few groups, is too little to trust, so more fifths take their turn.
 MOST_NESTED_ROWS, _ENOUGH_GROUPS = 2000, 30
@@ -42,42 +39,23 @@ _CAUTION = 1.3  # A fit is started only if this many times its likely duration i
 _WIDENING = 1.5
 
 
-class Round(NamedTuple):
-    """One test, of a model that was tuned and fitted on the split's training rows alone."""
-
-    split: Split
-    tuning: Tuning
-    fit: Fit
-    answers: Predictions
-
-
 @dataclass(frozen=True)
 class TrainingRun:
-    """`answers` belong to the rows `tested`, and `predictor` was fitted on the rows `fitted`.
-
-    `solved` is its estimator as the solver left it. `score` and the `baselines` share their rows.
-    """
+    """`answers` belong to the rows `tested`, which the `score` and the `baselines` share."""
 
     dataset: Dataset
     options: TrainingOptions
     tuning: Tuning
-    predictor: FittedSteps
-    fitted: Indices
-    solved: Any
-    rounds: tuple[Round, ...]
+    final: Fit
+    tested: Indices
     answers: Predictions
-    score: Baseline
-    baselines: tuple[Baseline, ...]
-
-    @property
-    def tested(self) -> Indices:
-        """The positions of the test rows."""
-        return np.concatenate([each.split.test for each in self.rounds])
+    score: Scored
+    baselines: tuple[Scored, ...]
 
     @property
     def errors(self) -> Floats:
-        """A regression's `error_quantiles`, on its machine's scale. Drift may go either way."""
-        learnt = self.predictor.targets.learnt
+        """A regression's `error_quantiles`, on its machine's scale."""
+        learnt = self.final.predictor.targets.learnt
         errors = learnt(self.answers.truth) - learnt(self.answers.predicted)
         return error_quantiles(errors if self.dataset.times is None else np.append(errors, -errors))
 
@@ -100,55 +78,53 @@ def train_and_test(
         options = replace(options, components=options.components or component_count(n_rows))
     elif n_rows > _MANY_ROWS and not (options.is_one_class or options.has_text):
         log.info(f"An exact fit of {n_rows:,} rows can take long. --approximate is much faster.")
-    trainer = _Trainer.of(dataset, options)
-    splits = _test_splits(dataset, trainer.splitter)
+    job = Job.of(dataset, options)
+    splits, parts = _test_splits(dataset, job), []
 
-    rounds, has_time = list[Round](), True
     for number, split in enumerate(splits, 1):
         began = time.monotonic()
         turn = f" (round {number} of {len(splits)})" if len(splits) > 1 else ""
         log.info(f"Training on {len(split.train):,} rows, to test on {len(split.test):,}{turn}.")
-        rounds.append(trainer.round(split, budget))
+        tuning, fit = _tuned_fit(job, split.train, budget)
+        parts.append(_answers(job, split.test, fit.predictor))
         has_time = budget.seconds > _CAUTION * (time.monotonic() - began)
         if not has_time and number < len(splits):
             mention_skipped(f"only {number} of the {len(splits)} rounds of testing were run")
             break
 
-    tuning, values = rounds[-1].tuning, trainer.test_values(rounds[-1])
+    splits, values = splits[:number], _test_values(job, split.test, fit, parts[-1])
     if n_rows <= MOST_NESTED_ROWS and has_time:
-        repeated = tune(dataset.features, trainer.splitter, trainer.options, budget)
+        repeated = tune(job, budget)
         tuning, values = (repeated, repeated.values) if repeated.n_rows else (tuning, values)
     elif n_rows <= MOST_NESTED_ROWS and tuning.n_rows:
         mention_skipped("the search was not repeated on all rows")
-    final = trainer.final_fit(tuning.setting, rounds[-1].fit, values, budget)
+    log.info(f"Training the final model on all {n_rows:,} rows.")
+    lacks_a_class = options.is_classification and len(fit.predictor.labels) <= job.y.max()
+    fallback = None if n_rows <= _FIRST_ROWS or lacks_a_class else fit
+    final = _largest_fit(job, tuning.setting, values, budget, fallback)
+    if len(final.rows) < n_rows:
+        mention_skipped(f"the saved model saw {len(final.rows):,} of the {n_rows:,} rows")
     if final.shortfall:
         raise ValueError(f"{dataset.path}: {final.shortfall}")
 
-    splits, parts = splits[: len(rounds)], [each.answers for each in rounds]
-    tested = np.concatenate([split.test for split in splits])
-    baselines = list(trainer.baselines(splits, tested, budget))
+    rivals = dict(_baselines(job, splits, budget))
     if suspects and budget.seconds:
         log.info(f"Testing again without {listed(suspects)}.")
-        other = _Trainer.of(dataset.without(dict.fromkeys(suspects, "")), options)
-        without = [other.round(split, budget).answers for split in splits]
-        baselines.append(trainer.scored(f"Without {listed(suspects, 2)}", without, tested))
-    return TrainingRun(
-        dataset,
-        trainer.options,
-        tuning,
-        final.predictor,
-        final.rows,
-        final.solved,
-        tuple(rounds),
-        Predictions.joined(parts),
-        trainer.allowing_for(final, trainer.scored("This model", parts, tested)),
-        tuple(baselines),
-    )
+        other = Job.of(dataset.without(dict.fromkeys(suspects, "")), options)
+        rivals[f"Without {listed(suspects, 2)}"] = [
+            _answers(other, test, _tuned_fit(other, train, budget)[1].predictor)
+            for train, test in splits
+        ]
+    tested = np.concatenate([split.test for split in splits])
+    baselines = tuple(_scored(job, title, own, tested) for title, own in rivals.items())
+    score = _allowing_for(job, final, _scored(job, "This model", parts, tested))
+    answers = Predictions.joined(parts)
+    return TrainingRun(dataset, job.options, tuning, final, tested, answers, score, baselines)
 
 
-def _test_splits(dataset: Dataset, splitter: Splitter) -> list[Split]:
-    if splits := splitter.test_splits():
-        n_splits = math.ceil(_ENOUGH_GROUPS * len(splits) / splitter.n_cases)
+def _test_splits(dataset: Dataset, job: Job) -> list[Split]:
+    if splits := job.splitter.test_splits():
+        n_splits = math.ceil(_ENOUGH_GROUPS * len(splits) / job.splitter.n_cases)
         return splits if len(dataset.y) <= MOST_NESTED_ROWS else splits[:n_splits]
     if dataset.times is None:
         why = "setting any groups, or copies of a row, aside leaves only one class to train on."
@@ -161,165 +137,113 @@ def _test_splits(dataset: Dataset, splitter: Splitter) -> list[Split]:
     raise ValueError(f"{dataset.path}: {why} The rows are split {dataset.split}")
 
 
-@dataclass(frozen=True)
-class _Trainer:
-    """Some rows, and how to train on them."""
+def _tuned_fit(job: Job, train: Indices, budget: Budget) -> tuple[Tuning, Fit]:
+    """Tune and fit a model to test, on these rows alone."""
+    tuning = tune(job := job[train], budget.share(_SEARCH_SHARE))
+    if tuning.is_sampled:
+        log.info(f"The search used a stratified sample of {tuning.n_rows:,} rows (--search-rows).")
+    with warnings.catch_warnings(action="ignore", category=NoSignalWarning):  # It is not kept.
+        fit = _largest_fit(job, tuning.setting, tuning.values, budget)
+    if len(fit.rows) < len(train):
+        mention_skipped(f"the tested model saw {len(fit.rows):,} of its {len(train):,} rows")
+    return tuning, fit._replace(rows=train[fit.rows])
 
-    features: Features
-    splitter: Splitter
-    options: TrainingOptions
 
-    @classmethod
-    def of(cls, dataset: Dataset, options: TrainingOptions) -> "_Trainer":
-        sizes = tuple(len(each.categories) for each in dataset.schema.columns if each.categories)
-        has_text = bool(dataset.features.word_counts)
-        options = replace(options, has_text=has_text, category_sizes=sizes)
-        return cls(dataset.features, dataset.splitter(options.seed), options)
+def _largest_fit(
+    job: Job,
+    setting: Hyperparameters,
+    values: Floats | None,
+    budget: Budget,
+    fit: Fit | None = None,
+) -> Fit:
+    """Fit on all rows; or under a time limit on ever larger samples, after any earlier `fit`.
 
-    def __getitem__(self, rows: Indices) -> "_Trainer":
-        return _Trainer(self.features[rows], self.splitter[rows], self.options)
+    A fit that converged on fewer rows is a far better model than one that was stopped. An exact
+    fit takes time that grows with the square of the rows.
+    """
+    n_rows, power = len(job.y), 1 if uses_linear_solver(setting.kernel, job.options) else 2
 
-    def round(self, split: Split, budget: Budget) -> Round:
-        own = self[split.train]
-        tuning = tune(own.features, own.splitter, self.options, budget.share(_SEARCH_SHARE))
-        if tuning.is_sampled:
-            sample = f"a stratified sample of {tuning.n_rows:,} rows"
-            log.info(f"The search used {sample} (--search-rows).")
-        with warnings.catch_warnings(action="ignore", category=NoSignalWarning):  # It is not kept.
-            fit = own._largest_fit(tuning.setting, tuning.values, budget)
-        if len(fit.rows) < len(split.train):
-            saw = f"{len(fit.rows):,} of its {len(split.train):,} rows"
-            mention_skipped(f"the tested model saw {saw}")
-        fit = fit._replace(rows=split.train[fit.rows])
-        return Round(split, tuning, fit, self._answers(split.test, fit.predictor))
+    def fit_on(size: float, budget: Budget) -> Fit:
+        if size >= n_rows:
+            return fit_predictor(job, setting, budget, values)
+        rows = job.splitter.sample(int(size))
+        return fit_predictor(job[rows], setting, budget)._replace(rows=rows)
 
-    def test_values(self, tested: Round) -> Floats | None:
-        """Return the solved machine's values for the test rows, if they are enough to calibrate.
+    fit = fit or fit_on(_FIRST_ROWS if budget.max_time else n_rows, Budget())  # It must finish.
+    with suppress(TimeoutError):
+        while len(fit.rows) < n_rows:
+            times_as_long = budget.seconds / (_CAUTION * max(fit.seconds, 1e-3))
+            size = len(fit.rows) * times_as_long ** (1 / power)
+            if size < min(n_rows, _CAUTION * len(fit.rows)):
+                break
+            is_ample = size >= _LARGEST_STEP * n_rows
+            fit = fit_on(size if is_ample else min(size, _LARGEST_STEP * len(fit.rows)), budget)
+    return fit
 
-        Later rows also hold the drift since the training rows, so they calibrate nothing.
-        """
-        answers, fit = tested.answers, tested.fit
-        if answers.scores is None or self.splitter.times is not None:
-            return None
-        if not are_plenty(answers.truth, 2, self.options):
-            return None
-        shift = fit.solved.intercept_ - fit.predictor.estimator.intercept_
-        values = np.full(len(self.features), np.nan)
-        values[tested.split.test] = towards(answers.positive != 0, answers.scores) + shift
-        return values
 
-    def final_fit(
-        self, setting: Hyperparameters, tested: Fit, values: Floats | None, budget: Budget
-    ) -> Fit:
-        """Refit on all rows if there is time, and otherwise keep the model that was tested."""
-        n_rows, final = len(self.features), tested
-        lacks_a_class = self.options.is_classification and (
-            len(tested.predictor.labels) <= self.splitter.y.max()
-        )
-        if n_rows <= _FIRST_ROWS or lacks_a_class:
-            log.info(f"Training the final model on all {n_rows:,} rows.")
-            final = self._largest_fit(setting, values, budget)
-        elif self._affordable_rows(tested, setting, budget) >= n_rows:
-            log.info(f"Training the final model on all {n_rows:,} rows.")
-            with suppress(TimeoutError):
-                final = self._fit(setting, n_rows, budget, values)
-        if len(final.rows) < n_rows:
-            mention_skipped(f"the saved model saw {len(final.rows):,} of the {n_rows:,} rows")
-        return final
+def _answers(job: Job, rows: Indices, predictor: FittedSteps) -> Predictions:
+    y, options, unseen = job.y, job.options, job.features[rows]
+    predicted, table = predictor.predict(unseen), None
+    if options.is_classification:  # A class of one row may be missing from the training side.
+        predicted, table = predictor.labels[predicted], np.zeros((len(rows), y.max() + 1))
+        table[:, predictor.labels] = predictor.probabilities(unseen)
+    scores = predictor.scores(unseen) if not options.is_regression and y.max() == 1 else None
+    truth = np.full(len(rows), -1) if options.is_one_class else y[rows]
+    return Predictions(truth, predicted, table, scores, options.positive, options.is_one_class)
 
-    def scored(self, title: str, parts: Sequence[Predictions], tested: Indices) -> Baseline:
-        """Score the answers for these rows."""
 
-        def measure(answers: Predictions) -> dict[str, float]:
-            if self.options.is_one_class:
-                return novelty_scores(answers.predicted)
-            return all_scores(answers, self.options.is_regression)
+def _test_values(job: Job, test: Indices, fit: Fit, answers: Predictions) -> Floats | None:
+    """Return the solved machine's values for the test rows, if they are enough to calibrate.
 
-        answers, rows = Predictions.joined(parts), self.splitter[tested]
-        intervals = score_intervals(answers, measure, rows.cases(), rows.times, _WIDENING)
-        return Baseline(title, measure(answers), intervals)
+    Later rows also hold the drift since the training rows, so they calibrate nothing.
+    """
+    is_usable = answers.scores is not None and job.splitter.times is None
+    if not (is_usable and are_plenty(job.y[test], 2, job.options)):
+        return None
+    shift = fit.solved.intercept_ - fit.predictor.estimator.intercept_
+    values = np.full(len(job.y), np.nan)
+    values[test] = towards(answers.positive != 0, np.asarray(answers.scores)) + shift
+    return values
 
-    def allowing_for(self, final: Fit, score: Baseline) -> Baseline:
-        """The final threshold is not a tested one, so let the intervals hold its own scores too."""
-        if final.margins is None or (threshold := final.predictor.threshold) is None:
-            return score
-        rows, margins = final.rows[known := ~np.isnan(final.margins)], final.margins[known]
-        truth, predicted = self.splitter.y[rows], threshold.classes(margins)
-        answers = Predictions(truth, predicted, None, margins, threshold.positive)
-        own, intervals = self.scored("", [answers], rows).intervals, {}
-        for name, ends in score.intervals.items():
-            intervals[name] = min(ends + own.get(name, ())), max(ends + own.get(name, ()))
-        return replace(score, intervals=intervals)
 
-    def baselines(
-        self, splits: Sequence[Split], tested: Indices, budget: Budget
-    ) -> Iterator[Baseline]:
-        """Score the commonest class or the mean, and a linear machine that is not tuned."""
-        y, options = self.splitter.y, self.options
-        if options.is_one_class:
-            return
-        seen, truth = y[splits[0].train], y[tested]
-        constant = Predictions(truth, np.full(len(truth), seen.mean()))
-        if options.is_classification:
-            shares = np.bincount(seen, minlength=y.max() + 1) / len(seen)
-            predicted, table = (
-                np.full(len(truth), shares.argmax()),
-                np.tile(shares, (len(truth), 1)),
-            )
-            constant = Predictions(truth, predicted, table, np.zeros(len(truth)), options.positive)
-        yield self.scored("Constant answer", [constant], tested)
-        if options.is_precomputed or not budget.seconds:
-            return
-        y_scale = float(y.std()) if options.is_regression else 1.0
-        setting = Hyperparameters(Kernel("linear"), y_scale, y_scale, is_balanced=options.balanced)
-        linear, parts = replace(self, options=replace(options, kernel=None)), []
-        for train, test in splits:
-            with warnings.catch_warnings(action="ignore"):
-                fit = linear[train]._fit(setting, _MOST_BASELINE_ROWS, Budget())
-            parts.append(self._answers(test, fit.predictor))
-        yield self.scored("Plain linear model", parts, tested)
+def _scored(job: Job, title: str, parts: Sequence[Predictions], tested: Indices) -> Scored:
+    rows = job.splitter[tested]
+    return scored(title, Predictions.joined(parts), rows.cases(), rows.times, _WIDENING)
 
-    def _answers(self, rows: Indices, predictor: FittedSteps) -> Predictions:
-        y, options = self.splitter.y, self.options
-        unseen, table, scores = self.features[rows], None, None
-        predicted = predictor.predict(unseen)
-        if options.is_classification:  # A class of one row may be missing from the training side.
-            predicted, table = predictor.labels[predicted], np.zeros((len(rows), y.max() + 1))
-            table[:, predictor.labels] = predictor.probabilities(unseen)
-        if not options.is_regression and y.max() == 1:
-            scores = predictor.scores(unseen)
-        return Predictions(y[rows], predicted, table, scores, options.positive)
 
-    def _fit(
-        self, setting: Hyperparameters, size: int, budget: Budget, values: Floats | None = None
-    ) -> Fit:
-        if size >= len(self.features):
-            return fit_predictor(
-                self.features, self.splitter, setting, self.options, budget, values
-            )
-        rows = self.splitter.sample(size)
-        return self[rows]._fit(setting, len(rows), budget)._replace(rows=rows)
+def _allowing_for(job: Job, final: Fit, score: Scored) -> Scored:
+    """The final threshold is not a tested one, so let the intervals hold its own scores too."""
+    if final.margins is None or (positive := job.options.positive) is None:
+        return score
+    rows, margins = final.rows[known := ~np.isnan(final.margins)], final.margins[known]
+    predicted = np.where(margins >= 0, positive, 1 - positive)
+    answers = Predictions(job.y[rows], predicted, None, margins, positive)
+    own = _scored(job, "", [answers], rows).intervals
+    both = {name: ends + own.get(name, ()) for name, ends in score.intervals.items()}
+    return replace(score, intervals={name: (min(ends), max(ends)) for name, ends in both.items()})
 
-    def _affordable_rows(self, fit: Fit, setting: Hyperparameters, budget: Budget) -> float:
-        """An exact fit takes time that grows with the square of the rows."""
-        power = 1 if uses_linear_solver(setting.kernel, self.options) else 2
-        times_as_long = budget.seconds / (_CAUTION * max(fit.seconds, 1e-3))
-        return len(fit.rows) * math.pow(times_as_long, 1 / power)
 
-    def _largest_fit(self, setting: Hyperparameters, values: Floats | None, budget: Budget) -> Fit:
-        """Fit on all rows; or under a time limit on ever larger samples, and keep the last.
-
-        A fit that converged on fewer rows is a far better model than one that was stopped.
-        """
-        n_rows = len(self.features)
-        first_size = _FIRST_ROWS if budget.max_time else n_rows
-        fit = self._fit(setting, first_size, Budget(), values)  # This one must finish.
-        with suppress(TimeoutError):
-            while len(fit.rows) < n_rows:
-                size = self._affordable_rows(fit, setting, budget)
-                if size < min(n_rows, _CAUTION * len(fit.rows)):
-                    break
-                if size < _LARGEST_STEP * n_rows:  # Otherwise there is ample time for all of them.
-                    size = min(size, _LARGEST_STEP * len(fit.rows))
-                fit = self._fit(setting, int(size), budget, values)
-        return fit
+def _baselines(
+    job: Job, splits: Sequence[Split], budget: Budget
+) -> Iterator[tuple[str, list[Predictions]]]:
+    """Answer with the commonest class or the mean, and by a linear machine that is not tuned."""
+    y, options = job.y, job.options
+    if options.is_one_class:
+        return
+    seen, truth = y[splits[0].train], np.concatenate([y[split.test] for split in splits])
+    constant = Predictions(truth, np.full(len(truth), seen.mean()))
+    if options.is_classification:
+        table = np.tile(np.bincount(seen, minlength=y.max() + 1) / len(seen), (len(truth), 1))
+        predicted, values = table.argmax(axis=1), np.zeros(len(truth))
+        constant = Predictions(truth, predicted, table, values, options.positive)
+    yield "Constant answer", [constant]
+    if options.is_precomputed or not budget.seconds:
+        return
+    y_scale = float(y.std()) if options.is_regression else 1.0
+    setting = Hyperparameters(Kernel("linear"), y_scale, y_scale, is_balanced=options.balanced)
+    linear, parts = replace(job, options=replace(options, kernel=None)), []
+    for train, test in splits:
+        with warnings.catch_warnings(action="ignore"):
+            fit = fit_predictor(linear[train].sample(_MOST_BASELINE_ROWS), setting, Budget())
+        parts.append(_answers(job, test, fit.predictor))
+    yield "Plain linear model", parts

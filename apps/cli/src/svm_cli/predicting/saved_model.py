@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 from svm_kernels.arrays import Floats
 
-from svm_cli.explaining.reasons import strongest_reasons
+from svm_cli.explaining import strongest_reasons
 from svm_cli.messages import warning_in_python
 from svm_cli.modelling.model import CommandModel
 from svm_cli.options import Notation

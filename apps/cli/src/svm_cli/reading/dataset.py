@@ -1,9 +1,9 @@
 """Labelled rows to train on, from a table or from a LIBSVM file."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -89,26 +89,12 @@ class Schema:
         return {*names, self.target.name} - {""}
 
 
-class Grouping(NamedTuple):
-    """A way in which rows may belong together. If the column `is_id`, it is never a feature.
-
-    A column with an `agreement` is suspected only because the rows of each value are so alike.
-    """
-
-    name: str
-    stem: int
-    groups: Indices
-    is_id: bool
-    agreement: float = 0.0
-
-
 @dataclass(frozen=True)
 class Dataset:
     """`y` holds class numbers or targets.
 
     `indices` are a LIBSVM file's features, or a precomputed kernel's row numbers, counted from 0.
-    `groupings` may yet become the groups, and `clocks` the time. The user has `chosen` how some
-    columns are to be used. `split` says in words how the rows are split.
+    `split` says in words how the rows are split.
     """
 
     path: Path
@@ -120,10 +106,6 @@ class Dataset:
     groups: Indices | None = None
     times: Floats | None = None
     copies: Indices | None = None
-    time_column: Column | None = None
-    groupings: tuple[Grouping, ...] = ()
-    clocks: Mapping[str, Floats] = field(default_factory=dict)
-    chosen: frozenset[str] = frozenset()
     split: str = ""
 
     def splitter(self, seed: int) -> Splitter:
@@ -161,6 +143,10 @@ class Dataset:
         left_out = (*schema.left_out, *(LeftOut(*each) for each in gone.items()))
         schema = replace(schema, columns=columns, left_out=left_out)
         return replace(self, schema=schema, features=features)
+
+    def with_time(self, name: str, times: Floats) -> "Dataset":
+        """Have the rows split forwards in these times."""
+        return replace(self, schema=replace(self.schema, time=name), times=times)
 
     def with_column(self, column: Column, values: Floats) -> "Dataset":
         """Add a measured column."""

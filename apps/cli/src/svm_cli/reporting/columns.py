@@ -1,23 +1,33 @@
-"""The training file's columns in a few words, and their values sorted into a few levels."""
+"""What the report may say of the file's columns: nothing that could point to somebody."""
 
 import math
-from collections.abc import Iterator
+import re
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import sparse
 
-from svm_cli.messages import counted
+from svm_cli.messages import counted, quoted
+from svm_cli.reading.columns import is_named_like_id, words_of
 from svm_cli.reading.dataset import Dataset
 from svm_cli.reading.rules import Column
-from svm_cli.reporting.numbers import written
-from svm_cli.reporting.privacy import LEAST_ROWS, names_people, printable_values
+from svm_cli.reporting.facts import written
 
 Levels = dict[str, NDArray[np.bool_]]
 _MOST_CATEGORIES, _FEW_NUMBERS = 5, 3
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_LEAST_ROWS, _LEAST_GROUPS = 10, 3
+_FEW_CATEGORIES = 20  # Of more, a category is shown only if it has as many rows as one of these.
+_PERSONAL = {
+    *("name", "surname", "username", "email", "mail", "phone", "address", "account", "iban", "ssn"),
+    *("patient", "subject", "person", "participant", "user", "customer", "client", "employee"),
+}
+_ID_LIKE = re.compile(r"@|://|\d{5}|\d{3}[-. ]\d{2,4}[-. ]\d|[^\W\d][-_]?\d\d")
+_QUOTED = re.compile(r"""(?<!\w)(['"])(?:\\.|(?!\1).)*\1""")
 
 
 @dataclass(frozen=True)
@@ -44,7 +54,7 @@ class ColumnCells:
                 parts.append(f"{n_more:,} {'more' if parts else 'rare or id-like values'}")
             return n_missing, ", ".join(parts)
         n_missing = int(np.isnan(cells).sum())
-        if n_missing == len(cells) or column.part or names_people(column.name):
+        if n_missing == len(cells) or column.part or _names_people(column.name):
             return n_missing, ""
         low, median, high = self._rounded(np.nanquantile(cells, [0.05, 0.5, 0.95]))
         return n_missing, f"mostly {low}" + (f" to {high}, median {median}" if low != high else "")
@@ -56,7 +66,7 @@ class ColumnCells:
             flags = cells[:, list(self.shown.values())].toarray().T > 0
             return dict(zip((value or "empty" for value in self.shown), flags, strict=True))
         distinct, counts = np.unique(cells[~np.isnan(cells)], return_counts=True)
-        if len(distinct) < 2 or names_people(column.name):
+        if len(distinct) < 2 or _names_people(column.name):
             return {}
         if column.part == "weekday":
             return {"Monday to Friday": cells < 5, "weekends": cells >= 5}
@@ -64,7 +74,11 @@ class ColumnCells:
             return {f"{h}–{h + 6} h": 24 * cells // 6 == h // 6 for h in range(0, 24, 6)}
         if column.part == "month":
             return {f"quarter {q + 1}": 4 * cells // 365.25 == q for q in range(4)}
-        if len(distinct) <= _FEW_NUMBERS and counts.min() >= LEAST_ROWS and column.kind == "number":
+        if (
+            len(distinct) <= _FEW_NUMBERS
+            and counts.min() >= _LEAST_ROWS
+            and column.kind == "number"
+        ):
             return {_number(value): cells == value for value in distinct}
         cuts = np.minimum(np.nanquantile(cells, [1 / 3, 2 / 3]), distinct[-2])
         low, high = self._rounded(cuts)
@@ -98,4 +112,28 @@ def column_cells(dataset: Dataset) -> Iterator[ColumnCells]:
         else:
             start, end = end, end + len(column.categories)
             block = next(texts) if column.words else flags[:, start:end]
-            yield ColumnCells(column, block, printable_values(column, block, dataset))
+            yield ColumnCells(column, block, _printable_values(column, block, dataset))
+
+
+def _names_people(column: str) -> bool:
+    """Whether a column's name says that its values stand for people or their accounts."""
+    return is_named_like_id(column) or not _PERSONAL.isdisjoint(words_of(column)[-1:])
+
+
+def _printable_values(column: Column, block: Any, dataset: Dataset) -> dict[str, int]:
+    """Return the categories or words that are common and no ids, with their places in the block."""
+    if column.categories and (_names_people(column.name) or column.name == dataset.schema.group):
+        return {}
+    n_rows, values = len(dataset.y), column.categories or column.words
+    least = n_rows / _FEW_CATEGORIES if len(column.categories) > _FEW_CATEGORIES else 0
+    is_common = (block != 0).sum(axis=0) >= max(_LEAST_ROWS, least)
+    if dataset.groups is not None:
+        members = sparse.csr_array((np.ones(n_rows), (dataset.groups, np.arange(n_rows))))
+        is_common &= (members @ block != 0).sum(axis=0) >= _LEAST_GROUPS
+    return {values[j]: int(j) for j in np.flatnonzero(is_common) if not _ID_LIKE.search(values[j])}
+
+
+def without_cells(warnings: Sequence[str], dataset: Dataset) -> list[str]:
+    """Blank whatever the warnings quote, except the names of columns and classes."""
+    allowed = set(map(quoted, [*dataset.schema.column_names, *dataset.schema.classes]))
+    return [_QUOTED.sub(lambda m: m[0] if m[0] in allowed else "'…'", text) for text in warnings]

@@ -3,8 +3,8 @@
 import numpy as np
 
 from svm_cli.messages import counted, log, quoted
-from svm_cli.modelling.model import Baseline
-from svm_cli.modelling.scores import ERRORS, TITLES, class_scores
+from svm_cli.modelling.intervals import Scored
+from svm_cli.modelling.scores import ERRORS, TITLES, class_scores, confusion_matrix
 from svm_cli.modelling.training import TrainingRun
 from svm_cli.reading.dataset import measurement_names
 
@@ -36,7 +36,7 @@ def diagnose(training: TrainingRun) -> None:
         _check_small_classes(training)
 
 
-def comparison(model: Baseline, other: Baseline, name: str) -> str:
+def comparison(model: Scored, other: Scored, name: str) -> str:
     """Say how a model compares with another, by whether its interval holds that one's score."""
     low, high = model.intervals.get(name, (-np.inf, np.inf))
     score = other.scores.get(name, low)
@@ -57,17 +57,15 @@ def _check_events(training: TrainingRun, positive: int) -> None:
 
 
 def _check_small_classes(training: TrainingRun) -> None:
-    answers, classes = training.answers, training.dataset.schema.classes
-    each = class_scores(answers.truth, answers.predicted, len(classes))
-    is_small = (each.rows > 0) & (2 * each.rows < each.rows.max())
-    if len(missed := np.flatnonzero(is_small & (each.recall < _POOR_RECALL))):
-        worst = min(missed, key=lambda code: (each.recall[code], -each.rows[code]))
+    classes = training.dataset.schema.classes
+    lines = class_scores(classes, confusion_matrix(training.answers, len(classes)))
+    largest = max(each["rows"] for each in lines)
+    small = [each for each in lines if 0 < 2 * each["rows"] < largest]
+    worst = min(small, key=lambda each: (each["recall"], -each["rows"]), default=None)
+    if worst and worst["recall"] < _POOR_RECALL:
+        advice = " --balanced gives every class the same weight."
         log.warning(
-            f"Small classes are often missed: of {counted(int(each.rows[worst]), 'test row')} of "
-            f"{quoted(classes[worst])}, {each.recall[worst]:.0%} were found."
-            + (
-                ""
-                if training.options.balanced or training.tuning.setting.is_balanced
-                else " --balanced gives every class the same weight."
-            )
+            f"Small classes are often missed: of {counted(worst['rows'], 'test row')} of "
+            f"{quoted(worst['class'])}, {worst['recall']:.0%} were found."
+            + ("" if training.tuning.setting.is_balanced else advice)
         )

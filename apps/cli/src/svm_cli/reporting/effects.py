@@ -6,8 +6,8 @@ import numpy as np
 from svm_kernels.arrays import Floats, Indices, dense_rows
 from svm_multiclass import OneVsOne
 
-from svm_cli.explaining.reasons import column_effects, feature_sources, pair_shares
-from svm_cli.modelling.budget import Budget
+from svm_cli.explaining import column_effects, feature_sources, pair_shares
+from svm_cli.modelling.job import Budget
 from svm_cli.modelling.model import CommandModel
 from svm_cli.reading.cells import is_number
 from svm_cli.reading.dataset import Dataset

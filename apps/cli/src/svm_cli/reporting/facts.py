@@ -1,19 +1,21 @@
 """What there is to say about a model, for `svm inspect`, the end of `svm train` and the report."""
 
 from collections.abc import Iterable, Sequence
+from decimal import Decimal
 from typing import Any
 
 from svm_console import printable
 from svm_kernels.kernel import KERNELS
 
 from svm_cli.messages import counted, quoted
-from svm_cli.modelling.model import Baseline, CommandModel, History
-from svm_cli.modelling.scores import TITLES, class_details
-from svm_cli.reporting.numbers import score_text, written
+from svm_cli.modelling.intervals import Scored
+from svm_cli.modelling.model import CommandModel, History
+from svm_cli.modelling.scores import ERRORS, TITLES, Confusion, class_scores
 
 Facts = list[tuple[str, str]]
 KIND_TITLES = {"number": "Numbers", "date": "Dates", "category": "Categories", "text": "Text"}
 _MOST_LISTED = 20
+_PLAIN = 1e-9, 1e15  # Outside these sizes an exponent is easier to read than the zeros.
 _EXTRAS = {
     "balanced": "balanced classes",
     "column_weights": "learnt column weights",
@@ -49,25 +51,24 @@ def score_facts(model: CommandModel) -> Facts:
     making = "search" if history.n_searched else "fit"
     tested = f"{counted(history.n_tested, 'row')} that played no part in their model's {making}"
     if model.schema.group is not None:
-        tested += (
-            f", in {history.n_tested_groups:,} groups of {model.schema.group} that it never saw"
-        )
+        n_groups = history.n_tested_groups
+        tested += f", in {n_groups:,} groups of {model.schema.group} that it never saw"
     if model.schema.time is not None:
         tested += f", the latest by {model.schema.time}"
     split = [("Split", history.split)] if history.split else []
     return [*split, ("Tested on", tested), *score_lines(scored_models(history))]
 
 
-def scored_models(history: History) -> list[Baseline]:
+def scored_models(history: History) -> list[Scored]:
     """List the model's own scores, and then those that it is compared with."""
-    return [Baseline("This model", history.scores, history.intervals), *history.baselines]
+    return [Scored("This model", history.scores, history.intervals), *history.baselines]
 
 
-def score_lines(models: Sequence[Baseline]) -> Facts:
+def score_lines(models: Sequence[Scored]) -> Facts:
     """Set out the first model's scores as a table, with a column for each model."""
     columns = []
     for each in models:
-        pairs = (score_text(name, each.scores, each.intervals) for name in models[0].scores)
+        pairs = (score_text(each, name) for name in models[0].scores)
         cells = [each.title, *(f"{score} ({ends})" if ends else score for score, ends in pairs)]
         columns.append([cell.ljust(max(map(len, cells))) for cell in cells])
     titles = ["Score (95% interval)" if models[0].intervals else "Score"]
@@ -77,15 +78,23 @@ def score_lines(models: Sequence[Baseline]) -> Facts:
     ]
 
 
+def json_scores(
+    own: Scored, n_rows: int, n_groups: int, classes: Sequence[str], confusion: Confusion
+) -> dict[str, Any]:
+    """Return the object of `svm evaluate --json`, which `svm inspect --json` has too."""
+    scores = {"rows": n_rows, **({"groups": n_groups} if n_groups else {}), **own.scores}
+    details = {"classes": class_scores(classes, confusion), "confusion": confusion}
+    notes = {"intervals": own.intervals, "is_training_file": False}
+    return scores | (details if confusion else {}) | notes
+
+
 def json_facts(model: CommandModel) -> dict[str, Any]:
     """Return the facts for `svm inspect --json`. What a model lacks is null."""
     schema, history, threshold = model.schema, model.history, model.predictor.threshold
     scores = None
     if history is not None:
-        groups = {"groups": history.n_tested_groups} if history.n_tested_groups else {}
-        details = class_details(schema.classes, history.confusion) if history.confusion else {}
-        scores = {"rows": history.n_tested, **groups, **history.scores, **details}
-        scores |= {"intervals": history.intervals, "is_training_file": False}
+        own, counts = scored_models(history)[0], (history.n_tested, history.n_tested_groups)
+        scores = json_scores(own, *counts, schema.classes, history.confusion)
     return {
         "data": history and history.data,
         "rows": history and history.n_rows,
@@ -107,6 +116,23 @@ def json_facts(model: CommandModel) -> dict[str, Any]:
     }
 
 
+def written(value: float, digits: int = 4) -> str:
+    """Round to so many digits, and write them out in groups.
+
+    >>> [written(value) for value in (4478.2, 0.25, 12345.6, 2.5e6, -0.0000123456, -0.0)]
+    ['4,478', '0.25', '12,350', '2,500,000', '-0.00001235', '0']
+    """
+    short = f"{value:z.{digits}g}"
+    return f"{Decimal(short):,f}" if _PLAIN[0] <= abs(value) < _PLAIN[1] else short
+
+
+def score_text(model: Scored, name: str) -> tuple[str, str]:
+    """Return a score and its interval. Either is empty if there is none to give."""
+    values = [model.scores[name], *model.intervals.get(name, ())] if name in model.scores else []
+    texts = [written(value) if name in ERRORS else f"{value:z.3f}" for value in values]
+    return "".join(texts[:1]), " to ".join(texts[1:]) if len(set(texts)) > 1 else ""
+
+
 def print_facts(facts: Facts) -> None:
     """Print titles and values in two columns."""
     width = max(len(title) for title, _ in facts)
@@ -125,14 +151,13 @@ def _settings(model: CommandModel) -> dict[str, Any]:
     parameters = KERNELS[kernel].parameters if kernel in KERNELS else ()
     owner = landmarks.kernel if landmarks else machine
     history = model.history  # A LIBSVM file holds neither C nor ν.
+    nu = (history.false_alarm_rate or machine.nu) if history and model.schema.one_class else None
     has_vectors = hasattr(machine, "support_") and not (history and kernel == "linear")
     return {
         "estimator": type(machine).__name__,
         "kernel": kernel,
         "C": machine.C if history and not model.schema.one_class else None,
-        "nu": (history.false_alarm_rate or machine.nu)
-        if history and model.schema.one_class
-        else None,
+        "nu": nu,
         "gamma": owner.gamma if "gamma" in parameters else None,
         "degree": owner.degree if "degree" in parameters else None,
         "balanced": getattr(machine, "class_weight", None) == "balanced",

@@ -3,8 +3,7 @@
 import base64
 import io
 import warnings
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
 from functools import partial
 
 import matplotlib as mpl
@@ -18,49 +17,33 @@ from svm_plots import FAINT, INK, PALETTE, STYLE, plot_confusion, plot_reliabili
 from svm_cli.modelling.scores import Predictions
 from svm_cli.modelling.training import TrainingRun
 from svm_cli.reading.dataset import NOVELTY_CLASSES
-from svm_cli.reporting.numbers import written
+from svm_cli.reporting.facts import written
 
 _MOST_DOTS, _N_BINS = 3000, 40
 
 
-@dataclass(frozen=True)
-class Plot:
-    """An image with its title, and a line on how to read it."""
-
-    title: str
-    caption: str
-    source: str
-
-
-def prediction_plots(training: TrainingRun) -> list[Plot]:
-    """Draw the answers on the test rows."""
+def prediction_plots(training: TrainingRun) -> Iterator[tuple[str, str, str]]:
+    """Draw the answers on the test rows. Each picture has a title, a caption and an address."""
     answers, classes = training.answers, np.array(training.dataset.schema.classes)
     if training.options.is_one_class:
         caption = "Higher scores are more usual. The test rows left of the line count as outliers."
-        return [_plot("Scores", caption, partial(_plot_novelty, answers))]
-    if answers.probabilities is None:
+        yield "Scores", caption, _picture(partial(_plot_novelty, answers))
+    elif answers.probabilities is None:
         errors = answers.truth - answers.predicted
         low, high = (written(end, 3) for end in np.quantile(errors, [0.05, 0.95]))
         caption = f"Each dot is a test row. Nine in ten are off by {low} to {high}."
-        return [_plot("Residuals", caption, partial(_plot_residuals, answers.predicted, errors))]
-    truth, predicted = classes[answers.truth], classes[answers.predicted]
-    curves, n_bins = [], 10 if len(truth) >= _MOST_DOTS else 5
-    if answers.positive is not None and (answers.truth == answers.positive).any():
-        caption = "Every threshold is a point on the curve. The dot is the one that was chosen."
-        curves = [_plot("Precision and recall", caption, partial(_plot_events, answers))]
-    return [
-        *curves,
-        _plot(
-            "Confusion matrix",
-            "Test rows by true and predicted class. Errors lie off the diagonal.",
-            partial(plot_confusion, truth, predicted, classes=classes),
-        ),
-        _plot(
-            "Calibration",
-            "Large dots near the diagonal mean that the probabilities hold. Small ones stray.",
-            partial(plot_reliability, truth, answers.probabilities, classes=classes, n_bins=n_bins),
-        ),
-    ]
+        yield "Residuals", caption, _picture(partial(_plot_residuals, answers.predicted, errors))
+    else:
+        if (answers.truth == answers.positive).any():
+            caption = "Every threshold is a point on the curve. The dot is the one that was chosen."
+            yield "Precision and recall", caption, _picture(partial(_plot_events, answers))
+        truth, n_bins = classes[answers.truth], 10 if len(answers.truth) >= _MOST_DOTS else 5
+        caption = "Test rows by true and predicted class. Errors lie off the diagonal."
+        draw = partial(plot_confusion, truth, classes[answers.predicted], classes=classes)
+        yield "Confusion matrix", caption, _picture(draw)
+        caption = "Large dots near the diagonal mean that the probabilities hold. Small ones stray."
+        draw = partial(plot_reliability, truth, answers.probabilities, classes=classes)
+        yield "Calibration", caption, _picture(partial(draw, n_bins=n_bins))
 
 
 def _plot_events(answers: Predictions, ax: Axes) -> None:
@@ -97,7 +80,7 @@ def _plot_residuals(predicted: Floats, errors: Floats, ax: Axes) -> None:
         axis.set_major_formatter(lambda value, _: written(value, 12))
 
 
-def _plot(title: str, caption: str, draw: Callable[..., object]) -> Plot:
+def _picture(draw: Callable[..., object]) -> str:
     image = io.BytesIO()
     with mpl.rc_context(STYLE), warnings.catch_warnings():
         # The tables beside the pictures spell the labels that Matplotlib's font cannot.
@@ -105,5 +88,4 @@ def _plot(title: str, caption: str, draw: Callable[..., object]) -> Plot:
         figure = Figure(figsize=(5.4, 4.2))
         draw(ax=figure.subplots())
         figure.savefig(image, format="png", dpi=150)
-    source = "data:image/png;base64," + base64.b64encode(image.getvalue()).decode()
-    return Plot(title, caption, source)
+    return "data:image/png;base64," + base64.b64encode(image.getvalue()).decode()

@@ -5,16 +5,14 @@ from importlib.metadata import version
 
 import numpy as np
 
-from svm_cli.modelling.budget import Budget
+from svm_cli.modelling.job import Budget
 from svm_cli.modelling.model import CommandModel
-from svm_cli.modelling.scores import ERRORS, TITLES, class_details
+from svm_cli.modelling.scores import ERRORS, TITLES, class_scores
 from svm_cli.modelling.training import TrainingRun
-from svm_cli.reporting.columns import column_cells
+from svm_cli.reporting.columns import column_cells, without_cells
 from svm_cli.reporting.diagnostics import comparison
 from svm_cli.reporting.effects import strongest_effects
-from svm_cli.reporting.facts import KIND_TITLES, model_facts, scored_models
-from svm_cli.reporting.numbers import score_text, written
-from svm_cli.reporting.privacy import without_cells
+from svm_cli.reporting.facts import KIND_TITLES, model_facts, score_text, scored_models, written
 
 _MOST_COLUMNS, _MOST_ROWS = 200, 10
 
@@ -48,7 +46,7 @@ def render_report(
         history=history,
         schema=model.schema,
         threshold=model.predictor.threshold,
-        n_fitted=len(training.fitted),
+        n_fitted=len(training.final.rows),
         titles=TITLES,
         verdict=_verdict(training),
         models=scored_models(history),
@@ -57,13 +55,13 @@ def render_report(
         effects=effects,
         why_no_effects=why_no_effects,
         prediction_plots=prediction_plots(training),
-        classes=class_details(model.schema.classes, history.confusion) if history.confusion else {},
+        classes=class_scores(model.schema.classes, history.confusion),
         odd_rows=_odd_rows(training),
         columns=columns[:_MOST_COLUMNS],
         facts=[f for f in model_facts(model) if f[0] not in (*KIND_TITLES.values(), "Left out")],
         contenders=training.tuning.contenders,
         sign=-1 if history.metric in ERRORS else 1,
-        solved=training.solved,
+        solved=training.final.solved,
         command=shlex.join(["svm", *words]).encode(errors="replace").decode(),
         version=version("svm-cli"),
     )
@@ -77,9 +75,9 @@ def _verdict(training: TrainingRun) -> str:
         return f"It takes {share:.1%} of new rows like these for outliers. The aim was {aim:.1%}."
     if name not in own.scores:
         return ""
-    sentences = [f"{TITLES[name]} is {score_text(name, own.scores, {})[0]}."]
+    sentences = [f"{TITLES[name]} is {score_text(own, name)[0]}."]
     for each in training.baselines:
-        score, title = score_text(name, each.scores, {})[0], each.title
+        score, title = score_text(each, name)[0], each.title
         compared = f"It is {comparison(own, each, name)} a {title.lower()} ({score})."
         sentences.append(f"{title} it is {score}." if title.startswith("Without") else compared)
     return " ".join(sentences)

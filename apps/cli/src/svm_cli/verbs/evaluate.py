@@ -11,16 +11,10 @@ from svm_console import printable
 from svm_kernels.arrays import Indices
 
 from svm_cli.messages import counted, listed, log
-from svm_cli.modelling.intervals import score_intervals
-from svm_cli.modelling.model import Baseline, CommandModel
+from svm_cli.modelling.intervals import scored
+from svm_cli.modelling.model import CommandModel
 from svm_cli.modelling.model_file import load_model_file
-from svm_cli.modelling.scores import (
-    Predictions,
-    all_scores,
-    class_details,
-    confusion_matrix,
-    novelty_scores,
-)
+from svm_cli.modelling.scores import Predictions, confusion_matrix
 from svm_cli.predicting import read_rows, rows_digest
 from svm_cli.reading.cells import category_key
 from svm_cli.reading.columns import read_groups
@@ -29,7 +23,7 @@ from svm_cli.reading.features import Features
 from svm_cli.reading.labels import LABEL_NAMES, MAX_CLASSES, find_label
 from svm_cli.reading.rules import Column
 from svm_cli.reading.table import Cells, Table
-from svm_cli.reporting import print_facts, score_lines
+from svm_cli.reporting.facts import json_scores, print_facts, score_lines
 from svm_cli.verbs.export import mention_preprocessing
 
 
@@ -62,31 +56,24 @@ def run(args: Namespace) -> None:
         )
     positive = predictor.threshold.positive if predictor.threshold else None
     values = predictor.scores(features) if predictor.threshold or schema.one_class else None
-    predicted = predictor.predict(features)
-    known = y if truth is None else truth[kept]
-    answers = Predictions(known, predicted, model.probabilities(features), values, positive)
+    known = np.full(len(kept), -1) if truth is None else truth[kept]
+    predicted, chances = predictor.predict(features), model.probabilities(features)
+    answers = Predictions(known, predicted, chances, values, positive, schema.one_class)
 
-    def measure(some: Predictions) -> dict[str, float]:
-        scores = novelty_scores(some.predicted) if schema.one_class else {}
-        return scores if truth is None else scores | all_scores(some, is_regression=not classes)
-
-    groups, counts, details = None, {"rows": len(kept)}, {}
+    groups, n_groups = None, 0
     if schema.group is not None and schema.group in table:
         groups = read_groups(table[schema.group], schema.stem)[kept]
-        counts["groups"] = len(np.unique(groups))
-    if classes and truth is not None:
-        details = class_details(classes, confusion_matrix(answers, len(classes)))
-    scores, intervals = measure(answers), score_intervals(answers, measure, groups)
+        n_groups = len(np.unique(groups))
+    own = scored("This model", answers, groups)
+    confusion = confusion_matrix(answers, len(classes)) if classes and truth is not None else ()
+    details = json_scores(own, len(kept), n_groups, classes, confusion)
     if args.json:
-        notes = {"intervals": intervals, "is_training_file": is_seen}
-        print(json.dumps({**counts, **scores, **details, **notes}, allow_nan=False))
+        print(json.dumps(details | {"is_training_file": is_seen}, allow_nan=False))
         return
-    rows = f"{len(kept):,}" + (
-        "" if groups is None else f" in {counted(counts['groups'], 'group')}"
-    )
+    rows = f"{len(kept):,}" + (f" in {counted(n_groups, 'group')}" if n_groups else "")
     rows += ", with all those of the training file" if is_seen else ""
-    print_facts([("Rows", rows), *score_lines([Baseline("This model", scores, intervals)])])
-    if details:
+    print_facts([("Rows", rows), *score_lines([own])])
+    if confusion:
         names = [printable(name) for name in classes]
         width = max(len("Class"), *map(len, names))
         print(f"\n{'Class':{width}}      Rows  Precision  Recall      F1")

@@ -23,7 +23,7 @@ from svm_cli.modelling.ranges import RANGE_SUFFIX
 from svm_cli.modelling.scaling import Scaling
 from svm_cli.reading.cells import category_key
 from svm_cli.reading.rules import CYCLES
-from svm_cli.reporting import print_facts
+from svm_cli.reporting.facts import print_facts
 from svm_cli.verbs.outputs import prepare_outputs
 
 _JSON = ".preprocessing.json"
@@ -38,7 +38,7 @@ def run(args: Namespace) -> None:
                 raise ValueError("--onnx needs an extra: pip install 'svm-cli[onnx]'")
             from svm_cli.verbs.export_onnx import onnx_bytes
 
-            _refuse_text_and_landmarks(model, "--onnx", args.model)
+            _refuse_what_it_cannot_hold("--onnx", model, args.model)
             graph = onnx_bytes(model)
             prepare_outputs([args.onnx, args.libsvm], [args.model])
             stack.enter_context(atomic_writer(args.onnx)).write(graph)
@@ -46,39 +46,30 @@ def run(args: Namespace) -> None:
     print_facts(facts + ([("ONNX model", str(args.onnx))] if args.onnx else []))
 
 
-def _refuse_text_and_landmarks(model: CommandModel, form: str, path: Path) -> None:
-    if model.predictor.landmarks is not None:
-        raise ValueError(
-            f"{form} cannot hold the Nyström features of {path}. Train without --approximate."
-        )
-    if any(column.kind == "text" for column in model.schema.columns):
-        raise ValueError(
-            f"{form} cannot hold the vocabulary and TF-IDF of {path}. Train without --text."
-        )
-
-
-def _refuse_what_libsvm_lacks(model: CommandModel, path: Path) -> None:
+def _refuse_what_it_cannot_hold(form: str, model: CommandModel, path: Path) -> None:
     targets, kernel = model.predictor.targets, KERNELS.get(model.kernel_name)
-    if targets.is_log:
-        lacking = "a logarithmic target", "--kernel rbf, and without --log-target"
+    instead = "Export it with --onnx, or train with --kernel rbf"
+    if model.predictor.landmarks is not None:
+        lacking, advice = "the Nyström features", "Train without --approximate"
+    elif any(column.kind == "text" for column in model.schema.columns):
+        lacking, advice = "the vocabulary and TF-IDF", "Train without --text"
+    elif form == "--onnx" or model.history is None:
+        return
+    elif targets.is_log:
+        lacking, advice = "the logarithmic target", f"{instead}, and without --log-target"
     elif (targets.low, targets.high) != (None, None):
-        lacking = "bounds on the prediction", "--kernel rbf"
+        lacking, advice = "the bounds on the prediction", instead
     elif kernel is not None and kernel.libsvm_name is None:
-        lacking = f"the {model.kernel_name} kernel", "--kernel rbf"
+        lacking, advice = f"the {model.kernel_name} kernel", instead
     else:
         return
-    raise ValueError(
-        f"{path} has {lacking[0]}, which LIBSVM's format cannot hold. Export it with --onnx, or "
-        f"train with {lacking[1]}."
-    )
+    raise ValueError(f"{form} cannot hold {lacking} of {path}. {advice}.")
 
 
 def _write_libsvm(model: CommandModel, args: Namespace) -> list[tuple[str, str]]:
     """Write the model, and beside it whatever its input must go through first."""
     estimator, scaling = model.predictor.estimator, model.predictor.scaling
-    _refuse_text_and_landmarks(model, "LIBSVM's format", args.model)
-    if model.history is not None:
-        _refuse_what_libsvm_lacks(model, args.model)
+    _refuse_what_it_cannot_hold("LIBSVM's format", model, args.model)
     beside = {}
     zero_based = model.schema.zero_based if args.zero_based is None else args.zero_based
     if zero_based and (model.schema.columns or model.schema.precomputed):
@@ -120,8 +111,7 @@ def mention_preprocessing(path: Path) -> None:
 
 def _in_libsvm_terms(model: CommandModel) -> Any:
     """Give the estimator the file's own labels, if they are integers, and its feature numbers."""
-    estimator, threshold = model.predictor.estimator, model.predictor.threshold
-    fitted = (estimator if threshold is None else threshold.built_into(estimator)).model_
+    fitted = (estimator := model.predictor.estimator).model_
     keys = [] if model.schema.one_class else [category_key(name) for name in model.schema.classes]
     if keys and len(set(keys)) == len(keys) and all(re.fullmatch(r"-?\d{1,9}", k) for k in keys):
         fitted = replace(fitted, classes=replace(fitted.classes, labels=np.array(keys, np.int64)))

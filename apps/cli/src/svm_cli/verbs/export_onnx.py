@@ -18,9 +18,7 @@ _MACHINE = "machine/"  # in front of the names inside the estimator's own graph
 
 def onnx_bytes(model: CommandModel) -> bytes:
     """Return the model's graph, with its filling, scaling and threshold inside."""
-    predictor = model.predictor
-    estimator, threshold = predictor.estimator, predictor.threshold
-    estimator = estimator if threshold is None else threshold.built_into(estimator)
+    predictor, estimator = model.predictor, model.predictor.estimator
     machine = to_onnx(estimator, dtype=np.float64)
     names = [output.name for output in machine.graph.output]
     inner = compose.add_prefix_graph(machine.graph, _MACHINE)
@@ -55,9 +53,8 @@ def _raw_features(nodes: OnnxNodes, model: CommandModel, taken: list[str]) -> st
     """Declare the inputs, and return them as one float64 matrix in the order of `Features`."""
     if not model.schema.columns:
         if not len(model.indices):  # A model from elsewhere takes all of its features.
-            return nodes.add_input(
-                "X", TensorProto.DOUBLE, model.predictor.estimator.n_features_in_
-            )
+            width = model.predictor.estimator.n_features_in_
+            return nodes.add_input("X", TensorProto.DOUBLE, width)
         rows = nodes.add_input("X", TensorProto.DOUBLE, None)
         return nodes.add("Gather", rows, model.indices.astype(np.int64), axis=1)
     inputs: dict[str, str] = {}  # A date and its parts share one.

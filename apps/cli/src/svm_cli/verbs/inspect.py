@@ -4,7 +4,7 @@ import json
 from argparse import Namespace
 
 from svm_cli.modelling.model_file import load_model_file
-from svm_cli.reporting import json_facts, model_facts, print_facts, score_facts
+from svm_cli.reporting.facts import json_facts, model_facts, print_facts, score_facts
 
 
 def run(args: Namespace) -> None:

@@ -11,7 +11,7 @@ import numpy as np
 from svm_kernels.arrays import Floats
 from svm_runtime import atomic_writer
 
-from svm_cli.explaining.reasons import strongest_reasons
+from svm_cli.explaining import strongest_reasons
 from svm_cli.messages import log, quoted
 from svm_cli.modelling.model import CommandModel
 from svm_cli.modelling.model_file import load_model_file

@@ -15,16 +15,11 @@ import numpy as np
 from svm_datasets.files import uncompressed
 from svm_runtime import atomic_writer
 
-from svm_cli.explaining.background import made_up_rows
+from svm_cli.explaining import made_up_rows
 from svm_cli.messages import collecting_warnings, quoted
-from svm_cli.modelling.budget import Budget
-from svm_cli.modelling.choosing.leaks import (
-    deciding_columns,
-    without_private_words,
-    without_telling_gaps,
-)
-from svm_cli.modelling.choosing.splitting import with_clock, with_dates, with_groups
-from svm_cli.modelling.choosing.structure import with_structure
+from svm_cli.modelling.choosing.leaks import deciding_columns
+from svm_cli.modelling.choosing.splitting import honest_dataset
+from svm_cli.modelling.job import Budget
 from svm_cli.modelling.model import CommandModel, History
 from svm_cli.modelling.model_file import load_model_file, save_model_file
 from svm_cli.modelling.scores import confusion_matrix
@@ -33,7 +28,9 @@ from svm_cli.options import PRECOMPUTED, RARE_SHARE, ColumnChoices, TrainingOpti
 from svm_cli.predicting import rows_digest
 from svm_cli.reading.dataset import Dataset, measurement_names, read_dataset, refuse_negatives
 from svm_cli.reading.labels import find_positive
-from svm_cli.reporting import diagnose, model_facts, print_facts, render_report, score_facts
+from svm_cli.reporting.diagnostics import diagnose
+from svm_cli.reporting.facts import model_facts, print_facts, score_facts
+from svm_cli.reporting.report import render_report
 from svm_cli.verbs.outputs import prepare_outputs
 from svm_cli.verbs.predict import write_held_out
 
@@ -51,15 +48,7 @@ def run(args: Namespace) -> None:
     prepare_outputs([path, args.report, args.held_out], [args.data])
 
     with collecting_warnings() as warnings:
-        choices = ColumnChoices(**{f.name: getattr(args, f.name) for f in fields(ColumnChoices)})
-        dataset = with_structure(*read_dataset(args.data, args.dialect, choices), choices)
-        if args.model is None and path.exists() and not _is_model_of(path, dataset):
-            raise ValueError(
-                f"{path} is not a model of this file and label. Name another file with --model, "
-                "or that one to replace it."
-            )
-        options = _options(args, dataset)
-        dataset = _with_honest_columns(dataset, choices, options)
+        dataset, options = _read(args, path)
         suspects = [] if options.is_one_class else deciding_columns(dataset)
         for_report = _REPORT_SECONDS if args.report else 0
         for_fits = Budget(budget.deadline - for_report).share(_FITTING_SHARE)
@@ -68,7 +57,7 @@ def run(args: Namespace) -> None:
         diagnose(training)
     history = _history(training, warnings)
     spans = np.empty((0, 2)) if dataset.schema.precomputed else dataset.features.spans()
-    model = CommandModel(dataset.schema, training.predictor, dataset.indices, history, spans)
+    model = CommandModel(dataset.schema, training.final.predictor, dataset.indices, history, spans)
     if options.is_regression:
         model = replace(model, errors=training.errors)
     if not dataset.schema.precomputed:
@@ -86,6 +75,22 @@ def run(args: Namespace) -> None:
             written.append(("Held-out rows", str(args.held_out)))
         save_model_file(model, path)
     print_facts(model_facts(model) + score_facts(model) + written)
+
+
+def _read(args: Namespace, model: Path) -> tuple[Dataset, TrainingOptions]:
+    choices = ColumnChoices(**{f.name: getattr(args, f.name) for f in fields(ColumnChoices)})
+    dataset, table = read_dataset(args.data, args.dialect, choices)
+    if args.model is None and model.exists() and not _is_model_of(model, dataset):
+        raise ValueError(
+            f"{model} is not a model of this file and label. Name another file with --model, or "
+            "that one to replace it."
+        )
+    options = _options(args, dataset)
+    dataset = honest_dataset(dataset, table, choices, options)
+    if args.kernel:
+        names = measurement_names(dataset.schema, dataset.indices)
+        refuse_negatives(args.kernel, dataset.features, names, dataset.path, dataset.rows)
+    return dataset, options
 
 
 def _source(data: Path) -> str:
@@ -108,43 +113,23 @@ def _is_model_of(path: Path, dataset: Dataset) -> bool:
     return is_alike and old.history.source == _source(dataset.path)
 
 
-def _with_honest_columns(
-    dataset: Dataset, choices: ColumnChoices, options: TrainingOptions
-) -> Dataset:
-    """Take out of the features whatever would flatter the test: leaks, ids and dates."""
-    dataset = dataset if options.is_one_class else without_telling_gaps(dataset)
-    dataset = without_private_words(with_groups(dataset, choices, options))
-    dataset = with_dates(with_clock(dataset, choices, options), options)
-    if not dataset.features.width:
-        reasons = ", ".join(f"{quoted(c.name)} ({c.reason})" for c in dataset.schema.left_out[-5:])
-        raise ValueError(
-            f"{dataset.path} has no column to learn from. Left out: {reasons}. --numeric or "
-            "--categorical keeps a column."
-        )
-    shares = ((column, float(np.mean(~np.isnan(own)))) for column, own in dataset.by_column())
-    columns = tuple(replace(column, filled_share=share) for column, share in shares)
-    return replace(dataset, schema=replace(dataset.schema, columns=columns))
-
-
 def _options(args: Namespace, dataset: Dataset) -> TrainingOptions:
     """Complete the arguments by what the data has turned out to be."""
-    schema = dataset.schema
-    settled: dict[str, Any] = {"positive": None}
+    schema, settled = dataset.schema, dict[str, Any](positive=None)
     n_rarer = np.bincount(dataset.y).min() if len(schema.classes) == 2 else 0
-    is_rare = args.is_metric_open and _LEAST_TO_RANK <= n_rarer < RARE_SHARE * len(dataset.y)
-    if args.is_metric_open and n_rarer >= _LEAST_TO_RANK:
-        settled["metric"] = "auc"
-    is_open = args.is_metric_open or args.metric == "auc"
-    settled["follows_probabilities"] = is_open and not args.balanced
-    if args.needs_threshold or is_rare:
+    has_aim = args.positive is not None or args.min_recall or args.min_precision
+    asked = args.metric or ("average_precision" if has_aim else None)
+    asked = asked or ("balanced_accuracy" if args.balanced else "r2" if args.regression else None)
+    is_ranked = not asked and n_rarer >= _LEAST_TO_RANK
+    settled["metric"] = asked or ("auc" if is_ranked else "accuracy")
+    settled["follows_probabilities"] = asked in (None, "auc") and not args.balanced
+    is_rare = is_ranked and n_rarer < RARE_SHARE * len(dataset.y)
+    if has_aim or asked == "average_precision" or is_rare:
         settled["positive"] = find_positive(schema.target, dataset.y, args.positive)
     if schema.precomputed:
         if args.gamma or args.approximate:
             raise ValueError("A precomputed kernel takes neither --gamma nor --approximate.")
         settled["kernel"] = PRECOMPUTED
-    if args.kernel:
-        names = measurement_names(schema, dataset.indices)
-        refuse_negatives(args.kernel, dataset.features, names, dataset.path, dataset.rows)
     values = vars(args) | settled
     return TrainingOptions(
         **{f.name: values[f.name] for f in fields(TrainingOptions) if f.name in values}
@@ -153,9 +138,7 @@ def _options(args: Namespace, dataset: Dataset) -> TrainingOptions:
 
 def _history(training: TrainingRun, warnings: list[str]) -> History:
     options, answers, dataset = training.options, training.answers, training.dataset
-    confusion = (
-        confusion_matrix(answers, len(dataset.schema.classes)) if options.is_classification else []
-    )
+    n_classes = len(dataset.schema.classes)
     return History(
         data=dataset.path.name.encode(errors="replace").decode(),
         n_rows=len(dataset.y),
@@ -165,7 +148,7 @@ def _history(training: TrainingRun, warnings: list[str]) -> History:
         scores=training.score.scores,
         warnings=tuple(warnings),
         n_tested_groups=training.n_tested_groups,
-        confusion=tuple(map(tuple, confusion)),
+        confusion=confusion_matrix(answers, n_classes) if options.is_classification else (),
         is_search_sampled=training.tuning.is_sampled,
         source=_source(dataset.path),
         split=dataset.split,

@@ -1,17 +1,17 @@
 """A weight for each column, so that a kernel's distance is mostly over the columns that matter."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from itertools import pairwise
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 from svm_kernels import Kernel, scale_gamma
-from svm_kernels.arrays import Floats
-from svm_selection import Splitter
+from svm_kernels.arrays import Floats, dense_rows
 
 from svm_cli.modelling.estimators import Hyperparameters, make_estimator
-from svm_cli.modelling.scaling import Scaling
+from svm_cli.modelling.job import Job
+from svm_cli.modelling.scaling import Scaling, fit_scaling
 from svm_cli.options import TrainingOptions
 from svm_cli.reading.features import Features
 
@@ -30,21 +30,28 @@ def can_weigh_columns(features: Features, options: TrainingOptions) -> bool:
     return is_table and is_narrow and options.standardize
 
 
-def column_weights(
-    features: Features,
-    splitter: Splitter,
-    scaling: Scaling,
-    setting: Hyperparameters,
-    options: TrainingOptions,
-) -> Floats:
+def scalings_for(job: Job, settings: Sequence[Hyperparameters]) -> list[Any]:
+    """Learn each setting's scaling. Weights keep a distance's size, so one γ suits every fold."""
+    plain: Any = fit_scaling(job.features, job.options)
+    by_target = {each.targets: each for each in settings if each.weighs_columns}
+    weights = {targets: _column_weights(job, plain, each) for targets, each in by_target.items()}
+
+    def weighted(setting: Hyperparameters) -> Any:
+        own, power = weights[setting.targets], 1 if setting.kernel.name == "laplacian" else 2
+        return replace(plain, factor=plain.factor * own / np.mean(own**power) ** (1 / power))
+
+    return [weighted(each) if each.weighs_columns else plain for each in settings]
+
+
+def _column_weights(job: Job, scaling: Scaling, setting: Hyperparameters) -> Floats:
     """Return for each scaled feature how far a first model's values move if its column is shuffled.
 
     Few rows measure that roughly, so their weights are drawn towards each other.
     """
+    job, options = job.sample(_MOST_FITTED_ROWS), job.options
     ends = np.cumsum([0, *[1] * len(scaling.fill), *options.category_sizes])
-    weights, rows = np.ones(ends[-1]), splitter.sample(_MOST_FITTED_ROWS)
-    X: Any = scaling.apply(features[rows])
-    X, y = X.toarray() if sparse.issparse(X) else X, setting.targets.learnt(splitter.y[rows])
+    X, y = dense_rows(scaling.apply(job.features), slice(None)), setting.targets.learnt(job.y)
+    weights = np.ones(ends[-1])
     if len(ends) <= 2 or np.ptp(y) == 0:
         return weights
     kernel = Kernel("laplacian", scale_gamma(X, kernel="laplacian") / 2)
@@ -61,12 +68,4 @@ def column_weights(
         weights[start:stop] = np.abs(model.decisions(shuffled, options.threads) - before).mean()
         deviations[start:stop] = np.sqrt(X[:, start:stop].var(axis=0).sum()) or 1.0
     weights = np.maximum(weights / (weights.max() or 1.0), _LEAST_MOVE) / deviations
-    return np.asarray(weights ** np.clip(len(rows) / _ROWS_TO_TRUST, 0.5, 1))
-
-
-def weighted(scaling: Scaling, weights: Floats, kernel: Kernel) -> Scaling:
-    """Fold the weights into a scaling. Distances keep their size, so one γ suits every fold."""
-    power = 1 if kernel.name == "laplacian" else 2
-    return replace(
-        scaling, factor=scaling.factor * weights / np.mean(weights**power) ** (1 / power)
-    )
+    return np.asarray(weights ** np.clip(len(y) / _ROWS_TO_TRUST, 0.5, 1))

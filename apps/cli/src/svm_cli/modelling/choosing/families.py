@@ -8,7 +8,7 @@ from typing import Any, cast
 import numpy as np
 from numpy.typing import NDArray
 from svm_kernels import Kernel, scale_gamma
-from svm_kernels.arrays import Floats, Indices, Matrix
+from svm_kernels.arrays import Floats, Matrix
 from svm_kernels.kernel import KERNELS, KernelName
 from svm_selection import Classification, Family, Regression
 from svm_selection.search import EPSILONS, starting_Cs, starting_gammas
@@ -16,31 +16,22 @@ from svm_selection.tasks import Fold, OwnFits, Task
 from svm_solvers import StopReason
 
 from svm_cli.modelling.choosing.column_weights import can_weigh_columns
-from svm_cli.modelling.estimators import (
-    TOLERANCE,
-    Hyperparameters,
-    make_estimator,
-    uses_linear_solver,
-)
-from svm_cli.modelling.nystroem import NystroemMap
+from svm_cli.modelling.estimators import Hyperparameters, make_estimator, uses_linear_solver
+from svm_cli.modelling.job import Job
+from svm_cli.modelling.scaling import NystroemMap
 from svm_cli.modelling.scores import RANKINGS, search_score
 from svm_cli.modelling.targets import TargetScale
 from svm_cli.options import RARE_SHARE, TrainingOptions
-from svm_cli.reading.features import Features
 
 # On a small table a race drops little, and a wide choice would fit the noise. So the grids start
 # narrower, ε stays as it is, and the RBF kernel, which squares the columns' weights, gets none.
 _SMALL_TABLE = 2000
 _EVEN_SHARE = 0.4
-# A machine whose values stay far inside its margins may rank well, but its intercept changes so
-# much from fit to fit that no threshold carries over. It loses up to this much of its score.
-_NARROW_PENALTY = 0.02
 
 
-def kinds_of_machine(
-    features: Features, y: NDArray[Any], options: TrainingOptions
-) -> list[Hyperparameters]:
-    """List each kernel on each scale of the target, with C and γ open. Ties go to the first."""
+def kinds_of_machine(job: Job) -> list[list[Hyperparameters]]:
+    """List the variants of each kernel on each scale of the target. Ties go to the first."""
+    features, y, options = job.features, job.y, job.options
     is_fixed = options.names_kernel or options.is_one_class
     is_table = can_weigh_columns(features, options) and not is_fixed
     if is_fixed:
@@ -56,14 +47,13 @@ def kinds_of_machine(
         y_scale = float(targets.learnt(y).std()) or 1.0 if options.is_regression else 1.0
         for name in names:
             kind = Hyperparameters(Kernel(name), y_scale, y_scale, weighs_columns=name in weighted)
-            kinds.append(replace(kind, targets=targets))
+            kinds.append(_variants(replace(kind, targets=targets), job))
     return kinds
 
 
-def variants_of(
-    kind: Hyperparameters, y: NDArray[Any], options: TrainingOptions
-) -> list[Hyperparameters]:
+def _variants(kind: Hyperparameters, job: Job) -> list[Hyperparameters]:
     """Vary a regression's ε, or whether the classes weigh the same, if C is searched too."""
+    y, options = job.y, job.options
     if options.is_regression:
         is_fixed = options.C or len(y) <= _SMALL_TABLE or uses_linear_solver(kind.kernel, options)
         return [kind] if is_fixed else [replace(kind, epsilon=epsilon) for epsilon in EPSILONS]
@@ -75,16 +65,15 @@ def variants_of(
     return [kind] if is_fixed else [kind, balanced]
 
 
-def family_of(
-    variants: Sequence[Hyperparameters], X: Matrix, y: NDArray[Any], options: TrainingOptions
-) -> Family:
+def family_of(variants: Sequence[Hyperparameters], X: Matrix, job: Job) -> Family:
     """Lay a grid over X, the scaled rows. The family still lacks its preprocessing."""
+    y, options = job.y, job.options
     Cs, kernels = _Cs(variants[0], X, options), _kernels(variants[0].kernel.name, X, options)
     if len(y) <= _SMALL_TABLE and len(kernels) > 1 and not options.names_kernel:
         Cs, kernels = (Cs[1:] if options.is_regression else Cs[:-1]) or Cs, kernels[1:-1]
     tasks = [_task(variant, y, options) for variant in variants]
     given: Any = options.kernel if options.is_precomputed else None
-    return Family(tasks, Cs, kernels, given=given, tol=TOLERANCE * variants[0].y_scale)
+    return Family(tasks, Cs, kernels, given=given, tol=variants[0].tol)
 
 
 def _Cs(kind: Hyperparameters, X: Matrix, options: TrainingOptions) -> list[float]:
@@ -114,29 +103,16 @@ def _kernels(name: str, X: Matrix, options: TrainingOptions) -> list[Kernel]:
 
 def _task(variant: Hyperparameters, y: NDArray[Any], options: TrainingOptions) -> Task:
     task: Classification | Regression
+    metric, y = partial(search_score, variant.targets, options), variant.targets.learnt(y)
     if options.is_regression:
-        y, metric = variant.targets.learnt(y), partial(_target_score, variant.targets, options)
         task = Regression(y, variant.epsilon * variant.y_scale, metric)
     else:
         weights: Any = "balanced" if variant.is_balanced else None
-        metric, ranks = partial(_class_score, options), options.metric in RANKINGS
+        ranks = options.metric in RANKINGS
         task = Classification(y, np.ones(len(y)), weights, metric=metric, ranks=ranks)
     if not uses_linear_solver(variant.kernel, options):
         return task
     return OwnFits(task, partial(_linear_fits, variant, y, replace(options, threads=1)))
-
-
-def _target_score(
-    targets: TargetScale, options: TrainingOptions, truth: Floats, values: Floats
-) -> float:
-    return search_score(targets.restored(truth), targets.restored(values), options)
-
-
-def _class_score(options: TrainingOptions, truth: Indices, answers: NDArray[Any]) -> float:
-    if options.metric not in RANKINGS or answers.ndim > 1:
-        return search_score(truth, answers, options)
-    penalty = _NARROW_PENALTY * max(0.0, 1 - np.ptp(answers))
-    return float(search_score(truth, np.column_stack([-answers, answers]), options) - penalty)
 
 
 def _linear_fits(

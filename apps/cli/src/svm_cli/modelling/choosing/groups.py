@@ -1,17 +1,22 @@
-"""The columns that say which rows belong together, and in which order they came."""
+"""Find the column that says which rows belong together."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
+from dataclasses import replace
+from itertools import islice
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from svm_kernels.arrays import Floats
+from svm_kernels.arrays import Floats, Indices
 
+from svm_cli.modelling.choosing.trials import TRIAL_ROWS, gain, is_sorted, losses, worth
+from svm_cli.modelling.job import Job
+from svm_cli.options import TrainingOptions
 from svm_cli.reading.columns import id_keys, is_named_like_id, words_of
-from svm_cli.reading.dataset import Grouping
-from svm_cli.reading.table import Cells
+from svm_cli.reading.dataset import Dataset
+from svm_cli.reading.table import Cells, Table
 
-LEAST_GROUPS = 3  # One to test on, and two for a search.
 # A column with fewer values is an ordinary category. The surer its name, the fewer it needs.
 _LEAST_PEOPLE, _LEAST_UNITS, _LEAST_UNNAMED = 5, 10, 20
 _MANY_NAMES, _SMALL_GROUP, _SOME_ROWS, _MOST_STEMS = 50, 10, 0.1, 3
@@ -23,12 +28,87 @@ _PEOPLE = {
 _UNITS = {"session", "device", "machine", "unit", "site", "batch", "animal", "serial"}
 _NUMBERINGS = {"key", "no", "nr", "num", "number", "#", "code", "name", "id"}
 _PLACES = {"zip", "zipcode", "postal", "postcode", "post", "year"}
-_IN_ORDER, _LEAST_MOMENTS = 0.95, 5
-_MOST_PAIRS, _SURE_IN_ERRORS, _MOSTLY = 2000, 4, 0.9
-_CLOCKS = {"time", "elapsed", "epoch", "t", "ts", "day", "week", "step", "cycle"}
+_MOST_PAIRS, _SURE_IN_ERRORS, _MOST_TRAITS = 2000, 4, 30
+_MOST_GROUPS, _MOST_GROUPINGS = 600, 8
 
 
-def groupings_in(cells: Cells, is_left_out_as_id: bool, traits: Floats) -> Iterator[Grouping]:
+class Grouping(NamedTuple):
+    """A way in which rows may belong together. If the column `is_id`, it is never a feature.
+
+    A column with an `agreement` is suspected only because the rows of each value are so alike.
+    """
+
+    name: str
+    stem: int
+    groups: Indices
+    is_id: bool
+    agreement: float = 0.0
+
+
+def with_groups(
+    dataset: Dataset, groupings: list[Grouping], clocks: Collection[str], options: TrainingOptions
+) -> Dataset:
+    """Group the rows by the id whose split lowers the score most, if by more than chance.
+
+    No id stays a feature. Without labels there is no score, and the first id is the group.
+    """
+    ids = [each for each in groupings if each.is_id]
+    best: Grouping | None = None
+    if dataset.groups is None and options.is_one_class:
+        best = next(iter(ids), None)
+    elif dataset.groups is None:
+        others = [each for each in groupings if not (each.is_id or each.agreement)]
+        drops = [(drop(dataset, g.groups, options), g) for g in (ids + others)[:_MOST_GROUPINGS]]
+        largest, best = max(drops, key=lambda pair: pair[0], default=(0.0, None))
+        if not largest:  # Each patient's age also repeats, but the rows of an id agree best.
+            best = max(groupings, key=lambda each: each.agreement, default=None)
+            best = best if best and best.agreement and drop(dataset, best.groups, options) else None
+    reasons = {each.name: "id-like" for each in ids}
+    if best is not None:
+        schema = replace(dataset.schema, group=best.name, stem=best.stem)
+        dataset = replace(dataset, schema=schema, groups=best.groups)
+        if best.is_id or not _is_measurement(best.name, dataset, clocks, options):
+            reasons[best.name] = "the groups"
+    return dataset.without(reasons)
+
+
+def _is_measurement(
+    name: str, dataset: Dataset, clocks: Collection[str], options: TrainingOptions
+) -> bool:
+    """Whether a number helps on new groups, and not as ids do that were given class by class."""
+    for column, values in dataset.by_column():
+        if column.name == name and column.is_measured:
+            rest = dataset.without(dict.fromkeys([name, *clocks], ""))
+            labels = dataset.y[np.argsort(values, kind="stable")]
+            return not is_sorted(labels) and worth(rest, column, values, options) > 0
+    return False
+
+
+def drop(dataset: Dataset, groups: Indices, options: TrainingOptions) -> float:
+    """Return by what share the loss falls when a model has seen its test rows' groups."""
+    is_drawn = np.random.default_rng(options.seed).permutation(groups.max() + 1) < _MOST_GROUPS
+    mixed, apart = (
+        Job.of(replace(dataset, groups=own), options)[np.flatnonzero(is_drawn[groups])]
+        for own in (None, groups)
+    )
+    rows = mixed.splitter.sample(TRIAL_ROWS)
+    return gain(losses(apart[rows]), losses(mixed[rows]), mixed.splitter[rows])
+
+
+def groupings_in(dataset: Dataset, table: Table, settled: set[str | None]) -> Iterator[Grouping]:
+    """Yield the ways to group the rows by a column whose use is not `settled`."""
+    columns = [values for _, values in islice(dataset.by_column(), _MOST_TRAITS)]
+    traits = pd.DataFrame(np.column_stack([dataset.y, *columns])).rank(na_option="top")
+    if dataset.copies is not None:  # They would agree in everything.
+        traits.loc[pd.Series(dataset.copies).duplicated()] = np.nan
+    reasons = {each.name: each.reason for each in dataset.schema.left_out}
+    others = settled | {each.name for each in dataset.schema.columns if each.kind == "date"}
+    for name, cells in table.columns.items():
+        if name not in others and reasons.get(name) not in ("free text", "empty", "constant"):
+            yield from _groupings_by(cells, reasons.get(name) == "id-like", np.asarray(traits))
+
+
+def _groupings_by(cells: Cells, is_left_out_as_id: bool, traits: Floats) -> Iterator[Grouping]:
     """Yield the groups that a repeated id-like column makes, and those of its ids' stems.
 
     `traits` are the ranks of the rows in other columns, and NaN in a row that is a copy.
@@ -101,29 +181,3 @@ def _agreement(values: Floats, traits: Floats) -> float:
     by_chance = _SURE_IN_ERRORS * np.linalg.norm(by_value, axis=0) / len(own)
     is_shared = lead > np.maximum(by_chance, np.maximum(whole / 2, far.mean(axis=0) / 5))
     return float(lead[is_shared].sum())
-
-
-def is_clock(name: str, values: Floats) -> bool:
-    """Whether numbers in order tell when each row came, and are no measurement that was sorted.
-
-    A measurement has uneven steps, and if it is a whole number it has ties.
-    """
-    if not are_in_order(values) or np.isnan(values).any():
-        return False
-    steps = np.abs(np.diff(values))
-    is_even = np.mean(np.abs(steps - np.median(steps)) < np.median(steps) / 2) > _MOSTLY
-    is_count = steps.all() and not (values % 1).any()
-    return bool(is_even or is_count or _CLOCKS.intersection(words_of(name)))
-
-
-def are_in_order(moments: Floats) -> bool:
-    """Whether nearly all rows follow each other forwards in time, or nearly all backwards.
-
-    >>> are_in_order(np.array([9, 7, 7, 4, 2, 1.0])), are_in_order(np.array([1, 2, 3, 0, 4, 5.0]))
-    (True, False)
-    """
-    known = moments[~np.isnan(moments)]
-    if len(np.unique(known)) < _LEAST_MOMENTS or len(known) < _IN_ORDER * len(moments):
-        return False
-    rises, falls = np.count_nonzero(np.diff(known) > 0), np.count_nonzero(np.diff(known) < 0)
-    return bool(max(rises, falls) >= _IN_ORDER * (rises + falls))

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 from scipy.special import bdtr
-from svm_kernels.arrays import Floats
+from svm_kernels.arrays import Floats, Indices
 
 from svm_cli.messages import log, quoted
 from svm_cli.reading.dataset import Dataset
@@ -20,14 +20,14 @@ _MOST_EXCEPTIONS, _CHANCE = 0.1, 1e-6
 _LEAST_PAIRS, _MOST_ROWS, _MOST_DOUBT_LEFT = 30, 10_000, 0.02
 
 
-def without_telling_gaps(dataset: Dataset) -> Dataset:
+def without_telling_gaps(dataset: Dataset, chosen: set[str]) -> Dataset:
     """Leave out each column that is filled, or empty, almost only in the rows of one class."""
     y, reasons = dataset.y, {}
     if not dataset.schema.classes:  # An amount is often 0 unless something has happened.
         amounts, counts = np.unique(y, return_counts=True)
         y = (y == amounts[counts.argmax()]).astype(np.int64)
     for column, values in dataset.by_column():
-        if column.name in dataset.chosen or not (is_empty := np.isnan(values)).any():
+        if column.name in chosen or not (is_empty := np.isnan(values)).any():
             continue
         if _tells(is_empty, y, _LEAST_EMPTY) or _tells(~is_empty, y, _LEAST_FILLED):
             flag = "--numeric" if column.is_measured else "--categorical"
@@ -52,10 +52,9 @@ def _tells(is_marked: NDArray[np.bool_], y: NDArray[Any], least_share: float) ->
     return bool((is_telling & (bdtr(exceptions, n_others, is_marked.mean()) < _CHANCE)).any())
 
 
-def without_private_words(dataset: Dataset) -> Dataset:
+def without_private_words(dataset: Dataset, ids: list[Indices]) -> Dataset:
     """Drop the words that only one group or id has, however many rows it has them in."""
-    owners = [each.groups for each in dataset.groupings if each.is_id and not each.stem]
-    owners += [] if dataset.groups is None else [dataset.groups]
+    owners = ids if dataset.groups is None else [*ids, dataset.groups]
     columns, blocks, reasons = list(dataset.schema.columns), [], {}
     texts = [at for at, column in enumerate(columns) if column.words]
     for at, counts in zip(texts, dataset.features.word_counts, strict=True):

@@ -8,15 +8,15 @@ from typing import Any, NamedTuple
 import numpy as np
 from svm_kernels.arrays import Floats, Indices, Matrix
 from svm_runtime import map_in_threads, thread_count
-from svm_selection import Family, Splitter, search_families
+from svm_selection import Family, search_families
 from svm_selection.search import SearchResult
 from svm_solvers import StopReason
 
 from svm_cli.messages import log, progress
-from svm_cli.modelling.budget import Budget, mention_skipped
-from svm_cli.modelling.choosing.column_weights import column_weights, weighted
-from svm_cli.modelling.choosing.families import family_of, kinds_of_machine, variants_of
+from svm_cli.modelling.choosing.column_weights import scalings_for
+from svm_cli.modelling.choosing.families import family_of, kinds_of_machine
 from svm_cli.modelling.estimators import CACHE_MEGABYTES, Hyperparameters
+from svm_cli.modelling.job import Budget, Job, mention_skipped
 from svm_cli.modelling.scaling import Scaling, fit_scaling
 from svm_cli.options import TrainingOptions
 from svm_cli.reading.features import Features
@@ -46,19 +46,14 @@ class Tuning:
     values: Floats | None = None
 
 
-def tune(
-    features: Features, splitter: Splitter, options: TrainingOptions, budget: Budget
-) -> Tuning:
+def tune(job: Job, budget: Budget) -> Tuning:
     """Race the kinds of machine that suit the rows, or only what the options name."""
-    if is_sampled := len(splitter.y) > options.search_rows:
-        sample = splitter.sample(options.search_rows)
-        features, splitter = features[sample], splitter[sample]
-    y, kinds = splitter.y, kinds_of_machine(features, splitter.y, options)
-    variants = [variants_of(kind, y, options) for kind in kinds]
-    X = fit_scaling(features, options).apply(features)
-    families = [family_of(own, X, y, options) for own in variants]
+    is_sampled, job = len(job.y) > job.options.search_rows, job.sample(job.options.search_rows)
+    features, splitter, options = job.features, job.splitter, job.options
+    kinds, X = kinds_of_machine(job), fit_scaling(features, options).apply(features)
+    families = [family_of(variants, X, job) for variants in kinds]
     usual = 0 if options.has_text else -1
-    middle = Tuning(_middle(variants[usual], families[usual]))
+    middle = Tuning(_middle(kinds[usual], families[usual]))
     n_settings = sum(len(each.tasks) * len(each.Cs) * len(each.kernels) for each in families)
     if n_settings == 1:
         return middle
@@ -70,12 +65,12 @@ def tune(
         return middle
 
     if not options.is_precomputed:
-        learn = partial(_scalings, features, splitter, kinds, replace(options, threads=1))
-        trains = [split.train for split in splits]
-        by_fold = map_in_threads(learn, trains, thread_count(options.threads))
+        alone, firsts = replace(job, options=replace(options, threads=1)), [own[0] for own in kinds]
+        trains, n_threads = [split.train for split in splits], thread_count(options.threads)
+        by_fold = map_in_threads(lambda rows: scalings_for(alone[rows], firsts), trains, n_threads)
         for k, scalings in enumerate(zip(*by_fold, strict=True)):
             known = {train.tobytes(): own for train, own in zip(trains, scalings, strict=True)}
-            family = family_of(variants[k], scalings[0].apply(features), y, options)
+            family = family_of(kinds[k], scalings[0].apply(features), job)
             families[k] = replace(family, preprocess=partial(_fold_matrix, known))
     with progress("Searching", n_settings * len(splits), "fits") as advance:
         result = search_families(
@@ -83,21 +78,26 @@ def tune(
             families,
             splits,
             race=splitter,
-            keeps_values=options.is_classification and y.max() == 1,
+            keeps_values=options.is_classification and job.y.max() == 1,
             cache_bytes=CACHE_MEGABYTES * 2**20,
             n_jobs=options.threads,
             on_progress=advance,
             max_time=budget.max_time,
         )
-    _mention_stop(result.stop_reason)
+    if (reason := result.stop_reason) == StopReason.MAX_TIME:
+        mention_skipped("the search left some settings untried")
+    elif reason != StopReason.CONVERGED:
+        log.warning(
+            f"Some fits of the search did not converge ({reason}), so their scores are rough."
+        )
     if np.isnan(result.best_score):
         return middle
     kind, task, C, kernel = result.best
-    setting = replace(variants[kind][task], C=C, kernel=kernel)
+    setting = replace(kinds[kind][task], C=C, kernel=kernel)
     # Folds forwards in time have learnt from too few rows.
     values = None if is_sampled or splitter.times is not None else result.held_out_values
-    contenders = tuple(_contenders(result, variants, options))
-    return Tuning(setting, contenders, len(y), is_sampled, values)
+    contenders = tuple(_contenders(result, kinds, options))
+    return Tuning(setting, contenders, len(job.y), is_sampled, values)
 
 
 def _middle(variants: Sequence[Hyperparameters], family: Family) -> Hyperparameters:
@@ -105,48 +105,19 @@ def _middle(variants: Sequence[Hyperparameters], family: Family) -> Hyperparamet
     return replace(variants[len(variants) // 2], C=C, kernel=kernel, weighs_columns=False)
 
 
-def _scalings(
-    features: Features,
-    splitter: Splitter,
-    kinds: Sequence[Hyperparameters],
-    options: TrainingOptions,
-    train: Indices,
-) -> list[Scaling]:
-    """Learn each kind's scaling from one fold's training rows."""
-    features, splitter = features[train], splitter[train]
-    plain: Any = fit_scaling(features, options)
-    by_target = {kind.targets: kind for kind in kinds if kind.weighs_columns}
-    weights = {
-        t: column_weights(features, splitter, plain, k, options) for t, k in by_target.items()
-    }
-    return [
-        weighted(plain, weights[kind.targets], kind.kernel) if kind.weighs_columns else plain
-        for kind in kinds
-    ]
-
-
 def _fold_matrix(scalings: dict[bytes, Scaling], features: Features, train: Indices) -> Matrix:
     return scalings[train.tobytes()].apply(features)
 
 
-def _mention_stop(reason: StopReason) -> None:
-    if reason == StopReason.MAX_TIME:
-        mention_skipped("the search left some settings untried")
-    elif reason != StopReason.CONVERGED:
-        log.warning(
-            f"Some fits of the search did not converge ({reason}), so their scores are rough."
-        )
-
-
 def _contenders(
-    result: SearchResult, variants: Sequence[Sequence[Hyperparameters]], options: TrainingOptions
+    result: SearchResult, kinds: Sequence[Sequence[Hyperparameters]], options: TrainingOptions
 ) -> Iterator[Contender]:
     def standing(setting: Any) -> tuple[bool, int, float]:
         return setting != result.best, np.isnan(result.scores[setting]).sum(), result.lag(setting)
 
     for family in sorted({setting.family for setting in result.scores}):
         best = min((each for each in result.scores if each.family == family), key=standing)
-        variant = variants[family][best.task]
+        variant = kinds[family][best.task]
         traits = {
             options.kernel or best.kernel.name: True,
             "weighted columns": variant.weighs_columns,

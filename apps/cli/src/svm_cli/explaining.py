@@ -1,4 +1,4 @@
-"""Shapley values by column and by answer, and each row's largest."""
+"""Which of the file's columns moved a model's answers, by exact Shapley values."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
+from scipy import sparse
 from scipy.special import exprel
 from svm_estimators import shapley_values
 from svm_kernels.arrays import Floats, Indices, Matrix
@@ -19,7 +20,7 @@ from svm_cli.reading.dataset import measurement_names
 from svm_cli.reading.features import Features
 
 _MOST_VALUES = 2**22  # in a batch
-_MOST_STAND_INS = 50
+_MOST_STAND_INS, _N_MADE_UP, _MOST_SAMPLED = 50, 16, 4000
 
 
 def strongest_reasons(
@@ -62,7 +63,7 @@ def column_effects(
     n_machines = len(model.machine.model_.intercepts)
     step = int(np.clip(_MOST_VALUES // (len(names) * n_machines), 1, most_rows))
     for first in range(0, len(features), step):
-        X = scaled_rows(model, features[first : first + step])
+        X = _scaled_rows(model, features[first : first + step])
         values = np.atleast_3d(_machine_values(model, X, background, players))
         if n_machines > 1 and isinstance(classes.scheme, OneVsOne):
             values = values @ pair_shares(classes.scheme.n_classes)
@@ -81,10 +82,36 @@ def feature_sources(model: CommandModel, features: Features) -> tuple[list[str],
     return distinct.tolist(), positions
 
 
-def scaled_rows(model: CommandModel, features: Features) -> Matrix:
+def _scaled_rows(model: CommandModel, features: Features) -> Matrix:
     """Return the rows as the kernel takes them."""
     scaling = model.predictor.scaling
     return scaling.apply(features) if scaling else next(model.predictor.matrices(features))
+
+
+def made_up_rows(model: CommandModel, features: Features) -> Matrix:
+    """Return the scaled rows that a row is compared with. They are saved, so none is anybody's.
+
+    Each column, on its own, is spread as in these, and texts are empty. A linear model needs only
+    the mean, so that is all that it gets.
+    """
+    random = np.random.default_rng(0)
+    sample = features[random.permutation(len(features))[:_MOST_SAMPLED]]
+    X = sparse.csr_array(_scaled_rows(model, sample))
+    n_rows, width = X.shape
+    is_kept = np.arange(width) < width - sum(len(column.words) for column in model.schema.columns)
+    if model.kernel_name == "linear":
+        return sparse.csr_array([X.mean(axis=0) * is_kept])
+    # A feature that is nearly always 0 is so at every rank that is drawn.
+    kept = np.flatnonzero(is_kept & (2 * _N_MADE_UP * (X != 0).sum(axis=0) >= n_rows))
+    cells = X[:, kept].toarray()
+    sources = feature_sources(model, features)[1][kept]
+    ranks = (n_rows * (np.arange(_N_MADE_UP) + 0.5) / _N_MADE_UP).astype(int)
+    rows = sparse.lil_array((_N_MADE_UP, width))
+    for source in np.unique(sources):
+        block = cells[:, sources == source]
+        drawn = random.permutation(np.lexsort(block.T[::-1])[ranks])
+        rows[:, kept[sources == source]] = block[drawn]
+    return rows.tocsr()
 
 
 def _stand_ins(model: CommandModel, features: Features) -> Matrix:
@@ -93,7 +120,7 @@ def _stand_ins(model: CommandModel, features: Features) -> Matrix:
         raise ValueError(f"{problem}, so reasons need several rows to compare with each other.")
     log.warning(f"{problem}, so the reasons compare each row with the others.")
     rows = np.random.default_rng(0).permutation(len(features))[:_MOST_STAND_INS]
-    return scaled_rows(model, features[rows])
+    return _scaled_rows(model, features[rows])
 
 
 def _machine_values(model: CommandModel, X: Matrix, background: Matrix, players: Indices) -> Floats:

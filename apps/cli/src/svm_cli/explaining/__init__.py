@@ -1,1 +1,0 @@
-"""Which of the file's columns moved a model's answers, by exact Shapley values."""
