@@ -1,5 +1,7 @@
 """Crammer and Singer's solver against plainly written objectives."""
 
+from importlib import import_module
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
@@ -11,6 +13,7 @@ from svm_solvers.linear import (
     linear_classification,
     solve_linear,
 )
+from svm_solvers.linear.epochs import Epochs
 
 TIGHT = Stopping(1e-10, 200_000)
 
@@ -39,3 +42,19 @@ def test_crammer_singer_proves_its_optimum_for_any_number_of_classes(data, n_cla
     assert found.beta[is_own].sum() - half_norm == pytest.approx(primal, rel=1e-5)
     assert found.objective == pytest.approx(primal)
     assert crammer_singer(design, codes, 0.02, Stopping(1e-6), found).n_iter == 0
+
+
+@pytest.mark.parametrize("density", [0, 0.05])
+def test_empty_columns_are_left_out_and_get_weights_of_zero(data, density, monkeypatch):
+    sizes, solver = [], import_module("svm_solvers.linear.crammer_singer")
+    monkeypatch.setattr(solver, "Epochs", lambda *of: sizes.append(len(of[2])) or Epochs(*of))
+    X = sparse.csr_array(data(60, 100, 0.05)[0] * bool(density))
+    X.eliminate_zeros()
+    spread = sparse.csr_array((X.data, 30 * X.indices, X.indptr), (60, 3000))
+    narrow, wide = (
+        crammer_singer(Design(rows), np.arange(60) % 5, 0.5, Stopping(1e-6)) for rows in (X, spread)
+    )
+    assert sizes[0] == sizes[1]
+    assert (wide.n_iter, wide.stop_reason) == (narrow.n_iter, "converged")
+    assert np.array_equal(wide.weights[:, ::30], narrow.weights)
+    assert np.count_nonzero(wide.weights) == np.count_nonzero(narrow.weights) > 0

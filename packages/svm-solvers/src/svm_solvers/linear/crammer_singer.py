@@ -20,6 +20,7 @@ from svm_runtime.simd import SQUARE, add_into, aligned_empty, largest, load_shor
 from svm_solvers.labels import as_costs
 from svm_solvers.linear.design.matrix import Design
 from svm_solvers.linear.design.rows import Row, Rows, fetch, prefetch_rows
+from svm_solvers.linear.design.storage import without_empty_columns
 from svm_solvers.linear.epochs import Epochs
 from svm_solvers.linear.monitor import Monitor
 from svm_solvers.linear.problem import LinearSolution
@@ -45,6 +46,12 @@ def crammer_singer(
         beta[own] = 0.0
         beta *= np.minimum(1.0, costs / np.maximum(-beta.sum(axis=1), 1e-300))[:, None]
         beta[own] = -beta.sum(axis=1)
+    # Each pass moves every column's weight in every class, which on a few short texts takes several
+    # times as long as the rows do. So even a few thousand empty columns are left out.
+    result, places = np.zeros((n_classes, design.size)), np.arange(design.size)
+    X, columns = without_empty_columns(design.X, wide=0)
+    if columns is not None:
+        design, places = Design(X, design.bias), np.append(columns, -1)
     values_per_row = n_classes * design.n_values / design.n_rows
     monitor = Monitor(stopping, patience=100)
 
@@ -63,7 +70,8 @@ def crammer_singer(
             dual = float(beta[own].sum()) - _half_norm(epochs.dual_weights)
             objectives = _half_norm(epochs.centre) + loss, dual
             if solution := monitor.check(centre, beta, objectives, epochs.count):
-                return replace(solution, weights=solution.weights[:, :n_classes].T.copy())
+                result[:, places] = solution.weights[:, :n_classes].T
+                return replace(solution, weights=result)
             epochs.run_round(visit, stopping.iterations_left(epochs.count))
 
 

@@ -54,12 +54,13 @@ def for_random_access(X: Matrix) -> Matrix:
     return X if kind.itemsize == 8 and is_mapped(X) else np.ascontiguousarray(X, kind)
 
 
-def without_empty_columns(X: Matrix) -> tuple[Matrix, Indices | None]:
-    """Return the columns of a wide CSR matrix that have entries, and where they were; or X, None.
+def without_empty_columns(X: Matrix, wide: int = _FEW_VALUES) -> tuple[Matrix, Indices | None]:
+    """Return the columns of a CSR matrix that have entries, and where they were; or X, None.
 
-    Their weights are 0, but a solver would spend time and memory on each, as after hashing.
+    The others' weights are 0, but a solver would spend time and memory on each, as after hashing.
+    A matrix of up to `wide` columns is left as it is.
     """
-    if not sparse.issparse(X) or X.shape[1] <= _FEW_VALUES:
+    if not sparse.issparse(X) or X.shape[1] <= wide:
         return X, None
     if X.shape[1] > len(X.indices):
         used, features = np.unique(X.indices, return_inverse=True)
