@@ -10,10 +10,8 @@ from svm_estimators.explanation import shapley_values
 from svm_estimators.io.libsvm import from_libsvm, to_libsvm
 from svm_estimators.io.model_file import load_model, save_model
 from svm_estimators.io.onnx_model import to_onnx
-from svm_estimators.io.scikit_learn.exporting import to_sklearn
-from svm_estimators.io.scikit_learn.importing import from_sklearn
-from svm_estimators.l1_bound import l1_min_c
-from svm_estimators.linear_svc import LinearSVC
+from svm_estimators.io.scikit_learn.conversion import from_sklearn, to_sklearn
+from svm_estimators.linear_svc import LinearSVC, l1_min_c
 from svm_estimators.linear_svr import LinearSVR
 from svm_estimators.one_class import OneClassSVM
 from svm_estimators.patching import patch_sklearn, unpatch_sklearn

@@ -1,22 +1,18 @@
 """Exact Shapley values for estimators, searches and pipelines."""
 
-from collections.abc import Callable
 from functools import partial
 from typing import Any
 
 import numpy as np
 from sklearn import config_context
-from sklearn.utils.validation import check_is_fitted
 from svm_kernels.arrays import Floats
 from svm_models.explanation import players_after, players_of
 from svm_models.explanation import shapley_values as model_shapley_values
 
 from svm_estimators._base.attributes import is_turned
 from svm_estimators._base.estimator import Estimator
-from svm_estimators._base.machine import Machine
 from svm_estimators._base.validation import features
-
-Steps = list[Callable[[Any], Any]]
+from svm_estimators.nesting import is_pipeline, opened
 
 
 def shapley_values(model: Any, X: Any, background: Any, *, groups: Any = None) -> Floats:
@@ -52,7 +48,7 @@ def shapley_values(model: Any, X: Any, background: Any, *, groups: Any = None) -
     >>> shapley_values(model, [[2, 4]], background=[[0, 0]]).round(3)
     array([[0.4, 1.6]])
     """
-    steps, machine = _unwrapped(model)
+    transformers, machine = opened(model)
     X, background = (each if hasattr(each, "shape") else np.array(each) for each in (X, background))
     for name, table in ("X", X), ("The background", background):
         if len(table.shape) != 2 or 0 in table.shape:
@@ -61,10 +57,10 @@ def shapley_values(model: Any, X: Any, background: Any, *, groups: Any = None) -
         raise ValueError(f"X has {X.shape[1]} columns, but the background {background.shape[1]}.")
     players = players_of(groups, X)
     n_players = players.max() + 1
-    transform = partial(_transformed, steps)
+    transform = partial(_transformed, model)
     fitted, rows = machine._checked(transform(X))
     _, others = machine._checked(transform(background))
-    if steps:
+    if transformers:
         players = players_after(transform, X, background, players)
     # A model from a LIBSVM file adds the columns that X lacks.
     players = np.pad(players[: rows.shape[1]], (0, max(rows.shape[1] - len(players), 0)))
@@ -76,36 +72,16 @@ def shapley_values(model: Any, X: Any, background: Any, *, groups: Any = None) -
     return values[:, :, 0] if values.shape[2] == 1 else values
 
 
-def _unwrapped(model: Any) -> tuple[Steps, Machine]:
-    """Return the steps that rows go through, and the machine that they reach."""
-    steps: Steps = []
-    while not isinstance(model, Machine):
-        if hasattr(model, "steps"):
-            steps += [step.transform for _, step in model.steps[:-1] if hasattr(step, "transform")]
-            model = model[-1]
-        elif hasattr(model, "best_estimator_"):
-            best = model.best_estimator_
-            if isinstance(model, Estimator):
-                inner, best = _unwrapped(best)
-                steps.append(partial(_inside_search, model, inner))
-            model = best
-        else:
-            check_is_fitted(model)
-            raise TypeError(
-                f"{type(model).__name__} of {type(model).__module__} is no model of Wide Margin. "
-                "from_sklearn converts those of sklearn.svm."
-            )
-    return steps, model
-
-
-def _inside_search(search: Estimator, steps: Steps, X: Any) -> Any:
-    """Our searches check the columns' names themselves, and hand on arrays."""
+def _transformed(model: Any, X: Any) -> Any:
+    """Return X as the model's machine gets it."""
+    if is_pipeline(model):
+        for _, step in model.steps[:-1]:
+            X = step.transform(X) if hasattr(step, "transform") else X
+        return _transformed(model[-1], X)
+    if not hasattr(model, "best_estimator_"):
+        return X
+    if not isinstance(model, Estimator):
+        return _transformed(model.best_estimator_, X)
+    # Our searches check the columns' names themselves, and hand on arrays.
     with config_context(transform_output="default"):
-        return _transformed(steps, features(search, X))
-
-
-def _transformed(steps: Steps, X: Any) -> Any:
-    """Return X after all the steps."""
-    for step in steps:
-        X = step(X)
-    return X
+        return _transformed(model.best_estimator_, features(model, X))

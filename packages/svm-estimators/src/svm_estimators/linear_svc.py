@@ -1,14 +1,15 @@
-"""The linear classifier that converges."""
+"""The linear classifier that converges, and the C at which its L1-penalised path begins."""
 
 from functools import partial
 from typing import Any, Literal, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
+from sklearn.utils import check_X_y
 from svm_kernels.arrays import Floats
 from svm_models import Classes
-from svm_models.files import one_of
-from svm_multiclass import Labels
+from svm_models.files import BOOLEAN, POSITIVE, one_of
+from svm_multiclass import Labels, OneVsRest
 from svm_solvers import StopReason
 from svm_solvers.linear import (
     Classifiers,
@@ -22,7 +23,7 @@ from svm_solvers.linear import (
 )
 
 from svm_estimators._base.estimator import ManyTargetsMixin, all_or_nothing
-from svm_estimators._base.inputs import weighted_labels
+from svm_estimators._base.inputs import class_codes, weighted_labels
 from svm_estimators._base.linear_classifier import LinearClassifier
 from svm_estimators._base.linear_machine import (
     LINEAR_RULES,
@@ -31,9 +32,11 @@ from svm_estimators._base.linear_machine import (
     Starts,
     solve_alone,
 )
-from svm_estimators._base.parameters import ClassWeight, seed_from
+from svm_estimators._base.parameters import ClassWeight, check_value, seed_from
 from svm_estimators._base.probabilities import wants_probabilities
 from svm_estimators._base.validation import training_data
+
+_LOSS_SLOPES = {"squared_hinge": 2.0, "log": 0.5}  # at a margin of 0
 
 
 class LinearSVC(ManyTargetsMixin, LinearClassifier, ConvergentLinearMachine):
@@ -203,3 +206,35 @@ class LinearSVC(ManyTargetsMixin, LinearClassifier, ConvergentLinearMachine):
             keep_beta=self.warm_start or wants_probabilities(self),
             advance=advance,
         )
+
+
+def l1_min_c(
+    X: Any,
+    y: ArrayLike,
+    *,
+    loss: Literal["squared_hinge", "log"] = "squared_hinge",
+    fit_intercept: bool = True,
+    intercept_scaling: float = 1.0,
+) -> float:
+    """Return the C up to which an L1-penalised classifier has no weight other than 0.
+
+    A weight leaves 0 once the loss pulls on it harder than its penalty of 1.
+
+    Examples
+    --------
+    >>> l1_min_c([[-1.0], [3.0]], [0, 1])
+    0.125
+    """
+    check_value("l1_min_c", "loss", loss, one_of(*_LOSS_SLOPES))
+    check_value("l1_min_c", "fit_intercept", fit_intercept, BOOLEAN)
+    check_value("l1_min_c", "intercept_scaling", intercept_scaling, POSITIVE)
+    X, labels = check_X_y(X, y, accept_sparse="csr")
+    design = Design(X, intercept_scaling if fit_intercept else 0.0)
+    classes, codes = class_codes(labels)
+    problems = OneVsRest(len(classes)).problems(codes)
+    pull = max(float(np.abs(design.combination(signs)).max()) for _, signs in problems)
+    if pull == 0:
+        raise ValueError(
+            "Ill-posed l1_min_c calculation: on this data every weight is 0 for any C."
+        )
+    return 1.0 / (_LOSS_SLOPES[loss] * pull)

@@ -11,8 +11,7 @@ from typing import Any
 
 from joblib.parallel import BACKENDS, register_parallel_backend
 
-from svm_estimators.l1_bound import l1_min_c
-from svm_estimators.linear_svc import LinearSVC
+from svm_estimators.linear_svc import LinearSVC, l1_min_c
 from svm_estimators.linear_svr import LinearSVR
 from svm_estimators.one_class import OneClassSVM
 from svm_estimators.svc import SVC, NuSVC

@@ -13,7 +13,7 @@ from scipy import sparse
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 from svm_estimators import SVC, SVR, LinearSVC, LinearSVR, OneClassSVM
-from svm_models import kernel_model
+from svm_kernels.engine import KernelExpansion
 
 X = np.random.default_rng(0).normal(size=(60, 4))
 Y = np.arange(60) % 3
@@ -34,10 +34,8 @@ def entries(array):
 
 
 def test_a_model_is_prepared_once_whatever_is_read(monkeypatch):
-    calls, prepare = [], kernel_model.built_in_predictor
-    monkeypatch.setattr(
-        kernel_model, "built_in_predictor", lambda *args: calls.append(1) or prepare(*args)
-    )
+    calls, prepare = [], KernelExpansion.__init__
+    monkeypatch.setattr(KernelExpansion, "__init__", lambda *args: calls.append(prepare(*args)))
     model = SVC().fit(X, Y)
     for rows in X[:1], X, X[:2]:
         assert model.support_vectors_.shape[0] == model.dual_coef_.shape[1]

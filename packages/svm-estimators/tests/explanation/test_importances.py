@@ -8,7 +8,6 @@ from sklearn.feature_selection import RFE, SelectFromModel
 from svm_estimators import SVC, SVR, OneClassSVM
 from svm_kernels.kernel import KERNELS
 from svm_models.explanation import importances
-from svm_models.prediction.predictors import weights_by_machine
 
 
 def amounts():
@@ -18,7 +17,7 @@ def amounts():
 
 
 def slowly(model):
-    Z, weights = sparse.csr_array(model.vectors).toarray(), weights_by_machine(model.machines)
+    Z, weights = sparse.csr_array(model.vectors).toarray(), model.weights_by_machine()
     changes = []
     for is_changed in np.eye(Z.shape[1], dtype=bool):
         losses = model.decisions(Z) - model.decisions(np.where(is_changed, np.median(Z, axis=0), Z))

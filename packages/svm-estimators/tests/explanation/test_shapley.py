@@ -37,7 +37,7 @@ from svm_estimators import (
     shapley_values,
     to_libsvm,
 )
-from svm_models.explanation import quadrature, totals
+from svm_models.explanation import quadrature, shapley
 from svm_runtime.threads import cancelled_when
 
 KERNELS = ["linear", "rbf", "laplacian", "chi2", "intersection", "tanimoto"]
@@ -158,8 +158,8 @@ def test_threads_change_no_bit_and_blocks_no_value(n_rows, monkeypatch):
     X, y = data(n_rows=200)
     models = [SVC(n_jobs=n_jobs).fit(X, y) for n_jobs in (1, 3)]
     whole = shapley_values(models[0], X[:n_rows], X[:40])
-    monkeypatch.setattr(totals, "_VALUES_PER_BLOCK", 1)
-    monkeypatch.setattr(totals, "_SHARES_PER_CALL", 1)
+    monkeypatch.setattr(shapley, "_VALUES_PER_BLOCK", 1)
+    monkeypatch.setattr(shapley, "_SHARES_PER_CALL", 1)
     one, three = (shapley_values(model, X[:n_rows], X[:40]) for model in models)
     assert_array_equal(one, three)
     assert_exact(one, whole)

@@ -2,8 +2,8 @@
 
 from svm_models.classes import Classes
 from svm_models.frozen import frozen
-from svm_models.kernel_model import GivenKernel, KernelModel
-from svm_models.linear_model import LinearModel
-from svm_models.model import LibsvmFacts, Model
+from svm_models.kernel_model import KernelModel
+from svm_models.model import LibsvmFacts, LinearModel, Model
+from svm_models.prediction.given_kernel import GivenKernel
 
 __all__ = ["Classes", "GivenKernel", "KernelModel", "LibsvmFacts", "LinearModel", "Model", "frozen"]

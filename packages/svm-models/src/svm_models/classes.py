@@ -41,11 +41,15 @@ class Classes(FrozenValue):
         return winners if self.is_multilabel else self.labels.take(winners)
 
     @property
+    def listed_order(self) -> Indices:
+        """`file_order`, or without a file the sorted order."""
+        return np.arange(len(self.labels)) if self.file_order is None else self.file_order
+
+    @property
     def tie_order(self) -> Indices:
         """For one-vs-rest, the classes from the one that wins ties to the one that loses them."""
-        if self.file_order is None:
-            return np.arange(len(self.labels))
-        return self.file_order[::-1] if len(self.labels) == 2 else self.file_order
+        is_turned = self.file_order is not None and len(self.labels) == 2
+        return self.listed_order[::-1] if is_turned else self.listed_order
 
     def _winners(self, decisions: Floats) -> Indices:
         scheme, order = self.scheme, self.file_order

@@ -1,44 +1,35 @@
 """A model whose decision values are weighted sums of kernel values against support vectors."""
 
-from collections.abc import Iterable
+import math
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
+from scipy import sparse
 from svm_kernels import Kernel
-from svm_kernels.arrays import Floats, Indices, Matrix, take_rows
+from svm_kernels.arrays import Floats, Indices, Matrix, take_rows, weighted_row_sums
+from svm_kernels.engine import (
+    FUNCTION_COST,
+    KernelExpansion,
+    bounded_products,
+    bounded_products_pay,
+    require_finite,
+    stored_products,
+)
 from svm_kernels.gram import KernelFunction, count_points
 from svm_multiclass import Machines, OnePerTarget
 from svm_runtime import cached_property, thread_count
-from svm_runtime.cluster import cluster_for
+from svm_runtime.cluster import Cluster, cluster_for
 
 from svm_models.frozen import frozen
 from svm_models.model import Model, widened
-from svm_models.prediction.function_values import TrainingPoints, function_values
-from svm_models.prediction.on_cluster import values_on_cluster
-from svm_models.prediction.predictors import (
-    Predictor,
-    StoredPredictor,
-    built_in_predictor,
-    linear_weights,
-)
+from svm_models.prediction.given_kernel import GivenKernel
+from svm_models.prediction.linear_weights import LinearWeights
 
-
-@dataclass(frozen=True, eq=False)
-class GivenKernel:
-    """A kernel whose values the user supplies: by a function, or, without one, as X itself.
-
-    Attributes
-    ----------
-    points : what the function was fitted on.
-    takes_blocks : whether the fit called it on parts of the points, so that prediction may too.
-    cache_bytes : the room for its values.
-    """
-
-    function: KernelFunction | None = None
-    points: Any = None
-    takes_blocks: bool = False
-    cache_bytes: float = 200 * 2**20
+_BATCHES_PER_WORKER = 3  # at a time, so that neither all rows nor all values are held at once
+_VALUES_PER_BATCH = 2**22  # of X, on a cluster
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -96,16 +87,23 @@ class KernelModel(Model):
         """Whether it has `coef`."""
         return isinstance(self.kernel, Kernel) and self.kernel.definition.is_linear
 
-    @property
+    @cached_property
     def machines(self) -> Machines:
         """The machines, without their data."""
         scheme = OnePerTarget(len(self.weights)) if self.classes is None else self.classes.scheme
         return Machines(scheme, self.support, self.n_support, self.weights, self.intercepts)
 
+    def weights_by_machine(self) -> Matrix:
+        """Unpack the table of weights into one sparse row for each machine."""
+        codes = np.repeat(np.arange(len(self.n_support)), self.n_support)
+        problems = self.machines.scheme.problems(codes)
+        parts = self.weights.ravel()[problems.cells], problems.rows, problems.starts
+        return sparse.csr_array(parts, shape=(len(problems), len(codes)))
+
     @cached_property
     def coef(self) -> Matrix:
-        """Under the linear kernel, each machine's w, of shape (machines, features)."""
-        return frozen(linear_weights(self.machines, self.vectors))
+        """Under the linear kernel, each machine's w = Σ β x, of shape (machines, features)."""
+        return frozen(weighted_row_sums(self.weights_by_machine(), self.vectors))
 
     def machine(self, number: int) -> Self:
         """It keeps only its own support vectors, those of a classifier's label 0 first."""
@@ -129,32 +127,64 @@ class KernelModel(Model):
             return replace(self, vectors=widened(self.vectors, X.shape[1])), X
         return super().matched(X)
 
+    # Predicting
+
     @cached_property
-    def _predictor(self) -> Predictor:
-        if isinstance(self.kernel, Kernel):
-            return built_in_predictor(self.machines, self.kernel, self.vectors)
-        columns = np.arange(len(self.support)) if self.kernel.takes_blocks else self.support
-        return StoredPredictor(self.machines, columns)
+    def _predictor(self) -> KernelExpansion | LinearWeights | None:
+        """The form that is fastest to evaluate. A `GivenKernel` needs none."""
+        if isinstance(self.kernel, GivenKernel):
+            return None
+        is_compact = sparse.issparse(self.vectors) or len(self.intercepts) <= len(self.support)
+        if self.is_linear and is_compact:
+            return LinearWeights(self.coef)
+        return KernelExpansion(self.kernel, self.vectors, self.weights, self.machines.bounds)
 
     def _batches(self, X: Any, n_jobs: int | None, for_labels: bool) -> Iterable[Floats]:
         if self.function is None and X.shape[1] != self.n_features:
             raise ValueError(f"X has {X.shape[1]} features, but the model has {self.n_features}.")
-        if self.classes is not None and len(self.classes.labels) == 1:  # It has no machines.
-            return [np.empty((count_points(X), 0))]
-        predictor = self._predictor
-        if cluster := cluster_for(predictor.cost_per_row * count_points(X)):
-            return values_on_cluster(cluster, predictor, X, for_labels)
-        values = predictor.values_for_labels if for_labels else predictor.values
-        n_threads = thread_count(n_jobs)
-        return (values(rows, n_threads) for rows in self._split(X, predictor.rows_per_batch))
+        n_rows = count_points(X)
+        if len(self.intercepts) == 0:  # A classifier with one label has no machines.
+            return [np.empty((n_rows, 0))]
+        if isinstance(self._predictor, KernelExpansion):
+            cost_per_row = self.vectors.size + FUNCTION_COST * len(self.support)
+            if cluster := cluster_for(cost_per_row * n_rows):
+                return self._batches_on(cluster, X, for_labels)
+        step, n_threads = self.machines.rows_per_batch, thread_count(n_jobs)
+        batches: Iterable[Matrix] = [X]
+        if isinstance(self.kernel, GivenKernel) and self.function is not None:
+            batches = self.kernel.batches(X, self.support, step)
+        elif n_rows > step:
+            batches = (X[rows] for rows in self.machines.batches(n_rows))
+        return (self._values(rows, for_labels, n_threads) for rows in batches)
 
-    def _split(self, X: Any, step: int) -> Iterable[Matrix]:
-        """Split X into batches. For a callable kernel, the batches are its values."""
-        kernel = self.kernel
-        if isinstance(kernel, GivenKernel) and kernel.function is not None:
-            support = self.support if kernel.takes_blocks else None
-            training = TrainingPoints(kernel.points, self.n_rows, support)
-            return function_values(kernel.function, X, training, step, kernel.cache_bytes)
-        if X.shape[0] <= step:
-            return [X]
-        return (X[first : first + step] for first in range(0, X.shape[0], step))
+    def _batches_on(self, cluster: Cluster, X: Matrix, for_labels: bool) -> Iterator[Floats]:
+        """Each worker gets the model once and packs it for itself. The rows go in batches."""
+        with cluster:
+            n_rows, at_once = X.shape[0], _BATCHES_PER_WORKER * len(cluster.workers())
+            most_rows = 1 + _VALUES_PER_BATCH * n_rows // max(X.size, 1)
+            step = min(most_rows, self.machines.rows_per_batch, math.ceil(n_rows / at_once))
+            firsts, held = range(0, n_rows, step), cluster.hold(self)
+            for k in range(0, len(firsts), at_once):
+                batches = (X[first : first + step] for first in firsts[k : k + at_once])
+                tasks = (partial(KernelModel._values, X=X, for_labels=for_labels) for X in batches)
+                yield from cluster.map(tasks, held)
+
+    def _values(self, X: Matrix, for_labels: bool, n_threads: int) -> Floats:
+        """Return one batch's decision values. For a `GivenKernel`, X holds the kernel's values."""
+        machines, predictor = self.machines, self._predictor
+        if isinstance(predictor, LinearWeights):
+            return require_finite(predictor.products(X, n_threads)) + self.intercepts
+        if predictor is None:
+            is_narrowed = isinstance(self.kernel, GivenKernel) and self.kernel.takes_blocks
+            columns = np.arange(len(self.support)) if is_narrowed else self.support
+            sums = stored_products(X, columns, self.weights, machines.bounds, n_threads)
+            return machines.combine(sums)
+        if not (for_labels and bounded_products_pay(predictor, X.shape[0])):
+            return machines.combine(predictor.products(X, n_threads))
+        # Float32 takes half the time. Rows that its error could sway are done again.
+        sums, errors = bounded_products(predictor, X, n_threads)
+        values = machines.combine(sums)
+        close = np.flatnonzero(~machines.scheme.is_clear(values, errors))
+        if len(close):
+            values[close] = machines.combine(predictor.products(X[close], n_threads))
+        return values

@@ -1,4 +1,4 @@
-"""What kernel and linear models share: machines with intercepts, and what their values mean."""
+"""Machines with intercepts, what their values mean, and the linear kind of them."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable
@@ -10,9 +10,11 @@ from numpy.typing import NDArray
 from scipy import sparse
 from svm_kernels.arrays import Floats, Matrix
 from svm_multiclass import OneVsOne
+from svm_runtime import cached_property
 
 from svm_models.classes import Classes
 from svm_models.frozen import FrozenValue
+from svm_models.prediction.linear_weights import LinearWeights
 
 
 @dataclass(frozen=True, eq=False)
@@ -107,6 +109,34 @@ class Model(FrozenValue, ABC):
         if X.shape[1] == self.n_features:
             return self, X
         return self, widened(X[:, : self.n_features], self.n_features)
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class LinearModel(Model):
+    """A linear model, which holds no training rows.
+
+    Attributes
+    ----------
+    coef : dense or sparse, of shape (machines, features).
+    """
+
+    coef: Matrix
+
+    @property
+    def n_features(self) -> int:
+        return int(self.coef.shape[1])
+
+    def machine(self, number: int) -> Self:
+        return replace(super().machine(number), coef=self.coef[[number]])
+
+    @cached_property
+    def _weights(self) -> LinearWeights:
+        return LinearWeights(self.coef)
+
+    def _batches(self, X: Matrix, n_jobs: int | None, for_labels: bool) -> Iterable[Floats]:
+        values = self._weights.products(X, n_jobs)
+        values += self.intercepts
+        return [values]
 
 
 def widened(matrix: Matrix, width: int) -> Matrix:

@@ -3,15 +3,14 @@
 from svm_multiclass.ensemble import Ensemble, fit_ensemble
 from svm_multiclass.labels import Labels, balancing_weights
 from svm_multiclass.machines import Machines
-from svm_multiclass.per_target import OnePerTarget
 from svm_multiclass.schemes import (
     SCHEMES,
+    OnePerTarget,
     OneVsOne,
     OneVsRest,
     Problem,
     Problems,
     Scheme,
-    scheme_named,
 )
 
 __all__ = [
@@ -27,5 +26,4 @@ __all__ = [
     "Scheme",
     "balancing_weights",
     "fit_ensemble",
-    "scheme_named",
 ]

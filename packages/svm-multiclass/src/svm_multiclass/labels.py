@@ -6,8 +6,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from svm_multiclass.per_target import OnePerTarget
-from svm_multiclass.schemes import Floats, Indices, Problems, Scheme, scheme_named
+from svm_multiclass.schemes import SCHEMES, Floats, Indices, OnePerTarget, Problems, Scheme
 
 
 def balancing_weights(totals: NDArray[Any]) -> Floats:
@@ -87,7 +86,7 @@ class Labels:
         """Return the scheme of the machines."""
         if self.is_positive is not None:
             return OnePerTarget(len(self.classes))
-        return scheme_named(multi_class, len(self.classes))
+        return SCHEMES[multi_class](len(self.classes))
 
     def problems(self, scheme: Scheme) -> Problems:
         """Return each machine's rows and signs."""

@@ -1,35 +1,21 @@
-"""The two ways to reduce many classes to binary machines.
+"""The ways to reduce many classes, or many targets, to binary machines.
 
-Classes are numbered from 0. Decision values have one column per machine. With two classes both
-schemes are the same single machine, whose positive side is class 1.
+Classes are numbered from 0. Decision values have one column per machine. With two classes,
+one-vs-one and one-vs-rest are the same single machine, whose positive side is class 1.
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import lru_cache, wraps
+from functools import lru_cache
 from itertools import pairwise
-from typing import Any, NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 Floats = NDArray[np.float64]
 Indices = NDArray[np.int64]
-Value = TypeVar("Value")
-
-
-def _kept(compute: Callable[[Any], Value]) -> Callable[[Any], Value]:
-    """Compute once for each object. A forked child can hang on `cached_property`'s lock."""
-
-    @wraps(compute)
-    def get(instance: object) -> Value:
-        kept: dict[str, Value] = vars(instance)
-        if compute.__name__ not in kept:
-            kept[compute.__name__] = compute(instance)
-        return kept[compute.__name__]
-
-    return get
 
 
 class Problem(NamedTuple):
@@ -80,9 +66,9 @@ class Scheme(ABC):
         """The number of binary problems."""
 
     @property
-    @abstractmethod
     def machines_per_row(self) -> int:
         """The number of binary problems that each row takes part in."""
+        return self.n_machines
 
     @property
     def n_groups(self) -> int:
@@ -108,21 +94,32 @@ class Scheme(ABC):
         `errors`, of shape (classes, rows), bounds each class's part in any decision value.
         """
 
-    @abstractmethod
     def combine(self, sums: Floats) -> Floats:
         """Turn sums over each class's packed weights into one row for each machine.
 
         `sums` has shape (classes, machines per row, …).
         """
+        return np.asarray(sums.sum(axis=0))
 
 
-class _Opponents(NamedTuple):
-    """Tables of shape (others, classes, …) for each class's pair with its k-th other class."""
-
+class _PairTables(NamedTuple):
+    pairs: Indices
+    cells: tuple[Indices, Indices]  # each machine's two places among the flattened sums
+    # These have shape (others, classes, …), for each class's pair with its k-th other class.
     machines: Indices
     is_later: NDArray[np.bool_]
     signs: Floats
-    cells: tuple[Indices, Indices]  # each machine's two places among the flattened sums
+
+
+@lru_cache(maxsize=32)  # They take longer to make than a small fit takes.
+def _pair_tables(n_classes: int) -> _PairTables:
+    classes, n_others = np.arange(n_classes), n_classes - 1
+    pairs = np.argwhere(classes[:, None] < classes)
+    (i, j), machines = pairs.T, np.empty((n_others, n_classes), np.int64)
+    machines[j - 1, i] = machines[i, j] = np.arange(len(pairs))
+    is_later = (classes[:-1, None] < classes)[..., None]
+    cells = i * n_others + j - 1, j * n_others + i
+    return _PairTables(pairs, cells, machines, is_later, np.where(is_later, 1.0, -1.0))
 
 
 class OneVsOne(Scheme):
@@ -141,26 +138,15 @@ class OneVsOne(Scheme):
         return self.n_classes - 1
 
     @property
-    @_kept
     def pairs(self) -> Indices:
         """The classes (i, j) of each machine, of shape (machines, 2)."""
-        return np.argwhere(np.arange(self.n_classes)[:, None] < np.arange(self.n_classes))
-
-    @property
-    @_kept
-    def _opponents(self) -> _Opponents:
-        (i, j), n_others = self.pairs.T, self.machines_per_row
-        machines = np.empty((n_others, self.n_classes), np.int64)
-        machines[j - 1, i] = machines[i, j] = np.arange(self.n_machines)
-        is_later = (np.arange(n_others)[:, None] < np.arange(self.n_classes))[..., None]
-        cells = i * n_others + j - 1, j * n_others + i
-        return _Opponents(machines, is_later, np.where(is_later, 1.0, -1.0), cells)
+        return _pair_tables(self.n_classes).pairs
 
     def problems(self, codes: Indices) -> Problems:
         # The table has LIBSVM's layout: its row is the other class, skipping the point's own.
         (i, j), n_others = self.pairs.T, self.machines_per_row
-        machine_of = np.empty((self.n_classes, n_others), np.min_scalar_type(self.n_machines))
-        machine_of[i, j - 1] = machine_of[j, i] = np.arange(self.n_machines)
+        narrow = np.min_scalar_type(self.n_machines)  # NumPy sorts those fastest.
+        machine_of = _pair_tables(self.n_classes).machines.T.astype(narrow, order="C")
         used = np.flatnonzero(codes >= 0)
         order = np.argsort(machine_of[codes[used]].ravel(), kind="stable")
         positions = order // n_others
@@ -183,16 +169,15 @@ class OneVsOne(Scheme):
 
     def votes(self, decisions: Floats) -> Indices:
         """Count the machines that prefer each class."""
-        machines, is_later, *_ = self._opponents
-        votes: Indices = ((decisions.T >= 0).take(machines, 0) == is_later).sum(0, np.int64).T
-        return votes
+        tables = _pair_tables(self.n_classes)
+        wins = (decisions.T >= 0).take(tables.machines, 0) == tables.is_later
+        return np.asarray(wins.sum(0, np.int64).T)
 
     def scores(self, decisions: Floats) -> Floats:
         """Votes, plus less than a third of a vote for confidence, which only breaks ties."""
         # NumPy adds along the first axis in order, so a row's sum does not depend on its batch.
         confidence = self._in_favour(decisions).sum(axis=0).T
-        scores: Floats = self.votes(decisions) + confidence / (3 * (np.abs(confidence) + 1))
-        return scores
+        return np.asarray(self.votes(decisions) + confidence / (3 * (np.abs(confidence) + 1)))
 
     def winners(self, decisions: Floats) -> Indices:
         """The class with most votes; the lowest-numbered on a tie."""
@@ -205,16 +190,15 @@ class OneVsOne(Scheme):
         return np.asarray(narrowest_wins.max(axis=0) > 2 * errors.max(axis=0))
 
     def combine(self, sums: Floats) -> Floats:
-        of_earlier, of_later = self._opponents.cells
+        of_earlier, of_later = _pair_tables(self.n_classes).cells
         by_cell = sums.reshape(2 * self.n_machines, *sums.shape[2:])
-        combined: Floats = by_cell.take(of_earlier, 0) + by_cell.take(of_later, 0)
-        return combined
+        return np.asarray(by_cell.take(of_earlier, 0) + by_cell.take(of_later, 0))
 
     def _in_favour(self, decisions: Floats) -> Floats:
         """Return each class's values against the others, of shape (others, classes, rows)."""
-        by_machine = decisions.T.astype(np.float64, copy=False)
-        values: Floats = by_machine.take(self._opponents.machines, 0)
-        values *= self._opponents.signs
+        tables = _pair_tables(self.n_classes)
+        values: Floats = decisions.T.astype(np.float64, copy=False).take(tables.machines, 0)
+        values *= tables.signs
         return values
 
 
@@ -225,16 +209,9 @@ class OneVsRest(Scheme):
     def n_machines(self) -> int:
         return self.n_classes if self.n_classes > 2 else 1
 
-    @property
-    def machines_per_row(self) -> int:
-        return self.n_machines
-
     def problems(self, codes: Indices) -> Problems:
-        used, machines = np.flatnonzero(codes >= 0), np.arange(self.n_machines)[:, None]
-        signs = 2.0 * (codes[used] == machines + self.n_classes - self.n_machines) - 1.0
-        starts, cells = np.arange(self.n_machines + 1) * len(used), machines * len(codes) + used
-        rows, shape = np.tile(used, self.n_machines), (self.n_machines, len(codes))
-        return Problems(rows, signs.ravel(), starts, cells.ravel(), shape)
+        positives = np.arange(self.n_classes)[-self.n_machines :]
+        return OnePerTarget(self.n_machines).problems(codes, codes[:, None] == positives)
 
     def scores(self, decisions: Floats) -> Floats:
         return decisions if self.n_classes > 2 else np.hstack([-decisions, decisions])
@@ -246,15 +223,42 @@ class OneVsRest(Scheme):
         ranked = np.sort(self.scores(decisions), axis=1)
         return np.asarray(ranked[:, -1] - ranked[:, -2] > 2 * errors.sum(axis=0))
 
-    def combine(self, sums: Floats) -> Floats:
-        combined: Floats = sums.sum(axis=0)
-        return combined
+
+class OnePerTarget(Scheme):
+    """A machine for each yes-or-no label or numeric target, which `n_classes` counts.
+
+    All support vectors are one group, and nothing competes.
+
+    >>> OnePerTarget(3).winners(np.array([[0.5, -1.0, 2.0]]))
+    array([[1, 0, 1]])
+    """
+
+    @property
+    def n_machines(self) -> int:
+        return self.n_classes
+
+    @property
+    def n_groups(self) -> int:
+        return 1
+
+    def problems(self, codes: Indices, is_positive: NDArray[np.bool_] | None = None) -> Problems:
+        """Give every machine all the rows. `is_positive`, of shape (rows, machines), has signs."""
+        used, machines = np.flatnonzero(codes >= 0), np.arange(self.n_machines)
+        rows = np.tile(used, self.n_machines)
+        signs = np.ones(len(rows)) if is_positive is None else 2.0 * is_positive[used].T.ravel() - 1
+        starts = np.arange(self.n_machines + 1) * len(used)
+        cells = machines.repeat(len(used)) * len(codes) + rows
+        return Problems(rows, signs, starts, cells, (self.n_machines, len(codes)))
+
+    def scores(self, decisions: Floats) -> Floats:
+        return decisions
+
+    def winners(self, decisions: Floats) -> Indices:
+        """Return 1 for each label that a row has, and else 0."""
+        return (decisions > 0).astype(np.int64)
+
+    def is_clear(self, decisions: Floats, errors: Floats) -> NDArray[np.bool_]:
+        return np.asarray(np.abs(decisions).min(axis=1) > errors.sum(axis=0))
 
 
 SCHEMES: dict[str, type[Scheme]] = {"ovo": OneVsOne, "ovr": OneVsRest}
-
-
-@lru_cache(maxsize=16)
-def scheme_named(name: str, n_classes: int) -> Scheme:
-    """Return a shared scheme, since its tables take longer to make than a small fit takes."""
-    return SCHEMES[name](n_classes)

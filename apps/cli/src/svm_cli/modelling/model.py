@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 from sklearn.base import is_classifier, is_regressor
-from svm_estimators.io import step_at
+from svm_estimators.io import steps_of
 from svm_kernels.arrays import Floats, Indices, Matrix
 
 from svm_cli.messages import progress
@@ -131,7 +131,7 @@ class CommandModel:
     @property
     def machine(self) -> Any:
         """The estimator, or the one inside it if it is a pipeline or a search."""
-        return step_at(self.predictor.estimator, -1)
+        return steps_of(self.predictor.estimator)[-1]
 
     @property
     def kernel_name(self) -> str:

@@ -12,7 +12,7 @@ from sklearn import get_config
 from svm_kernels import Kernel
 from svm_kernels.arrays import Matrix
 from svm_models import Classes, GivenKernel, KernelModel, LibsvmFacts, LinearModel, Model, frozen
-from svm_multiclass import OnePerTarget, OneVsOne, scheme_named
+from svm_multiclass import SCHEMES, OnePerTarget, OneVsOne
 
 from svm_estimators._base.parameters import is_given
 
@@ -87,7 +87,7 @@ def model_of(state: State, is_classifier: bool, is_detector: bool) -> Model | No
     classes = facts = None
     if is_classifier:
         labels = np.asarray(state["classes_"])
-        scheme = scheme_named("ovr" if is_linear else state["multi_class"], len(labels))
+        scheme = SCHEMES["ovr" if is_linear else state["multi_class"]](len(labels))
         if state.get("_is_multilabel"):
             scheme = OnePerTarget(len(labels))
         classes = Classes(labels, scheme, state.get("platt_"), state.get("label_order_"))

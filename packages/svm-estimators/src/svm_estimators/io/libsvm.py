@@ -6,9 +6,8 @@ from typing import Any
 from svm_models.libsvm import read_model, write_model
 
 from svm_estimators._base.attributes import is_turned
-from svm_estimators._base.machine import Machine
 from svm_estimators.imported import IMPORTED
-from svm_estimators.io.scikit_learn.nesting import steps_of
+from svm_estimators.nesting import opened
 from svm_estimators.svc import NuSVC
 from svm_estimators.svr import NuSVR
 
@@ -43,15 +42,12 @@ def to_libsvm(model: Any, path: str | PathLike[str], *, zero_based: bool | None 
     array([-1,  1])
     >>> folder.cleanup()
     """
-    *transformers, model = steps_of(model) or [model]
+    transformers, model = opened(model)
     if transformers:
         raise ValueError(
             "A LIBSVM model has no place for the scaler or other preprocessing. Use save_model, "
             "or export the pipeline's last step and give LIBSVM transformed rows."
         )
-    if not isinstance(model, Machine):
-        name = f"{type(model).__module__}.{type(model).__name__}"
-        raise TypeError(f"to_libsvm takes an estimator of svm_estimators, not {name}.")
     if getattr(model, "break_ties", False) and is_turned(model.model_.classes):
         raise ValueError("LIBSVM decides by votes alone, so it needs break_ties=False.")
     write_model(model.model_, path, zero_based, is_nu=isinstance(model, NuSVC | NuSVR))

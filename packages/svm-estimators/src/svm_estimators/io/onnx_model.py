@@ -10,9 +10,8 @@ from svm_kernels import Kernel
 from svm_models import KernelModel, Model
 
 from svm_estimators._base.attributes import dense
-from svm_estimators._base.machine import Machine
 from svm_estimators.io.scikit_learn.agreement import invented_rows, some_rows, without_warnings
-from svm_estimators.io.scikit_learn.nesting import steps_of
+from svm_estimators.nesting import opened
 from svm_estimators.patching import unpatched
 
 _MOST_TRIAL_VALUES = 2**22  # A graph takes dense rows, so few very wide ones are tried.
@@ -45,12 +44,8 @@ def to_onnx(model: Any, X: Any = None, *, dtype: Any = np.float32) -> Any:
 
     if (dtype := np.dtype(dtype)) not in (np.float32, np.float64):
         raise ValueError(f"dtype must be float32 or float64, not {dtype}.")
-    *transformers, machine = steps = steps_of(model) or [model]
-    if not isinstance(machine, Machine):
-        raise TypeError(
-            f"to_onnx takes a model that ends in an estimator of svm_estimators, not in "
-            f"{type(machine).__name__}. Try skl2onnx on to_sklearn(model)."
-        )
+    transformers, machine = opened(model, "Try skl2onnx on to_sklearn(model).")
+    steps = [*transformers, machine]
     value, break_ties = machine.model_, getattr(machine, "break_ties", False)
     if isinstance(value, KernelModel) and not isinstance(value.kernel, Kernel):
         raise ValueError("ONNX has no callable or precomputed kernels.")

@@ -3,8 +3,8 @@
 from svm_kernels.gram.computed import SMALL_GRAM
 from svm_kernels.gram.function import (
     KernelFunction,
-    call_function,
     count_points,
+    function_block,
     function_blocks,
     take_points,
 )
@@ -16,8 +16,8 @@ __all__ = [
     "SMALL_GRAM",
     "KernelFunction",
     "ShardedGram",
-    "call_function",
     "count_points",
+    "function_block",
     "function_blocks",
     "on_current_cluster",
     "take_points",

@@ -7,10 +7,9 @@ import numpy as np
 from svm_kernels.arrays import Floats
 
 from svm_models.explanation.games import Replacement
-from svm_models.explanation.totals import mean_shares, sparse_rows
+from svm_models.explanation.shapley import mean_shares, sparse_rows
 from svm_models.frozen import frozen
 from svm_models.kernel_model import KernelModel
-from svm_models.prediction.predictors import weights_by_machine
 
 _VALUES_AT_ONCE = 2**22
 # scikit-learn's selectors ask again at every `transform`.
@@ -33,7 +32,7 @@ def feature_importances(model: KernelModel, n_jobs: int | None = None) -> Floats
 
 
 def _changes(model: KernelModel, n_jobs: int | None) -> Floats:
-    vectors, weights = model.vectors, weights_by_machine(model.machines).T.tocsr()
+    vectors, weights = model.vectors, model.weights_by_machine().T.tocsr()
     used, counts = np.unique(vectors.indices, return_counts=True)
     median, common = np.zeros((1, model.n_features)), used[2 * counts >= vectors.shape[0]]
     median[0, common] = np.median(vectors[:, common].toarray(), axis=0)

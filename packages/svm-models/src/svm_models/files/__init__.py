@@ -1,7 +1,7 @@
 """The container of our model files, and checked access to what a file holds."""
 
 from svm_models.files.archive import is_archive, read_archive, write_archive
-from svm_models.files.machine_state import MachineState
+from svm_models.files.machine_state import check_machine
 from svm_models.files.record import COUNT, TEXT, ModelFileError, Record, blaming, integer
 from svm_models.files.rules import (
     ANY_NUMBER,
@@ -25,11 +25,11 @@ __all__ = [
     "NOT_NEGATIVE",
     "POSITIVE",
     "TEXT",
-    "MachineState",
     "ModelFileError",
     "Record",
     "Rule",
     "blaming",
+    "check_machine",
     "instance_of",
     "integer",
     "is_archive",

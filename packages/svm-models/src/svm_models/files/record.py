@@ -3,9 +3,9 @@
 import reprlib
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from os import PathLike
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,6 +15,7 @@ from svm_kernels.arrays import Floats, Indices, Matrix
 from svm_models.files.rules import Rule, instance_of
 
 Shape = tuple[int | None, ...]  # None stands for any length.
+Value = TypeVar("Value")
 
 TEXT = instance_of("text", str)
 LIST = instance_of("a list", list)
@@ -51,6 +52,9 @@ COUNT = integer(0, 2**62)
 class Record:
     """A dictionary from a file. Each getter raises a `ValueError` that says where the fault is.
 
+    `checked` gathers what the getters have returned. So a writer can offer a reader all that it
+    has, and store only that: the reader alone then states the format.
+
     >>> Record({"mean": np.zeros(3)}, "scaler").floats("mean", (2,))
     Traceback (most recent call last):
     ValueError: scaler.mean has shape (3,), but should have (2,)
@@ -58,6 +62,7 @@ class Record:
 
     fields: dict[Any, Any]
     place: str = ""
+    checked: dict[str, Any] = field(default_factory=dict)
 
     def __contains__(self, name: str) -> bool:
         return name in self.fields
@@ -73,16 +78,19 @@ class Record:
         value = self.fields[name]
         if not rule.allows(value):
             self.require(False, name, f"should be {rule.description}, not {reprlib.repr(value)}")
-        return value
+        return self._keep(name, value)
 
     def record(self, name: str) -> "Record":
         """Return a field that is itself a dictionary."""
-        return Record(self.value(name, instance_of("an object", dict)), self._place_of(name))
+        fields = self.value(name, instance_of("an object", dict))
+        return Record(fields, self._place_of(name), self._keep(name, {}))
 
     def records(self, name: str) -> list["Record"]:
         """Return a field that is a list of dictionaries."""
         items = {f"{name}[{at}]": item for at, item in enumerate(self.value(name, LIST))}
-        return [Record(items, self.place).record(key) for key in items]
+        records = [Record(items, self.place).record(key) for key in items]
+        self._keep(name, [record.checked for record in records])
+        return records
 
     def array(self, name: str, shape: Shape, kinds: str) -> NDArray[Any]:
         """Return an array whose type is one of NumPy's `kinds`, such as "iu" for integers."""
@@ -95,14 +103,14 @@ class Record:
         """Return an array of finite numbers."""
         array = np.asarray(self.array(name, shape, "f"), np.float64)
         self.require(np.isfinite(array).all(), name, "has a value that is not finite")
-        return array
+        return self._keep(name, array)
 
     def integers(self, name: str, shape: Shape, below: int) -> Indices:
         """Return an array of integers from 0 up to, but not including, `below`."""
         array = self.array(name, shape, "iu")
         in_range = array.size == 0 or (int(array.min()) >= 0 and int(array.max()) < below)
         self.require(in_range, name, f"has a value outside 0 to {below - 1:,}")
-        return array.astype(np.int64)
+        return self._keep(name, array.astype(np.int64))
 
     def matrix(self, name: str, shape: Shape) -> Matrix:
         """Return a dense or sparse matrix of finite numbers."""
@@ -110,7 +118,15 @@ class Record:
         if not sparse.issparse(matrix):
             return self.floats(name, shape)
         self._check_shape(name, matrix.shape, shape)
-        return matrix
+        return self._keep(name, matrix)
+
+    def has_array(self, name: str) -> bool:
+        """Whether a field that may be a number or an array is the latter."""
+        return isinstance(self.fields.get(name), np.ndarray)
+
+    def _keep(self, name: str, value: Value) -> Value:
+        self.checked[name] = value
+        return value
 
     def _check_shape(self, name: str, found: Shape, wanted: Shape) -> None:
         fits = len(found) == len(wanted) and all(

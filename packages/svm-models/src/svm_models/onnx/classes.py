@@ -32,7 +32,7 @@ def winners(nodes: OnnxNodes, decisions: str, classes: Classes, break_ties: bool
         ranks, order = scores(nodes, decisions, classes), np.arange(len(order))
     elif isinstance(scheme, OneVsOne):
         ranks = _votes(nodes, _in_file_order(nodes, decisions, classes), scheme)
-        order = order if classes.file_order is None else classes.file_order
+        order = classes.listed_order
     else:
         ranks = add("Gather", scores(nodes, decisions, classes), order, axis=1)
     return add("Gather", order.astype(np.float64), add("ArgMax", ranks, axis=1))

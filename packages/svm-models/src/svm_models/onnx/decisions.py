@@ -10,8 +10,7 @@ from svm_kernels.kernel import Basis
 from svm_multiclass import OneVsOne
 
 from svm_models.kernel_model import KernelModel
-from svm_models.linear_model import LinearModel
-from svm_models.model import Model
+from svm_models.model import LinearModel, Model
 from svm_models.onnx.nodes import OnnxNodes
 
 _MOST_VALUES = 250_000_000  # A protocol buffer ends at 2 GB.

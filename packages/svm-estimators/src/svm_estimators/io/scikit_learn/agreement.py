@@ -15,8 +15,8 @@ from svm_models.trial import N_TRIAL_ROWS, nudges, require_same, trial_rows
 
 from svm_estimators._base.attributes import dense
 from svm_estimators._base.machine import Machine
-from svm_estimators.io.scikit_learn.nesting import is_fitted, parts_of, replaced, steps_of
 from svm_estimators.io.scikit_learn.private import narrow_csr
+from svm_estimators.nesting import is_fitted, parts_of, replaced, steps_of
 
 _METHODS = "decision_function", "score_samples", "predict_proba", "transform", "predict"
 _TOLERANCE = 1e-3  # a share of the values' range

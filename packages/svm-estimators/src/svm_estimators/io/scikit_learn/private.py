@@ -3,23 +3,26 @@
 They can change in any release, so each converted model is checked against the original.
 """
 
-from copy import copy
+from copy import copy, deepcopy
 from importlib import import_module
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 from sklearn.base import clone, is_classifier, is_outlier_detector
-from svm_kernels import Kernel
 from svm_kernels.arrays import Floats, Matrix
-from svm_models import Classes, GivenKernel, KernelModel
-from svm_multiclass import OneVsOne
 
-from svm_estimators._base.attributes import as_csr, dense
-from svm_estimators._base.parameters import is_given
+from svm_estimators._base.attributes import as_csr, dense, model_of
+from svm_estimators._base.machine import Machine
 from svm_estimators.patching import NAMESAKES
 
 _TRAINING_ROWS = "_BaseLibSVM__Xfit"
+# These attributes mean the same on both sides. They stand for the model, or for its fit.
+_OF_THE_MODEL = (
+    *("classes_", "coef_", "intercept_", "support_", "support_vectors_", "dual_coef_"),
+    *("shape_fit_", "_gamma"),
+)
+_OF_THE_FIT = "n_features_in_", "feature_names_in_", "class_weight_", "n_iter_", "fit_status_"
 
 
 def estimator_class(name: str) -> Any:
@@ -37,74 +40,60 @@ def has_libsvm_probabilities() -> bool:
     return "probability" in estimator_class("SVC")().get_params()
 
 
-def read_kernel_model(theirs: Any) -> KernelModel:
-    """Return the model of one of scikit-learn's five kernel estimators. It shares no array."""
-    support, classes, sign = theirs.support_.astype(np.int64), None, 1.0
-    n_support = np.array([len(support)])
-    if is_classifier(theirs):  # In LIBSVM, a pair's earlier class is the positive one.
-        n_support, sign, sigmoids = theirs._n_support.astype(np.int64), -1.0, None
-        if len(n_support) != len(theirs.classes_):
-            raise ValueError(
-                "a class had no weight, so scikit-learn's own labels for it are wrong."
-            )
+def _copies(estimator: Any, names: tuple[str, ...]) -> dict[str, Any]:
+    return {name: deepcopy(value) for name, value in vars(estimator).items() if name in names}
+
+
+def filled_from(theirs: Any, template: Machine) -> Machine:
+    """Return a copy of our unfitted estimator that holds the model of its namesake."""
+    state = vars(template) | _copies(theirs, _OF_THE_MODEL)
+    if "support_" in state:
+        total = len(theirs.support_)
+        state["n_support_"] = theirs.n_support_.tolist() if is_classifier(theirs) else [total]
+        if is_classifier(theirs) and len(theirs.n_support_) != len(theirs.classes_):
+            raise ValueError("a class had no weight, so scikit-learn's labels for it are wrong.")
+        if theirs.dual_coef_.shape[1] != total or sum(state["n_support_"]) != total:
+            raise ValueError("its attributes disagree on the number of support vectors.")
         if hasattr(theirs, "predict_proba") and len(theirs._probA):
-            sigmoids = np.column_stack([theirs._probA, -theirs._probB])
-        classes = Classes(theirs.classes_.copy(), OneVsOne(len(n_support)), sigmoids)
-
-    kernel: Kernel | GivenKernel = GivenKernel()
-    vectors = np.empty((0, 0))
-    if callable(theirs.kernel):
-        points = getattr(theirs, _TRAINING_ROWS)
-        kernel = GivenKernel(theirs.kernel, points, cache_bytes=theirs.cache_size * 2**20)
-    elif not is_given(theirs.kernel):
-        kernel = Kernel(theirs.kernel, float(theirs._gamma), theirs.degree, theirs.coef0)
-        vectors = theirs.support_vectors_.copy()
-        if len(support) == 0:  # scikit-learn then loses the width.
-            shape = 0, theirs.shape_fit_[1]
-            vectors = sparse.csr_array(shape) if theirs._sparse else np.empty(shape)
-    weights = sign * dense(theirs._dual_coef_)
-    if weights.shape[1] != len(support) or n_support.sum() != len(support):
-        raise ValueError("its attributes disagree on the number of support vectors.")
-    return KernelModel(
-        kernel=kernel,
-        support=support,
-        n_support=n_support,
-        weights=weights,
-        intercepts=sign * theirs._intercept_,
-        vectors=vectors,
-        n_rows=int(theirs.shape_fit_[0]),
-        classes=classes,
-        is_detector=is_outlier_detector(theirs),
-    )
+            state["platt_"] = np.column_stack([theirs._probA, -theirs._probB])
+        if callable(theirs.kernel):
+            state["_training_rows"] = getattr(theirs, _TRAINING_ROWS)
+        elif total == 0 and theirs.kernel != "precomputed":  # scikit-learn then loses the width.
+            empty = np.empty((0, theirs.shape_fit_[1]))
+            state["support_vectors_"] = as_csr(empty) if theirs._sparse else empty
+    if (model := model_of(state, is_classifier(theirs), is_outlier_detector(theirs))) is None:
+        raise ValueError("it lacks some of its attributes.")
+    ours = template.with_model(model)
+    ours.__dict__.update(_copies(theirs, _OF_THE_FIT))
+    return ours
 
 
-def write_kernel_model(theirs: Any, model: KernelModel) -> None:
-    """Make one of the five kernel estimators hold a single machine, or one-vs-one machines."""
-    kernel, classes = model.kernel, model.classes
-    theirs._gamma = kernel.gamma if isinstance(kernel, Kernel) else 0.0
-    theirs._sparse = sparse.issparse(model.vectors)
-    theirs.shape_fit_ = model.n_rows, model.n_features
-    theirs.support_ = model.support.astype(np.int32)
-    # LIBSVM counts two classes even in a model that has none.
-    theirs._n_support = np.resize(model.n_support, max(2, len(model.n_support))).astype(np.int32)
-    if isinstance(kernel, GivenKernel) and kernel.function is not None:
-        setattr(theirs, _TRAINING_ROWS, kernel.points)
-
-    sign = 1.0 if classes is None else -1.0
-    weights, intercepts = np.array(sign * model.weights, order="C"), sign * model.intercepts
+def filled(theirs: Any, ours: Any) -> Any:
+    """Make their estimator hold our linear model, single machine or one-vs-one machines."""
+    vars(theirs).update(_copies(ours, _OF_THE_MODEL + _OF_THE_FIT))
+    if is_outlier_detector(ours):
+        theirs.offset_ = ours.offset_.copy()
+    if not hasattr(theirs, "support_"):
+        return theirs
+    theirs._sparse, weights = sparse.issparse(ours.support_vectors_), dense(theirs.dual_coef_)
     if theirs._sparse:
-        theirs.support_vectors_, weights = narrow_csr(model.vectors), _full_csr(weights)
+        theirs.support_vectors_ = narrow_csr(theirs.support_vectors_)
+        theirs.dual_coef_ = _full_csr(weights)
     else:
-        theirs.support_vectors_ = np.array(model.vectors, np.float64, order="C")
-    theirs._dual_coef_, theirs._intercept_ = weights, intercepts
+        theirs.support_vectors_ = np.ascontiguousarray(theirs.support_vectors_, np.float64)
+        theirs.dual_coef_ = np.ascontiguousarray(weights)
     # With two classes, the public attributes have the opposite of LIBSVM's signs.
-    sign = sign if len(intercepts) == 1 else 1.0
-    theirs.dual_coef_, theirs.intercept_ = sign * weights, sign * intercepts
-
+    sign = -1.0 if len(ours.n_support_) == 2 else 1.0
+    theirs._dual_coef_, theirs._intercept_ = sign * theirs.dual_coef_, sign * theirs.intercept_
+    # LIBSVM counts two classes even in a model that has none.
+    theirs._n_support = np.resize(ours.n_support_, max(2, len(ours.n_support_)))
+    if hasattr(ours, "_training_rows"):
+        setattr(theirs, _TRAINING_ROWS, ours._training_rows)
     theirs._probA, theirs._probB, theirs._effective_probability = np.empty(0), np.empty(0), False
-    if classes is not None and classes.sigmoids is not None:
-        theirs._probA, theirs._probB = classes.sigmoids[:, 0].copy(), -classes.sigmoids[:, 1]
+    if hasattr(ours, "platt_"):
+        theirs._probA, theirs._probB = ours.platt_[:, 0].copy(), -ours.platt_[:, 1]
         theirs.probability = theirs._effective_probability = True
+    return theirs
 
 
 def narrow_csr(matrix: Matrix) -> Matrix:
@@ -122,8 +111,10 @@ def _full_csr(table: Floats) -> Matrix:
     return matrix
 
 
-def revived(model: Any) -> Any:
-    """Return a copy that can predict, even if it was unpickled from an earlier scikit-learn."""
+def revived(model: Any, _: bool) -> Any:
+    """For `replaced`: a copy that can predict, even if it was pickled by an earlier version."""
+    if not their_name(model):
+        return None
     model = copy(model)
     vars(model).setdefault("_effective_probability", getattr(model, "probability", False) is True)
     return model

@@ -4,8 +4,6 @@ Every row's sums are taken in one fixed order, so a row gives the same bits alon
 which BLAS does not promise. X is converted to float64 a block of rows at a time.
 """
 
-from collections.abc import Callable
-
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
@@ -14,79 +12,80 @@ from svm_runtime import compiled, for_slices, thread_count
 from svm_runtime.simd import SQUARE, load_short, summed
 
 _VALUES_PER_BLOCK = 2**17  # A converted block stays in the cache, and is worth a call.
-_Filler = Callable[[slice, Floats], None]  # writes the values of these rows
+# Sparse weights are multiplied ten times as fast in an array, which may take this much more room.
+_ROOM_FOR_DENSE, _ALWAYS_DENSE = 4, 2**20
+_FEW_WEIGHTS = 2**19  # So few are kept for all features, which saves looking the features up.
 
 
-def linear_values(X: Matrix, coef: Matrix, n_jobs: int | None) -> Floats:
-    """Return each row's dot product with each row of `coef`. X is an array or CSR.
+class LinearWeights:
+    """Each machine's w, from a dense or CSR matrix of shape (machines, features).
 
-    A sparse `coef` must have sorted indices without repeats.
+    Wide sparse weights keep only the features that are in use. Neither time nor memory then depends
+    on the number of features, which hashing makes huge.
     """
-    (n_rows, n_features), is_dense = X.shape, isinstance(X, np.ndarray)
-    if coef.shape[1] != n_features:
-        raise ValueError(f"X has {n_features} features, but coef_ has {coef.shape[1]}.")
-    n_values = X.size if is_dense else len(X.data)
+
+    def __init__(self, coef: Matrix) -> None:
+        self._features: Indices | None = None
+        (n_machines, self._width), self._coef = coef.shape, coef
+        if not sparse.issparse(coef):
+            self._coef = coef.astype(np.float64, order="A", copy=False)
+            return
+        if n_machines * self._width > _FEW_WEIGHTS:
+            # The last is zero, and stands for all the features that are not in use.
+            self._features = np.append(np.unique(coef.indices), self._width)
+        self._coef = self._narrowed(coef).astype(np.float64).tocsc()
+        if n_machines * self._coef.shape[1] <= max(_ROOM_FOR_DENSE * coef.nnz, _ALWAYS_DENSE):
+            self._coef = self._coef.toarray(order="F")
+
+    def products(self, X: Matrix, n_jobs: int | None) -> Floats:
+        """Return each row's dot product with each w. X is an array or CSR."""
+        n_rows, n_values = X.shape[0], X.size
+        if X.shape[1] != self._width:
+            raise ValueError(f"X has {X.shape[1]} features, but coef_ has {self._width}.")
+        coef, values = self._coef, np.empty((n_rows, self._coef.shape[0]))
+        if isinstance(coef, np.ndarray) and isinstance(X, np.ndarray):
+            coef = np.ascontiguousarray(coef)
+        elif isinstance(coef, np.ndarray) and n_values > coef.shape[1]:
+            coef = np.asfortranarray(coef)  # For many sparse rows, a copy by feature pays.
+
+        def fill(rows: slice) -> None:
+            if self._features is None:
+                _fill(X, rows, coef, values[rows])
+            else:
+                block = self._narrowed(X if rows == slice(0, n_rows) else X[rows])
+                _fill(block, slice(0, block.shape[0]), coef, values[rows])
+
+        if n_values <= _VALUES_PER_BLOCK:
+            fill(slice(0, n_rows))
+        else:
+            step = 2 + _VALUES_PER_BLOCK * n_rows // n_values
+            for_slices(fill, n_rows, step, thread_count(n_jobs))
+        return values
+
+    def _narrowed(self, X: Matrix) -> Matrix:
+        """Return X with a column for each of `_features`."""
+        if (features := self._features) is None:
+            return X
+        if isinstance(X, np.ndarray):
+            return X.take(features, 1, mode="clip")
+        columns = features.searchsorted(X.indices)
+        columns[features[columns] != X.indices] = len(features) - 1
+        return sparse.csr_array((X.data, columns, X.indptr), (X.shape[0], len(features)))
+
+
+def _fill(X: Matrix, rows: slice, coef: Matrix, values: Floats) -> None:
     if not isinstance(coef, np.ndarray):
-        fill = _sparse_coef_filler(X, coef.tocsr(), n_values)
+        product = X[rows] @ coef.T
+        values[:] = product.toarray() if sparse.issparse(product) else product
+    elif isinstance(X, np.ndarray):
+        _fill_dense(_as_floats(X[rows]), read_only(coef), values)
     else:
-        fill = _dense_filler(X, coef) if is_dense else _sparse_filler(X, coef)
-
-    values = np.empty((n_rows, coef.shape[0]))
-    if n_values <= _VALUES_PER_BLOCK:
-        fill(slice(0, n_rows), values)
-    else:
-        step = 2 + _VALUES_PER_BLOCK * n_rows // n_values
-        for_slices(lambda rows: fill(rows, values[rows]), n_rows, step, thread_count(n_jobs))
-    return values
-
-
-def _dense_filler(X: Matrix, coef: Matrix) -> _Filler:
-    weights = _as_floats(coef)
-    return lambda rows, values: _fill_dense(_as_floats(X[rows]), weights, values)
-
-
-def _sparse_filler(X: Matrix, coef: Matrix) -> _Filler:
-    """A few rows read their weights where they lie. For many, a transposed copy pays."""
-    n_machines, n_features = coef.shape
-    is_many = len(X.data) > n_features
-    if not is_many and (coef.dtype != np.float64 or not coef.flags.forc):
-        return _gathered_filler(X, coef[:, X.indices])
-    by_feature = is_many or not coef.flags.c_contiguous
-    weights = _as_floats((coef.T if by_feature else coef).ravel())
-    strides = (n_machines, 1) if by_feature else (1, n_features)
-
-    def fill(rows: slice, values: Floats) -> None:
         starts = X.indptr[rows.start : rows.stop + 1].astype(np.int64)
         entries = slice(starts[0], starts[-1])
         indices = read_only(np.ascontiguousarray(X.indices[entries], np.int32))
+        strides = (coef.shape[0], 1) if coef.flags.f_contiguous else (1, coef.shape[1])
+        weights = read_only(coef.ravel("A"))
         _fill_sparse(_as_floats(X.data[entries]), indices, starts, weights, strides, values)
-
-    return fill
-
-
-def _gathered_filler(X: Matrix, weights: Matrix) -> _Filler:
-    """`weights` has a column for each non-zero of X."""
-    columns = np.arange(len(X.data), dtype=X.indptr.dtype)
-    narrow = sparse.csr_array((X.data, columns, X.indptr), (X.shape[0], len(columns)))
-    return _sparse_filler(narrow, np.ascontiguousarray(weights, np.float64))
-
-
-def _sparse_coef_filler(X: Matrix, coef: Matrix, n_values: int) -> _Filler:
-    """SciPy's product first transposes all of `coef`, so a few rows look their weights up."""
-    if sparse.issparse(X) and n_values * coef.shape[0] < max(coef.nnz, coef.shape[1]):
-        weights, wanted = np.zeros((coef.shape[0], n_values)), X.indices.astype(coef.indices.dtype)
-        for machine in np.flatnonzero(np.diff(coef.indptr)):
-            start, end = coef.indptr[machine : machine + 2]
-            places = start + coef.indices[start : end - 1].searchsorted(wanted)
-            weights[machine] = coef.data[places] * (coef.indices[places] == wanted)
-        return _gathered_filler(X, weights)
-    transposed = coef.T.astype(np.float64).asformat("csr" if sparse.issparse(X) else "csc")
-
-    def fill(rows: slice, values: Floats) -> None:
-        product = X[rows] @ transposed
-        values[:] = product.toarray() if sparse.issparse(product) else product
-
-    return fill
 
 
 def _as_floats(array: Matrix) -> Floats:

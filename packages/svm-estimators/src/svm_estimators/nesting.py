@@ -1,9 +1,9 @@
-"""Find the machines inside pipelines, searches and other meta-estimators, and replace them."""
+"""Find the machines inside pipelines, searches and other meta-estimators, or replace them."""
 
 from collections.abc import Callable
 from copy import copy, deepcopy
 from numbers import Number
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 from sklearn.base import BaseEstimator
@@ -13,18 +13,17 @@ from svm_estimators._base.machine import Machine
 
 # Given an object, and whether its answers go straight to the user, return its replacement or None.
 Replace = Callable[[Any, bool], Any]
+_FOR_THEIRS = "from_sklearn converts those of sklearn.svm."
 
 
 def replaced(model: Any, replace: Replace, is_outermost: bool = True) -> Any:
     """Return a copy of a model with its machines replaced. A search gives way to its best model."""
     if isinstance(model, str | Number):  # A vocabulary holds a great many.
         return model
-    from sklearn.pipeline import Pipeline
-
     if "best_estimator_" in getattr(model, "__dict__", {}):
         best = replaced(model.best_estimator_, replace, is_outermost)
         if "feature_names_in_" in vars(model):  # Our searches check the names themselves.
-            copy_features(model, best[0] if isinstance(best, Pipeline) else best)
+            copy_features(model, best[0] if is_pipeline(best) else best)
         return best
     if (replacement := replace(model, is_outermost)) is not None:
         return replacement
@@ -42,7 +41,7 @@ def replaced(model: Any, replace: Replace, is_outermost: bool = True) -> Any:
     if not (is_sklearns or isinstance(model, BaseEstimator)):
         return deepcopy(model)
     holder, fields = copy(model), dict(vars(model))
-    if isinstance(model, Pipeline):
+    if is_pipeline(model):
         *first, (name, last) = fields.pop("steps")
         holder.steps = [*inner(first), (name, replaced(last, replace, is_outermost))]
     vars(holder).update(inner(fields))
@@ -69,12 +68,10 @@ def converted(model: Any, replace: Replace) -> Any:
 
 def parts_of(model: Any) -> list[Any]:
     """Return the fitted pipelines and machines in a model, each before those inside it."""
-    from sklearn.pipeline import Pipeline
-
     parts = []
 
     def note(value: Any, _: bool) -> Any:
-        if isinstance(value, Pipeline | Machine):
+        if isinstance(value, Machine) or is_pipeline(value):
             parts.append(value)
         return value if isinstance(value, Machine | np.ndarray) else None  # Those are not copied.
 
@@ -86,14 +83,24 @@ def steps_of(model: Any) -> list[Any]:
     """Return the estimators that a row goes through, with pipelines and searches opened."""
     if hasattr(model, "best_estimator_"):
         return steps_of(model.best_estimator_)
-    if not hasattr(model, "steps"):
+    if not is_pipeline(model):
         return [] if model is None or isinstance(model, str) else [model]  # "passthrough"
     return [step for _, part in model.steps for step in steps_of(part)]
 
 
-def step_at(model: Any, end: Literal[0, -1]) -> Any:
-    """Return the first or the last estimator, through pipelines and searches."""
-    return steps_of(model)[end]
+def opened(model: Any, advice: str = _FOR_THEIRS) -> tuple[list[Any], Machine]:
+    """Return the transformers that a row goes through, and the machine that it reaches."""
+    *transformers, machine = steps_of(model) or [model]
+    if not isinstance(machine, Machine):
+        check_is_fitted(machine)
+        name = f"{type(machine).__module__}.{type(machine).__name__}"
+        raise TypeError(f"The model must end in a machine of Wide Margin, not in {name}. {advice}")
+    return transformers, machine
+
+
+def is_pipeline(model: Any) -> bool:
+    """Recognise one without importing its module."""
+    return hasattr(type(model), "named_steps")
 
 
 def is_fitted(machine: Any) -> bool:
@@ -106,11 +113,3 @@ def copy_features(source: Any, target: Any) -> None:
     for name in ("n_features_in_", "feature_names_in_"):
         if hasattr(source, name):
             vars(target)[name] = copy(getattr(source, name))
-
-
-def copy_reports(source: Any, target: Any) -> None:
-    """Give a converted machine what the original says of its features and of its fit."""
-    copy_features(source, target)
-    for name in ("class_weight_", "n_iter_", "fit_status_"):
-        if hasattr(source, name):
-            setattr(target, name, copy(getattr(source, name)))

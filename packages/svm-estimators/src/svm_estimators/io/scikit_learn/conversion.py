@@ -1,4 +1,4 @@
-"""`to_sklearn`: turn our fitted estimators into scikit-learn's own."""
+"""`to_sklearn` and `from_sklearn`: our fitted estimators as scikit-learn's own, and back."""
 
 from copy import copy, deepcopy
 from dataclasses import replace
@@ -8,18 +8,17 @@ from typing import Any, Literal
 import numpy as np
 from sklearn.base import clone
 from svm_kernels.kernel import KERNELS
-from svm_models import Classes, KernelModel, LinearModel, Model
+from svm_models import Classes, KernelModel, Model
 from svm_models.files import NONE, one_of
 from svm_multiclass import OneVsOne
 
-from svm_estimators._base.attributes import dense
 from svm_estimators._base.estimator import Estimator
 from svm_estimators._base.machine import Machine
 from svm_estimators._base.parameters import check_value
 from svm_estimators._base.probabilities import has_sigmoids
 from svm_estimators.io.scikit_learn import private
 from svm_estimators.io.scikit_learn.agreement import check_agreement, check_whole, invented_rows
-from svm_estimators.io.scikit_learn.nesting import converted, copy_features, copy_reports, is_fitted
+from svm_estimators.nesting import converted, copy_features, is_fitted, replaced
 from svm_estimators.patching import NAMESAKES
 from svm_estimators.pegasos import PegasosSVC
 
@@ -52,7 +51,7 @@ def to_sklearn(model: Any, X: Any = None, *, probabilities: Probabilities = "aut
     ('sklearn.svm._classes', array([[0.5, 0.5]]))
     """
     check_value("to_sklearn", "probabilities", probabilities, one_of("auto", "calibrated") | NONE)
-    theirs = converted(model, partial(_replacement, probabilities=probabilities))
+    theirs = converted(model, partial(_exported, probabilities=probabilities))
     if isinstance(model, Machine) and X is None:  # It has had its check.
         return theirs
     if not check_whole(model, theirs, X) and probabilities is None:
@@ -60,7 +59,7 @@ def to_sklearn(model: Any, X: Any = None, *, probabilities: Probabilities = "aut
     return theirs
 
 
-def _replacement(ours: Any, is_outermost: bool, probabilities: Probabilities) -> Any:
+def _exported(ours: Any, is_outermost: bool, probabilities: Probabilities) -> Any:
     if private.their_name(ours):
         return deepcopy(ours)
     if not isinstance(ours, Estimator):
@@ -82,11 +81,11 @@ def _replacement(ours: Any, is_outermost: bool, probabilities: Probabilities) ->
         ours.set_params(probability=False)
     rows = invented_rows([ours])
     if model.classes is not None and _needs_wrapper(model, is_outermost, probabilities):
-        bare = _fitted(ours, model.with_sigmoids(None))
+        bare = _fitted(ours.with_model(model.with_sigmoids(None)))
         check_agreement(ours, bare, rows)
         theirs = _calibrated(bare, model.classes)
     else:
-        theirs = _fitted(ours, model)
+        theirs = _fitted(ours)
     check_agreement(ours, theirs, rows)
     return theirs
 
@@ -149,24 +148,6 @@ def _is_split(model: Model) -> bool:
     return isinstance(model, KernelModel) and not is_pairwise
 
 
-def _fitted(ours: Any, model: Model) -> Any:
-    """Return scikit-learn's estimator with the parameters of ours, holding this model."""
-    if _is_split(model):
-        return _split(ours, model)
-    theirs = _unfitted(ours)
-    copy_reports(ours, theirs)
-    if model.classes is not None:
-        theirs.classes_ = model.classes.labels.copy()
-    if model.is_detector:
-        theirs.offset_ = -model.intercepts
-    if isinstance(model, KernelModel):
-        private.write_kernel_model(theirs, model)
-    elif isinstance(model, LinearModel):
-        theirs.coef_ = model.coef.copy() if model.classes else dense(model.coef)[0].copy()
-        theirs.intercept_ = model.intercepts.copy() if np.ndim(ours.intercept_) else 0.0
-    return theirs
-
-
 def _one_vs_rest_template(template: Any) -> Any:
     from sklearn.multiclass import OneVsRestClassifier
 
@@ -175,11 +156,15 @@ def _one_vs_rest_template(template: Any) -> Any:
     return OneVsRestClassifier(clone(template).set_params(class_weight=weights))
 
 
-def _split(ours: Any, model: Model) -> Any:
+def _fitted(ours: Any) -> Any:
+    """Return scikit-learn's estimator with the parameters and the model of ours."""
     from sklearn.multioutput import MultiOutputRegressor
     from sklearn.preprocessing import LabelBinarizer
 
-    machines = [_fitted(ours, model.machine(number)) for number in range(len(model.intercepts))]
+    model = ours.model_
+    if not _is_split(model):
+        return private.filled(_unfitted(ours), ours)
+    machines = [_fitted(ours.with_model(model.machine(k))) for k in range(len(model.intercepts))]
     if model.classes is None:
         whole = MultiOutputRegressor(_unfitted(ours))
     else:
@@ -192,3 +177,64 @@ def _split(ours: Any, model: Model) -> Any:
     whole.estimators_ = machines
     copy_features(ours, whole)
     return whole
+
+
+def from_sklearn(model: Any, X: Any = None) -> Any:
+    """Return a fitted model of `sklearn.svm` as ours, which predicts faster, without retraining.
+
+    Parameters
+    ----------
+    model : any of the seven estimators, or a pipeline or other meta-estimator that holds some.
+        A search gives its best model.
+    X : some rows for the check, in place of invented ones.
+
+    Raises
+    ------
+    ValueError : if the model is inconsistent, or the result fails a check on a few rows.
+
+    Examples
+    --------
+    >>> from sklearn import svm
+    >>> ours = from_sklearn(svm.SVC(kernel="linear", C=10).fit([[1, 1], [3, 3]], ["no", "yes"]))
+    >>> type(ours).__module__, ours.coef_
+    ('svm_estimators.svc', array([[0.5, 0.5]]))
+    """
+    theirs = replaced(model, private.revived)
+    ours = converted(theirs, _imported)
+    check_whole(ours, theirs, X)
+    return ours
+
+
+def _imported(model: Any, is_outermost: bool) -> Any:
+    if isinstance(model, Estimator):
+        return deepcopy(model)
+    if is_outermost and (parts := private.calibrated_parts(model)) is not None:
+        return _with_sigmoids(replaced(parts[0], _imported), parts[1])
+    if not (name := private.their_name(model)):
+        return None
+    shared = NAMESAKES[name]().get_params().keys() & vars(model).keys()
+    parameters = {key: copy(getattr(model, key)) for key in shared}
+    if parameters.get("probability") == "deprecated":
+        del parameters["probability"]
+    template = NAMESAKES[name](**parameters)
+    if not is_fitted(model):
+        return template
+
+    try:
+        ours = private.filled_from(model, template)
+    except (AttributeError, ValueError) as error:
+        raise ValueError(f"This {name} cannot be converted: {error}") from error
+    check_agreement(ours, model, invented_rows([ours]))
+    return ours
+
+
+def _with_sigmoids(classifier: Any, sigmoids: Any) -> Any:
+    """Undo `to_sklearn`'s wrapper. A `OneVsRestClassifier` has a sigmoid in each machine."""
+    if hasattr(classifier, "estimators_"):
+        classifier.estimator.set_params(probability=True)
+        classifier.estimators_ = list(
+            map(_with_sigmoids, classifier.estimators_, sigmoids[:, None])
+        )
+        return classifier
+    model = classifier.model_.with_sigmoids(sigmoids.copy())
+    return classifier.with_model(model).set_params(probability=True)
