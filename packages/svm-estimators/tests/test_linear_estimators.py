@@ -217,8 +217,32 @@ def test_many_classes_on_dense_rows_give_the_model_of_each_class_alone():
     assert_allclose(together.predict_proba(X[:100]), alone.predict_proba(X[:100]), atol=1e-4)
 
 
-def test_pegasos_says_when_an_unscaled_column_keeps_it_from_the_optimum():
+def with_an_income():
     X, y = problem()
     X[:, 5] = 60_000 + 20_000 * X[:, 5]
-    with pytest.warns(ConvergenceWarning, match="Standardise"):
-        PegasosSVC().fit(X, y)
+    return X, y
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
+@pytest.mark.parametrize(("data", "C"), [(with_an_income(), 1), (problem(n_classes=3), 1000)])
+def test_pegasos_reaches_the_optimum_where_its_steps_are_too_coarse(data, C, form):
+    (X, y), settings = data, {"class_weight": {1: 2.0}, "intercept_scaling": 2, "probability": True}
+    weights = 1.0 + np.arange(len(y)) % 3
+    found = PegasosSVC(alpha=1 / (C * len(y)), **settings).fit(form(X), y, weights)
+    best = LinearSVC(loss="hinge", C=C, **settings).fit(X, y, weights)
+    assert found.score(X, y) > 0.7
+    assert_allclose(found.predict_proba(X), best.predict_proba(X), atol=0.02)
+    assert_allclose(found.decision_function(X), best.decision_function(X), atol=0.01)
+    assert_allclose(found.last_weights_, np.c_[found.coef_, found.intercept_ / 2])
+
+
+@pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
+def test_a_stream_refuses_a_column_that_dwarfs_the_others(form):
+    X, y = with_an_income()
+    model = PegasosSVC()
+    with pytest.raises(ValueError, match=r"Column 5 is unscaled.*Standardise"):
+        model.partial_fit(form(X), y, classes=[0, 1])
+    assert not hasattr(model, "t_")
+    pixels = np.random.default_rng(0).integers(0, 256, X.shape)
+    assert model.partial_fit(form(pixels), y, classes=[0, 1]).t_ == len(y)

@@ -5,16 +5,16 @@ from functools import partial
 from typing import Any, Self
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
-from sklearn.exceptions import ConvergenceWarning
+from numpy.typing import ArrayLike
 from sklearn.utils.validation import check_consistent_length, column_or_1d
-from svm_kernels.arrays import Floats, Indices
+from svm_kernels.arrays import Floats, Indices, Matrix
 from svm_models import Classes
 from svm_models.files import BOOLEAN, NONE, POSITIVE
 from svm_multiclass import OneVsRest
 from svm_runtime import map_in_threads
 from svm_solvers.linear import Design, PegasosResult, pegasos, without_empty_columns
 
+from svm_estimators._base.attributes import dense
 from svm_estimators._base.estimator import all_or_nothing
 from svm_estimators._base.inputs import (
     class_codes,
@@ -25,8 +25,8 @@ from svm_estimators._base.inputs import (
 from svm_estimators._base.linear_classifier import LinearClassifier
 from svm_estimators._base.parameters import ClassWeight, integer_from, seed_from
 from svm_estimators._base.probabilities import wants_probabilities
-from svm_estimators._base.reporting import warn
 from svm_estimators._base.validation import features, training_data
+from svm_estimators.linear_svc import LinearSVC
 
 _RULES = {
     "C": POSITIVE,
@@ -38,19 +38,17 @@ _RULES = {
 }
 _DEFAULT_PASSES, _FEWEST_DRAWS = 20, 100_000
 _N_RECORDS = 10
-_FAR_OFF = 1.1  # times the risk of w = 0, which the optimum's cannot exceed
-_FAR_OFF_WARNING = (
-    "PegasosSVC ended with a higher risk than weights of 0 have, so it is far from the optimum. "
-    "Its steps do not adapt to the features' scales. Standardise them, or use "
-    "LinearSVC(loss='hinge'), which solves the same problem exactly."
-)
+_AS_IN_LINEAR_SVC = "fit_intercept", "intercept_scaling", "class_weight", "probability", "n_jobs"
+_COARSEST_STEP = 0.5  # margins. Up to this, the steps end within a few percent of the optimum.
+_MOST_UNEVEN, _LARGEST_USUAL = 100, 10  # So a column is refused from 100 or at the latest 1,000.
 
 
 class PegasosSVC(LinearClassifier):
     """The hinge-loss linear SVM by stochastic subgradient descent, with a penalised intercept.
 
     It only approaches the optimum, with an error that falls like 1 / steps. Its use is
-    `partial_fit`, for data that does not fit in memory; otherwise prefer `LinearSVC`.
+    `partial_fit`, for data that does not fit in memory; otherwise prefer `LinearSVC`. Its steps do
+    not adapt to the columns' scales, so `partial_fit` refuses a column that dwarfs the others.
 
     Parameters
     ----------
@@ -60,6 +58,8 @@ class PegasosSVC(LinearClassifier):
         `partial_fit`; for a stream of n rows, give 1 / (C × n).
     n_steps : int, default=None
         The steps of `fit`. None means 20 passes over the data, and at least 100,000 rows.
+        Where so few cannot come near the optimum, as on unscaled columns or at a large C, None
+        also means that the solver of `LinearSVC` finishes the fit.
     batch_size : int, default=1
         Rows in each step.
     projection : bool, default=False
@@ -124,19 +124,22 @@ class PegasosSVC(LinearClassifier):
         self.alpha_ = self.alpha or 1 / (self.C * design.n_rows)
         draws = max(_DEFAULT_PASSES * design.n_rows, _FEWEST_DRAWS)
         n_steps = self.n_steps or math.ceil(draws / self.batch_size)
-        signs = self._signs(labels.codes, len(labels.classes))
-        average = 0.5 if self.average else 0.0
+        signs, average = self._signs(labels.codes, len(labels.classes)), 0.5 * self.average
         run = partial(self._run, design, signs, n_steps=n_steps, seed=seed, average=average)
 
-        results = run(costs=labels.costs, n_records=_N_RECORDS)
+        results = run(labels.costs, n_records=_N_RECORDS)
         self._keep_position(results, columns)
-        self._keep_weights(_weights_of(results), columns, classes)
         risks = sum(result.objectives for result in results)
         self.objective_curve_ = np.column_stack([results[0].recorded_steps, risks])
-        risk_at_zero = len(results) * labels.costs.mean()
-        if self.n_steps is None and self.objective_curve_[-1, 1] > _FAR_OFF * risk_at_zero:
-            warn(_FAR_OFF_WARNING, ConvergenceWarning)
-        self._calibrate(X, design, labels, lambda fold: _weights_of(run(costs=fold.costs)))
+        if self.n_steps is None and self._step_size(design, labels.costs, draws) > _COARSEST_STEP:
+            shared = {name: getattr(self, name) for name in _AS_IN_LINEAR_SVC}
+            C = 1 / (self.alpha_ * design.n_rows)
+            exact = LinearSVC(loss="hinge", C=C, random_state=seed, **shared)
+            self._adopt(exact.fit(X, targets, sample_weight).model_)
+            self.last_weights_ = self._weights()
+            return self
+        self._keep_weights(_weights_of(results), columns, classes)
+        self._calibrate(X, design, labels, lambda fold: _weights_of(run(fold.costs)))
         return self
 
     @all_or_nothing
@@ -178,10 +181,11 @@ class PegasosSVC(LinearClassifier):
             * listed_class_weights(self.class_weight, known)[codes]
         )
 
-        design = self._design(X)
-        all_classes = Classes(known, OneVsRest(len(known)))
+        design, all_classes = self._design(X), Classes(known, OneVsRest(len(known)))
         self._begin(all_classes, design)
         self.alpha_ = self.alpha or (1 / (self.C * design.n_rows) if is_first else self.alpha_)
+        if is_first and self._step_size(design, costs, design.n_rows) > _COARSEST_STEP:
+            self._check_scales(X, design)
         before = 0 if is_first else self.t_
         results = self._run(
             design,
@@ -196,12 +200,31 @@ class PegasosSVC(LinearClassifier):
         if self.average and not is_first:
             # A stream has no known end to average towards, so step t weighs in proportion to t².
             share = (before / results[0].n_steps) ** 3
-            intercepts = np.broadcast_to(self.intercept_, len(weights)) / self.intercept_scaling
-            earlier = np.column_stack([self.densify().coef_, intercepts])
-            weights = share * earlier + (1 - share) * weights
+            weights = share * self._weights() + (1 - share) * weights
         self._keep_weights(weights, None, all_classes)
         self._keep_position(results, None)
         return self
+
+    def _step_size(self, design: Design, costs: Floats, n_draws: int) -> float:
+        """Return how far a row's step moves its own decision value, after so many draws."""
+        return float((costs * design.squared_norms).mean() / (self.alpha_ * n_draws))
+
+    def _check_scales(self, X: Matrix, design: Design) -> None:
+        """A column k times as large as the others makes them take k² times the steps."""
+        sizes = np.sqrt(design.column_squares(np.ones(design.n_rows))[:-1] / design.n_rows)
+        values = np.abs(X[X != 0] if isinstance(X, np.ndarray) else X.data)
+        usual = np.clip(np.quantile(values, 0.25) if len(values) else 1, 1, _LARGEST_USUAL)
+        if sizes.max() > _MOST_UNEVEN * usual:
+            name = getattr(self, "feature_names_in_", range(len(sizes)))[sizes.argmax()]
+            raise ValueError(
+                f"Column {name!r} is unscaled, with values of about {sizes.max():.3g}, and would "
+                "drown the others in Pegasos's steps. Standardise the columns: StandardScaler has "
+                "partial_fit too."
+            )
+
+    def _weights(self) -> Floats:
+        """Return the model as the solver has it, with the weight of the constant feature last."""
+        return np.column_stack([dense(self.coef_), self.model_.intercepts / self.intercept_scaling])
 
     def _keep_position(self, results: list[PegasosResult], columns: Indices | None) -> None:
         last = np.vstack([result.last for result in results])
@@ -209,12 +232,7 @@ class PegasosSVC(LinearClassifier):
         self.t_: int = results[0].n_steps
 
     def _run(
-        self,
-        design: Design,
-        signs: NDArray[np.int8],
-        costs: Floats,
-        resume: bool = False,
-        **options: Any,
+        self, design: Design, signs: Any, costs: Floats, resume: bool = False, **options: Any
     ) -> list[PegasosResult]:
         def run_machine(machine: int) -> PegasosResult:
             return pegasos(
