@@ -60,13 +60,11 @@ class OneClassSVM(OutlierMixin, KernelMachine):
         """Fit the model; y is ignored. A row of weight k counts as k rows."""
         X, ones, stopping = self._begin(X, np.ones(row_count(X)))
         weights = row_weights(sample_weight, len(ones))
-        rows = np.flatnonzero(weights)
+        rows = weights.nonzero()[0]
         program = one_class(len(rows), self.nu, weights[rows], rows)
         # All scores are proportional to Σβ, so a small sum needs a tolerance to match.
         stopping = replace(stopping, tol=self.tol * min(1.0, program.start.sum()))
-        kernel, gram = self._gram(X, weights)
-        batch = ProgramBatch.of([program])
-        self._keep_per_target(X, kernel, batch, self._solve_all(gram, batch, stopping))
+        self._fit_per_target(X, weights, ProgramBatch.of([program]), stopping)
         return self
 
     def _finished(

@@ -33,11 +33,10 @@ class KernelRegressor(ManyTargetsMixin, RegressorMixin, KernelMachine):
         """
         X, targets, stopping = self._begin(X, y, numeric=True)
         weights = row_weights(sample_weight, len(targets))
-        rows = np.flatnonzero(weights)
+        rows = weights.nonzero()[0]
         columns = targets[rows].reshape(len(rows), -1).T
         batch = ProgramBatch.of([self._program(y, self.C * weights[rows], rows) for y in columns])
-        kernel, gram = self._gram(X, weights)
-        self._keep_per_target(X, kernel, batch, self._solve_all(gram, batch, stopping))
+        self._fit_per_target(X, weights, batch, stopping)
         return self
 
     def predict(self, X: Any) -> Floats:

@@ -82,7 +82,7 @@ def fit_into_bounds(
 
 def first_point(joined: Program, starts: Indices | None = None) -> Floats:
     """Return the start of a program or a batch, with 0 for each program whose optimum that is."""
-    if joined.n_groups > 1 or not joined.start.any():
+    if joined.n_groups > 1 or not np.count_nonzero(joined.start):
         return joined.start
     beta = joined.start.copy()
     starts = np.array([0, len(beta)]) if starts is None else starts

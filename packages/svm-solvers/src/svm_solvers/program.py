@@ -9,16 +9,17 @@ gap* is the best such difference, max g over {β < upper} − min g over {β > l
 it is not positive.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 from svm_kernels.arrays import Floats, Indices
-from svm_runtime import ShortCode, cached_property, compiled_with, inlined_short
+from svm_runtime import ShortCode, compiled_with, inlined_short
 
 from svm_solvers.stopping import StopReason
 
 # By whether a move is allowed. Arithmetic stands in for branches, which random labels would defeat.
 FORBIDDEN = np.array([np.inf, 0.0])
+_TYPES = dict.fromkeys(["linear", "lower", "upper", "start"], "f8") | {"rows": "i8", "groups": "i8"}
 
 
 @dataclass(frozen=True)
@@ -41,27 +42,23 @@ class Program:
     start: Floats
     rows: Indices
     groups: Indices
+    n_groups: int = field(init=False)  # how many sums are kept: 1 or 2
 
     def __post_init__(self) -> None:
-        for name in "linear", "lower", "upper", "start", "rows", "groups":
-            dtype = np.int64 if name in ("rows", "groups") else np.float64
-            array = np.array(getattr(self, name), dtype)
-            object.__setattr__(self, name, array)
+        arrays = vars(self)
+        for name, dtype in _TYPES.items():
+            arrays[name] = array = np.array(arrays[name], dtype)
             if array.ndim != 1 or array.shape != self.linear.shape or not array.size:
                 raise ValueError(f"{name} needs one entry per variable, not shape {array.shape}.")
-        if not (np.isfinite(self.linear) & np.isfinite(self.start)).all():
+        if np.count_nonzero(np.isfinite(self.linear) & np.isfinite(self.start)) < array.size:
             raise ValueError("The linear term and the start must be finite.")
-        if not ((self.lower <= self.start) & (self.start <= self.upper)).all():
+        if np.count_nonzero((self.lower <= self.start) & (self.start <= self.upper)) < array.size:
             raise ValueError("The start must lie between the lower and upper bounds.")
-        if self.rows[0] < 0 or (self.rows[1:] < self.rows[:-1]).any():
+        if self.rows[0] < 0 or np.count_nonzero(self.rows[1:] < self.rows[:-1]):
             raise ValueError("rows must be non-negative and in ascending order.")
         if np.count_nonzero(self.groups >> 1):
             raise ValueError("groups must hold only 0 and 1.")
-
-    @cached_property
-    def n_groups(self) -> int:
-        """How many sums are kept: 1 or 2."""
-        return int(self.groups.max()) + 1
+        arrays["n_groups"] = 2 if np.count_nonzero(self.groups) else 1
 
     @property
     def is_bounded(self) -> bool:

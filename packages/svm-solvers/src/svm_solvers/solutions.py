@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 import numpy as np
+from numpy.typing import NDArray
 from svm_kernels.arrays import Floats, Indices
 
 from svm_solvers.program import Program, Solution, measure
@@ -87,10 +88,19 @@ class Solutions:
         if solution.stop_reason != StopReason.CONVERGED:
             self.reasons[m] = solution.stop_reason
 
+    @property
+    def intercepts(self) -> Floats:
+        """Each machine's b. The ν forms' two levels lie equally far above and below it."""
+        return (self.levels[:, 0] + self.levels[:, -1]) / 2
+
+    def give_reason(self, is_chosen: NDArray[np.bool_], reason: StopReason) -> None:
+        """Note why these programs did not converge."""
+        self.reasons.update(dict.fromkeys(is_chosen.nonzero()[0].tolist(), reason))
+
     def sum_each(self, values: Floats) -> Floats:
         """Add up values of the variables, program by program."""
         return np.add.reduceat(values, self.starts[:-1])
 
     def spread(self, values: Floats) -> Floats:
         """Repeat each program's value for all its variables."""
-        return values.repeat(np.diff(self.starts))
+        return values.repeat(self.starts[1:] - self.starts[:-1])

@@ -38,7 +38,7 @@ class WarmStart(NamedTuple):
     @classmethod
     def of(cls, gram: Gram, batch: ProgramBatch, tol: float, solutions: Solutions) -> Self:
         """Return what these solutions leave."""
-        used, saved = np.flatnonzero(solutions.beta != 0), {}
+        used, saved = (solutions.beta != 0).nonzero()[0], {}
         is_unfinished = any(reason in _LIMITS for reason in solutions.reasons.values())
         if is_unfinished and (digest := _digest(gram, batch, tol)):
             sums, drifts = batch.joined.linear - solutions.scores, solutions.drifts

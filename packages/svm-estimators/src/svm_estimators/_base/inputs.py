@@ -42,15 +42,15 @@ def weighted_labels(
     y: NDArray[Any], sample_weight: ArrayLike | None, class_weight: Any, allow_one: bool = False
 ) -> Labels:
     """Check and number the labels, and give them their weights. `allow_one` is `Labels.of`'s."""
-
-    def class_weights(classes: NDArray[Any]) -> Floats | None:
-        return None if class_weight == "balanced" else listed_class_weights(class_weight, classes)
-
     weights = row_weights(sample_weight, len(y))
     if y.ndim == 2:
-        return Labels.of_matrix(y, weights, class_weights(np.arange(2)))
+        return Labels.of_matrix(y, weights, _class_weights(class_weight, np.arange(2)))
     classes, codes = class_codes(y)
-    return Labels.of(classes, codes, weights, class_weights(classes), allow_one)
+    return Labels.of(classes, codes, weights, _class_weights(class_weight, classes), allow_one)
+
+
+def _class_weights(class_weight: Any, classes: NDArray[Any]) -> Floats | None:
+    return None if class_weight == "balanced" else listed_class_weights(class_weight, classes)
 
 
 def class_codes(y: NDArray[Any]) -> tuple[NDArray[Any], Indices]:
@@ -60,7 +60,7 @@ def class_codes(y: NDArray[Any]) -> tuple[NDArray[Any], Indices]:
     if not (is_whole or y.dtype.kind in "biU"):
         check_classification_targets(y)
     classes = np.unique(y)
-    return classes, np.searchsorted(classes, y)
+    return classes, classes.searchsorted(y)
 
 
 def listed_class_weights(class_weight: dict[Any, float] | None, classes: NDArray[Any]) -> Floats:

@@ -10,7 +10,7 @@ from sklearn.utils.validation import check_is_fitted
 from svm_kernels import Gram
 from svm_kernels.arrays import Floats
 from svm_kernels.gram import on_current_cluster
-from svm_models import Classes, Model
+from svm_models import Classes, KernelModel, Model
 from svm_multiclass import Machines, OneVsOne, Problems, Scheme
 from svm_runtime import progress_bar, require_memory
 from svm_selection.held_out import Calibration, batch_out_of_fold_values
@@ -90,9 +90,9 @@ class KernelClassifier(ManyTargetsMixin, ClassifierMixin, ProbabilityMixin, Kern
         n_classes = scheme.n_classes if isinstance(scheme, OneVsOne) else 2
         with on_current_cluster(gram) as gram:  # The folds use the rows that the fit has sent.
             solutions = self._solve_all(gram, batch, stopping, n_classes)
-            table, intercepts = problems.pack(solutions.beta), solutions.levels.mean(axis=1)
-            machines = Machines.from_table(scheme, labels.codes, table, intercepts)
-            self._keep_machines(X, kernel, machines, classes=Classes(labels.classes, scheme))
+            table, classes = problems.pack(solutions.beta), Classes(labels.classes, scheme)
+            machines = Machines.from_table(scheme, labels.codes, table, solutions.intercepts)
+            self._adopt(KernelModel.of(kernel, machines, X, gram.n_threads, classes=classes))
             self.class_weight_ = labels.class_weights
             self.n_iter_ = np.minimum(solutions.n_steps, _MOST_STEPS).astype(np.int32)
             self.__dict__.pop("out_of_fold_values_", None)

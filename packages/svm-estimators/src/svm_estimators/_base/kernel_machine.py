@@ -10,7 +10,6 @@ from sklearn.base import OutlierMixin
 from sklearn.utils import assert_all_finite, check_consistent_length, column_or_1d
 from svm_kernels import Gram, Kernel, gram_of, scale_gamma
 from svm_kernels.arrays import Floats, Indices, Matrix
-from svm_kernels.gram import count_points
 from svm_kernels.kernel import NegativeValueError
 from svm_models import GivenKernel, KernelModel, Model, frozen
 from svm_models.explanation import feature_importances
@@ -123,21 +122,18 @@ class KernelMachine(Machine):
         """Return the solutions as the model is to have them."""
         return solutions
 
-    def _keep_machines(
-        self, X: Any, kernel: Kernel | GivenKernel, machines: Machines, **meaning: Any
+    def _fit_per_target(
+        self, X: Any, weights: Floats, batch: ProgramBatch, stopping: Stopping
     ) -> None:
-        self._adopt(KernelModel.of(kernel, machines, X, thread_count(self.n_jobs), **meaning))
-
-    def _keep_per_target(
-        self, X: Any, kernel: Kernel | GivenKernel, batch: ProgramBatch, solutions: Solutions
-    ) -> None:
-        """Make the model of a regression or a detector, whose programs each have a target."""
-        n_rows, parts = count_points(X), [batch.part(m) for m in range(len(batch))]
-        sums = [np.bincount(batch.rows[part], solutions.beta[part], n_rows) for part in parts]
-        table = np.array(sums, np.float64)
-        one_group, intercepts = np.zeros(n_rows, np.int64), solutions.levels.mean(axis=1)
-        machines = Machines.from_table(OnePerTarget(len(batch)), one_group, table, intercepts)
-        self._keep_machines(X, kernel, machines, is_detector=isinstance(self, OutlierMixin))
+        """Fit a regression or a detector, whose programs each have a target and the same rows."""
+        kernel, gram = self._gram(X, weights)
+        solutions, n_rows = self._solve_all(gram, batch, stopping), len(weights)
+        rows, betas = batch.rows[batch.part(0)], solutions.beta.reshape(len(batch), -1)
+        table = np.array([np.bincount(rows, beta, n_rows) for beta in betas], np.float64)
+        scheme, one_group = OnePerTarget(len(batch)), np.zeros(n_rows, np.int64)
+        machines = Machines.from_table(scheme, one_group, table, solutions.intercepts)
+        is_detector = isinstance(self, OutlierMixin)
+        self._adopt(KernelModel.of(kernel, machines, X, gram.n_threads, is_detector=is_detector))
         self.n_iter_: Any = solutions.n_steps if len(batch) > 1 else int(solutions.n_steps[0])
 
     def _imported_report(self, model: Model) -> State:

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 from scipy import sparse
-from svm_runtime import cached_property, compiled, compiled_sum
+from svm_runtime import compiled, compiled_sum
 
 from svm_kernels.arrays import (
     Floats,
@@ -47,7 +47,7 @@ class Packing:
     in_use: Indices | None  # the features, if so few of them are in use that they get new numbers
     far_formula: Formula | None
 
-    @cached_property
+    @property
     def scale(self) -> float:
         """The factor on every feature."""
         return 1.0 if self.far_formula else self.kernel.definition.scale(self.kernel)
@@ -124,10 +124,8 @@ class Packing:
         return SparsePoints(values, starts, features, half_norms, X.shape[1])
 
     def _shifted_entries(self, X: Matrix, dtype: DTypeLike) -> tuple[Any, Indices, Any]:
-        most, starts = (
-            len(X.data) + X.shape[0] * len(self.shifted),
-            np.zeros(len(X.indptr), np.int64),
-        )
+        most = len(X.data) + X.shape[0] * len(self.shifted)
+        starts = np.zeros(len(X.indptr), np.int64)
         values, features = np.empty(most, dtype), np.empty(most, np.uint32)
         for rows in row_slices(X, X.shape[0], _ENTRIES_AT_ONCE):
             given = X.indptr[rows.start : rows.stop + 1].astype(np.int64)
@@ -161,7 +159,7 @@ def packing_for(kernel: Kernel, X: Matrix, *, is_far: bool = False) -> Packing:
     per_row = np.count_nonzero(sample != centre) / len(sample)
     if sparse.issparse(X):
         per_row = min(per_row, 2 * X.nnz / n_rows)
-    shifted, far_formula = np.flatnonzero(centre), kernel.definition.far_formula
+    shifted, far_formula = centre.nonzero()[0], kernel.definition.far_formula
     return Packing(
         kernel,
         present[shifted],

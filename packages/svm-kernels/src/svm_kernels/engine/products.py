@@ -10,11 +10,7 @@ from scipy import sparse
 from svm_runtime import cached_property
 from svm_runtime.simd import lane_count
 
-from svm_kernels.arrays import (
-    Floats,
-    Matrix,
-    as_rows,
-)
+from svm_kernels.arrays import Floats, Matrix, as_rows
 from svm_kernels.engine.binary_packing import BinaryPacking, NotBinaryError, binary_packing_for
 from svm_kernels.engine.kernel_engine import FUNCTION_COST, KernelEngine
 from svm_kernels.engine.layouts import DensePoints, Points

@@ -145,7 +145,7 @@ class PackedGram(KernelGram):
         self.engine = KernelEngine(packing.formula, points, points)
         self.value_cost = self.engine.cost
         self.most_rows_on_demand = most_rows_on_demand(points) if X.size <= _MOST_IN_FLOAT64 else 0
-        self._set_bounds(points.half_norms, float(points.n_terms.mean()))
+        self._set_bounds(points.half_norms, float(points.n_terms.sum()) / len(points.n_terms))
         self._float64: list[KernelGram] = []  # made once, for all views
 
     def packed(self, rows: Indices) -> Points:
@@ -196,7 +196,8 @@ class RepackedGram(KernelGram):
         half_norms, n_terms, costs = np.empty(X.shape[0]), 0.0, []
         for rows in row_slices(X, X.shape[0], _CHEAP_IN_FLOAT64):
             points = packing.points(X[rows], np.float64, n_threads)
-            half_norms[rows], n_terms = points.half_norms, n_terms + float(points.n_terms.sum())
+            half_norms[rows] = points.half_norms
+            n_terms += float(points.n_terms.mean()) * len(points.half_norms)
             costs.append(KernelEngine(packing.formula, points, points).cost)
         self.value_cost = int(np.mean(costs))
         self._set_bounds(half_norms, n_terms / len(half_norms))

@@ -1,17 +1,12 @@
 """The default γ, which follows the spread of the data."""
 
 import math
+from functools import partial
 
 import numpy as np
 from scipy import sparse
 
-from svm_kernels.arrays import (
-    Floats,
-    Matrix,
-    as_rows,
-    dense_rows,
-    for_row_slices,
-)
+from svm_kernels.arrays import Floats, Matrix, as_rows, dense_rows, for_row_slices
 from svm_kernels.kernel.table import Basis, Kernel, KernelName
 
 _ONLY_ROUNDING = 1e-15  # A spread under this share of the data's size means that it is constant.
@@ -51,29 +46,31 @@ def scale_gamma(
 
 def _variance(X: Matrix, shares: Floats, n_threads: int) -> float:
     """One pass over X: the mean of the rows' variances, plus the variance of their means."""
-    (means, variances), n_features = np.empty((2, len(shares))), X.shape[1]
-
-    @np.errstate(over="ignore", invalid="ignore")  # It runs on other threads too.
-    def measure(rows: slice) -> None:
-        if sparse.issparse(X):
-            starts = X.indptr[rows.start : rows.stop + 1]
-            values, counts = np.asarray(X.data[starts[0] : starts[-1]], float), np.diff(starts)
-            owners = np.arange(len(counts)).repeat(counts)
-            means[rows] = mean = np.bincount(owners, values, len(counts)) / n_features
-            squares = np.bincount(owners, (values - mean[owners]) ** 2, len(counts))
-            variances[rows] = (squares + (n_features - counts) * mean**2) / n_features
-        else:
-            block = dense_rows(X, rows)
-            means[rows] = mean = np.einsum("ij->i", block) / n_features
-            block = block - mean[:, None]
-            variances[rows] = np.einsum("ij,ij->i", block, block) / n_features
-
-    for_row_slices(measure, X, n_threads)
-    if not shares.all():
+    means, variances = moments = np.empty((2, len(shares)))
+    for_row_slices(partial(_fill_moments, X, moments), X, n_threads)
+    if np.count_nonzero(shares) < len(shares):
         means, variances, shares = (each[shares != 0] for each in (means, variances, shares))
     mean = float((shares * means).sum())
     variance = float((shares * (variances + (means - mean) ** 2)).sum())
     return 0.0 if variance**0.5 <= _ONLY_ROUNDING * abs(mean) else variance
+
+
+@np.errstate(over="ignore", invalid="ignore")  # It runs on other threads too.
+def _fill_moments(X: Matrix, moments: Floats, rows: slice) -> None:
+    """Write these rows' means, and below them their variances."""
+    n_features = X.shape[1]
+    if isinstance(X, np.ndarray):
+        block = dense_rows(X, rows)
+        moments[0, rows] = mean = np.einsum("ij->i", block) / n_features
+        block = block - mean[:, None]
+        moments[1, rows] = np.einsum("ij,ij->i", block, block) / n_features
+    else:
+        starts = X.indptr[rows.start : rows.stop + 1]
+        values, counts = np.asarray(X.data[starts[0] : starts[-1]], float), np.diff(starts)
+        owners = np.arange(len(counts)).repeat(counts)
+        moments[0, rows] = mean = np.bincount(owners, values, len(counts)) / n_features
+        squares = np.bincount(owners, (values - mean[owners]) ** 2, len(counts))
+        moments[1, rows] = (squares + (n_features - counts) * mean**2) / n_features
 
 
 def _mean_distance(unit: Kernel, X: Matrix, shares: Floats, n_threads: int) -> float:

@@ -107,5 +107,5 @@ def with_costs(batch: ProgramBatch, unit: Solutions) -> tuple[ProgramBatch, Solu
     joined, signs = batch.joined, 2 * batch.joined.groups - 1
     Cs = unit.sum_each(np.abs(unit.beta)) / unit.sum_each(np.abs(joined.start))
     restated = classification(signs, (joined.upper - joined.lower) * unit.spread(Cs))
-    levels = unit.levels.mean(axis=1, keepdims=True)
+    levels = unit.intercepts[:, None]
     return replace(batch, joined=restated), replace(unit, scores=signs + unit.scores, levels=levels)

@@ -35,7 +35,7 @@ def with_outliers_outside(
     is_outside = values < -stopping.tol
     is_open = weights[is_outside].sum() < _NEARLY_ALL * allowed
     if is_open and solution.stop_reason == StopReason.CONVERGED:
-        tied = np.flatnonzero(np.abs(values) <= stopping.tol)
+        tied = (np.abs(values) <= stopping.tol).nonzero()[0]
         room = allowed * (1 + 1e-9) - weights[is_outside].sum()
         is_outside[tied] = _most_isolated(gram, program, solution.beta, tied, room)
         nudge = _NUDGE * stopping.tol
@@ -67,16 +67,16 @@ def _most_isolated(
     copy_of = _number_copies(gram, program.rows[tied])
     weights = np.bincount(copy_of, program.upper[tied])
     lifts = np.bincount(copy_of, beta[tied]) / weights
-    order = np.argsort(-lifts, kind="stable")
-    return np.isin(copy_of, order[np.cumsum(weights[order]) <= room])
+    order, fits = (-lifts).argsort(kind="stable"), np.empty(len(weights), bool)
+    fits[order] = weights[order].cumsum() <= room
+    return fits[copy_of]
 
 
 def _number_copies(gram: Gram, rows: Indices) -> Indices:
-    """Give equal rows one number. They have equal kernel values, and so equal random sums."""
-    factors = 1 + np.random.default_rng(0).random((1, len(rows)))
-    (sums,) = gram.apply_exactly(rows, rows, factors)
-    order = np.argsort(sums)
-    is_new = np.diff(sums[order]) > _SAME_ROW * np.abs(sums[order[1:]])
-    numbers = np.empty(len(rows), np.int64)
-    numbers[order] = np.append(0, np.cumsum(is_new))
+    """Give equal rows one number. They have equal kernel values, and so equal irregular sums."""
+    factors = 2 + np.sin(np.arange(len(rows)))
+    (sums,) = gram.apply_exactly(rows, rows, factors[None])
+    order = sums.argsort()
+    sums, numbers = sums[order], np.zeros(len(rows), np.int64)
+    numbers[order[1:]] = (sums[1:] - sums[:-1] > _SAME_ROW * np.abs(sums[1:])).cumsum()
     return numbers

@@ -25,6 +25,8 @@ from svm_solvers.stopping import Stopping, StopReason
 # than the second share of the tolerance. An unscaled column makes such small ones count.
 _DUST, _UNFELT = 1e-10, 1e-4
 
+_Solver = Solver[Solution]  # Subscripting takes a twentieth of a small fit's time.
+
 
 def solve(
     gram: Gram,
@@ -76,11 +78,11 @@ def solve_batch(
     if len(batch) > 1 or plans[len(batch.rows)].is_one_tile:
         small = SmallPrograms(gram, batch, plans, stopping)
         found, is_finished = small.solve(finds_margin=finds_margin)
-        waiting = np.flatnonzero(~is_finished).tolist()
+        waiting = (~is_finished).nonzero()[0].tolist()
         advance(len(batch) - len(waiting))
     sizes = batch.sizes[waiting].tolist()
 
-    def solver_of(k: int) -> Solver[Solution]:
+    def solver_of(k: int) -> _Solver:
         m, plan = waiting[k], plans[sizes[k]]
         reached = None if found is None else found[m]
         # Known scores have the rounding of the matrix's own precision, which no lone tile uses.

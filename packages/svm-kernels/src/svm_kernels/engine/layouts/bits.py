@@ -28,7 +28,7 @@ class BitPoints(NamedTuple):
 
     @property
     def n_terms(self) -> NDArray[Any]:
-        return np.broadcast_to(1, len(self.half_norms))
+        return np.array([1])
 
     @property
     def cost(self) -> int:

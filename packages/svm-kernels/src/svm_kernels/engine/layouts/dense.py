@@ -21,7 +21,7 @@ class DensePoints(NamedTuple):
 
     @property
     def n_terms(self) -> NDArray[Any]:
-        return np.broadcast_to(self.n_features, len(self.half_norms))
+        return np.array([self.n_features])
 
     @property
     def cost(self) -> int:

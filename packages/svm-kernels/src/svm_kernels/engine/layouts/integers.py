@@ -31,9 +31,7 @@ class IntegerPoints(NamedTuple):
     @property
     def n_terms(self) -> NDArray[Any]:
         """The sums are exact, but both rows have moved, as far as a sum this long would be off."""
-        return np.broadcast_to(
-            max(2 * self.n_words, (8 * self.off_grid) ** 2), len(self.half_norms)
-        )
+        return np.array([max(2 * self.n_words, (8 * self.off_grid) ** 2)])
 
     @property
     def cost(self) -> int:

@@ -46,7 +46,7 @@ class Points(Protocol):
 
     @property
     def n_terms(self) -> NDArray[Any]:
-        """For each row, how many rounded terms its sums have."""
+        """How many rounded terms a sum has: for each row, or one number for all."""
 
     @property
     def cost(self) -> int:

@@ -34,6 +34,7 @@ _STEP_ROUNDING = 1e-15  # of a score, as a share of the largest
 _SMALLEST_TARGET = 1e-20  # Scores are counted in units of the target, and must not overflow.
 
 Mask = NDArray[np.bool_]
+_NewTile = Callable[[int], tuple[Floats, RowSource]]
 
 
 class SmallPrograms:
@@ -63,23 +64,19 @@ class SmallPrograms:
         table = table_of(joined.linear, zeros, start, (joined.lower, joined.upper), joined.groups)
         tables = Tables.of(table, batch.rows, batch.starts, joined.n_groups)
         rounding = self._run(tables, 1, start, finds_margin)
-        beta, n_steps = table[BETA], tables.outcomes[STEPS].astype(np.int64)
-        sizes = np.add.reduceat(np.abs(beta), batch.starts[:-1])
-        found = Solutions.at(joined, batch.starts, beta, table[SCORE], n_steps)
-        gaps, errors = (
-            np.maximum(tables.outcomes[GAP], found.kkt_gaps),
-            rounding * sizes + self._drift(n_steps),
-        )
+        n_steps = tables.outcomes[STEPS].astype(np.int64)
+        found = Solutions.at(joined, batch.starts, table[BETA], table[SCORE], n_steps)
+        sizes = found.sum_each(np.abs(found.beta))
+        gaps = np.maximum(tables.outcomes[GAP], found.kkt_gaps)
+        errors = rounding * sizes + self._drift(n_steps)
         if finds_margin:
             tols, has_none = tols_for_margins(found, gaps, tol)
-            found.reasons.update(
-                dict.fromkeys(np.flatnonzero(has_none).tolist(), StopReason.NO_MARGIN)
-            )
+            found.give_reason(has_none, StopReason.NO_MARGIN)
             is_solved = has_none | _is_solved(gaps, errors, tols)
         else:
             is_solved = _is_solved(gaps, errors, tol)
         is_over, is_cut = self._judge(is_solved, n_steps, sizes)
-        found.reasons.update(dict.fromkeys(np.flatnonzero(is_cut).tolist(), self.limit))
+        found.give_reason(is_cut, self.limit)
         return found, is_over
 
     @repeated_with_pivots
@@ -117,7 +114,7 @@ class SmallPrograms:
         Once time is up, a tile serves only to find the scores of `starts` that are not 0.
         """
         batch, stopping, sizes = self._batch, self._stopping, self._batch.sizes
-        order, is_cold = np.argsort(-sizes, kind="stable"), not starts.any()
+        order, is_cold = (-sizes).argsort(kind="stable"), not np.count_nonzero(starts)
         order = order[self._is_small[order]]
         if not len(order) or (is_cold and stopping.is_overdue):
             return 0.0
@@ -137,9 +134,7 @@ class SmallPrograms:
                 tile = gram.tile(batch.rows[batch.part(order[k])])
                 job.solve(Queue.of(order[k : k + 1]), tile, COMPLETE_TILE, goal(), stopping)
 
-        def on_demand(
-            programs: Indices, new_tile: Callable[[int], tuple[Floats, RowSource]]
-        ) -> None:
+        def on_demand(programs: Indices, new_tile: _NewTile) -> None:
             queue, size = Queue.of(programs), int(sizes[programs[0]])
             worthwhile = 1 + n_fits * int(sizes[programs[1:]].sum()) // _VARIABLES_PER_THREAD
             n_threads = min(gram.n_threads, len(programs), worthwhile)
