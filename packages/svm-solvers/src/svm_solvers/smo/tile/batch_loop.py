@@ -10,7 +10,7 @@ from svm_runtime import call_at, compiled_short, inlined_short
 from svm_runtime.simd import claim, padded_like
 
 from svm_solvers.smo.tile.inner_shrinking import new_workspace, require_pivots
-from svm_solvers.smo.tile.pair_steps import BETA, SCORE
+from svm_solvers.smo.tile.subset import BETA, SCORE
 from svm_solvers.smo.tile.workspace import BEFORE, GAP, LACKS_PIVOTS, STEPS, Goal, Workspace
 from svm_solvers.stopping import Stopping
 

@@ -17,8 +17,9 @@ from svm_kernels.engine import COMPLETE_TILE, RowSource
 from svm_runtime import Callback, ShortCode, call_at, callback_with, inlined_short
 from svm_runtime.simd import aligned_empty, padded, padded_like
 
-from svm_solvers.smo.tile.pair_steps import BETA, Subset, new_subset, take_steps
+from svm_solvers.smo.tile.pair_steps import take_steps
 from svm_solvers.smo.tile.pivots import new_factor, take_pivots
+from svm_solvers.smo.tile.subset import BETA, Subset, new_subset
 from svm_solvers.smo.tile.workspace import (
     BEFORE,
     GAP,

@@ -9,23 +9,21 @@ maximum is also an argmax. The choice is therefore only nearly the best, which c
 levels above decide when the problem is solved.
 """
 
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from svm_kernels.arrays import Floats, Indices
+from svm_kernels.arrays import Floats
 from svm_kernels.engine import RowSource, diagonal_of, place_of
 from svm_runtime import inlined_short
 from svm_runtime.simd import (
     VECTOR_BYTES,
-    aligned_empty,
     bits,
     filled,
     from_bits,
     largest,
     load,
     maximum,
-    padded,
     padded_like,
     positions,
     prefetch_vector,
@@ -34,44 +32,28 @@ from svm_runtime.simd import (
 )
 
 from svm_solvers.smo.plan import MAX_TILE
+from svm_solvers.smo.tile.momentum import FEWEST_STEPS, push
+from svm_solvers.smo.tile.subset import (
+    BETA,
+    GROUP,
+    HALF_DIAGONAL,
+    HEIGHT,
+    LOWER,
+    NO_FALL,
+    NO_RISE,
+    PENALTY,
+    ROUNDING,
+    SCORE,
+    UPPER,
+    Subset,
+    mark_bounds,
+)
 
 _POSITION = MAX_TILE - 1  # the lowest bits of a key
 
-# The rows of the float64 table that holds all of a tile's variables.
-SCORE, BETA, LOWER, UPPER, GROUP = range(5)
-# The rows of the work array, which holds the members. Each group has its own pair of penalties.
-_SCORES, _HALF_DIAGONAL, _NO_RISE, _NO_FALL = range(4)
-_PENALTY = 1e36
-_ROUNDING = 1e-13  # of β, after hundreds of steps
 # Overshooting shortens SMO's zigzag by about a sixth. The first steps, which may be all, are exact.
 _OVERSHOOT, _EXACT_STEPS = 1.3, 16
 _VECTORS_AHEAD = 2048 // VECTOR_BYTES
-
-
-class Subset(NamedTuple):
-    """The memory for steps on the first few of `members`.
-
-    Up to half of the variables get short copies of their kernel rows, over the members alone. More
-    than that must be all of them, and use the tile's own rows.
-    """
-
-    members: NDArray[np.uint32]
-    offsets: Indices  # where each member's kernel row starts, or −1 before its first use
-    short_rows: NDArray[Any]
-    work: NDArray[Any]
-    n_groups: int
-
-
-def new_subset(n_variables: int, n_groups: int, dtype: np.dtype[Any]) -> Subset:
-    """Allocate it. Only the short rows that are used ever take up memory."""
-    length, half = padded(n_variables, dtype), padded(n_variables // 2, dtype)
-    return Subset(
-        np.empty(length, np.uint32),
-        np.empty(length, np.int64),
-        aligned_empty(1, half * half, dtype)[0],
-        aligned_empty(2 + 2 * n_groups, length, dtype),
-        n_groups,
-    )
 
 
 @inlined_short
@@ -98,25 +80,30 @@ def take_steps(
     steps = idle_groups = group = written = 0
     step = floor = other_floor = 0.0
     row_i = row_j = -1
+    next_push = max(FEWEST_STEPS, count // 4)
     while True:
         i = _move_and_choose(values, row_i, row_j, step * scale, work, length, group, floor)
         # Scores that run away without bounds can outweigh the penalty of a spare lane.
         if steps == max_steps or i >= count:
             break
+        if steps == next_push:
+            next_push += push(values, table, subset, count, scale)
+            row_i = row_j
+            continue
         if offsets[i] < 0:
             written = _fetch(tile, source, subset, i, is_whole, length, written)
         row_i = row_j = offsets[i]
         j, spread = _partner(values, row_i, work, length, i, group, flat)
-        difference = np.float64(work[_SCORES, i] - work[_SCORES, j] - work[_NO_FALL + 2 * group, j])
-        if spread > 1.0 and difference > 0 and work[_NO_RISE + 2 * group, i] == 0 and j < count:
+        difference = np.float64(work[HEIGHT, i] - work[HEIGHT, j] - work[NO_FALL + 2 * group, j])
+        if spread > 1.0 and difference > 0 and work[NO_RISE + 2 * group, i] == 0 and j < count:
             if offsets[j] < 0:
                 written = _fetch(tile, source, subset, j, is_whole, length, written)
             row_j = offsets[j]
-            halves = np.float64(work[_HALF_DIAGONAL, i]) + np.float64(work[_HALF_DIAGONAL, j])
+            halves = np.float64(work[HALF_DIAGONAL, i]) + np.float64(work[HALF_DIAGONAL, j])
             curvature = max(2.0 * (halves - np.float64(values[np.uint64(row_i) + j])), flat)
             stride = target * (_OVERSHOOT if steps >= _EXACT_STEPS else 1.0)
             step = _move_pair(table, subset, i, j, group, difference * stride / curvature)
-            steps, idle_groups, floor = steps + 1, 0, work[_SCORES, i] - spread
+            steps, idle_groups, floor = steps + 1, 0, work[HEIGHT, i] - spread
         else:
             idle_groups += 1
             if idle_groups == n_groups:
@@ -126,7 +113,7 @@ def take_steps(
 
     if is_whole:
         for k in range(count):
-            table[SCORE, k] = work[_SCORES, k] * target + middles[np.int64(table[GROUP, k])]
+            table[SCORE, k] = work[HEIGHT, k] * target + middles[np.int64(table[GROUP, k])]
     return steps
 
 
@@ -138,11 +125,11 @@ def _move_pair(table: Floats, subset: Subset, i: Any, j: Any, group: int, step: 
     falling, bottom = table[BETA, down], table[LOWER, down]
     step = min(step, min(top - rising, falling - bottom))
     # A variable within rounding of its bound goes onto it, or it would count as free.
-    reach = step + _ROUNDING * (abs(rising) + abs(falling))
+    reach = step + ROUNDING * (abs(rising) + abs(falling))
     table[BETA, up] = rising = top if reach >= top - rising else rising + step
     table[BETA, down] = falling = bottom if reach >= falling - bottom else falling - step
-    _mark_bounds(subset.work, i, group, rising < top, rising > table[LOWER, up])
-    _mark_bounds(subset.work, j, group, falling < table[UPPER, down], falling > bottom)
+    mark_bounds(subset.work, i, group, rising < top, rising > table[LOWER, up])
+    mark_bounds(subset.work, j, group, falling < table[UPPER, down], falling > bottom)
     return step
 
 
@@ -164,25 +151,20 @@ def _enter(
     work, largest_diagonal = subset.work, 0.0
     for field in range(len(work)):
         for at in range(0, length, width(work)):
-            store(work, (field, at), _PENALTY if field >= _NO_RISE else 0.0)
+            store(work, (field, at), PENALTY if field >= NO_RISE else 0.0)
     for spare in range(count, length):
         subset.members[spare] = 0
     for k in range(np.uint64(count)):
         member = subset.members[k]
         beta, group = table[BETA, member], np.int64(table[GROUP, member])
         subset.offsets[k] = -1
-        work[_SCORES, k] = (table[SCORE, member] - middles[group]) * scale
+        work[HEIGHT, k] = (table[SCORE, member] - middles[group]) * scale
+        subset.earlier[SCORE, k], subset.earlier[BETA, k] = work[HEIGHT, k], beta
         diagonal = diagonal_of(source, tile, member)
-        work[_HALF_DIAGONAL, k] = 0.5 * diagonal
-        _mark_bounds(work, k, group, beta < table[UPPER, member], beta > table[LOWER, member])
+        work[HALF_DIAGONAL, k] = 0.5 * diagonal
+        mark_bounds(work, k, group, beta < table[UPPER, member], beta > table[LOWER, member])
         largest_diagonal = max(largest_diagonal, abs(diagonal))
     return max(1e-14 * largest_diagonal, 1e-300)
-
-
-@inlined_short
-def _mark_bounds(work: NDArray[Any], k: Any, group: Any, can_rise: bool, can_fall: bool) -> None:
-    work[np.uint64(_NO_RISE + 2 * group), k] = 0.0 if can_rise else _PENALTY
-    work[np.uint64(_NO_FALL + 2 * group), k] = 0.0 if can_fall else _PENALTY
 
 
 @inlined_short
@@ -229,14 +211,14 @@ def _move_and_choose(
 
     Keys are measured from `floor`, the last lowest score, to spend their few digits on the gap.
     """
-    best, position = filled(work, -_PENALTY), positions(work)
+    best, position = filled(work, -PENALTY), positions(work)
     for at in range(0, length, width(work)):
-        score = load(work, (_SCORES, at))
+        score = load(work, (HEIGHT, at))
         if up != down:
             _read_ahead(values, down + at)
             score = score - (load(values, up + at) - load(values, down + at)) * step
-            store(work, (_SCORES, at), score)
-        height = score - floor - load(work, (_NO_RISE + 2 * group, at))
+            store(work, (HEIGHT, at), score)
+        height = score - floor - load(work, (NO_RISE + 2 * group, at))
         best = maximum(best, from_bits((bits(height) & ~_POSITION) | position))
         position += width(work)
     return np.uint64(largest(bits(filled(work, largest(best)))) & _POSITION)
@@ -251,13 +233,13 @@ def _partner(
     A positive float's bits are nearly its logarithm, so shifting and subtracting them ranks
     difference / √curvature without a division.
     """
-    top, half_diagonal = work[_SCORES, i], work[_HALF_DIAGONAL, i]
+    top, half_diagonal = work[HEIGHT, i], work[HALF_DIAGONAL, i]
     best, spread = bits(filled(work, -0.0)), filled(work, 0.0)  # −0 is the lowest integer.
     position = positions(work)
     for at in range(0, length, width(work)):
         _read_ahead(values, row + at)
-        difference = top - load(work, (_SCORES, at)) - load(work, (_NO_FALL + 2 * group, at))
-        curvature = half_diagonal + load(work, (_HALF_DIAGONAL, at)) - load(values, row + at)
+        difference = top - load(work, (HEIGHT, at)) - load(work, (NO_FALL + 2 * group, at))
+        curvature = half_diagonal + load(work, (HALF_DIAGONAL, at)) - load(values, row + at)
         gain = bits(maximum(difference, 0.0)) - (bits(maximum(curvature, flat)) >> 1)
         best, spread = maximum(best, (gain & ~_POSITION) | position), maximum(spread, difference)
         position += width(work)

@@ -14,7 +14,7 @@ from svm_solvers.feasible import fit_into_bounds, zero_if_optimal
 from svm_solvers.program import gap_and_level
 from svm_solvers.smo.tile.batch_loop import BETWEEN_INTERRUPTS, Queue, copy
 from svm_solvers.smo.tile.inner_shrinking import new_workspace, require_pivots
-from svm_solvers.smo.tile.pair_steps import BETA, LOWER, SCORE, UPPER
+from svm_solvers.smo.tile.subset import BETA, LOWER, SCORE, UPPER
 from svm_solvers.smo.tile.workspace import BEFORE, LACKS_PIVOTS, STEPS, Goal, Workspace
 from svm_solvers.stopping import Stopping
 

@@ -16,7 +16,7 @@ from svm_runtime import callback_with, inlined_short
 from svm_runtime.simd import padded_like
 
 from svm_solvers.smo.tile import cholesky
-from svm_solvers.smo.tile.pair_steps import BETA, GROUP, LOWER, SCORE, UPPER
+from svm_solvers.smo.tile.subset import BETA, GROUP, LOWER, SCORE, UPPER
 from svm_solvers.smo.tile.workspace import (
     STEPS,
     VIOLATION,

@@ -22,9 +22,9 @@ from svm_solvers.smo.nu_margin import tols_for_margins
 from svm_solvers.smo.plan import Plan
 from svm_solvers.smo.tile.batch_loop import Queue, Tables
 from svm_solvers.smo.tile.inner_shrinking import repeated_with_pivots
-from svm_solvers.smo.tile.pair_steps import BETA, SCORE
 from svm_solvers.smo.tile.path_loop import MOST_GROWTH, Outcomes, Variants
 from svm_solvers.smo.tile.subproblem import step_allowance
+from svm_solvers.smo.tile.subset import BETA, SCORE
 from svm_solvers.smo.tile.workspace import GAP, STEPS, Goal, table_of
 from svm_solvers.solutions import Solutions
 from svm_solvers.stopping import Stopping, StopReason

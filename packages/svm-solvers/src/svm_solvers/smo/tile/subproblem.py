@@ -9,7 +9,7 @@ from svm_kernels.engine import COMPLETE_TILE
 
 from svm_solvers.smo.tile.batch_loop import Queue, Tables
 from svm_solvers.smo.tile.inner_shrinking import repeated_with_pivots
-from svm_solvers.smo.tile.pair_steps import BETA
+from svm_solvers.smo.tile.subset import BETA
 from svm_solvers.smo.tile.workspace import STEPS, Goal, table_of
 
 

@@ -11,7 +11,7 @@ from svm_runtime.simd import filled, largest, load, maximum, store, where, width
 
 from svm_solvers.program import middle_of
 from svm_solvers.smo.nu_margin import CLOSER_LOOK, NARROWEST_MARGIN
-from svm_solvers.smo.tile.pair_steps import BETA, GROUP, LOWER, SCORE, UPPER, Subset
+from svm_solvers.smo.tile.subset import BETA, GROUP, LOWER, SCORE, UPPER, Subset
 
 # More rows of the table: the β that its scores belong to, and `SolverState.violations`.
 BEFORE, VIOLATION = GROUP + 1, GROUP + 2
