@@ -131,7 +131,7 @@ class PegasosSVC(LinearClassifier):
         self._keep_position(results, columns)
         risks = sum(result.objectives for result in results)
         self.objective_curve_ = np.column_stack([results[0].recorded_steps, risks])
-        if self.n_steps is None and self._step_size(design, labels.costs, draws) > _COARSEST_STEP:
+        if self.n_steps is None and self._step_size(design, labels.costs, n_steps) > _COARSEST_STEP:
             shared = {name: getattr(self, name) for name in _AS_IN_LINEAR_SVC}
             C = 1 / (self.alpha_ * design.n_rows)
             exact = LinearSVC(loss="hinge", C=C, random_state=seed, **shared)
@@ -205,9 +205,9 @@ class PegasosSVC(LinearClassifier):
         self._keep_position(results, None)
         return self
 
-    def _step_size(self, design: Design, costs: Floats, n_draws: int) -> float:
-        """Return how far a row's step moves its own decision value, after so many draws."""
-        return float((costs * design.squared_norms).mean() / (self.alpha_ * n_draws))
+    def _step_size(self, design: Design, costs: Floats, n_steps: int) -> float:
+        """Return how far a row's step moves its own decision value, after so many steps."""
+        return float((costs * design.squared_norms).mean() / (self.alpha_ * n_steps))
 
     def _check_scales(self, X: Matrix, design: Design) -> None:
         """A column k times as large as the others makes them take k² times the steps."""

@@ -309,6 +309,13 @@ def test_what_is_no_fitted_machine_is_refused(convert):
         convert(LogisticRegression().fit(*data()))
 
 
+@pytest.mark.parametrize("name", ["intercept_", "_intercept_"])
+def test_an_edited_model_converts_as_it_predicts(name):
+    model = theirs.SVC().fit(*data(2))
+    setattr(model, name, getattr(model, name) + 0.3)
+    assert_same_answers(model, from_sklearn(model))
+
+
 def test_a_model_that_scikit_learn_itself_misreads_is_refused():
     X, y = data()
     with pytest.raises(ValueError, match="a class had no weight"):

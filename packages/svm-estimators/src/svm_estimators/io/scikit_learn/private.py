@@ -44,6 +44,11 @@ def _copies(estimator: Any, names: tuple[str, ...]) -> dict[str, Any]:
     return {name: deepcopy(value) for name, value in vars(estimator).items() if name in names}
 
 
+def _libsvm_sign(n_support: Any) -> float:
+    """With two classes, the public attributes have the opposite of LIBSVM's signs."""
+    return -1.0 if len(n_support) == 2 else 1.0
+
+
 def filled_from(theirs: Any, template: Machine) -> Machine:
     """Return a copy of our unfitted estimator that holds the model of its namesake."""
     state = vars(template) | _copies(theirs, _OF_THE_MODEL)
@@ -52,7 +57,10 @@ def filled_from(theirs: Any, template: Machine) -> Machine:
         state["n_support_"] = theirs.n_support_.tolist() if is_classifier(theirs) else [total]
         if is_classifier(theirs) and len(theirs.n_support_) != len(theirs.classes_):
             raise ValueError("a class had no weight, so scikit-learn's labels for it are wrong.")
-        if theirs.dual_coef_.shape[1] != total or sum(state["n_support_"]) != total:
+        # Its predictions follow the private attributes, even if the public ones were edited.
+        sign = _libsvm_sign(state["n_support_"])
+        state |= {"dual_coef_": sign * theirs._dual_coef_, "intercept_": sign * theirs._intercept_}
+        if theirs._dual_coef_.shape[1] != total or sum(state["n_support_"]) != total:
             raise ValueError("its attributes disagree on the number of support vectors.")
         if hasattr(theirs, "predict_proba") and len(theirs._probA):
             state["platt_"] = np.column_stack([theirs._probA, -theirs._probB])
@@ -82,8 +90,7 @@ def filled(theirs: Any, ours: Any) -> Any:
     else:
         theirs.support_vectors_ = np.ascontiguousarray(theirs.support_vectors_, np.float64)
         theirs.dual_coef_ = np.ascontiguousarray(weights)
-    # With two classes, the public attributes have the opposite of LIBSVM's signs.
-    sign = -1.0 if len(ours.n_support_) == 2 else 1.0
+    sign = _libsvm_sign(ours.n_support_)
     theirs._dual_coef_, theirs._intercept_ = sign * theirs.dual_coef_, sign * theirs.intercept_
     # LIBSVM counts two classes even in a model that has none.
     theirs._n_support = np.resize(ours.n_support_, max(2, len(ours.n_support_)))
