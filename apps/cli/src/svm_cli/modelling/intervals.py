@@ -97,7 +97,17 @@ def _jackknife(answers: Predictions, blocks: Indices) -> dict[str, float]:
     return {name: float((len(own) - 1) * np.var(own)) for name, own in found.items()}
 
 
-def error_quantiles(errors: Floats) -> Floats:
-    """Return n values that cut the error of a new row into n + 1 equally likely ranges."""
-    n = min(len(errors), _MOST_QUANTILES)
+def error_quantiles(errors: Floats, times: Floats | None) -> Floats:
+    """Return n values that cut the error of a new row into n + 1 equally likely ranges.
+
+    With `times`, the next period may drift either way, and once more by as much as this one's
+    parts have: by the root mean square of their mean errors, less what chance gives.
+    """
+    n = min(len(errors) * (1 if times is None else 2), _MOST_QUANTILES)
+    if times is not None:
+        periods = np.unique_inverse(periods_of(times, _N_PERIODS))[1]
+        means = np.bincount(periods, errors) / np.bincount(periods)
+        by_chance = np.var(errors - means[periods]) * len(means) / len(errors)
+        drift = np.sqrt(max(0.0, np.mean(means**2) - by_chance))
+        errors = np.concatenate([errors + drift, errors - drift, drift - errors, -drift - errors])
     return np.quantile(errors, np.arange(1, n + 1) / (n + 1), method="weibull")

@@ -55,9 +55,9 @@ class TrainingRun:
     @property
     def errors(self) -> Floats:
         """A regression's `error_quantiles`, on its machine's scale."""
-        learnt = self.final.predictor.targets.learnt
+        learnt, times = self.final.predictor.targets.learnt, self.dataset.times
         errors = learnt(self.answers.truth) - learnt(self.answers.predicted)
-        return error_quantiles(errors if self.dataset.times is None else np.append(errors, -errors))
+        return error_quantiles(errors, None if times is None else times[self.tested])
 
     @property
     def n_tested_groups(self) -> int:
