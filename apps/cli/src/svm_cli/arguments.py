@@ -129,7 +129,7 @@ def _add_training(parser: ArgumentParser) -> None:
     add = columns.add_argument
     add("--group", metavar="COLUMN", help="keep rows that share a value on one side of every split")
     add("--time", metavar="COLUMN", help="test on the latest rows, and search forwards in time")
-    add("--no-group", action="store_true", help="look for no groups among the ids")
+    add("--no-group", action="store_true", help="look for no groups, by ids or by likeness")
     add("--no-time", action="store_true", help="take no date for the time")
     add("--split-copies", action="store_true", help="let copies of a row fall on both sides")
     add("--regression", action="store_true", help="the labels are measurements, not classes")

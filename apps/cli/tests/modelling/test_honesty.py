@@ -8,7 +8,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from svm_cli.modelling.intervals import scored
+from svm_cli.modelling.choosing.near_copies import near_copies
+from svm_cli.modelling.intervals import error_quantiles, scored
 from svm_cli.modelling.model_file import load_model_file
 from svm_cli.modelling.scores import Predictions
 from svm_estimators import SVC
@@ -21,7 +22,9 @@ DAYS = np.datetime64("2024-01-01") + np.arange(200)
 def test_intervals_hold_on_new_rows(kind, svm):
     found = trial(kind, 1, True, *svm.FIXED)
     assert found["r2 held"]
-    assert 0.8 < found["coverage"] < 0.98
+    others = range(2, 7) if kind == "drifting" else ()  # One period is one draw of the drift.
+    coverages = [trial(kind, seed, True, *svm.FIXED)["coverage"] for seed in others]
+    assert 0.8 < np.mean([found["coverage"], *coverages]) < 0.98
     assert found["stricter"] == (kind in ("grouped", "drifting"))
 
 
@@ -51,6 +54,33 @@ def test_copies_stay_on_one_side(svm, write_table):
     outcome = svm.quick(path)
     assert "copies of a row (200)" in outcome.facts["Split"]
     assert outcome.score() < 0.75 < 0.9 < svm.quick(path, "--split-copies").score()
+
+
+@pytest.mark.usefixtures("one_round")
+@pytest.mark.parametrize(("noise", "is_shuffled"), [(0.1, True), (0.3, False)])
+def test_visits_without_an_id_stay_on_one_side(noise, is_shuffled, svm, write_table):
+    random = np.random.default_rng(0)
+    who = (random.permutation(360) if is_shuffled else np.arange(360)) // 6
+    X = random.normal(size=(60, 6))[who] + noise * random.normal(size=(360, 6))
+    outcome = svm.quick(path := write_table(X, random.integers(2, size=60)[who]))
+    assert outcome.facts["Split"].startswith("by sets of nearly equal rows")
+    assert outcome.score() < 0.75 < 0.85 < svm.quick(path, "--no-group").score()
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_independent_rows_are_no_near_copies_however_sorted_or_coarse(seed):
+    X = np.random.default_rng(seed).normal(size=(400, 4))
+    alike, classes = X[:, :1] + 0.2 * X, X + 6 * (np.arange(400) // 100)[:, None]
+    for rows in X, np.exp(2 * X), np.round(5 * X[:, :2]), alike[alike[:, 0].argsort()], classes:
+        assert near_copies(rows) is None
+
+
+def test_prediction_intervals_allow_for_more_drift_only_if_there_is_some():
+    errors, times = np.random.default_rng(0).normal(size=500), np.arange(500.0)
+    assert np.quantile(error_quantiles(errors, times), 0.95) == pytest.approx(1.64, abs=0.15)
+    later = errors + 5  # A model that lagged by 4 in its test lags by 5 in the next period.
+    low, high = np.quantile(error_quantiles(errors + 4, times), [0.05, 0.95])
+    assert np.mean((low < later) & (later < high)) > 0.9
 
 
 def test_dates_become_the_time_a_weekday_or_an_error(svm, write):

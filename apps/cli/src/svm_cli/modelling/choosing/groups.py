@@ -1,4 +1,4 @@
-"""Find the column that says which rows belong together."""
+"""Find which rows belong together: by a column of ids, or else by their likeness."""
 
 import re
 from collections.abc import Collection, Iterator
@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 from svm_kernels.arrays import Floats, Indices
 
+from svm_cli.modelling.choosing.near_copies import near_copies
 from svm_cli.modelling.choosing.trials import TRIAL_ROWS, gain, is_sorted, losses, worth
 from svm_cli.modelling.job import Job
 from svm_cli.options import TrainingOptions
@@ -29,7 +30,7 @@ _UNITS = {"session", "device", "machine", "unit", "site", "batch", "animal", "se
 _NUMBERINGS = {"key", "no", "nr", "num", "number", "#", "code", "name", "id"}
 _PLACES = {"zip", "zipcode", "postal", "postcode", "post", "year"}
 _MOST_PAIRS, _SURE_IN_ERRORS, _MOST_TRAITS = 2000, 4, 30
-_MOST_GROUPS, _MOST_GROUPINGS = 600, 8
+_MOST_GROUPS, _MOST_GROUPINGS, _SETS_PER_CLASS = 600, 8, 5
 
 
 class Grouping(NamedTuple):
@@ -58,11 +59,12 @@ def with_groups(
         best = next(iter(ids), None)
     elif dataset.groups is None:
         others = [each for each in groupings if not (each.is_id or each.agreement)]
-        drops = [(drop(dataset, g.groups, options), g) for g in (ids + others)[:_MOST_GROUPINGS]]
+        drops = [(_drop(dataset, g.groups, options), g) for g in (ids + others)[:_MOST_GROUPINGS]]
         largest, best = max(drops, key=lambda pair: pair[0], default=(0.0, None))
         if not largest:  # Each patient's age also repeats, but the rows of an id agree best.
             best = max(groupings, key=lambda each: each.agreement, default=None)
-            best = best if best and best.agreement and drop(dataset, best.groups, options) else None
+            if best and not (best.agreement and _drop(dataset, best.groups, options)):
+                best = None
     reasons = {each.name: "id-like" for each in ids}
     if best is not None:
         schema = replace(dataset.schema, group=best.name, stem=best.stem)
@@ -70,6 +72,15 @@ def with_groups(
         if best.is_id or not _is_measurement(best.name, dataset, clocks, options):
             reasons[best.name] = "the groups"
     return dataset.without(reasons)
+
+
+def with_near_copies(dataset: Dataset, options: TrainingOptions) -> Dataset:
+    """Make sets of near-copies the groups, if new ones score lower and are not just the classes."""
+    sets = None if dataset.schema.precomputed else near_copies(dataset.features.dense)
+    if sets is None or sets.max() < _SETS_PER_CLASS * len(dataset.schema.classes):
+        return dataset
+    is_needed = options.is_one_class or _drop(dataset, sets, options)
+    return replace(dataset, groups=sets) if is_needed else dataset
 
 
 def _is_measurement(
@@ -84,7 +95,7 @@ def _is_measurement(
     return False
 
 
-def drop(dataset: Dataset, groups: Indices, options: TrainingOptions) -> float:
+def _drop(dataset: Dataset, groups: Indices, options: TrainingOptions) -> float:
     """Return by what share the loss falls when a model has seen its test rows' groups."""
     is_drawn = np.random.default_rng(options.seed).permutation(groups.max() + 1) < _MOST_GROUPS
     mixed, apart = (

@@ -8,7 +8,7 @@ from svm_kernels.arrays import Indices
 from svm_selection import copies_in
 
 from svm_cli.messages import quoted
-from svm_cli.modelling.choosing.groups import groupings_in, with_groups
+from svm_cli.modelling.choosing.groups import groupings_in, with_groups, with_near_copies
 from svm_cli.modelling.choosing.leaks import without_private_words, without_telling_gaps
 from svm_cli.modelling.choosing.times import clocks_in, find_time, with_clock, with_dates
 from svm_cli.options import ColumnChoices, TrainingOptions
@@ -47,6 +47,8 @@ def honest_dataset(
     dataset = with_groups(dataset, groupings, clocks, options)
     ids = [each.groups for each in groupings if each.is_id and not each.stem]
     dataset = with_clock(without_private_words(dataset, ids), clocks, options)
+    if dataset.groups is None and dataset.times is None and not choices.no_group:
+        dataset = with_near_copies(dataset, options)
     dataset = with_dates(dataset, time, chosen, options)
     if not dataset.features.width:
         reasons = ", ".join(f"{quoted(c.name)} ({c.reason})" for c in dataset.schema.left_out[-5:])
@@ -89,11 +91,11 @@ def _split_in_words(dataset: Dataset, choices: ColumnChoices) -> str:
         why = "as the rows lie in its order (--no-time turns this off)"
         why = "as asked" if choices.time else why
         parts.append(f"forwards in time by {quoted(schema.time)}, {why}")
-    if schema.group is not None:
-        why = "as new ones score lower than known ones (--no-group turns this off)"
-        why = "as it repeats (--no-group turns this off)" if schema.one_class else why
-        stems = "the stems of " if schema.stem else ""
-        parts.append(f"by {stems}{quoted(schema.group)}, {'as asked' if choices.group else why}")
+    if dataset.groups is not None:
+        what = "sets of nearly equal rows" if schema.group is None else quoted(schema.group)
+        why = "as they repeat" if schema.one_class else "as new ones score lower than known ones"
+        why = "as asked" if choices.group else f"{why} (--no-group turns this off)"
+        parts.append(f"by {'the stems of ' if schema.stem else ''}{what}, {why}")
     if not parts:
         is_asked = choices.no_group or choices.no_time
         why = "as asked" if is_asked else "as no groups or time were found (--group, --time)"
