@@ -139,7 +139,7 @@ class Search(CrossValidated):
         self._keep_results(result, can_fit, len(targets))
 
         left = max(deadline - time.monotonic(), _REFIT_SHARE * max_time)
-        best = self._tuned(**judge.parameters | self.best_params_)
+        best = self._tuned(**self._passed_on(**self.best_params_))
         best.max_time = None if self.max_time is None else left
         is_scaled = families[result.best.family].preprocess is not None
         scaler = fitted_scaler(X, weights, best.kernel) if is_scaled else None
@@ -148,6 +148,8 @@ class Search(CrossValidated):
         best.max_time, self.stop_reason_ = self.max_time, best.stop_reason_
         self.best_estimator_ = self._with_scaler(scaler, best)
 
+        if is_scaled and self.standardize == "auto":
+            warn(_STANDARDIZED, SearchWarning)
         if result.stop_reason == StopReason.MAX_TIME:
             self._record_stop(StopReason.MAX_TIME, "The search's unfinished settings score NaN.")
             return self
@@ -155,9 +157,7 @@ class Search(CrossValidated):
             advice = "Some fits of the search did not converge. Try standardize=True, or lower Cs."
             self._record_stop(result.stop_reason, advice)
         doubts = _edge_doubts(result, self._races) + doubts
-        if is_scaled and self.standardize == "auto":
-            doubts.append(_STANDARDIZED)
-        elif doubts and not any(scalings) and self._is_uneven(X, weights):
+        if doubts and not any(scalings) and self._is_uneven(X, weights):
             doubts = self._scale_doubts(X, weights, splits, result, machines, deadline) or doubts
         for doubt in doubts:
             warn(doubt, SearchWarning)

@@ -38,10 +38,10 @@ class CrossValidated(Estimator):
     def _draws_own_folds(self) -> bool:
         return self.cv is None or isinstance(self.cv, Integral)
 
-    def _passed_on(self) -> dict[str, Any]:
-        """Return the parameters that every machine gets as they are."""
+    def _passed_on(self, **changes: Any) -> dict[str, Any]:
+        """Return the parameters that every machine gets, with these changes."""
         names = (vars(self._tuned()).keys() & vars(self).keys()) - {"verbose", "max_time"}
-        return {name: getattr(self, name) for name in names}
+        return {name: getattr(self, name) for name in names} | changes
 
     def _training_data(self, X: Any, y: ArrayLike) -> tuple[Any, NDArray[Any]]:
         if self.standardize not in (False, "auto") and is_given(self.kernel):

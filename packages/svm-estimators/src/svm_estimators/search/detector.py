@@ -141,7 +141,7 @@ class OneClassSVMCV(OutlierMixin, CrossValidated):
         centres = KERNELS[self.kernel].ignores_shifts
         scaler = fitted_scaler(X, weights, self.kernel, centres) if self.standardize else None
         nu = self.nu or max(self.false_alarm_rate, _LEAST_NU)
-        machine = self._tuned(**self._passed_on() | {"gamma": gamma, "nu": nu})
+        machine = OneClassSVM(**self._passed_on(gamma=gamma, nu=nu))
         return scaler, machine.fit(scaled_by(scaler, X), sample_weight=weights)
 
     def _threshold(self, normal: NormalScores) -> float:

@@ -179,7 +179,7 @@ class _Known(BaseEstimator):
 
 
 class _KnownRegressor(RegressorMixin, _Known):
-    pass
+    """Its `score` is R², which a search without a scorer asks for."""
 
 
 class _KnownClassifier(ClassifierMixin, _Known):

@@ -8,7 +8,7 @@ from sklearn import config_context
 from svm_kernels import scale_gamma
 from svm_kernels.arrays import Floats, Indices, Matrix
 from svm_kernels.kernel import KERNELS, Basis
-from svm_runtime import no_fork
+from svm_runtime import no_fork, single_threaded_blas
 
 from svm_estimators._base.attributes import dense
 
@@ -21,7 +21,8 @@ def fitted_scaler(X: Matrix, weights: Floats, kernel: str, centres: bool = True)
         from sklearn.preprocessing import StandardScaler
 
     with_mean = centres and not (sparse.issparse(X) or KERNELS[kernel].compares_amounts)
-    return StandardScaler(with_mean=with_mean).fit(X, sample_weight=weights)
+    with single_threaded_blas():  # Its idle threads would spin, and slow the fits that follow.
+        return StandardScaler(with_mean=with_mean).fit(X, sample_weight=weights)
 
 
 def scaled_by(scaler: Any, X: Matrix) -> Matrix:

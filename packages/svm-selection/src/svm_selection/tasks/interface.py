@@ -48,8 +48,8 @@ class FoldFit(NamedTuple):
     """One fit of a search, as a task's `judge` gets it, with its answers for the test rows."""
 
     predicted: NDArray[Any]
-    values: Floats | None  # what `decision_function` would give; a judge always gets them
-    classes: Indices  # those that the training rows have
+    values: Floats | None = None  # a classifier's decision values; a judge always gets them
+    classes: Any = None  # the numbers of those that the training rows have
     C: float = np.nan
     machines: Any = None  # a function, so that they are packed only for a judge that asks
 

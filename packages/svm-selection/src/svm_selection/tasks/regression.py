@@ -47,7 +47,7 @@ class Regression:
                 return self.trial_of(fold, predicted)
             table = paths.betas[k, stage].reshape(-1, n_rows, 2).sum(axis=2)
             machines = partial(Machines.from_table, scheme, one_group, table, intercepts)
-            fit = FoldFit(predicted, predicted, one_group[:0], float(fold.Cs[stage]), machines)
+            fit = FoldFit(predicted, C=float(fold.Cs[stage]), machines=machines)
             return FoldTrial.of(fold, self.judge(fold, fit), predicted, np.ptp(predicted, 0).max())
 
         return [[trial(k, stage) for stage in range(paths.n_finished)] for k in range(len(folds))]
