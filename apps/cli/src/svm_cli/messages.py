@@ -33,27 +33,23 @@ def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
-class _Deduplicator(logging.Handler):
-    """Passes each message on once, however many folds give rise to it."""
+class _Listener(logging.Handler):
+    """While entered, passes each message on once, however many folds give rise to it."""
 
     def __init__(self, level: int, take: Callable[[str, bool], object]) -> None:
         super().__init__(level)
-        self._take = take
-        self._said: set[str] = set()
+        self._take, self._said = take, set[str]()
+
+    def __enter__(self) -> None:
+        log.addHandler(self)
+
+    def __exit__(self, *_: object) -> None:
+        log.removeHandler(self)
 
     def emit(self, record: logging.LogRecord) -> None:
         if (text := printable(record.getMessage())) not in self._said:
             self._said.add(text)
             self._take(text, record.levelno >= logging.WARNING)
-
-
-@contextmanager
-def _listening(handler: logging.Handler) -> Iterator[None]:
-    log.addHandler(handler)
-    try:
-        yield
-    finally:
-        log.removeHandler(handler)
 
 
 @contextmanager
@@ -68,7 +64,7 @@ def printing_messages() -> Iterator[None]:
 
     log.setLevel(logging.INFO)
     log.propagate = False
-    with _listening(_Deduplicator(logging.INFO, say)), warnings.catch_warnings():
+    with _Listener(logging.INFO, say), warnings.catch_warnings():
         warnings.simplefilter("always", UserWarning)
         warnings.showwarning = show
         yield
@@ -78,7 +74,7 @@ def printing_messages() -> Iterator[None]:
 def collecting_warnings() -> Iterator[list[str]]:
     """Yield a list that receives every warning, for the model file and the report."""
     texts: list[str] = []
-    with _listening(_Deduplicator(logging.WARNING, lambda text, _: texts.append(text))):
+    with _Listener(logging.WARNING, lambda text, _: texts.append(text)):
         yield texts
 
 

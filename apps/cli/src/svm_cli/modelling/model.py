@@ -12,11 +12,11 @@ from svm_estimators.io import steps_of
 from svm_kernels.arrays import Floats, Indices, Matrix
 
 from svm_cli.messages import progress
+from svm_cli.modelling.estimators import TargetScale
 from svm_cli.modelling.intervals import Intervals, Scored
 from svm_cli.modelling.ranges import Ranges
 from svm_cli.modelling.scaling import KernelColumns, NystroemMap, Scaling
 from svm_cli.modelling.scores import Confusion
-from svm_cli.modelling.targets import TargetScale
 from svm_cli.modelling.threshold import Threshold, towards
 from svm_cli.reading.dataset import Schema
 from svm_cli.reading.features import Features

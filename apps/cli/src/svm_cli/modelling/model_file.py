@@ -16,11 +16,11 @@ from svm_kernels import Kernel
 from svm_models.files import Record, blaming, integer, is_archive
 
 from svm_cli.messages import log
+from svm_cli.modelling.estimators import TargetScale
 from svm_cli.modelling.model import CommandModel, FittedSteps, History
 from svm_cli.modelling.ranges import RANGE_SUFFIX, read_ranges
 from svm_cli.modelling.scaling import KernelColumns, NystroemMap, Scaling
 from svm_cli.modelling.scores import SHARES, TITLES
-from svm_cli.modelling.targets import TargetScale
 from svm_cli.modelling.threshold import Threshold
 from svm_cli.options import MAX_DEGREE, PRECOMPUTED
 from svm_cli.reading.dataset import NOVELTY_CLASSES, Schema

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from svm_calibration import brier_score, log_loss
 from svm_kernels.arrays import Floats, Indices
 
-from svm_cli.modelling.targets import TargetScale
+from svm_cli.modelling.estimators import TargetScale
 from svm_cli.options import TrainingOptions
 
 Confusion = tuple[tuple[int, ...], ...]

@@ -22,7 +22,6 @@ from svm_cli.modelling.job import Budget, Job, mention_skipped
 from svm_cli.modelling.model import FittedSteps
 from svm_cli.modelling.scaling import component_count
 from svm_cli.modelling.scores import Predictions
-from svm_cli.modelling.targets import with_log_target_settled
 from svm_cli.modelling.threshold import towards
 from svm_cli.options import TrainingOptions
 from svm_cli.reading.dataset import Dataset
@@ -73,7 +72,7 @@ def train_and_test(
 
     The test is repeated without the columns that are `suspects`.
     """
-    n_rows, options = len(dataset.y), with_log_target_settled(options, dataset.y)
+    n_rows = len(dataset.y)
     if options.approximate:
         options = replace(options, components=options.components or component_count(n_rows))
     elif n_rows > _MANY_ROWS and not (options.is_one_class or options.has_text):

@@ -1,3 +1,1 @@
 """One module for each subcommand, with a `run` that takes the parsed arguments."""
-
-__all__ = []

@@ -35,6 +35,7 @@ from svm_cli.verbs.outputs import prepare_outputs
 from svm_cli.verbs.predict import write_held_out
 
 _CONNECT_SECONDS = 10
+_SKEWED = 1.0
 _LEAST_TO_RANK = 10  # With fewer rows of a class, some folds have too few to rank.
 # Of --max-time, the fits leave this much for drawing, and a tenth for testing and saving.
 _REPORT_SECONDS, _FITTING_SHARE = 2.0, 0.9
@@ -65,9 +66,8 @@ def run(args: Namespace) -> None:
     written = [("Model file", str(path))]
     with ExitStack() as stack:  # These appear only once the model has been saved.
         if args.report:
-            page = render_report(
-                model, training, args.words, Budget(budget.deadline - _REPORT_SECONDS)
-            )
+            for_effects = Budget(budget.deadline - _REPORT_SECONDS)
+            page = render_report(model, training, args.words, for_effects)
             stack.enter_context(atomic_writer(args.report, text=True)).write(page)
             written.append(("Report", str(args.report)))
         if args.held_out:
@@ -115,25 +115,29 @@ def _is_model_of(path: Path, dataset: Dataset) -> bool:
 
 def _options(args: Namespace, dataset: Dataset) -> TrainingOptions:
     """Complete the arguments by what the data has turned out to be."""
-    schema, settled = dataset.schema, dict[str, Any](positive=None)
-    n_rarer = np.bincount(dataset.y).min() if len(schema.classes) == 2 else 0
+    schema, y, settled = dataset.schema, dataset.y, dict[str, Any](positive=None)
+    n_rarer = np.bincount(y).min() if len(schema.classes) == 2 else 0
     has_aim = args.positive is not None or args.min_recall or args.min_precision
     asked = args.metric or ("average_precision" if has_aim else None)
     asked = asked or ("balanced_accuracy" if args.balanced else "r2" if args.regression else None)
     is_ranked = not asked and n_rarer >= _LEAST_TO_RANK
     settled["metric"] = asked or ("auc" if is_ranked else "accuracy")
     settled["follows_probabilities"] = asked in (None, "auc") and not args.balanced
-    is_rare = is_ranked and n_rarer < RARE_SHARE * len(dataset.y)
+    is_rare = is_ranked and n_rarer < RARE_SHARE * len(y)
     if has_aim or asked == "average_precision" or is_rare:
-        settled["positive"] = find_positive(schema.target, dataset.y, args.positive)
+        settled["positive"] = find_positive(schema.target, y, args.positive)
+    if args.log_target and y.min() <= 0:
+        raise ValueError(f"--log-target needs positive labels, and the least is {y.min():g}.")
+    is_open = args.regression and not (args.kernel or args.gamma or schema.precomputed)
+    if not (is_open and y.min() > 0 and np.mean(((y - y.mean()) / y.std()) ** 3) > _SKEWED):
+        settled["log_target"] = bool(args.log_target)  # Otherwise None leaves it to the search.
     if schema.precomputed:
         if args.gamma or args.approximate:
             raise ValueError("A precomputed kernel takes neither --gamma nor --approximate.")
         settled["kernel"] = PRECOMPUTED
     values = vars(args) | settled
-    return TrainingOptions(
-        **{f.name: values[f.name] for f in fields(TrainingOptions) if f.name in values}
-    )
+    names = values.keys() & {field.name for field in fields(TrainingOptions)}
+    return TrainingOptions(**{name: values[name] for name in names})
 
 
 def _history(training: TrainingRun, warnings: list[str]) -> History:

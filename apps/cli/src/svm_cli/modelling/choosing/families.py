@@ -16,11 +16,15 @@ from svm_selection.tasks import Fold, OwnFits, Task
 from svm_solvers import StopReason
 
 from svm_cli.modelling.choosing.column_weights import can_weigh_columns
-from svm_cli.modelling.estimators import Hyperparameters, make_estimator, uses_linear_solver
+from svm_cli.modelling.estimators import (
+    Hyperparameters,
+    TargetScale,
+    make_estimator,
+    uses_linear_solver,
+)
 from svm_cli.modelling.job import Job
 from svm_cli.modelling.scaling import NystroemMap
 from svm_cli.modelling.scores import RANKINGS, search_score
-from svm_cli.modelling.targets import TargetScale
 from svm_cli.options import RARE_SHARE, TrainingOptions
 
 # On a small table a race drops little, and a wide choice would fit the noise. So the grids start

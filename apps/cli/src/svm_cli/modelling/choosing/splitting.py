@@ -44,12 +44,11 @@ def honest_dataset(
     groupings = [] if choices.no_group else list(groupings_in(dataset, table, settled))
     clocks = {} if choices.no_time or time else dict(clocks_in(table, settled))
     dataset = dataset if options.is_one_class else without_telling_gaps(dataset, chosen)
-    dataset = with_groups(dataset, groupings, clocks, options)
-    ids = [each.groups for each in groupings if each.is_id and not each.stem]
-    dataset = with_clock(without_private_words(dataset, ids), clocks, options)
+    dataset = with_clock(with_groups(dataset, groupings, clocks, options), clocks, options)
     if dataset.groups is None and dataset.times is None and not choices.no_group:
         dataset = with_near_copies(dataset, options)
-    dataset = with_dates(dataset, time, chosen, options)
+    ids = [each.groups for each in groupings if each.is_id and not each.stem]
+    dataset = with_dates(without_private_words(dataset, ids), time, chosen, options)
     if not dataset.features.width:
         reasons = ", ".join(f"{quoted(c.name)} ({c.reason})" for c in dataset.schema.left_out[-5:])
         raise ValueError(
