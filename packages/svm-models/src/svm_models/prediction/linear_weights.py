@@ -4,6 +4,8 @@ Every row's sums are taken in one fixed order, so a row gives the same bits alon
 which BLAS does not promise. X is converted to float64 a block of rows at a time.
 """
 
+from functools import partial
+
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
@@ -39,22 +41,15 @@ class LinearWeights:
 
     def products(self, X: Matrix, n_jobs: int | None) -> Floats:
         """Return each row's dot product with each w. X is an array or CSR."""
-        n_rows, n_values = X.shape[0], X.size
-        if X.shape[1] != self._width:
-            raise ValueError(f"X has {X.shape[1]} features, but coef_ has {self._width}.")
+        (n_rows, width), n_values = X.shape, X.size if isinstance(X, np.ndarray) else len(X.data)
+        if width != self._width:
+            raise ValueError(f"X has {width} features, but coef_ has {self._width}.")
         coef, values = self._coef, np.empty((n_rows, self._coef.shape[0]))
         if isinstance(coef, np.ndarray) and isinstance(X, np.ndarray):
             coef = np.ascontiguousarray(coef)
         elif isinstance(coef, np.ndarray) and n_values > coef.shape[1]:
             coef = np.asfortranarray(coef)  # For many sparse rows, a copy by feature pays.
-
-        def fill(rows: slice) -> None:
-            if self._features is None:
-                _fill(X, rows, coef, values[rows])
-            else:
-                block = self._narrowed(X if rows == slice(0, n_rows) else X[rows])
-                _fill(block, slice(0, block.shape[0]), coef, values[rows])
-
+        fill = partial(self._fill, X, coef, values)
         if n_values <= _VALUES_PER_BLOCK:
             fill(slice(0, n_rows))
         else:
@@ -62,30 +57,35 @@ class LinearWeights:
             for_slices(fill, n_rows, step, thread_count(n_jobs))
         return values
 
+    def _fill(self, X: Matrix, coef: Matrix, values: Floats, rows: slice) -> None:
+        if not isinstance(coef, np.ndarray):
+            product = self._narrowed(X if rows == slice(0, len(values)) else X[rows]) @ coef.T
+            values[rows] = product.toarray() if sparse.issparse(product) else product
+        elif isinstance(X, np.ndarray):
+            _fill_dense(_as_floats(self._narrowed(X[rows])), read_only(coef), values[rows])
+        else:
+            starts = X.indptr[rows.start : rows.stop + 1].astype(np.int64)
+            entries = slice(starts[0], starts[-1])
+            data, weights = _as_floats(X.data[entries]), read_only(coef.ravel("A"))
+            columns = read_only(np.ascontiguousarray(self._columns(X.indices[entries]), np.int32))
+            strides = (coef.shape[0], 1) if coef.flags.f_contiguous else (1, coef.shape[1])
+            _fill_sparse(data, columns, starts, weights, strides, values[rows])
+
+    def _columns(self, features: Indices) -> Indices:
+        if self._features is None:
+            return features
+        columns = self._features.searchsorted(features)
+        columns[self._features[columns] != features] = len(self._features) - 1
+        return columns
+
     def _narrowed(self, X: Matrix) -> Matrix:
         """Return X with a column for each of `_features`."""
-        if (features := self._features) is None:
+        if self._features is None:
             return X
         if isinstance(X, np.ndarray):
-            return X.take(features, 1, mode="clip")
-        columns = features.searchsorted(X.indices)
-        columns[features[columns] != X.indices] = len(features) - 1
-        return sparse.csr_array((X.data, columns, X.indptr), (X.shape[0], len(features)))
-
-
-def _fill(X: Matrix, rows: slice, coef: Matrix, values: Floats) -> None:
-    if not isinstance(coef, np.ndarray):
-        product = X[rows] @ coef.T
-        values[:] = product.toarray() if sparse.issparse(product) else product
-    elif isinstance(X, np.ndarray):
-        _fill_dense(_as_floats(X[rows]), read_only(coef), values)
-    else:
-        starts = X.indptr[rows.start : rows.stop + 1].astype(np.int64)
-        entries = slice(starts[0], starts[-1])
-        indices = read_only(np.ascontiguousarray(X.indices[entries], np.int32))
-        strides = (coef.shape[0], 1) if coef.flags.f_contiguous else (1, coef.shape[1])
-        weights = read_only(coef.ravel("A"))
-        _fill_sparse(_as_floats(X.data[entries]), indices, starts, weights, strides, values)
+            return X.take(self._features, 1, mode="clip")
+        shape = X.shape[0], len(self._features)
+        return sparse.csr_array((X.data, self._columns(X.indices), X.indptr), shape)
 
 
 def _as_floats(array: Matrix) -> Floats:
