@@ -66,11 +66,11 @@ def test_a_later_sheet_with_a_title(frame, tmp_path):
 def test_limits_damage_and_a_missing_extra(name, extra, frame, svm, tmp_path, monkeypatch):
     getattr(frame, f"to_{extra}")(path := tmp_path / name)
     with monkeypatch.context() as patch:
-        patch.setattr("svm_cli.reading.files.text.MAX_CELLS", 500)
+        patch.setattr("svm_cli.reading.table.MAX_CELLS", 500)
         assert "limit of 500 cells" in svm.fails("train", path)
     path.write_bytes(path.read_bytes()[:-100])
     assert "is not a whole" in svm.fails("train", path)
-    monkeypatch.setattr("svm_cli.reading.files.frames.find_spec", lambda _: None)
+    monkeypatch.setattr("svm_cli.reading.files.formats.find_spec", lambda _: None)
     assert f"svm-cli[{extra}]" in svm.fails("train", path)
     assert svm.quick("data.csv").score() > 0.9
 
@@ -111,7 +111,7 @@ def test_a_sheet_is_what_its_reader_sees(tmp_path, monkeypatch):
     sheet["ZZ5000"].font = openpyxl.styles.Font(bold=True)
     book.active = 1
     book.save(path := tmp_path / "a.xlsx")
-    monkeypatch.setattr("svm_cli.reading.files.text.MAX_CELLS", 50)
+    monkeypatch.setattr("svm_cli.reading.table.MAX_CELLS", 50)
     dataset = plain(path)
     assert dataset.features.sparse.sum(axis=0).tolist() == [6, 6]
     assert dataset.features.dense[2:4, 0].tolist() == [2.125, 1000.5]

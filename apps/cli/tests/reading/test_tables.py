@@ -433,9 +433,9 @@ def test_useless_columns_are_left_out_unless_asked_for(write):
 @pytest.mark.parametrize(
     ("module", "limit", "value", "message"),
     [
-        ("files.text", "MAX_LINES", 50, "limit of 50 lines"),
-        ("files.text", "MAX_CELLS", 500, "limit of 500 cells"),
-        ("files.text", "MAX_COLUMNS", 5, "6 columns, above the limit of 5"),
+        ("table", "MAX_LINES", 50, "limit of 50 lines"),
+        ("table", "MAX_CELLS", 500, "limit of 500 cells"),
+        ("table", "MAX_COLUMNS", 5, "6 columns, above the limit of 5"),
         ("files.text", "MAX_LINE_LENGTH", 30, "row 1: longer than 30 characters"),
         ("columns", "MAX_CATEGORIES", 2, "column 'city': 3 categories, above the limit of 2"),
         ("labels", "MAX_CLASSES", 1, "2 different labels, above the limit of 1 classes"),

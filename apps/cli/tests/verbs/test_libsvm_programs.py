@@ -49,6 +49,27 @@ def test_their_models_for_either_index_base(seed, base, svm, files):
         assert_agree(svm("predict", "theirs", test, *flags), their_predictions(test, "theirs"))
 
 
+def test_an_index_0_that_the_model_lacks_must_be_explained(svm, files):
+    train, test = files(0, 1)
+    run("svm-train", train, "theirs")
+    expected = their_predictions(test, "theirs")
+    _, test = files(0, 0)
+    assert "--zero-based" in svm.fails("predict", "theirs", test)
+    assert_agree(svm("predict", "theirs", test, "--zero-based"), expected)
+    assert_agree(svm("predict", "theirs", test, "--one-based"), their_predictions(test, "theirs"))
+
+
+def test_an_index_0_that_counts_the_rows_is_no_feature(svm, write_libsvm):
+    X = np.column_stack([np.arange(60), np.random.default_rng(0).normal(size=(60, 2))])
+    path = write_libsvm(X, np.arange(60) // 30, indices=range(3))
+    outcome = svm.quick(path, "--zero-based")
+    assert outcome.facts["Left out"] == "feature 0 (id-like)"
+    assert outcome.score() < 0.75
+    assert (ours := svm("predict", "m.svm", path)).err == ""
+    svm("export", "m.svm", "--libsvm", "ours")
+    assert svm("predict", "ours", path).out == ours.out
+
+
 @pytest.mark.parametrize("base", [0, 1])
 @pytest.mark.parametrize(
     ("seed", "options"),

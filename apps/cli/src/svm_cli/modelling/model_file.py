@@ -23,7 +23,8 @@ from svm_cli.modelling.scaling import KernelColumns, NystroemMap, Scaling
 from svm_cli.modelling.scores import SHARES, TITLES
 from svm_cli.modelling.threshold import Threshold
 from svm_cli.options import MAX_DEGREE, PRECOMPUTED
-from svm_cli.reading.dataset import NOVELTY_CLASSES, Schema
+from svm_cli.reading.dataset import Schema
+from svm_cli.reading.labels import NOVELTY_CLASSES
 from svm_cli.reading.rules import Column
 
 VERSION = 3

@@ -12,8 +12,8 @@ from svm_cli.messages import counted, log
 from svm_cli.modelling.model import CommandModel
 from svm_cli.modelling.scaling import Scaling
 from svm_cli.options import Dialect
-from svm_cli.reading.features import Features, kernel_features, libsvm_features
-from svm_cli.reading.files.libsvm import is_kernel_matrix, refuse_index_0, row_numbers
+from svm_cli.reading.features import Features
+from svm_cli.reading.files import libsvm
 
 
 def libsvm_rows_for(
@@ -24,15 +24,13 @@ def libsvm_rows_for(
         log.warning(f"{path} has lines with nothing on them. They get no prediction.")
     if model.schema.precomputed:
         return _kernel_rows(model, path, rows, dialect)
-    if is_kernel_matrix(rows):
+    if not libsvm.why_no_kernel(rows):
         raise ValueError(f"{path} is a precomputed kernel, and the model takes features.")
     estimator = model.predictor.estimator
-    if is_imported(estimator) and not model.schema.zero_based and dialect.zero_based is not False:
-        return matrix_rows_for(model, _for_model_without_index_0(estimator, rows, dialect))
+    if is_imported(estimator) and not model.schema.zero_based:
+        return matrix_rows_for(model, _for_model_without_index_0(estimator, path, rows, dialect))
     zero_based = model.schema.zero_based if dialect.zero_based is None else dialect.zero_based
-    if not zero_based:
-        refuse_index_0(path, rows, dialect)
-    return matrix_rows_for(model, rows.from_index(0 if zero_based else 1))
+    return matrix_rows_for(model, libsvm.from_first_index(path, rows, zero_based, dialect))
 
 
 def matrix_rows_for(model: CommandModel, X: Any) -> Features:
@@ -40,8 +38,9 @@ def matrix_rows_for(model: CommandModel, X: Any) -> Features:
     estimator, scaling = model.predictor.estimator, model.predictor.scaling
     X = X if model.ranges is None else model.ranges.apply(X)
     if isinstance(scaling, Scaling):
-        _mention_unknown(np.setdiff1d(X.indices[X.data != 0], model.indices))
-        return libsvm_features(X, model.indices, as_dense=len(scaling.fill) > 0)
+        counter = [0] if model.schema.left_out else []
+        _mention_unknown(np.setdiff1d(X.indices[X.data != 0], np.append(counter, model.indices)))
+        return libsvm.libsvm_features(X, model.indices, as_dense=len(scaling.fill) > 0)
     if is_imported(estimator):  # It takes any width, and counts new features in.
         X.resize(X.shape[0], max(1, X.shape[1]))
     else:
@@ -57,27 +56,29 @@ def _mention_unknown(indices: Any) -> None:
         log.warning(f"Ignored {counted(len(indices), 'feature')} that training never saw.")
 
 
-def _for_model_without_index_0(estimator: Any, rows: LibsvmRows, dialect: Dialect) -> Any:
+def _for_model_without_index_0(
+    estimator: Any, path: Path, rows: LibsvmRows, dialect: Dialect
+) -> Any:
     """Such a model is one-based, or else none of its vectors happened to use feature 0."""
-    ends_alike = rows.by_index.shape[1] - 1 == estimator.n_features_in_
-    if dialect.zero_based and not ends_alike:
-        log.warning(
-            "The model has no index 0, so index 0 of the data is taken as its index 1. If it was "
-            "trained on files numbered like this one, leave out --zero-based."
-        )
-        return rows.from_index(0)
-    X = rows.from_index(1)
-    if dialect.zero_based:
-        log.warning(
-            "The model has no index 0, but ends at the same index as the data, so indices are "
-            "matched as written, as svm-predict matches them."
-        )
-    elif rows.line_with_index_0:
-        log.warning(
-            "The data has an index 0 and the model has none. Indices are matched as written, as "
-            "svm-predict matches them. If the model's index 1 is that feature, pass --zero-based."
-        )
-    if rows.line_with_index_0:  # It is one more feature that the model never saw.
+    X, line = rows.from_index(1), rows.line_with_index_0
+    if dialect.zero_based or (line and dialect.zero_based is None):
+        if X.shape[1] == estimator.n_features_in_:
+            log.warning(
+                "The model has no index 0, but ends at the same index as the data, so indices are "
+                "matched as written, as svm-predict matches them."
+            )
+        elif dialect.zero_based:
+            log.warning(
+                "The model has no index 0, so index 0 of the data is taken as its index 1. If it "
+                "was trained on files numbered like this one, pass --one-based."
+            )
+            return rows.from_index(0)
+        else:
+            raise ValueError(
+                f"{path}, line {line} has an index 0, and the model has none. Pass --zero-based if "
+                "that is the model's index 1, or --one-based to match the indices as written."
+            )
+    if line:  # It is one more feature that the model never saw.
         X.resize(X.shape[0], max(X.shape[1], estimator.n_features_in_))
         return sparse.hstack([X, rows.by_index[:, :1]], format="csr")
     return X
@@ -86,11 +87,11 @@ def _for_model_without_index_0(estimator: Any, rows: LibsvmRows, dialect: Dialec
 def _kernel_rows(model: CommandModel, path: Path, rows: LibsvmRows, dialect: Dialect) -> Features:
     """Index j holds the kernel with training row j. Index 0 only numbers the row."""
     X, width = rows.by_index, int(model.indices[-1]) + 2
-    is_one_short = X.shape[1] == width - 1
-    if dialect.zero_based and (is_one_short or (row_numbers(rows) % 1).any()):
+    has_fractions = (libsvm.row_numbers(rows) % 1).any()
+    if dialect.zero_based and (has_fractions or X.shape[1] == width - 1):
         # This is a bare kernel matrix, as scikit-learn writes it.
         X = sparse.hstack([sparse.csr_array((X.shape[0], 1)), X], format="csr")
-    elif (row_numbers(rows) % 1).any():
+    elif has_fractions:
         advice = " Pass --zero-based if it is a kernel value." if dialect.zero_based is None else ""
         raise ValueError(
             f"{path}: in a precomputed kernel index 0 is the row's number, but here it has "
@@ -104,4 +105,4 @@ def _kernel_rows(model: CommandModel, path: Path, rows: LibsvmRows, dialect: Dia
             f"to {needed:,}. The indices of {path} end at {X.shape[1] - 1:,}."
         )
     X.resize(X.shape[0], width)
-    return kernel_features(X)
+    return libsvm.kernel_features(X)

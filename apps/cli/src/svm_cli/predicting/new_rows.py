@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from svm_cli.messages import counted, listed, log, quoted
+from svm_cli.messages import counted, listed, log
 from svm_cli.modelling.model import CommandModel
 from svm_cli.options import Dialect, Notation
 from svm_cli.predicting.familiarity import check_familiar
@@ -14,9 +14,9 @@ from svm_cli.predicting.libsvm_rows import libsvm_rows_for
 from svm_cli.reading.cells import category_key, is_number
 from svm_cli.reading.dataset import Schema, measurement_names, refuse_negatives
 from svm_cli.reading.features import Features, table_features
-from svm_cli.reading.files.frames import read_table
-from svm_cli.reading.files.layout import Expected
+from svm_cli.reading.files.formats import read_table
 from svm_cli.reading.files.libsvm import is_libsvm_data, read_libsvm_data
+from svm_cli.reading.files.records import Expected
 from svm_cli.reading.table import Table
 
 
@@ -83,10 +83,6 @@ def table_rows_for(
         for row, position in np.argwhere(np.isnan(features.dense))[:1]:
             cells = table[columns[position].name]
             raise cells.error_at(row, "a missing value, which this model cannot fill.")
-    elif len(features) > 1:
-        measured = [column.name for column in columns if column.is_measured]
-        for position in np.flatnonzero(np.isnan(features.dense).all(axis=0)):
-            log.warning(f"Column {quoted(measured[position])} is empty; its median stands in.")
     _check(model, features, table, flags, extrapolate)
     return features
 

@@ -17,9 +17,10 @@ from svm_cli.options import Notation
 from svm_cli.predicting.familiarity import check_familiar
 from svm_cli.predicting.libsvm_rows import matrix_rows_for
 from svm_cli.predicting.new_rows import table_rows_for
-from svm_cli.reading.features import Features, kernel_features
-from svm_cli.reading.files.frames import frame_table
-from svm_cli.reading.files.layout import Expected
+from svm_cli.reading.features import Features
+from svm_cli.reading.files.formats import frame_table
+from svm_cli.reading.files.libsvm import kernel_features
+from svm_cli.reading.files.records import Expected
 
 
 class SavedModel:

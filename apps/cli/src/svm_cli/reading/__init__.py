@@ -1,3 +1,1 @@
 """From a data file to labelled rows of numbers."""
-
-__all__ = []

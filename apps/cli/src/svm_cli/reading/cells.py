@@ -4,8 +4,9 @@ import math
 import re
 import unicodedata
 from collections.abc import Iterable, Iterator
-from decimal import Decimal
+from decimal import MAX_PREC, Context, Decimal
 from itertools import islice
+from numbers import Number
 
 from svm_cli.options import DecimalMark, Notation
 
@@ -34,9 +35,13 @@ class Typed(str):
     """A cell that its source held as a number. It has a point, whatever its column's mark is."""
 
 
-def typed(number: object) -> str:
-    """Return the cell for a number; an empty one for NaN."""
-    return "" if number != number else Typed(str(number).removesuffix(".0"))
+def spelt(value: object) -> str:
+    """Return the cell for a value of any type; an empty one for None and NaN."""
+    if isinstance(value, Number) and not isinstance(value, bool):
+        return Typed(str(value).removesuffix(".0")) if value == value else ""
+    if isinstance(value, bytes):
+        return value.decode(errors="backslashreplace")
+    return value if isinstance(value, str) else "" if value is None else str(value)
 
 
 def folded(text: str) -> str:
@@ -57,9 +62,7 @@ def category_key(text: str, decimal: str | None = ".") -> str:
     """
     text = folded(text)
     if PLAIN.fullmatch(digits := text.replace(decimal or ".", ".").replace("−", "-")):
-        number = Decimal(digits)
-        digits = f"{number:f}" if number else "0"
-        return digits.rstrip("0").rstrip(".") if "." in digits else digits
+        return f"{Decimal(digits).normalize(Context(MAX_PREC)):zf}"
     return "" if text in MISSING else text
 
 
@@ -112,10 +115,8 @@ def gap_numbers(notation: Notation) -> list[float]:
 
 def is_ambiguous(text: str) -> bool:
     """Whether a cell, such as 1,234, is another number under each decimal mark."""
-    if not _THREE_DIGITS.search(text):
-        return False
-    point, comma = (number_in(text, mark) for mark in MARKS)
-    return point is not None and comma is not None and abs(point - comma) > 0
+    values = {number_in(text, mark) for mark in MARKS if _THREE_DIGITS.search(text)}
+    return len(values - {None}) > 1
 
 
 def shown_marks(texts: Iterable[str]) -> Iterator[tuple[DecimalMark, str]]:

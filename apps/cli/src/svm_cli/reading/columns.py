@@ -2,6 +2,8 @@
 
 import math
 import re
+from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -10,17 +12,17 @@ from svm_kernels.arrays import Floats, Indices
 
 from svm_cli.messages import counted, listed, log, quoted
 from svm_cli.options import ColumnChoices
-from svm_cli.reading.cells import Typed, category_key, is_number, number_in, shown_marks
-from svm_cli.reading.dates import are_dates, date_notation, days
+from svm_cli.reading.cells import Typed, category_key, is_number
+from svm_cli.reading.dates import are_dates, date_notation
 from svm_cli.reading.files.arff import ROW_WEIGHTS
-from svm_cli.reading.files.layout import ROW_NAMES
-from svm_cli.reading.files.workbooks import UNCALCULATED
-from svm_cli.reading.rules import OTHER, Column
-from svm_cli.reading.spellings import Witnesses, usual_spellings, variants
+from svm_cli.reading.files.formats import UNCALCULATED
+from svm_cli.reading.files.records import ROW_NAMES
+from svm_cli.reading.labels import LABEL_NAMES
+from svm_cli.reading.rules import OTHER, Column, usual_spellings
 from svm_cli.reading.table import Cells, Table
 
 MAX_CATEGORIES = 10_000
-IGNORED = "ignored on request"
+KINDS, IGNORED = ("number", "category", "text"), "ignored on request"
 _FEW = 10  # Up to this many distinct numbers may be codes, and not measurements.
 _ID_WORDS = {"id", "uid", "uuid", "rowid", "unnamed"}
 _COUNTER_WORDS = {
@@ -41,79 +43,62 @@ class LeftOut:
     reason: str
 
 
+def asked_uses(table: Table, choices: ColumnChoices, label: str | None) -> dict[str, str]:
+    """Return the use of each column that the user names: its kind, or why it is left out."""
+    splitting = {"the groups": [choices.group], "the time": [choices.time]}
+    kinds = dict(zip(KINDS, (choices.numeric, choices.categorical, choices.text), strict=True))
+    uses = splitting | kinds | {IGNORED: choices.ignore}  # The later ones prevail.
+    asked = {table[name].name: use for use, names in uses.items() for name in names if name}
+    barred = [table[name].name for name in (*choices.text, choices.group, choices.time) if name]
+    if label and label in barred:
+        raise ValueError(f"{table.path}: {quoted(label)} is the label, and can have no other use.")
+    if choices.one_class:  # It must not learn from a label that the file happens to have.
+        names = [choices.label] if choices.label else [n for n in LABEL_NAMES if n in table]
+        for name in (table[n].name for n in names if asked.get(table[n].name) not in KINDS):
+            log.info(f"A one-class model uses no label, so {quoted(name)} is left out.")
+            asked[name] = IGNORED
+    return asked
+
+
 def plan_columns(
-    table: Table, label: str | None, choices: ColumnChoices
+    table: Table, label: str | None, asked: dict[str, str]
 ) -> tuple[tuple[Column, ...], tuple[LeftOut, ...]]:
     """Sort all columns but the label into the used and the left out.
 
-    The label is looked at only to tell whether two spellings are different values.
+    The label, or in a one-class model any other column, tells whether two spellings differ.
     """
-    ignore, categorical, numeric, text = (
-        {table[name].name for name in names}
-        for names in (choices.ignore, choices.categorical, choices.numeric, choices.text)
-    )
-    roles = (choices.group, "the groups"), (choices.time, "the time")
-    splitting = {table[name].name: role for name, role in roles if name is not None}
-    if label is not None and label in text | splitting.keys():
-        raise ValueError(f"{table.path}: {quoted(label)} is the label, and can have no other use.")
-    plans: list[Column | LeftOut] = []
-    for name, cells in table.columns.items():
-        if name == label:
-            continue
-        others = (other for other in table.columns.values() if other is not cells)
-        witnesses = Witnesses(others if label is None else [table[label]])
-        if name in ignore:
-            plans.append(LeftOut(name, IGNORED))
-        elif name in text:
-            plans.append(Column(name, "text", cells.notation))
-        elif name in categorical:
-            plans.append(_categories(cells, witnesses))
-        elif name in numeric:
-            plans.append(measured_column(cells))
-        elif name in splitting:
-            plans.append(LeftOut(name, splitting[name]))
+    used, left_out = [], []
+    columns = [cells for cells in table.columns.values() if cells.name != label]
+    for cells in columns:
+        name, witnesses = cells.name, [table[label]] if label else columns
+        use = asked.get(name) or _shown_use(cells, witnesses, table, is_first=cells is columns[0])
+        if use == "constant" and not label:  # To a one-class model, a change is unusual.
+            use = "category" if np.isnan(cells.numbers_among()).any() else "number"
+        if use == "number":
+            used.append(measured_column(cells))
+        elif use == "text":
+            used.append(Column(name, "text", cells.notation))
+        elif use == "category":
+            column = _categories(cells, witnesses, keep_rare=name in asked or not label)
+            unseen = () if label else (OTHER,)
+            used.append(replace(column, categories=column.categories + unseen))
         else:
-            plan = _plan(cells, witnesses, is_first=not plans, n_columns=len(table.columns))
-            if choices.one_class and plan == LeftOut(name, "constant"):  # A change is unusual.
-                are_numbers = not np.isnan(cells.numbers_among(cells.notation.decimal or ".")).any()
-                plan = measured_column(cells) if are_numbers else _categories(cells, witnesses)
-            plans.append(plan if choices.one_class else _without_rare_categories(plan, cells))
-        if choices.one_class and isinstance(last := plans[-1], Column) and last.categories:
-            plans[-1] = replace(last, categories=(*last.categories, OTHER))
-    used = tuple(plan for plan in plans if isinstance(plan, Column))
-    left_out = tuple(plan for plan in plans if isinstance(plan, LeftOut))
-    prose = [each.name for each in left_out if each.reason == "free text"]
+            left_out.append(LeftOut(name, use))
+    prose = [quoted(each.name) for each in left_out if each.reason == "free text"]
     if not used:
         reasons = "".join(f" {quoted(each.name)} is {each.reason}." for each in left_out[:5])
-        can_keep = any(each.reason == "id-like" for each in left_out)
-        advice = " --numeric or --categorical keeps a column." if can_keep else ""
-        advice += f" --text {quoted(prose[0])} learns from its words." if prose else ""
+        advice = f" --text {prose[0]} learns from its words." if prose else ""
+        if any(each.reason == "id-like" for each in left_out):
+            advice += " --numeric or --categorical keeps a column."
         raise ValueError(f"{table.path} has no column to learn from.{reasons}{advice}")
     for name in prose[:_FEW]:
-        log.info(f"Left out the free text in {quoted(name)}. --text {quoted(name)} learns from it.")
-    return used, left_out
-
-
-def _without_rare_categories(plan: Column | LeftOut, cells: Cells) -> Column | LeftOut:
-    """A category that only one row has teaches nothing, and may name somebody."""
-    if isinstance(plan, LeftOut) or not plan.categories:
-        return plan
-    codes, texts = cells.texts
-    positions = np.array(plan.positions(texts, cells.notation.decimal))[codes]
-    counts = np.bincount(positions[positions >= 0], minlength=len(plan.categories))
-    kept = {
-        value: n for value, n in zip(plan.categories, counts, strict=True) if n > 1 or not value
-    }
-    if not kept:
-        return LeftOut(plan.name, "id-like")
-    spellings = {text: value for text, value in plan.spellings.items() if value in kept}
-    rare_share = float(1 - sum(kept.values()) / len(codes))
-    return replace(plan, categories=tuple(kept), spellings=spellings, rare_share=rare_share)
+        log.info(f"Left out the free text in {name}. --text {name} learns from it.")
+    return tuple(used), tuple(left_out)
 
 
 def measured_column(cells: Cells) -> Column:
     """Return the rule for a column that holds either dates or numbers."""
-    if cells.is_text and are_dates(_counts(cells)[1]):
+    if are_dates(_counts(cells)[1]):
         return Column(cells.name, "date", date_notation(cells))
     cells.numbers()  # It refuses a decimal mark that is in doubt, which no rule may leave open.
     return Column(cells.name, "number", cells.notation)
@@ -122,19 +107,32 @@ def measured_column(cells: Cells) -> Column:
 def read_moments(cells: Cells) -> tuple[Column, Floats]:
     """Return the rule of a column of numbers or dates, and numbers that rise with time."""
     column = measured_column(cells)
-    is_date = column.kind == "date"
-    return column, days(cells.written_in(column.notation)) if is_date else cells.numbers()
+    return column, column.measurements(cells.written_in(column.notation))
+
+
+def _categories(cells: Cells, witnesses: Sequence[Cells], keep_rare: bool) -> Column:
+    """A category that only one row has teaches nothing, and may name somebody."""
+    usual = usual_spellings(cells, witnesses)
+    counts = Counter(cells.each(usual.get))
+    if len(counts) > MAX_CATEGORIES:
+        raise ValueError(
+            f"{cells.where}: {len(counts):,} categories, above the limit of {MAX_CATEGORIES:,}. "
+            f"Merge them, or pass --ignore or --text {quoted(cells.name)}."
+        )
+    kept = {value: n for value, n in counts.items() if keep_rare or n > 1 or not value}
+    column = Column.of_categories(cells, usual, sorted(kept, key=lambda v: (category_key(v), v)))
+    for group in column.variants()[:1]:
+        log.info(f"In column {quoted(cells.name)}, {listed(group, 4)} count as one category.")
+    return replace(column, rare_share=1 - sum(kept.values()) / counts.total())
 
 
 def read_groups(cells: Cells, stem: int = 0) -> Indices:
     """Number each row's group, by its id less the last `stem` parts. Empty cells are one group."""
-    keys = id_keys(cells, stem)
-    if n_missing := int(np.count_nonzero((keys == "")[cells.texts[0]])):
-        log.warning(
-            f"Column {quoted(cells.name)} is empty in {counted(n_missing, 'row')}, which count "
-            "as one group."
-        )
-    return np.asarray(pd.factorize(keys)[0][cells.texts[0]])
+    keys = id_keys(cells, stem)[cells.texts[0]]
+    if n_empty := int(np.count_nonzero(keys == "")):
+        rows = counted(n_empty, "row")
+        log.warning(f"Column {quoted(cells.name)} is empty in {rows}, which count as one group.")
+    return np.asarray(pd.factorize(keys)[0])
 
 
 def id_keys(cells: Cells, stem: int) -> np.ndarray:
@@ -145,36 +143,33 @@ def id_keys(cells: Cells, stem: int) -> np.ndarray:
     return np.array([category_key(text, cells.notation.decimal) for text in texts], object)
 
 
-def _plan(cells: Cells, witnesses: Witnesses, is_first: bool, n_columns: int) -> Column | LeftOut:
+def _shown_use(cells: Cells, witnesses: Sequence[Cells], table: Table, is_first: bool) -> str:
+    """Return "category", "number" (which dates are too), or a reason to leave the column out."""
     name = cells.name
     if name == ROW_WEIGHTS:
         raise ValueError(f"{cells.path} weights its rows. To learn without, pass --ignore {name}.")
     if name == ROW_NAMES or (cells.is_nominal and len(cells.texts[1]) == len(cells.rows)):
-        return LeftOut(name, "id-like")
+        return "id-like"
     if cells.is_nominal:
-        return _categories(cells, witnesses)
-    if cells.is_text:
-        numbers, words = _counts(cells)
-        if UNCALCULATED in words:
-            raise cells.error(UNCALCULATED, "is no value. Save the workbook in a spreadsheet.")
-        if not (numbers and _are_typing_errors(words, numbers)) or _are_padded_codes(name, numbers):
-            return _plan_words(cells, witnesses, numbers, words)
+        return "category"
+    numbers, words = _counts(cells)
+    if UNCALCULATED in words:
+        raise cells.error(UNCALCULATED, "is no value. Save the workbook in a spreadsheet.")
+    if cells.is_text and (not _are_typing_errors(words, numbers) or _are_codes(name, numbers)):
+        return "number" if are_dates(words) else _use_of_words(cells, witnesses, numbers, words)
     values = cells.numbers(f" or --categorical {quoted(name)}")
-    values = values[~np.isnan(values)]
-    if not len(values):
-        return LeftOut(name, "empty")
-    if values.min() == values.max():
-        is_flag = len(values) < len(cells.rows)  # Whether the cell is filled may matter.
-        return _categories(cells, witnesses) if is_flag else LeftOut(name, "constant")
-    if (values == np.round(values)).all():
-        if is_named_like_id(name) and 2 * len(np.unique(values)) > len(values):
-            return LeftOut(name, "id-like")
-        if n_columns > 2 and len(values) > _FEW:
-            is_named = not _COUNTER_WORDS.isdisjoint(words_of(name))
-            is_serial = len(np.unique(values)) == len(values) and np.ptp(values) < values.min() / 10
-            if ((is_first or is_named) and counts_rows(values)) or (is_named and is_serial):
-                return LeftOut(name, "id-like")
-    return Column(name, "number", cells.notation)
+    if not len(values := values[~np.isnan(values)]):
+        return "empty"
+    if values.min() == values.max():  # Whether the cell is filled may still matter.
+        return "category" if len(values) < len(cells.rows) else "constant"
+    if (values % 1).any():
+        return "number"
+    n_distinct, is_named = len(np.unique(values)), not _COUNTER_WORDS.isdisjoint(words_of(name))
+    is_serial = is_named and n_distinct == len(values) and np.ptp(values) < values.min() / 10
+    is_counter = is_serial or ((is_first or is_named) and counts_rows(values))
+    if is_counter and len(table.columns) > 2 and len(values) > _FEW:
+        return "id-like"
+    return "id-like" if is_named_like_id(name) and 2 * n_distinct > len(values) else "number"
 
 
 def counts_rows(values: Floats) -> bool:
@@ -211,19 +206,26 @@ def _counts(cells: Cells) -> tuple[dict[str, int], dict[str, int]]:
 
     A number with the other mark is a flaw among fractions, and otherwise a word, such as 1,2.
     """
-    (codes, texts), mark = cells.texts, cells.notation.decimal or "."
-    has_fractions = any(shown == mark and mark in text for shown, text in shown_marks(texts))
-    numbers, words = {}, {}
-    for text, count in zip(texts, np.bincount(codes).tolist(), strict=True):
-        value = number_in(text, mark)
+    if not cells.is_text:
+        return {}, {}
+    numbers, words, has_fractions = {}, {}, cells.notation.decimal in cells.fraction_marks
+    for (text, n), value in zip(Counter(cells.values).items(), cells.parsed, strict=True):
         if value is None and not (has_fractions and is_number(text)):
-            words[text] = count
+            words[text] = n
         elif value is None or not math.isnan(value):
-            numbers[text] = count
+            numbers[text] = n
     return numbers, words
 
 
-def _are_padded_codes(name: str, numbers: dict[str, int]) -> bool:
+def _are_typing_errors(words: dict[str, int], numbers: dict[str, int]) -> bool:
+    """Whether these words are flaws in a column of numbers, and not codes such as 3+ or A17."""
+    n_words, n_numbers = sum(words.values()), sum(numbers.values())
+    if len(numbers) > _FEW:
+        return len(words) <= 5 or n_words <= 0.1 * n_numbers
+    return n_words < n_numbers and n_words <= max(2, 0.02 * n_numbers)
+
+
+def _are_codes(name: str, numbers: dict[str, int]) -> bool:
     """Whether whole numbers have leading zeros by design, as postal codes have."""
     padded = [text for text in numbers if re.match(r"\s*0\d", text) and type(text) is not Typed]
     if not padded or not all(text.strip().isdecimal() for text in numbers):
@@ -235,49 +237,23 @@ def _are_padded_codes(name: str, numbers: dict[str, int]) -> bool:
     return False
 
 
-def _plan_words(
-    cells: Cells, witnesses: Witnesses, numbers: dict[str, int], words: dict[str, int]
-) -> Column | LeftOut:
-    name, (codes, texts) = cells.name, cells.texts
-    if are_dates(words):
-        return Column(name, "date", date_notation(cells))
+def _use_of_words(
+    cells: Cells, witnesses: Sequence[Cells], numbers: dict[str, int], words: dict[str, int]
+) -> str:
+    name, keys = quoted(cells.name), id_keys(cells, 0)[cells.texts[0]]
     amounts = [m for text in words if (m := _AMOUNT.fullmatch(text))]
     if len(amounts) > max(_FEW, _NEARLY_ALL * len(words)) and len({m[1] for m in amounts}) <= 3:
-        flags = f"--categorical {quoted(name)} or --ignore {quoted(name)}"
+        flags = f"--categorical {name} or --ignore {name}"
         raise cells.error(amounts[0][0], f"has a unit. Write plain numbers, or pass {flags}.")
-
-    keys = np.array([category_key(text, cells.notation.decimal) for text in texts], object)
-    n_distinct, n_filled = len(set(keys) - {""}), np.count_nonzero((keys != "")[codes])
-    if n_distinct == len(codes) or (n_distinct > 2 * _FEW and 2 * n_distinct > n_filled):
-        is_prose = np.mean([key.count(" ") for key in keys]) >= 2
-        return LeftOut(name, "free text" if is_prose else "id-like")
+    distinct, n_filled = set(keys) - {""}, np.count_nonzero(keys != "")
+    if len(cells.texts[1]) == len(keys) or len(distinct) > max(2 * _FEW, n_filled / 2):
+        is_prose = np.mean([key.count(" ") for key in set(keys)]) >= 2
+        return "free text" if is_prose else "id-like"
     if numbers and words:
         log.warning(
-            f"Column {quoted(name)} mixes numbers with words ({listed(list(words), 3)}), and is "
-            "taken as categories. If the words are gaps, name them with --missing."
+            f"Column {name} mixes numbers with words ({listed(list(words), 3)}), and is taken as "
+            "categories. If the words are gaps, name them with --missing."
         )
-    column = _categories(cells, witnesses)
-    if len(column.categories) == 1:
-        return LeftOut(name, "constant" if n_filled else "empty")
-    return column
-
-
-def _are_typing_errors(words: dict[str, int], numbers: dict[str, int]) -> bool:
-    """Whether these words are flaws in a column of numbers, and not codes such as 3+ or A17."""
-    n_words, n_numbers = sum(words.values()), sum(numbers.values())
-    if len(numbers) > _FEW:
-        return len(words) <= 5 or n_words <= 0.1 * n_numbers
-    return n_words < n_numbers and n_words <= max(2, 0.02 * n_numbers)
-
-
-def _categories(cells: Cells, witnesses: Witnesses) -> Column:
-    usual = usual_spellings(cells, witnesses)
-    order = sorted(set(usual.values()), key=lambda value: (category_key(value), value))
-    if len(order) > MAX_CATEGORIES:
-        raise ValueError(
-            f"{cells.where}: {len(order):,} categories, above the limit of {MAX_CATEGORIES:,}. "
-            f"Merge them, or pass --ignore or --text {quoted(cells.name)}."
-        )
-    for group in variants(usual)[:1]:
-        log.info(f"In column {quoted(cells.name)}, {listed(group, 4)} count as one category.")
-    return Column.of_categories(cells, usual, order)
+    if len(distinct) > 1 or len(set(usual_spellings(cells, witnesses).values())) > 1:
+        return "category"
+    return "constant" if n_filled else "empty"

@@ -1,51 +1,28 @@
 """Labelled rows to train on, from a table or from a LIBSVM file."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
-from svm_datasets.files import LibsvmRows
 from svm_kernels.arrays import Floats, Indices
 from svm_kernels.kernel import KERNELS
 from svm_selection import Splitter
 
-from svm_cli.messages import counted, listed, log, quoted
+from svm_cli.messages import quoted
 from svm_cli.options import PRECOMPUTED, ColumnChoices, Dialect, Notation
-from svm_cli.reading.columns import IGNORED, LeftOut, plan_columns
-from svm_cli.reading.features import (
-    Features,
-    count_words,
-    kernel_features,
-    libsvm_features,
-    table_features,
-)
-from svm_cli.reading.files.frames import read_table
-from svm_cli.reading.files.layout import Expected
-from svm_cli.reading.files.libsvm import (
-    has_row_numbers,
-    is_kernel_matrix,
-    is_libsvm_data,
-    read_libsvm_data,
-    refuse_index_0,
-    row_numbers,
-)
-from svm_cli.reading.labels import (
-    LABEL_NAMES,
-    LEAST_REGRESSION_ROWS,
-    check_classes,
-    check_header,
-    find_label,
-    read_classes,
-)
+from svm_cli.reading.columns import IGNORED, KINDS, LeftOut, asked_uses, plan_columns
+from svm_cli.reading.features import Features, count_words, table_features
+from svm_cli.reading.files import libsvm
+from svm_cli.reading.files.formats import read_table
+from svm_cli.reading.files.records import Expected
+from svm_cli.reading.labels import LABEL_NAMES, check_header, find_label, read_labels
 from svm_cli.reading.rules import Column
-from svm_cli.reading.table import Cells, Table
+from svm_cli.reading.table import Table
 
-NOVELTY_CLASSES = ("outlier", "inlier")  # in the order of the estimator's −1 and +1
 # LIBSVM data this narrow or this full costs little more when dense, and can then be centred.
 _NARROW, _DENSE_SHARE = 30, 0.25
+_FEW_ROWS = 10
 
 
 @dataclass(frozen=True)
@@ -79,7 +56,6 @@ class Schema:
 
     @property
     def classes(self) -> tuple[str, ...]:
-        """The classes, in the order of their numbers."""
         return self.target.categories
 
     @property
@@ -100,7 +76,7 @@ class Dataset:
     path: Path
     schema: Schema
     features: Features
-    y: NDArray[Any]
+    y: np.ndarray
     rows: Indices
     indices: Indices
     groups: Indices | None = None
@@ -158,37 +134,23 @@ class Dataset:
 
 def read_dataset(path: Path, dialect: Dialect, choices: ColumnChoices) -> tuple[Dataset, Table]:
     """Read a training file of any format. The table also has the columns that are left out."""
-    if is_libsvm_data(path, dialect):
-        rows, table = read_libsvm_data(path, dialect, needs_labels=not choices.one_class)
-        named = (choices.ignore, choices.categorical, choices.numeric, choices.text, choices.time)
-        if choices.label or any(named) or (choices.group not in (None, "qid")):
-            but = " but its qid, for --group" if "qid" in table else ""
-            raise ValueError(f"{path} is in LIBSVM's format, which has no columns to name{but}.")
-        return _from_libsvm(rows, table, dialect, choices)
-    return _from_table(path, dialect, choices)
-
-
-def _from_table(path: Path, dialect: Dialect, choices: ColumnChoices) -> tuple[Dataset, Table]:
+    if libsvm.is_libsvm_data(path, dialect):
+        return _from_libsvm(path, dialect, choices)
     if choices.kernel == PRECOMPUTED:
         raise ValueError(f"A precomputed kernel comes in LIBSVM's format, and {path} is a table.")
     names = LABEL_NAMES if choices.label is None else (choices.label,)
     as_text = [*choices.categorical, *choices.text, *filter(None, [choices.group])]
     as_text += [] if choices.regression else names
     whole = read_table(path, dialect, Expected(names, as_text))
-    if not (is_filled := whole.is_filled()).any():
+    if not len((whole := whole.take(whole.is_filled())).rows):
         raise ValueError(f"{path} holds no rows below its header.")
-    whole = whole if is_filled.all() else whole.take(is_filled)
-    table, label = whole.mapped(lambda cells: whole.judged(cells, dialect.notation)), None
-    if choices.one_class:
-        choices = _without_label(table, choices)
-        check_header(table, list(table.columns)[-1], is_label=False)
-    else:
-        check_header(table, label := find_label(table, choices.label))
-    unused = {table[n].name for n in (*choices.ignore, choices.group, choices.time, label) if n}
-    others = [cells for name, cells in table.columns.items() if name not in unused]
-    y, rule, has_label = _targets(table, label or "", choices, others)
-    table = table if has_label.all() else table.take(has_label)
-    columns, left_out = plan_columns(table, label, choices)
+    table = whole.mapped(lambda cells: whole.judged(cells, dialect.notation))
+    label = None if choices.one_class else find_label(table, choices.label)
+    check_header(table, label)
+    asked = asked_uses(table, choices, label)
+    others = [cells for name, cells in table.columns.items() if asked.get(name, "text") in KINDS]
+    y, rule, table = read_labels(table, label, choices, others)
+    columns, left_out = plan_columns(table, label, asked)
     features = table_features(table, columns, Notation())
     words = {c.name: count_words(table[c.name]) for c in columns if c.kind == "text"}
     features = replace(features, word_counts=tuple(counts for counts, _ in words.values()))
@@ -197,14 +159,31 @@ def _from_table(path: Path, dialect: Dialect, choices: ColumnChoices) -> tuple[D
     return Dataset(path, schema, features, y, table.rows, np.empty(0, np.int64)), table
 
 
-def _without_label(table: Table, choices: ColumnChoices) -> ColumnChoices:
-    """A one-class model must not learn from a label that the file happens to have."""
-    kept = {table[name].name for name in (*choices.categorical, *choices.numeric, *choices.text)}
-    names = [choices.label] if choices.label else [name for name in LABEL_NAMES if name in table]
-    names = [table[name].name for name in names if table[name].name not in kept]
-    if names:
-        log.info(f"A one-class model uses no label, so {listed(names)} is left out.")
-    return replace(choices, ignore=[*choices.ignore, *names])
+def _from_libsvm(path: Path, dialect: Dialect, choices: ColumnChoices) -> tuple[Dataset, Table]:
+    rows, table = libsvm.read_libsvm_data(path, dialect, needs_labels=not choices.one_class)
+    named = (choices.ignore, choices.categorical, choices.numeric, choices.text, choices.time)
+    if choices.label or any(named) or (choices.group not in (None, "qid")):
+        but = " but its qid, for --group" if "qid" in table else ""
+        raise ValueError(f"{path} is in LIBSVM's format, which has no columns to name{but}.")
+    numbers, is_kernel = libsvm.row_numbers(rows), libsvm.is_precomputed(path, rows, choices.kernel)
+    zero_based, has_counter = bool(dialect.zero_based) and not is_kernel, False
+    if is_kernel:
+        order = np.argsort(numbers)
+        table, indices = table.take(order), numbers[order].astype(np.int64) - 1
+        features = libsvm.kernel_features(rows.by_index[order])
+    else:
+        X = libsvm.from_first_index(path, rows, zero_based, dialect)
+        if not len(indices := np.unique(X.indices).astype(np.int64)):
+            raise ValueError(f"{path} has labels, but no features.")
+        # An index 0 that counts the rows would give away the labels of a sorted file.
+        if len(indices) > 1 and len(numbers) > _FEW_ROWS and (np.diff(numbers) == 1).all():
+            indices, has_counter = indices[1:], True
+        as_dense = len(indices) <= _NARROW or X.nnz >= _DENSE_SHARE * len(numbers) * len(indices)
+        features = libsvm.libsvm_features(X, indices, as_dense)
+    y, rule, _ = read_labels(table, "label", choices)
+    left_out = (LeftOut("feature 0", "id-like"),) if has_counter else ()
+    schema = Schema(replace(rule, name=""), (), left_out, zero_based, is_kernel, choices.one_class)
+    return Dataset(path, schema, features, y, table.rows, indices), table
 
 
 def measurement_names(schema: Schema, indices: Indices) -> list[str]:
@@ -227,93 +206,3 @@ def refuse_negatives(
             f"{path}, row {rows[row]}, column {quoted(names[position])}: {block[row, position]:g} "
             f"is negative, and the {kernel} kernel takes only values of 0 or more."
         )
-
-
-def labelled(cells: Cells, is_missing: NDArray[np.bool_]) -> NDArray[np.bool_]:
-    """Return which rows have a label, and warn of the others."""
-    if is_missing.all():
-        raise ValueError(f"{cells.where}: no row has a label.")
-    if is_missing.any():
-        first = int(np.argmax(is_missing))
-        cell = cells.values[first]
-        spelt = f", which has {quoted(cell)}" if cells.is_text and cell.strip() else ""
-        log.warning(
-            f"Left out {counted(int(is_missing.sum()), 'row')} without a label in column "
-            f"{quoted(cells.name)}. The first is row {cells.rows[first]}{spelt}."
-        )
-    return ~is_missing
-
-
-def _targets(
-    table: Table, label: str, choices: ColumnChoices, features: Sequence[Cells] = ()
-) -> tuple[NDArray[Any], Column, NDArray[np.bool_]]:
-    """Return the labels of the rows that have one, the label's rule, and which rows those are."""
-    if choices.one_class:
-        if (n_rows := len(table.rows)) < LEAST_REGRESSION_ROWS:
-            raise ValueError(
-                f"{table.path}: a one-class model needs {LEAST_REGRESSION_ROWS} or more rows."
-            )
-        rule = Column("", "category", categories=NOVELTY_CLASSES)
-        return np.ones(n_rows, np.int64), rule, np.ones(n_rows, bool)
-    cells = table[label]
-    if not choices.regression:
-        codes, rule = read_classes(cells, features, choices.exact_labels)
-        has_label = labelled(cells, codes < 0)
-        check_classes(cells.where, codes[has_label], rule.categories)
-        return codes[has_label], rule, has_label
-    values = cells.numbers(", or leave out --regression")
-    has_label = labelled(cells, np.isnan(values))
-    values = values[has_label]
-    if len(values) < LEAST_REGRESSION_ROWS or np.ptp(values) == 0:
-        raise ValueError(
-            f"{cells.where}: regression needs {LEAST_REGRESSION_ROWS} or more labels that vary."
-        )
-    return values, Column(label, "number", cells.notation), has_label
-
-
-def _from_libsvm(
-    rows: LibsvmRows, table: Table, dialect: Dialect, choices: ColumnChoices
-) -> tuple[Dataset, Table]:
-    path = table.path
-    if choices.kernel == PRECOMPUTED or is_kernel_matrix(rows):
-        return _from_kernel_matrix(rows, table, choices)
-    if not dialect.zero_based:
-        refuse_index_0(path, rows, dialect)
-    elif len(rows.lines) > LEAST_REGRESSION_ROWS and (np.diff(row_numbers(rows)) == 1).all():
-        log.warning(
-            "Index 0 counts the rows, as in a precomputed kernel, and is learnt as a feature. "
-            "These rows are no symmetric kernel matrix; if it is only a counter, remove it."
-        )
-    X = rows.from_index(0 if dialect.zero_based else 1)
-    y, rule, _ = _targets(table, "label", choices)
-    indices = np.unique(X.indices).astype(np.int64)
-    if not len(indices):
-        raise ValueError(f"{path} has labels, but no features.")
-    as_dense = len(indices) <= _NARROW or X.nnz >= _DENSE_SHARE * len(y) * len(indices)
-    zero_based, features = bool(dialect.zero_based), libsvm_features(X, indices, as_dense)
-    schema = Schema(replace(rule, name=""), zero_based=zero_based, one_class=choices.one_class)
-    return Dataset(path, schema, features, y, table.rows, indices), table
-
-
-def _from_kernel_matrix(
-    rows: LibsvmRows, table: Table, choices: ColumnChoices
-) -> tuple[Dataset, Table]:
-    path = table.path
-    if choices.kernel not in (None, PRECOMPUTED):
-        raise ValueError(f"{path} is a precomputed kernel, so it cannot take another kernel.")
-    if not has_row_numbers(rows):
-        raise ValueError(
-            f"{path} is no precomputed kernel to train on. Row i of one is `label 0:i 1:K(i,1) "
-            "2:K(i,2) …`, with a value for every training row."
-        )
-    if not is_kernel_matrix(rows):
-        raise ValueError(f"{path}: a precomputed kernel must be symmetric, and this is not.")
-    if choices.kernel is None:
-        log.info(f"{path} is a precomputed kernel: index 0 numbers its rows.")
-    numbers = row_numbers(rows).astype(np.int64)
-    order = np.argsort(numbers)
-    table = table.take(order)
-    y, rule, _ = _targets(table, "label", choices)
-    schema = Schema(replace(rule, name=""), precomputed=True, one_class=choices.one_class)
-    features = kernel_features(rows.by_index[order])
-    return Dataset(path, schema, features, y, table.rows, numbers[order] - 1), table

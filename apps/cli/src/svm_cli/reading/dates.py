@@ -1,13 +1,11 @@
 """Turn a column of dates into days since 1970, never guessing between day, month and year."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import replace
 from datetime import date, timedelta
-from email.utils import parsedate_tz
-from typing import NamedTuple
 
 import numpy as np
-from svm_kernels.arrays import Floats
 
 from svm_cli.messages import quoted
 from svm_cli.options import DATE_ORDERS, DateOrder, Notation
@@ -20,40 +18,33 @@ _YEAR, _ANY_YEAR = r"(?P<year>(?:1[5-9]|2[01])\d\d)", r"(?P<year>\d\d(?:\d\d)?)"
 _TIME = r"(?:,?[ t](?P<time>\d\d?:\d\d.*))?"
 _PART = rf"(?:(?P<month>0?[1-9]|1[0-2])|{_NAME}|q(?P<quarter>[1-4])|w(?P<week>\d\d))"
 _FORMS = [
-    re.compile(form)
-    for form in (
-        rf"(?P<year>\d{{4}})[-/.](?P<month>\d\d?)[-/.](?P<day>\d\d?){_TIME}",
-        rf"(?P<first>\d\d?)([-/.])(?P<second>\d\d?)\2{_ANY_YEAR}{_TIME}",
-        rf"{_YEAR}(?P<month>\d\d)(?P<day>\d\d)t(?P<time>\d{{4}}.*)",
-        rf"(?:[a-z]+,? )?{_DAY}\.?[- /]{_NAME},?[- /]{_ANY_YEAR}{_TIME}",
-        rf"(?:[a-z]+,? )?{_NAME}[- /]{_DAY},?[- /]{_ANY_YEAR}{_TIME}",
-        rf"{_YEAR}(?:[-/ ]|-?m(?=\d)|(?=[qw])){_PART}",
-        rf"{_PART}(?:[-/ ]|, ){_YEAR}",
-        rf"{_NAME}-(?P<year>\d\d)",
-    )
+    re.compile(rf"(?P<year>\d{{4}})[-/.](?P<month>\d\d?)[-/.](?P<day>\d\d?){_TIME}"),
+    re.compile(rf"(?P<first>\d\d?)([-/.])(?P<second>\d\d?)\2{_ANY_YEAR}{_TIME}"),
+    re.compile(rf"{_YEAR}(?P<month>\d\d)(?P<day>\d\d)t(?P<time>\d{{4}}.*)"),
+    re.compile(rf"(?:[a-z]+,? )?{_DAY}\.?[- /]{_NAME},?[- /]{_ANY_YEAR}{_TIME}"),
+    re.compile(rf"(?:[a-z]+,? )?{_NAME}[- /]{_DAY},?[- /]{_ANY_YEAR}{_TIME}"),
+    re.compile(rf"{_YEAR}(?:[-/ ]|-?m(?=\d)|(?=[qw])){_PART}"),
+    re.compile(rf"{_PART}(?:[-/ ]|, ){_YEAR}"),
+    re.compile(rf"{_NAME}-(?P<year>\d\d)"),
 ]
 _CLOCK = re.compile(
     r"(?P<hour>[01]?\d|2[0-4]):?(?P<minute>[0-5]\d)(?::?(?P<second>[0-6]\d(?:[.,]\d+)?))?"
     r" ?(?:(?P<half>[ap])\.?m\.?)? ?(?P<zone>[a-z]{1,5})?"
     r" ?(?:(?P<sign>[+-])(?P<hours>\d\d?):?(?P<minutes>\d\d)?(?: [(a-z].*)?)?"
 )
+_ZONES: dict[str, float] = {"": 0, "z": 0, "ut": 0, "utc": 0, "gmt": 0, "ast": -4, "adt": -3}
+_ZONES |= {"est": -5, "edt": -4, "cst": -6, "cdt": -5, "mst": -7, "mdt": -6, "pst": -8, "pdt": -7}
 _LONGEST, _TEXTS_TO_JUDGE = 80, 1000
-_EPOCH = date(1970, 1, 1)
+_Reading = tuple[str, int, int, str]  # the year as it is written, the month, the day and the time
+_Readings = dict[DateOrder, _Reading]
 
 
-class _Reading(NamedTuple):
-    year: str
-    month: int
-    day: int
-    time: str
+def date_readings(text: str) -> _Readings | None:
+    """Return what a cell means in each order that it can have; None unless it has a date's form.
 
+    A month, a quarter or a week means its first day.
 
-def _readings(text: str) -> dict[DateOrder | None, _Reading] | None:
-    """Return what a cell means in each possible order, or under None if it needs no order.
-
-    The result is None unless the cell has a date's form. A period means its first day.
-
-    >>> list(_readings("13/01/24")), _readings("1964Q2")[None][:3], _readings("2.0.14")
+    >>> list(date_readings("13/01/24")), date_readings("1964Q2")["dmy"][:3], date_readings("2.0.14")
     (['dmy', 'ymd'], ('1964', 4, 1), {})
     """
     text = folded(text) if len(text) < _LONGEST else ""
@@ -68,72 +59,61 @@ def _readings(text: str) -> dict[DateOrder | None, _Reading] | None:
     elif parts.get("week"):
         monday = date.fromisocalendar(int(year), 1, 1) + timedelta(weeks=int(parts["week"]) - 1)
         year, month, day = str(monday.year), monday.month, monday.day
-    found: dict[DateOrder | None, tuple[str, int, int]] = {None: (year, month, day)}
+    time = parts.get("time", "")
+    found = dict.fromkeys(DATE_ORDERS, (year, month, day, time))
     if first := parts.get("first"):
-        second = int(parts["second"])
-        found = {"dmy": (year, second, int(first)), "mdy": (year, int(first), second)}
+        a, b = int(first), int(parts["second"])
+        found = {"dmy": (year, b, a, time), "mdy": (year, a, b, time)}
         if len(first) == len(year) == 2:
-            found["ymd"] = first, second, int(year)
-    return {
-        order: _Reading(year, month, day, parts.get("time", ""))
-        for order, (year, month, day) in found.items()
-        if 1 <= month <= 12 and 1 <= day <= 31
-    }
-
-
-def looks_like_date(text: str) -> bool:
-    """Whether a cell can be a date, with or without a time, or a month, quarter or week."""
-    return bool(_readings(text))
+            found["ymd"] = (first, b, int(year), time)
+    return {order: r for order, r in found.items() if 1 <= r[1] <= 12 and 1 <= r[2] <= 31}
 
 
 def are_dates(counts: dict[str, int]) -> bool:
     """Whether most cells are dates, given how often each text occurs."""
-    texts = list(counts)[:_TEXTS_TO_JUDGE]
-    readings = {text: _readings(text) for text in texts}
-    dates = [text for text in texts if readings[text]]
-    if 2 * sum(counts[text] for text in dates) <= sum(counts[text] for text in texts):
-        return False
+    texts = {text: date_readings(text) for text in list(counts)[:_TEXTS_TO_JUDGE]}
+    dates = [text for text, found in texts.items() if found]
+    are_most = 2 * sum(counts[text] for text in dates) > sum(counts[text] for text in texts)
     # Many that cannot be dates, as among 1.2.10 and 2.0.14, show that the others are none either.
-    n_impossible = sum(found == {} and "." in text for text, found in readings.items())
+    n_impossible = sum(found == {} and "." in text for text, found in texts.items())
     # Among seasons such as 2019-20, the 2010-11 is no November.
     seasons = (re.fullmatch(r"\d\d(\d\d)[-/](\d\d)", text.strip()) for text in texts)
     are_seasons = all(m and (int(m[1]) + 1) % 100 == int(m[2]) for m in seasons)
     # Numbers that end where months do are days, so Mar-15 is then no month of 2015.
     ends = [text.strip()[-2:] for text in dates if _FORMS[-1].fullmatch(folded(text))]
     are_days = len(set(ends)) > 20 and "28" <= max(ends) <= "31"
-    return 10 * n_impossible < len(dates) and not are_seasons and not are_days
+    return are_most and 10 * n_impossible < len(dates) and not are_seasons and not are_days
 
 
 def date_notation(cells: Cells) -> Notation:
     """Complete a column's notation by the order and the century that its dates show."""
-    readings = {text: found for text in cells.texts[1] if (found := _readings(text))}
-    order = _order(cells, {text: found for text, found in readings.items() if None not in found})
-    years = {(found.get(order) or next(iter(found.values()))).year for found in readings.values()}
-    return replace(cells.notation, dates=order, century=cells.notation.century or _century(years))
-
-
-def _order(cells: Cells, readings: dict[str, dict[DateOrder | None, _Reading]]) -> DateOrder | None:
-    possible, proof = set(DATE_ORDERS), ""
+    readings = {text: found for text in cells.texts[1] if (found := date_readings(text))}
+    orders, proof = list(DATE_ORDERS), ""
     for text, found in readings.items():
-        if possible.isdisjoint(found):
+        if not (left := [order for order in orders if order in found]):
             raise cells.error(text, f"and {quoted(proof)} order day and month unalike.")
-        if not possible <= found.keys():
-            possible, proof = possible.intersection(found), text
-    if not readings or cells.notation.dates in possible:
-        return cells.notation.dates
-    if {"dmy", "ymd"} <= possible:  # Days reach the end of the month, and vary more than years.
-        years, _, days, _ = zip(*(found["ymd"] for found in readings.values()), strict=True)
+        if left != orders:
+            orders, proof = left, text
+    if cells.notation.dates in orders:
+        orders = [cells.notation.dates]
+    is_open = {"dmy", "ymd"} <= set(orders)
+    if as_ymd := [r["ymd"] for r in readings.values() if is_open and r["ymd"] != r["dmy"]]:
+        years, _, days, _ = zip(*as_ymd, strict=True)
+        # Days reach the end of the month, and vary more than years.
         if int(max(years)) >= 28 and int(max(years)) - int(min(years)) > max(days) - min(days):
-            possible.remove("ymd")
-    for text, found in readings.items():
-        if len({found[order] for order in possible}) > 1:
-            raise cells.error(text, _ask_for_order([o for o in DATE_ORDERS if o in possible]))
-    return possible.pop() if len(possible) == 1 else None
+            orders.remove("ymd")
+    meant = [_meant(cells, text, found, orders) for text, found in readings.items()]
+    century = cells.notation.century or _century({year for year, *_ in meant})
+    return replace(cells.notation, dates=orders[0] if len(orders) == 1 else None, century=century)
 
 
-def _ask_for_order(orders: list[DateOrder | None]) -> str:
-    flags = " or ".join(f"--dates {order}" for order in orders)
-    return f"leaves the order of day, month and year in doubt. Pass {flags}."
+def _meant(cells: Cells, text: str, found: _Readings, orders: Sequence[DateOrder]) -> _Reading:
+    """Return the one reading that a cell has in these orders, or else ask for its order."""
+    orders = [order for order in orders if order in found]
+    if len({found[order] for order in orders}) != 1:
+        flags = " or ".join(f"--dates {order}" for order in orders or found)
+        raise cells.error(text, f"leaves the order of day, month and year in doubt. Pass {flags}.")
+    return found[orders[0]]
 
 
 def _century(years: set[str]) -> int | None:
@@ -153,27 +133,19 @@ def _full_year(year: str, century: int) -> int:
     return int(year) if len(year) > 2 else century + (int(year) - century) % 100
 
 
-def days(cells: Cells) -> Floats:
-    """Return each row's days since 1970, or NaN. Times without a zone count as UTC."""
-    codes, texts = cells.texts
-    return np.array([_days_in(cells, text) for text in texts])[codes]
-
-
-def _days_in(cells: Cells, text: str) -> float:
+def days_in(cells: Cells, text: str) -> float:
+    """Return the days since 1970 of a cell of this column, or NaN. No zone means UTC."""
     order, century = cells.notation.dates, cells.notation.century
-    if not (found := _readings(text)):
-        if folded(text) in MISSING_AMONG_NUMBERS:
-            return np.nan
+    if folded(text) in MISSING_AMONG_NUMBERS:
+        return np.nan
+    if not (found := date_readings(text)):
         raise cells.stray_word(text, "a date")
-    is_against_order = order is not None and order not in found and None not in found
-    if is_against_order or (order not in found and len(set(found.values())) > 1):
-        raise cells.error(text, _ask_for_order(list(found)))
-    year, month, day, time = found.get(order) or next(iter(found.values()))
+    year, month, day, time = _meant(cells, text, found, [order] if order else DATE_ORDERS)
     if len(year) == 2 and century is None:
         problem = "has a two-digit year of an unclear century."
         raise cells.error(text, f"{problem} For the years 1930 to 2029, pass --century 1930.")
     try:
-        midnight = (date(_full_year(year, century or 0), month, day) - _EPOCH).days
+        midnight = (date(_full_year(year, century or 0), month, day) - date(1970, 1, 1)).days
     except ValueError:
         raise cells.stray_word(text, "a date") from None
     return midnight + _hours(cells, text, time) / 24 if time else midnight
@@ -183,19 +155,12 @@ def _hours(cells: Cells, text: str, time: str) -> float:
     """Return a time of day in UTC."""
     if not (clock := _CLOCK.fullmatch(time)):
         raise cells.stray_word(text, "a date")
-    hour, zone = int(clock["hour"]), clock["zone"]
-    if clock["half"]:
-        hour = hour % 12 + 12 * (clock["half"] == "p")
-    offset = dict(cells.notation.zones).get(zone) if zone else 0.0
-    if clock["sign"]:
-        offset = float(clock["sign"] + "1") * (
-            int(clock["hours"]) + int(clock["minutes"] or 0) / 60
-        )
-    elif offset is None:  # E-mail's standard names UTC and the zones of North America.
-        offset = (parsedate_tz(f"1 Jan 2000 00:00 {zone}") or [0])[-1] or 0
-        if not offset and zone not in ("z", "ut", "utc", "gmt"):
-            flag = f"--zone {zone.upper()}=HOURS"
-            raise cells.error(text, f"names a time zone. Give its lead on UTC with {flag}.")
-        offset /= 3600
-    seconds = float((clock["second"] or "0").replace(",", "."))
-    return hour + int(clock["minute"]) / 60 + seconds / 3600 - offset
+    hour, minute, second, half, zone, sign, lead_hours, lead_minutes = clock.groups("")
+    lead = (_ZONES | dict(cells.notation.zones)).get(zone)
+    if sign:
+        lead = float(sign + "1") * (int(lead_hours) + int(lead_minutes or 0) / 60)
+    if lead is None:
+        flag = f"--zone {zone.upper()}=HOURS"
+        raise cells.error(text, f"names a time zone. Give its lead on UTC with {flag}.")
+    hours = int(hour) % 12 + 12 * (half == "p") if half else int(hour)
+    return hours + int(minute) / 60 + float(second.replace(",", ".") or 0) / 3600 - lead

@@ -8,11 +8,9 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 from svm_kernels.arrays import Floats, Indices
-from svm_runtime import require_memory
 
 from svm_cli.options import Notation
 from svm_cli.reading.cells import folded
-from svm_cli.reading.dates import days
 from svm_cli.reading.rules import Column
 from svm_cli.reading.table import Cells, Table
 
@@ -42,7 +40,6 @@ class Features:
 
     @property
     def width(self) -> int:
-        """The number of features."""
         return sum(block.shape[1] for block in (self.dense, self.sparse, *self.word_counts))
 
     def spans(self) -> Floats:
@@ -53,16 +50,21 @@ class Features:
 
 def table_features(table: Table, columns: Sequence[Column], flags: Notation) -> Features:
     """Put numbers and dates in the dense block, and a 0/1 feature per category in the other."""
-    n_rows = len(table.rows)
     measured = [column for column in columns if column.is_measured]
-    dense = np.empty((n_rows, len(measured)))
+    dense = np.empty((len(table.rows), len(measured)))
     for j, column in enumerate(measured):
-        cells = column.cells_in(table, flags)
-        dense[:, j] = column.part_of(days(cells)) if column.kind == "date" else cells.numbers()
-    blocks = [_one_hot(c.cells_in(table, flags), c) for c in columns if c.kind == "category"]
-    one_hot = sparse.hstack(blocks, format="csr") if blocks else sparse.csr_array((n_rows, 0))
+        dense[:, j] = column.measurements(column.cells_in(table, flags))
+    blocks = [_one_hot(c, c.cells_in(table, flags)) for c in columns if c.kind == "category"]
+    one_hot = sparse.hstack(blocks, format="csr") if blocks else sparse.csr_array((len(dense), 0))
     counts = (count_words(c.cells_in(table, flags), c.words)[0] for c in columns if c.words)
     return Features(dense, one_hot, tuple(counts))
+
+
+def _one_hot(column: Column, cells: Cells) -> Any:
+    codes = np.where((known := column.codes(cells)) < 0, column.fallback, known).astype(np.int32)
+    rows = np.flatnonzero(codes >= 0).astype(np.int32)
+    entries = np.ones(len(rows)), (rows, codes[rows])
+    return sparse.csr_array(entries, shape=(len(codes), len(column.categories)))
 
 
 def count_words(cells: Cells, words: Sequence[str] = ()) -> tuple[Any, tuple[str, ...]]:
@@ -91,32 +93,3 @@ def count_words(cells: Cells, words: Sequence[str] = ()) -> tuple[Any, tuple[str
         counts, words = counts[:, recurs], found[recurs].tolist()
     counts.sort_indices()
     return counts[codes], tuple(words)
-
-
-def _one_hot(cells: Cells, column: Column) -> Any:
-    codes, texts = cells.texts
-    positions = np.array(column.positions(texts, cells.notation.decimal), np.int32)[codes]
-    positions[positions < 0] = column.fallback
-    rows = np.flatnonzero(positions >= 0).astype(np.int32)
-    entries = np.ones(len(rows)), (rows, positions[rows])
-    return sparse.csr_array(entries, shape=(len(codes), len(column.categories)))
-
-
-def kernel_features(by_index: Any) -> Features:
-    """Hold the rows of a precomputed kernel as LIBSVM does: the row's number, then its values."""
-    n_rows, width = by_index.shape
-    require_memory(8 * n_rows * width, f"A kernel of {n_rows:,} × {width - 1:,}", "Use fewer rows.")
-    return Features(by_index.toarray(), sparse.csr_array((n_rows, 0)))
-
-
-def libsvm_features(X: Any, indices: Indices, as_dense: bool) -> Features:
-    """Keep the features `indices`, which ascend, in memory that does not depend on X's width."""
-    positions = np.searchsorted(indices, X.indices).clip(max=len(indices) - 1)
-    is_kept = indices[positions] == X.indices
-    starts = np.concatenate([[0], np.cumsum(is_kept)])[X.indptr].astype(X.indptr.dtype)
-    parts = X.data[is_kept], positions[is_kept].astype(X.indices.dtype), starts
-    n_rows = X.shape[0]
-    kept = sparse.csr_array(parts, shape=(n_rows, len(indices)))
-    if as_dense:
-        return Features(kept.toarray(), sparse.csr_array((n_rows, 0)))
-    return Features(np.empty((n_rows, 0)), kept)

@@ -1,22 +1,22 @@
 """The label column: which one it is, and which of its spellings are one class."""
 
-import math
 from collections.abc import Sequence
 from itertools import chain
 
 import numpy as np
 from svm_kernels.arrays import Indices
 
-from svm_cli.messages import listed, log, quoted
+from svm_cli.messages import counted, listed, log, quoted
+from svm_cli.options import ColumnChoices
 from svm_cli.reading.cells import MISSING, category_key, folded, is_number, name_key, number_in
-from svm_cli.reading.dates import looks_like_date
-from svm_cli.reading.rules import Column
-from svm_cli.reading.spellings import Witnesses, usual_spellings, variants
+from svm_cli.reading.dates import date_readings
+from svm_cli.reading.rules import Column, are_told_apart, usual_spellings
 from svm_cli.reading.table import Cells, Table
 
 LABEL_NAMES = ("label", "class", "target")
+NOVELTY_CLASSES = ("outlier", "inlier")  # in the order of the estimator's −1 and +1
 MAX_CLASSES = 500
-LEAST_REGRESSION_ROWS = 10
+_ENOUGH = 10  # rows, for a regression or a one-class model
 _MANY = 20  # More labels than this may be measurements.
 _LEAST_ROWS, _RARE = 3, 10  # A class of fewer rows cannot be tested, or can hardly be learnt.
 _COLUMNS_TO_JUDGE, _ROWS_TO_JUDGE = 50, 10_000
@@ -38,7 +38,7 @@ def find_label(table: Table, name: str | None) -> str:
     return matches[0]
 
 
-def check_header(table: Table, label: str, is_label: bool = True) -> None:
+def check_header(table: Table, label: str | None) -> None:
     """Refuse, or warn of, a header that looks like a first row of data."""
     if not table.has_header:
         return
@@ -47,31 +47,27 @@ def check_header(table: Table, label: str, is_label: bool = True) -> None:
             f"{table.path}, row {table.rows[0]} looks like a second header: none of its words "
             "recurs. Pass --header-rows 2, or move the row down if it is data."
         )
-    heads = [number_in(name) or number_in(name, ",") for name in table.columns]
-    numbers = [head for head in heads if head is not None and not math.isnan(head)]
-    is_series = bool((np.diff(numbers) > 0).all())  # Years or wavelengths can name columns.
-    if numbers in (list(range(len(heads))), list(range(1, len(heads) + 1))):
+    names = list(table.columns)
+    numbers = [number_in(name) or number_in(name, ",") or 0 for name in names if is_number(name)]
+    if numbers in (list(range(len(names))), list(range(1, len(names) + 1))):
         return  # pandas numbers its columns so.
-    others = [name for name in table.columns if name != label][:_COLUMNS_TO_JUDGE]
+    is_series = bool((np.diff(numbers) > 0).all())  # Years or wavelengths can name columns.
+    target = label or names[-1]
+    others = [name for name in names if name != target][:_COLUMNS_TO_JUDGE]
     are_values = 2 * sum(_is_a_value(table, name) for name in others) >= len(others)
-    is_value = _is_a_value(table, label)
+    is_value, row = _is_a_value(table, target), listed(names, 5)
     is_sure = are_values and (len(numbers) < 3 or not is_series)
-    if is_number(label):
-        is_sure = not is_series
-    shown = listed(list(table.columns), 5)
-    if is_value and is_sure:
-        flag = f" and --label {list(table.columns).index(label) + 1}" if is_label else ""
-        raise ValueError(
-            f"{table.path} seems to lack a header: the row {shown} looks like data. Pass "
-            f"--no-header{flag}."
-        )
+    if is_value and (not is_series if is_number(target) else is_sure):
+        flags = f"--no-header and --label {names.index(label) + 1}" if label else "--no-header"
+        problem = f"seems to lack a header: the row {row} looks like data."
+        raise ValueError(f"{table.path} {problem} Pass {flags}.")
     if are_values and (is_value or not is_series):
-        log.warning(f"The row {shown} is taken as the header. If it is data, pass --no-header.")
+        log.warning(f"The row {row} is taken as the header. If it is data, pass --no-header.")
 
 
 def _is_a_value(table: Table, name: str) -> bool:
     """Whether a column's name could be one of its cells."""
-    if is_number(name) or looks_like_date(name):
+    if is_number(name) or date_readings(name):
         return True
     cells = table[name].values[:_ROWS_TO_JUDGE]
     return cells.dtype == object and folded(name) in map(folded, set(cells))
@@ -103,24 +99,56 @@ def find_positive(label: Column, codes: Indices, name: str | None) -> int:
     return code
 
 
-def read_classes(cells: Cells, features: Sequence[Cells], exact: bool) -> tuple[Indices, Column]:
-    """Return each row's class number, or −1, and the label's rule.
+def read_labels(
+    table: Table, label: str | None, choices: ColumnChoices, features: Sequence[Cells] = ()
+) -> tuple[np.ndarray, Column, Table]:
+    """Return the class numbers or the targets, their rule, and the rows that have one."""
+    if label is None or choices.one_class:
+        if len(table.rows) < _ENOUGH:
+            raise ValueError(f"{table.path}: a one-class model needs {_ENOUGH} or more rows.")
+        rule = Column("", "category", categories=NOVELTY_CLASSES)
+        return np.ones(len(table.rows), np.int64), rule, table
+    cells = table[label]
+    if not choices.regression:
+        rule = _classes(cells, features, choices.exact_labels)
+        kept = labelled(cells, (y := rule.codes(cells)) < 0)
+        _check_classes(cells.where, y[kept], rule.categories)
+        return y[kept], rule, table.take(kept)
+    values = cells.numbers(", or leave out --regression")
+    kept = labelled(cells, np.isnan(values))
+    if kept.sum() < _ENOUGH or np.ptp(values[kept]) == 0:
+        raise ValueError(f"{cells.where}: regression needs {_ENOUGH} or more labels that vary.")
+    return values[kept], Column(label, "number", cells.notation), table.take(kept)
 
-    Classes are sorted by value if all are numbers, and otherwise alphabetically.
-    """
-    (codes, texts), mark = cells.texts, cells.notation.decimal or "."
-    if len(texts) > _MANY * MAX_CLASSES:  # These are too many for spellings of a few classes.
-        check_classes(cells.where, codes, texts)
-    is_exact = exact or cells.is_nominal
-    usual = usual_spellings(cells, None if is_exact else Witnesses(features, _EFFECT_TO_SPLIT))
+
+def labelled(cells: Cells, is_missing: np.ndarray) -> np.ndarray:
+    """Return which rows have a label, and warn of the others."""
+    if is_missing.all():
+        raise ValueError(f"{cells.where}: no row has a label.")
+    if is_missing.any():
+        row, cell = cells.rows[is_missing][0], cells.values[is_missing][0]
+        spelt = f", which has {quoted(cell)}" if cells.is_text and cell.strip() else ""
+        log.warning(
+            f"Left out {counted(int(is_missing.sum()), 'row')} without a label in column "
+            f"{quoted(cells.name)}. The first is row {row}{spelt}."
+        )
+    return ~is_missing
+
+
+def _classes(cells: Cells, features: Sequence[Cells], exact: bool) -> Column:
+    """Classes are sorted by value if all are numbers, and otherwise alphabetically."""
+    if len(cells.texts[1]) > _MANY * MAX_CLASSES:  # These are no spellings of a few classes.
+        _check_classes(cells.where, *cells.texts)
+    is_exact, mark = exact or cells.is_nominal, cells.notation.decimal or "."
+    usual = usual_spellings(cells, None if is_exact else features, _EFFECT_TO_SPLIT)
     if not is_exact:
         usual |= {text: "" for text in usual if folded(text) in MISSING - {"na"}}
-        names = _classes_named_na(cells, usual, features)
-        usual |= {text: names[0].strip() for text in names}
+        usual |= _class_named_na(cells, usual, features)
     order = sorted(set(usual.values()) - {""}, key=lambda name: (folded(name), name))
     if all(is_number(name) for name in order):
         order.sort(key=lambda name: number_in(name, mark) or number_in(name) or 0)
-    for group in variants(usual)[:5]:
+    rule = Column.of_categories(cells, usual, order)
+    for group in rule.variants()[:5]:
         log.warning(
             f"The labels {listed(group, 4)} count as one class. --exact-labels keeps them apart."
         )
@@ -130,24 +158,22 @@ def read_classes(cells: Cells, features: Sequence[Cells], exact: bool) -> tuple[
             log.warning(f"The labels {listed(alike)} are classes of their own: their rows differ.")
         if "" in keys:
             log.warning("The label NA is taken as a class. If it is a gap, pass --missing NA.")
-    rule = Column.of_categories(cells, usual, order)
-    return np.array(rule.positions(texts, mark))[codes], rule
+    return rule
 
 
-def _classes_named_na(cells: Cells, usual: dict[str, str], features: Sequence[Cells]) -> list[str]:
+def _class_named_na(cells: Cells, usual: dict[str, str], others: Sequence[Cells]) -> dict[str, str]:
     """Rows that only lack their label are like all the others, or like those of one class."""
-    (codes, texts), witnesses = cells.texts, Witnesses(features, _EFFECT_FOR_NA)
-    names = [text for text in texts if folded(text) == "na" and not usual[text]]
+    names = [text for text in usual if folded(text) == "na" and not usual[text]]
     classes = set(usual.values()) - {""}
     if not names or set(map(category_key, classes)) <= _ANSWERS:
-        return []
-    labels = np.array([usual[text] for text in texts], object)[codes]
-    own = np.flatnonzero(np.isin(cells.values, names))
-    rivals = chain([labels != ""], (labels == each for each in classes))
-    return names if all(witnesses.differ(own, np.flatnonzero(rival)) for rival in rivals) else []
+        return {}
+    labels, own = cells.each(usual.get), np.flatnonzero(np.isin(cells.values, names))
+    rivals = map(np.flatnonzero, chain([labels != ""], (labels == each for each in classes)))
+    is_class = all(are_told_apart(others, _EFFECT_FOR_NA, own, rival) for rival in rivals)
+    return dict.fromkeys(names, names[0].strip()) if is_class else {}
 
 
-def check_classes(where: str, codes: Indices, classes: Sequence[str]) -> None:
+def _check_classes(where: str, codes: Indices, classes: Sequence[str]) -> None:
     """Refuse labels that are not classes, or too few to tune and test on; warn of rare ones."""
     counts = np.bincount(codes, minlength=len(classes))
     values = [number_in(name.replace(",", ".")) for name in classes[: MAX_CLASSES + 1]]
@@ -167,7 +193,7 @@ def check_classes(where: str, codes: Indices, classes: Sequence[str]) -> None:
     if len(classes) == 1:
         raise ValueError(f"{where}: every label is {quoted(classes[0])}. Two classes are needed.")
     if np.count_nonzero(counts >= _LEAST_ROWS) < 2:
-        could_regress = len(classes) > 2 and len(codes) >= LEAST_REGRESSION_ROWS
+        could_regress = len(classes) > 2 and len(codes) >= _ENOUGH
         raise ValueError(
             f"{where}: tuning and testing need at least two classes of {_LEAST_ROWS} or more "
             f"rows.{advice if could_regress else ''}"

@@ -16,7 +16,7 @@ from svm_plots import FAINT, INK, PALETTE, STYLE, plot_confusion, plot_reliabili
 
 from svm_cli.modelling.scores import Predictions
 from svm_cli.modelling.training import TrainingRun
-from svm_cli.reading.dataset import NOVELTY_CLASSES
+from svm_cli.reading.labels import NOVELTY_CLASSES
 from svm_cli.reporting.facts import written
 
 _MOST_DOTS, _N_BINS = 3000, 40

@@ -18,9 +18,8 @@ from svm_cli.modelling.scores import Predictions, confusion_matrix
 from svm_cli.predicting import read_rows, rows_digest
 from svm_cli.reading.cells import category_key
 from svm_cli.reading.columns import read_groups
-from svm_cli.reading.dataset import labelled
 from svm_cli.reading.features import Features
-from svm_cli.reading.labels import LABEL_NAMES, MAX_CLASSES, find_label
+from svm_cli.reading.labels import LABEL_NAMES, MAX_CLASSES, find_label, labelled
 from svm_cli.reading.rules import Column
 from svm_cli.reading.table import Cells, Table
 from svm_cli.reporting.facts import json_scores, print_facts, score_lines

@@ -26,20 +26,21 @@ def uncompressed(path: Path) -> Path:
 
 
 @contextmanager
-def open_text(path: Path, encoding: str = "UTF-8") -> Iterator[IO[str]]:
-    """Yield the file, with every line end as a line feed.
+def open_text(path: Path, encoding: str | None, advice: str = "") -> Iterator[IO[str]]:
+    """Yield the file, with every line end as a line feed. With no encoding named, it is UTF-8.
 
     Raises
     ------
-    UnicodeError : if the file is not in this encoding.
+    UnicodeError : if the file is not in this encoding; with the `advice` if none was named.
     ValueError : if it is not compressed as its name says, or is cut short.
     """
     compression, opener = _COMPRESSIONS.get(path.suffix.lower(), ("", open))
     try:
-        with opener(path, "rt", encoding=encoding) as file:
+        with opener(path, "rt", encoding=encoding or "UTF-8") as file:
             yield file
     except UnicodeError:
-        raise UnicodeError(f"{path} is not {encoding} text.") from None
+        problem = f"{encoding} text." if encoding else f"UTF-8 text.{advice}"
+        raise UnicodeError(f"{path} is not {problem}") from None
     except (OSError, EOFError, zlib.error, lzma.LZMAError) as error:
         if not compression or getattr(error, "errno", None):  # That is the system's complaint.
             raise

@@ -124,7 +124,7 @@ def _groupings_by(cells: Cells, is_left_out_as_id: bool, traits: Floats) -> Iter
 
     `traits` are the ranks of the rows in other columns, and NaN in a row that is a copy.
     """
-    values = cells.numbers_among(cells.notation.decimal or ".")
+    values = cells.numbers_among()
     if (np.nan_to_num(values, posinf=0.5, neginf=0.5) % 1).any():
         return
     words, is_text = words_of(cells.name), bool(np.isnan(values).mean() > 0.5)

@@ -74,7 +74,7 @@ def clocks_in(table: Table, settled: set[str | None]) -> Iterator[tuple[str, Flo
     A measurement has uneven steps, and if it is a whole number it has ties.
     """
     for name in (name for name in table.columns if name not in settled):
-        values = table[name].numbers_among(table[name].notation.decimal or ".")
+        values = table[name].numbers_among()
         if _are_in_order(values) and not np.isnan(values).any():
             steps = np.abs(np.diff(values))
             is_even = np.mean(np.abs(steps - np.median(steps)) < np.median(steps) / 2) > _MOSTLY

@@ -1,3 +1,1 @@
 """From a file of any format to a table of cells, one row for each record."""
-
-__all__ = []
