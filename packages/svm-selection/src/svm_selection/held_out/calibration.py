@@ -13,7 +13,7 @@ from svm_kernels.arrays import Floats, Indices
 from svm_kernels.gram import take_points
 from svm_models import KernelModel, Model
 from svm_multiclass import Labels, Problems
-from svm_runtime import map_in_threads, thread_count
+from svm_runtime import map_in_threads, thread_count, worthwhile_threads
 from svm_solvers.linear import Design
 from svm_solvers.smo import ProgramBatch
 
@@ -59,9 +59,12 @@ class Calibration:
 
     def folds_in(self, batch: ProgramBatch) -> list[tuple[Indices, ...]]:
         """Return the folds with a batch's variables in place of the rows."""
-        return [
-            tuple(np.flatnonzero(np.isin(batch.rows, rows)) for rows in fold) for fold in self.folds
-        ]
+        return [tuple(self._places_of(rows, batch.rows) for rows in fold) for fold in self.folds]
+
+    def _places_of(self, rows: Indices, among: Indices) -> Indices:
+        is_wanted = np.zeros(len(self.shares), bool)
+        is_wanted[rows] = True
+        return np.flatnonzero(is_wanted.take(among))
 
     def linear_values(
         self, design: Design, problems: Problems, refit: Callable[[Labels], Floats]
@@ -108,20 +111,22 @@ class Calibration:
         """
         assert model.classes is not None
         classes, labels = model.classes, self.labels
-        rows = np.unique(problems.rows[~np.isnan(values)])
+        rows = np.flatnonzero(np.bincount(problems.rows, ~np.isnan(values)))
         size = np.clip(_VALUES_TO_SHARPEN // len(problems), *_ROWS_TO_SHARPEN)
         rows = np.sort(np.random.default_rng(0).permutation(rows)[:size])
         if self.gram is not None and isinstance(model, KernelModel):
             decisions = decisions_from(self.gram, model.machines, rows)
         else:
             decisions = np.array(model.decisions(take_points(self.X, rows), n_jobs))
-        own = np.flatnonzero(np.isin(problems.rows, rows))
+        own = self._places_of(rows, problems.rows)
         machines = np.searchsorted(problems.starts, own, side="right") - 1
         decisions[np.searchsorted(rows, problems.rows[own]), machines] = values[own]
         weights = labels.weights[rows] * self.shares[rows].sum() / labels.weights[rows].sum()
+        parts = np.array_split(decisions, worthwhile_threads(decisions.size, thread_count(n_jobs)))
 
         def probabilities(factor: float) -> Floats:
-            return replace(classes, sigmoids=factor * sigmoids).probabilities(decisions)
+            sharpened = replace(classes, sigmoids=factor * sigmoids)
+            return np.vstack(map_in_threads(sharpened.probabilities, parts, len(parts)))
 
         return sharpness(probabilities, labels.codes[rows], weights)
 
