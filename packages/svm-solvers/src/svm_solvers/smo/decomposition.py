@@ -9,7 +9,6 @@ from collections.abc import Sequence
 
 import numpy as np
 from svm_kernels import Gram
-from svm_kernels.arrays import Indices
 from svm_runtime import map_in_threads
 
 from svm_solvers.program import Program, Solution
@@ -20,7 +19,7 @@ from svm_solvers.smo.plan import Plan
 from svm_solvers.smo.rounding import RoundingCheck
 from svm_solvers.smo.state import Known, SolverState
 from svm_solvers.smo.tile import Goal, solve_subproblem
-from svm_solvers.smo.working_set import choose_working_set, grown_size, needs_neighbours, usual_size
+from svm_solvers.smo.working_set import WorkingSets
 from svm_solvers.stopping import Stopping, StopReason
 
 # Other tiles will disturb this one, so it is solved only to this share of the current gap.
@@ -54,11 +53,8 @@ class Decomposition:
         # A program that suits one tile is here only because it was too hard for that.
         self.state = SolverState(self._matrix(in_float64=plan.is_one_tile), programs, known)
         self._newton = NewtonSteps(self.state, stopping.tol)
-        self._usual_size = usual_size(self._n_variables, len(programs))
-        self._chosen: Indices = np.empty(0, np.int64)
-        self.n_steps = self._n_rounds = 0
-        self._was_checked = False
-        self._patience = 500 + 250 * self._n_variables // self._usual_size
+        self._sets, self.n_steps, self._was_checked = WorkingSets(self.state), 0, False
+        self._patience = 500 + 250 * self._n_variables // self._sets.usual_size
         self._best_gap, self._best_round, self._objective = math.inf, 0, math.inf
 
     def solve(self) -> list[Solution]:
@@ -100,14 +96,6 @@ class Decomposition:
         return StopReason.PRECISION
 
     @property
-    def _size(self) -> int:
-        """A matrix that is in memory is one tile."""
-        if self.state.gram.is_held:
-            return self._n_variables
-        n_free = int(np.count_nonzero(self.state.are_free(self._chosen)))
-        return grown_size(self._usual_size, len(self.state.active), n_free)
-
-    @property
     def _noise(self) -> float:
         """The gap below which steps are wasted.
 
@@ -142,17 +130,15 @@ class Decomposition:
                     return StopReason.PRECISION  # They would be wasted on scores this far off.
                 self._newton.take_one()
                 continue
-            if self._plan.shrinking and len(state.active) > self._size:
-                state.shrink()
             if not self._round():
                 return StopReason.PRECISION
 
     def _has_stalled(self) -> bool:
         """Whether the gap has not halved for very long, or the objective is stuck too."""
-        state = self.state
+        state, n_rounds = self.state, self._sets.count
         if state.gap < self._best_gap / 2:
-            self._best_gap, self._best_round, self._objective = state.gap, self._n_rounds, math.inf
-        waited = self._n_rounds - self._best_round
+            self._best_gap, self._best_round, self._objective = state.gap, n_rounds, math.inf
+        waited = n_rounds - self._best_round
         if waited == 0 or waited % _ROUNDS_BETWEEN_REVIEWS:
             return False
         now = max(state.solutions(0, StopReason.STALLED), key=lambda each: each.kkt_gap)
@@ -168,17 +154,12 @@ class Decomposition:
         state, stopping = self.state, self._stopping
         if self._plan.threads:
             state.gram = state.gram.with_threads(self._plan.threads())
-        size, previous, n_rounds = self._size, self._chosen, self._n_rounds
-        is_local = needs_neighbours(state, previous, size, n_rounds)
-        chosen = self._chosen = choose_working_set(
-            state, previous, size, n_rounds, is_local=is_local
-        )
-        self._n_rounds += 1
+        chosen = self._sets.choose_working_set(self._plan.shrinking)
         in_pairs = state.gram.is_held and is_paired(state.programs[0])
         members = chosen[::2] if in_pairs else chosen
         tile, groups = state.gram.tile(state.rows[members]), state.groups[members]
         betas, radius = state.beta.take(chosen, 1), state.trusted_change
-        accuracy = _LOCAL_ACCURACY if is_local else _TILE_ACCURACY
+        accuracy = _LOCAL_ACCURACY if self._sets.is_local else _TILE_ACCURACY
         share = accuracy if len(members) < len(state.active) else 1e-12
         target = max(stopping.aim(len(betas)), share * state.gap, self._noise / 2)
         goal = Goal(target, int(min(stopping.iterations_left(self.n_steps), 2**62)))

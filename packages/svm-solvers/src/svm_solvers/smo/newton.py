@@ -43,7 +43,7 @@ class NewtonSteps:
     def note_smo(self, n_steps: int, n_members: int) -> None:
         """Note a round of SMO, which the state has taken in."""
         state, self._steps_ahead = self._state, _STEPS_TO_FINISH
-        self._n_near = state.n_rising + state.n_falling
+        self._n_near = state.n_violators
         if len(state.beta) > 1 and self._n_near <= len(state.beta) * _MOST_MEMBERS:
             self._n_near = len(_near_margin(state, 0)[0]) / _MEMBERS  # Each fold has only some.
         self._smo_work += n_steps * min(n_members, self._n_near)
@@ -85,10 +85,8 @@ def _near_margin(state: SolverState, fold: int) -> tuple[Indices, Floats]:
     active = state.active
     beta, groups = state.beta[fold, active], state.groups[active]
     above, below = state.upper[fold, active] - beta, beta - state.lower[fold, active]
-    heights, room = (
-        state.scores[fold, active] - state.middles[fold, groups],
-        np.minimum(above, below),
-    )
+    heights = state.scores[fold, active] - state.middles[fold, groups]
+    room = np.minimum(above, below)
     for group in range(2):
         if (is_free := (room > 0) & (groups == group)).any():
             heights[groups == group] -= np.median(heights[is_free])

@@ -65,8 +65,8 @@ def measure_violations(
     settled_below: float,
     first: int,
     last: int,
-) -> tuple[int, int, int]:
-    """Fill in the violations and their directions; count the rising, falling and settled."""
+) -> tuple[int, int]:
+    """Fill in the violations and their directions; count the violators and the settled."""
     for fold in range(len(middles)):
         values, status = scores.values[fold], scores.status[fold]
         for position in range(np.uint64(first), np.uint64(last)):
@@ -76,9 +76,8 @@ def measure_violations(
             down = -height - FORBIDDEN[np.uint64(status[k] & CAN_FALL > 0)]
             if fold == 0 or max(up, down) > violations[position]:
                 violations[position], can_increase[position] = max(up, down), up > down
-    n_violators = n_rising = n_settled = 0
+    n_violators = n_settled = 0
     for position in range(np.uint64(first), np.uint64(last)):
         n_violators += violations[position] > 0
-        n_rising += (violations[position] > 0) & can_increase[position]
         n_settled += violations[position] < settled_below
-    return n_rising, n_violators - n_rising, n_settled
+    return n_violators, n_settled

@@ -83,7 +83,7 @@ class SolverState:
     middles : the middle of each group's gap.
     violations : how far each active score is from that middle, in a direction in which its
         variable can move; the largest over the programs. `can_increase` gives that direction.
-    n_rising, n_falling : how many variables violate in each direction.
+    n_violators : how many of those are above 0.
     drift : Σ |reach × change|, which bounds the scores' errors in units of their rows' rounding.
     """
 
@@ -287,7 +287,7 @@ class SolverState:
         )
         cost = PASS_COST * len(self.scores)
         counts = map_ranges(work, len(self.active), cost, self.gram.n_threads)
-        self.n_rising, self.n_falling, self._n_settled = map(sum, zip(*counts, strict=True))
+        self.n_violators, self._n_settled = map(sum, zip(*counts, strict=True))
 
 
 def _balanced_order(terms: Floats) -> Indices:

@@ -21,6 +21,9 @@ _ACTIVE_PER_PLACE, _LARGEST_GROWN = 512, 4096  # Among millions it grows again, 
 # Neighbours take this share of a tile once the free variables fill so many tiles, and have had so
 # many turns each. Without them, magic at C = 1,000 and γ = 0.4 takes twice as long.
 _NEIGHBOURS, _TILES_OF_FREE, _TURNS = 0.75, 1.5, 5
+# Shares of the gap: past the first a violator is one of the worst, and past the second a clear one.
+_WORST, _CLEAR = 0.499, 0.05
+_LATEST = 0.5  # the weight of a round's scores in their running mean
 
 
 class _Ranking(NamedTuple):
@@ -29,9 +32,13 @@ class _Ranking(NamedTuple):
     active: Indices
     violations: Floats
     can_increase: NDArray[np.bool_]
-    n_rising: int
-    n_falling: int
+    groups: Indices
+    is_kept: NDArray[np.bool_]
+    heights: Floats  # the running mean of each score's height above its level
+    levels: Floats  # of the groups, above the middle of the gap
+    latest: float
     gap: float
+    room: int
     draws: float
     seed: int
 
@@ -66,53 +73,88 @@ def grown_size(usual: int, n_active: int, n_free: int) -> int:
     return max(usual, _staggered(grown))
 
 
-def needs_neighbours(state: SolverState, previous: Indices, size: int, n_rounds: int) -> bool:
-    """Whether the free variables overflow a tile, and are slow to settle."""
-    if 2 * np.count_nonzero(state.are_free(previous)) <= size:
-        return False
-    n_free = int(np.count_nonzero(state.are_free(state.active)))
-    return _TILES_OF_FREE * size < n_free < n_rounds * size / _TURNS
+class WorkingSets:
+    """Chooses one working set after another.
 
-
-def choose_working_set(
-    state: SolverState, previous: Indices, size: int, seed: int, *, is_local: bool
-) -> Indices:
-    """Return violators from both ends of the scores, then the free variables of `previous`.
-
-    Without those free variables, each tile would undo much of the last one's work. They take up
-    to a third of the set, newest first. If `is_local`, neighbours take their place.
-
-    The worst violators tend to lie together, so that mending a few mends them all and the rest of
-    the tile is wasted. Some places therefore go to violators drawn at random: most places while
-    variables jump from bound to bound, and fewer once many are free and fine adjustment counts.
+    Attributes
+    ----------
+    count : how many it has chosen.
+    is_local : whether the last one is made of neighbours.
     """
-    active = state.active
-    if len(active) <= _STRETCH * size:
-        return active
-    free = previous[state.are_free(previous)]
-    kept = _neighbours(state, int(_NEIGHBOURS * size)) if is_local else free[: size // 3]
-    room = size - len(kept)
-    random_share = max(0.0, 1.0 - len(free) / size)
 
-    is_kept = np.zeros(len(state.rows), bool)
-    is_kept[kept] = True
-    ranking = _Ranking(
-        active,
-        state.violations,
-        state.can_increase,
-        state.n_rising,
-        state.n_falling,
-        state.gap,
-        draws=random_share * room / 2,
-        seed=seed,
-    )
-    keys, variables = np.empty(len(active)), np.empty(len(active), np.int64)
-    n_rising, n_falling = _sort_by_direction(ranking, is_kept, keys, variables)
-    rising, falling = slice(0, n_rising), slice(len(active) - n_falling, None)
-    take_rising = min(n_rising, max(room // 2, room - n_falling))
-    raised = _lowest(keys[rising], variables[rising], take_rising)
-    lowered = _lowest(keys[falling], variables[falling], room - take_rising)
-    return np.concatenate((raised, lowered, kept))
+    def __init__(self, state: SolverState) -> None:
+        self._state, self.usual_size = state, usual_size(len(state.rows), len(state.beta))
+        self._chosen: Indices = np.empty(0, np.int64)
+        self._heights = np.zeros(len(state.rows))
+        self.count, self.is_local = 0, False
+
+    def choose_working_set(self, may_shrink: bool) -> Indices:
+        """Return all active variables if they fit in a tile, as those of a held matrix do."""
+        state = self._state
+        free = self._chosen[state.are_free(self._chosen)]
+        size = grown_size(self.usual_size, len(state.active), len(free))
+        if may_shrink and not state.gram.is_held and len(state.active) > size:
+            state.shrink()
+            size = grown_size(self.usual_size, len(state.active), len(free))
+        self.is_local = False
+        if state.gram.is_held or len(state.active) <= _STRETCH * size:
+            self._chosen = state.active
+        else:
+            self._chosen = self._violators_and_free(free, size)
+        self.count += 1
+        return self._chosen
+
+    def _violators_and_free(self, free: Indices, size: int) -> Indices:
+        """Return violators from both ends of the scores, then the last set's free variables.
+
+        Without those free variables, each tile would undo much of the last one's work. They take
+        up to a third of the set, newest first. If they overflow a tile and are slow to settle,
+        neighbours take their place.
+
+        A tile fits its own rows at the others' expense, so many violators are only its passing
+        doing. They are therefore ranked by a running mean of their scores. Without it, magic takes
+        a third longer, and cadata a half.
+
+        The worst violators tend to lie together, so that mending a few mends them all and the rest
+        of the tile is wasted. Some places therefore go to clear violators drawn at random: most
+        while variables jump from bound to bound, and fewer once many are free.
+        """
+        state, active = self._state, self._state.active
+        if 2 * len(free) > size:
+            n_free = np.count_nonzero(state.are_free(active))
+            self.is_local = _TILES_OF_FREE * size < n_free < self.count * size / _TURNS
+        kept = _neighbours(state, int(_NEIGHBOURS * size)) if self.is_local else free[: size // 3]
+        is_kept, room = np.zeros(len(state.rows), bool), size - len(kept)
+        is_kept[kept] = True
+        ranking = _Ranking(
+            active,
+            state.violations,
+            state.can_increase,
+            state.groups,
+            is_kept,
+            self._heights,
+            _levels(state, free),
+            latest=_LATEST if self.count > 1 else 1.0,  # A start's scores say little.
+            gap=state.gap,
+            room=room,
+            draws=max(0.0, 1.0 - len(free) / size) * room / 2,
+            seed=self.count,
+        )
+        keys, variables = np.empty(len(active)), np.empty(len(active), np.int64)
+        n_rising, n_falling = _sort_by_direction(ranking, keys, variables)
+        rising, falling = slice(0, n_rising), slice(len(active) - n_falling, None)
+        take_rising = min(n_rising, max(room // 2, room - n_falling))
+        raised = _lowest(keys[rising], variables[rising], take_rising)
+        lowered = _lowest(keys[falling], variables[falling], room - take_rising)
+        return np.concatenate((raised, lowered, kept))
+
+
+def _levels(state: SolverState, free: Indices) -> Floats:
+    """The middle of a gap jumps with its two ends, and the free variables' level does not."""
+    groups = state.groups[free]
+    heights = (state.scores.take(free, 1) - state.middles.take(groups, 1)).sum(axis=0)
+    counts = len(state.scores) * np.bincount(groups, minlength=2)
+    return np.bincount(groups, heights, 2) / np.maximum(counts, 1)
 
 
 def _neighbours(state: SolverState, count: int) -> Indices:
@@ -137,32 +179,41 @@ def _lowest(keys: Floats, variables: Indices, count: int) -> Indices:
 
 
 @inlined_short
-def _key(ranking: _Ranking, position: int) -> float:
-    """The lowest keys go to the very worst violators and to about `draws` random ones on each side.
-
-    Chance also breaks ties: all scores of a class are equal at first, and files are often sorted.
-    """
-    violation, gap = ranking.violations[position], ranking.gap
-    number = np.uint64(ranking.active[position] + ranking.seed * 1_000_003)
-    chance = np.int32(number * np.uint64(0x9E3779B97F4A7C15) >> np.uint64(40)) / 2**24
-    n_violators = float(ranking.n_rising), float(ranking.n_falling)
-    rivals = n_violators[0] if ranking.can_increase[position] else n_violators[1]
-    drawn = (violation > 0) & (chance * rivals < ranking.draws)
-    goes_first = drawn | (violation > 0.499 * gap)  # Its key is lowered by a whole gap.
-    return float((chance * 1e-6 - goes_first) * gap - violation)
+def _update_heights(ranking: _Ranking) -> tuple[int, int]:
+    """Take this round's scores into their means, and count the clear violators on each side."""
+    heights, gap, n_clear, n_rising = ranking.heights, ranking.gap, 0, 0
+    for position in range(np.uint64(len(ranking.active))):
+        k, up = np.uint64(ranking.active[position]), ranking.can_increase[position]
+        sign, level = 2.0 * up - 1.0, ranking.levels[np.uint64(ranking.groups[k])]
+        height = sign * max(ranking.violations[position], -gap) - level
+        heights[k] += ranking.latest * (height - heights[k])
+        is_clear = sign * heights[k] > _CLEAR * gap
+        n_clear, n_rising = n_clear + is_clear, n_rising + (is_clear & up)
+    return n_rising, n_clear - n_rising
 
 
 @compiled_brief
-def _sort_by_direction(
-    ranking: _Ranking, is_kept: NDArray[np.bool_], keys: Floats, variables: Indices
-) -> tuple[int, int]:
-    """Put rising candidates at the front and falling ones at the back, and count them."""
-    n_rising = n_falling = 0
+def _sort_by_direction(ranking: _Ranking, keys: Floats, variables: Indices) -> tuple[int, int]:
+    """Put rising candidates at the front and falling ones at the back, and count them.
+
+    The lowest keys go to the worst violators, and then to about `draws` clear ones on each side.
+    Chance also breaks ties: all scores of a class are equal at first, and files are often sorted.
+    """
+    clear_rising, clear_falling = _update_heights(ranking)
+    gap, n_rising, n_falling = ranking.gap, 0, 0
     for position in range(np.uint64(len(keys))):
-        k, up = ranking.active[position], ranking.can_increase[position]
+        k, up = np.uint64(ranking.active[position]), ranking.can_increase[position]
+        number = k + np.uint64(ranking.seed * 1_000_003)
+        chance = np.int32(number * np.uint64(0x9E3779B97F4A7C15) >> np.uint64(40)) / 2**24
+        rivals = clear_rising if up else clear_falling
+        violation, lasting = ranking.violations[position], (2.0 * up - 1.0) * ranking.heights[k]
+        is_worst, is_clear = violation > _WORST * gap, lasting > _CLEAR * gap
+        is_drawn = is_clear & (chance * rivals < ranking.draws)
+        key = -2.0 * gap - violation if is_worst else -gap * is_drawn - min(lasting, gap / 2)
         at = np.uint64(n_rising if up else len(keys) - 1 - n_falling)
-        keys[at], variables[at] = _key(ranking, position), k
-        is_new = not is_kept[np.uint64(k)]
-        n_rising += is_new & up
-        n_falling += is_new & (not up)
+        keys[at], variables[at] = key + chance * 1e-6 * gap, k
+        may_win = is_worst | is_clear | (rivals < 2 * ranking.room)
+        is_candidate = may_win & (not ranking.is_kept[k])
+        n_rising += is_candidate & up
+        n_falling += is_candidate & (not up)
     return n_rising, n_falling

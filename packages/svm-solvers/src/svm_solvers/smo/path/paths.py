@@ -71,10 +71,8 @@ def solve_paths(
         raise ValueError(f"`shares` has shape {shares.shape}, for {len(batch.rows)} variables.")
     costs, shape = np.asarray(Cs, dtype=np.float64), (len(shares), len(Cs), -1)
     guess = np.concatenate([np.empty(0), *(solution.beta for solution in known)])
-    settings, n_fits = (
-        Settings(cache_bytes, sharers=sharers, threads=threads),
-        len(shares) * len(Cs),
-    )
+    settings = Settings(cache_bytes, sharers=sharers, threads=threads)
+    n_fits = len(shares) * len(Cs)
     plans = {n: Plan.of(gram, n, settings, n_fits=n_fits) for n in set(batch.sizes.tolist())}
     small = SmallPrograms(gram, batch, plans, stopping)
     found, is_over, is_cut = small.solve_variants(guess, shares, costs)
