@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 from svm_kernels.arrays import Floats, Indices
-from svm_runtime import compiled_brief, inlined_short
+from svm_runtime import compiled_brief
 
 from svm_solvers.smo.state import SolverState
 
@@ -24,6 +24,7 @@ _NEIGHBOURS, _TILES_OF_FREE, _TURNS = 0.75, 1.5, 5
 # Shares of the gap: past the first a violator is one of the worst, and past the second a clear one.
 _WORST, _CLEAR = 0.499, 0.05
 _LATEST = 0.5  # the weight of a round's scores in their running mean
+_SIGNS = np.array([-1.0, 1.0])  # by `can_increase`; a table needs no branch
 
 
 class _Ranking(NamedTuple):
@@ -36,11 +37,7 @@ class _Ranking(NamedTuple):
     is_kept: NDArray[np.bool_]
     heights: Floats  # the running mean of each score's height above its level
     levels: Floats  # of the groups, above the middle of the gap
-    latest: float
     gap: float
-    room: int
-    draws: float
-    seed: int
 
 
 def usual_size(n_variables: int, n_programs: int) -> int:
@@ -126,27 +123,20 @@ class WorkingSets:
         kept = _neighbours(state, int(_NEIGHBOURS * size)) if self.is_local else free[: size // 3]
         is_kept, room = np.zeros(len(state.rows), bool), size - len(kept)
         is_kept[kept] = True
-        ranking = _Ranking(
-            active,
-            state.violations,
-            state.can_increase,
-            state.groups,
-            is_kept,
-            self._heights,
-            _levels(state, free),
-            latest=_LATEST if self.count > 1 else 1.0,  # A start's scores say little.
-            gap=state.gap,
-            room=room,
-            draws=max(0.0, 1.0 - len(free) / size) * room / 2,
-            seed=self.count,
-        )
-        keys, variables = np.empty(len(active)), np.empty(len(active), np.int64)
-        n_rising, n_falling = _sort_by_direction(ranking, keys, variables)
-        rising, falling = slice(0, n_rising), slice(len(active) - n_falling, None)
-        take_rising = min(n_rising, max(room // 2, room - n_falling))
-        raised = _lowest(keys[rising], variables[rising], take_rising)
-        lowered = _lowest(keys[falling], variables[falling], room - take_rising)
-        return np.concatenate((raised, lowered, kept))
+        scores = active, state.violations, state.can_increase, state.groups
+        ranking = _Ranking(*scores, is_kept, self._heights, _levels(state, free), state.gap)
+        keys, variables = np.empty((2, len(active))), np.empty((2, len(active)), np.int64)
+        latest = _LATEST if self.count > 1 else 1.0  # A start's scores say little.
+        counts = _list_by_direction(ranking, latest, _CLEAR * state.gap, keys, variables)
+        if min(counts) < room // 2:
+            counts = _list_by_direction(ranking, 0.0, -np.inf, keys, variables)
+        n_raised = min(counts[0], max(room // 2, room - counts[1]))
+        draws, chosen = max(0.0, 1.0 - len(free) / size) * room / 2, []
+        for side, wanted in enumerate([n_raised, room - n_raised]):
+            own = keys[side, : counts[side]], variables[side, : counts[side]]
+            _draw(*own, draws, state.gap, self.count)
+            chosen.append(_lowest(*own, wanted))
+        return np.concatenate([*chosen, kept])
 
 
 def _levels(state: SolverState, free: Indices) -> Floats:
@@ -174,46 +164,46 @@ def _lowest(keys: Floats, variables: Indices, count: int) -> Indices:
         return variables[:count]
     # A threshold, unlike argpartition, gives the same order on every machine.
     threshold = np.partition(keys, count - 1)[count - 1]
-    lowest: Indices = np.append(variables[keys < threshold], variables[keys == threshold])
-    return lowest[:count]
-
-
-@inlined_short
-def _update_heights(ranking: _Ranking) -> tuple[int, int]:
-    """Take this round's scores into their means, and count the clear violators on each side."""
-    heights, gap, n_clear, n_rising = ranking.heights, ranking.gap, 0, 0
-    for position in range(np.uint64(len(ranking.active))):
-        k, up = np.uint64(ranking.active[position]), ranking.can_increase[position]
-        sign, level = 2.0 * up - 1.0, ranking.levels[np.uint64(ranking.groups[k])]
-        height = sign * max(ranking.violations[position], -gap) - level
-        heights[k] += ranking.latest * (height - heights[k])
-        is_clear = sign * heights[k] > _CLEAR * gap
-        n_clear, n_rising = n_clear + is_clear, n_rising + (is_clear & up)
-    return n_rising, n_clear - n_rising
+    places = np.flatnonzero(keys <= threshold)
+    if len(places) > count:
+        places = places[np.argsort(keys[places], kind="stable")[:count]]
+    return variables[places]
 
 
 @compiled_brief
-def _sort_by_direction(ranking: _Ranking, keys: Floats, variables: Indices) -> tuple[int, int]:
-    """Put rising candidates at the front and falling ones at the back, and count them.
+def _list_by_direction(
+    ranking: _Ranking, latest: float, least: float, keys: Floats, variables: Indices
+) -> tuple[int, int]:
+    """Update the running means. List those that violate by more than `least`: rising, then falling.
 
-    The lowest keys go to the worst violators, and then to about `draws` clear ones on each side.
+    A key is minus the mean violation. The worst violators of the moment go before all others.
+    """
+    heights, gap, n_rising, n_falling = ranking.heights, ranking.gap, np.uint64(0), np.uint64(0)
+    for position in range(np.uint64(len(ranking.active))):
+        k, up = np.uint64(ranking.active[position]), ranking.can_increase[position]
+        violation, sign = max(ranking.violations[position], -gap), _SIGNS[np.uint64(up)]
+        height = sign * violation - ranking.levels[np.uint64(ranking.groups[k])]
+        heights[k] = mean = heights[k] + latest * (height - heights[k])
+        key = -2 * gap - violation if violation > _WORST * gap else -min(sign * mean, gap / 2)
+        keys[0, n_rising], variables[0, n_rising] = key, k
+        keys[1, n_falling], variables[1, n_falling] = key, k
+        is_listed = (-key > least) & (not ranking.is_kept[k])
+        n_rising += np.uint64(is_listed & up)
+        n_falling += np.uint64(is_listed & (not up))
+    return int(n_rising), int(n_falling)
+
+
+@compiled_brief
+def _draw(keys: Floats, variables: Indices, draws: float, gap: float, seed: int) -> None:
+    """Lower the keys of about so many clear violators by a whole gap.
+
     Chance also breaks ties: all scores of a class are equal at first, and files are often sorted.
     """
-    clear_rising, clear_falling = _update_heights(ranking)
-    gap, n_rising, n_falling = ranking.gap, 0, 0
-    for position in range(np.uint64(len(keys))):
-        k, up = np.uint64(ranking.active[position]), ranking.can_increase[position]
-        number = k + np.uint64(ranking.seed * 1_000_003)
+    n_clear = 0
+    for at in range(len(keys)):
+        n_clear += keys[at] < -_CLEAR * gap
+    for at in range(len(keys)):
+        number = np.uint64(variables[at] + seed * 1_000_003)
         chance = np.int32(number * np.uint64(0x9E3779B97F4A7C15) >> np.uint64(40)) / 2**24
-        rivals = clear_rising if up else clear_falling
-        violation, lasting = ranking.violations[position], (2.0 * up - 1.0) * ranking.heights[k]
-        is_worst, is_clear = violation > _WORST * gap, lasting > _CLEAR * gap
-        is_drawn = is_clear & (chance * rivals < ranking.draws)
-        key = -2.0 * gap - violation if is_worst else -gap * is_drawn - min(lasting, gap / 2)
-        at = np.uint64(n_rising if up else len(keys) - 1 - n_falling)
-        keys[at], variables[at] = key + chance * 1e-6 * gap, k
-        may_win = is_worst | is_clear | (rivals < 2 * ranking.room)
-        is_candidate = may_win & (not ranking.is_kept[k])
-        n_rising += is_candidate & up
-        n_falling += is_candidate & (not up)
-    return n_rising, n_falling
+        is_drawn = (keys[at] < -_CLEAR * gap) & (chance * n_clear < draws)
+        keys[at] += (chance * 1e-6 - is_drawn) * gap
