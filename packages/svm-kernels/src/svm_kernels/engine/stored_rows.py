@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 from svm_runtime import compiled, for_slices, inlined_short
-from svm_runtime.simd import add_into, aligned_empty, filled, load, padded, width
+from svm_runtime.simd import add_into, aligned_empty, filled, lane_count, load, padded, width
 
 from svm_kernels.arrays import Floats, Indices, read_only
 
@@ -34,18 +34,23 @@ def weighted_sum(
     return totals
 
 
-def whole_row_sums(tile: NDArray[Any], which: Indices, weights: Floats, n_threads: int) -> Floats:
-    """Return `weights @ tile[which]`. Vectors are read much faster than single values."""
-    totals, factors = (
-        np.zeros((len(weights), tile.shape[1])),
-        np.array(weights, tile.dtype, order="C"),
-    )
-    step = padded(max(2048, 32 * _VALUES_PER_PIECE // max(len(which), 1)), tile.dtype)
+def whole_row_sums(
+    values: NDArray[Any], offsets: Indices, length: int, weights: Floats, n_threads: int
+) -> Floats:
+    """Do the same for the first `length` positions, of kernel rows that are whole vectors.
+
+    Reading them whole is faster than picking out even a tenth of their values.
+    """
+    length, lanes = padded(length, values.dtype), lane_count(values.dtype)
+    totals, factors = np.zeros((len(weights), length)), np.array(weights, values.dtype, order="C")
+    # In this view, a kernel row runs on from the vector at which it starts.
+    vectors, which = values.reshape(-1, lanes), offsets // lanes
 
     def add_piece(piece: slice) -> None:
-        _add_whole_rows(tile, which, factors, piece.start, piece.stop, totals)
+        _add_whole_rows(vectors, which, factors, piece.start, piece.stop, totals)
 
-    for_slices(add_piece, tile.shape[1], step, n_threads)
+    step = padded(max(2048, 8 * _VALUES_PER_PIECE // max(len(which), 1)), values.dtype)
+    for_slices(add_piece, length, step, n_threads)
     return totals
 
 

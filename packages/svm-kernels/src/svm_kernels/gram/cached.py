@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from svm_runtime.simd import aligned_empty, padded
 
 from svm_kernels.arrays import Floats, Indices
-from svm_kernels.engine import copy_rows, empty_tile, weighted_sum, whole_row_sums
+from svm_kernels.engine import copy_rows, empty_tile, whole_row_sums
 from svm_kernels.gram.interface import Gram, GramWrapper
 
 _USEFUL_COVERAGE = 0.5
@@ -77,7 +77,8 @@ class HeldGram(_PartlyStored):
         return self._tile if np.array_equal(rows, self._rows) else self.inner.tile(rows)
 
     def apply(self, rows: Indices, columns: Indices, weights: Floats, keep: bool = False) -> Floats:
-        sums = whole_row_sums(self._tile, self._place[columns], weights, self.n_threads)
+        offsets = self._place[columns] * self._tile.shape[1]
+        sums = whole_row_sums(self._tile, offsets, len(self._rows), weights, self.n_threads)
         return sums.take(self._place[rows], 1)
 
 
@@ -91,7 +92,7 @@ class CachedGram(_PartlyStored):
 
     def __init__(self, gram: BlockGram, n_bytes: int) -> None:
         super().__init__(gram)
-        self._capacity = max(padded(n_bytes // self.dtype.itemsize, self.dtype), 1)
+        self._capacity = padded(max(n_bytes // self.dtype.itemsize, 1), self.dtype)
         self._ring = aligned_empty(1, self._capacity, self.dtype)[0]
         self._written = 0  # values ever stored; a column lives until the ring comes round to it
         self._written_at = np.full(len(gram), -2 * self._capacity)
@@ -120,7 +121,9 @@ class CachedGram(_PartlyStored):
         missing = np.ones(len(columns), bool)
         for hit in self._hits(rows, columns):
             part, absent = weights[:, hit.columns], np.flatnonzero(~hit.covered)
-            sums = weighted_sum(self._ring, hit.offsets, part, hit.positions, self.n_threads)
+            length = int(hit.positions.max(initial=0)) + 1
+            sums = whole_row_sums(self._ring, hit.offsets, length, part, self.n_threads)
+            sums = sums.take(hit.positions, 1)
             if len(absent):
                 sums[:, absent] = self.inner.apply(rows[absent], columns[hit.columns], part)
             total += sums
