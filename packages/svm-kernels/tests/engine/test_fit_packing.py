@@ -13,7 +13,7 @@ from svm_kernels.arrays import scattered_rows
 from svm_kernels.engine import KernelEngine
 from svm_kernels.engine.layouts import DensePoints, IntegerPoints, InvertedPoints, SparsePoints
 from svm_runtime.simd import HAS_PAIR_PRODUCTS
-from svm_runtime.simd.pair_products import USES_VNNI
+from svm_runtime.simd.extensions import IN_USE
 
 N_ROWS = 650
 WHOLE = IntegerPoints if HAS_PAIR_PRODUCTS else DensePoints
@@ -74,12 +74,19 @@ def test_tiles_and_products_match_the_formula(name):
     assert np.array_equal(sums, gram.with_threads(3).apply(everything, rows, weights))
 
 
-@pytest.mark.skipif(not USES_VNNI.value, reason="This CPU has no VNNI.")
-def test_vnni_changes_no_bit(monkeypatch):
-    gram, rows = gram_of(Kernel(gamma=1e-6), pixels() - 100), np.arange(N_ROWS)
-    with_vnni = gram.tile(rows)[:, :N_ROWS]
-    monkeypatch.setattr(USES_VNNI, "value", False)
-    assert np.array_equal(with_vnni, gram.tile(rows)[:, :N_ROWS])
+@pytest.mark.parametrize("extension", IN_USE)
+def test_an_extension_of_avx512_changes_no_bit(monkeypatch, extension):
+    if not IN_USE[extension].value:
+        pytest.skip(f"This CPU has no {extension}.")
+    bits = np.random.default_rng(0).random((N_ROWS, 300)) < 0.4
+    gram = gram_of(Kernel(gamma=1e-6), pixels() - 100 if extension == "vnni" else bits)
+
+    def tiles():
+        return [each.tile(np.arange(N_ROWS))[:, :N_ROWS] for each in (gram, gram.in_float64())]
+
+    with_it = tiles()
+    monkeypatch.setattr(IN_USE[extension], "value", False)
+    assert np.array_equal(with_it, tiles())
 
 
 def test_pixels_need_no_avx():

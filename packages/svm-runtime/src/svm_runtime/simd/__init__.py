@@ -2,7 +2,14 @@
 
 from svm_runtime.simd.arithmetic import largest, maximum, minimum, summed, where
 from svm_runtime.simd.exponential import LOG2_E, exp2
-from svm_runtime.simd.integers import as_floats, count_ones, load_like, sum_of_bytes
+from svm_runtime.simd.integers import (
+    HAS_PAIR_PRODUCTS,
+    add_pair_products,
+    as_floats,
+    count_ones,
+    load_like,
+    sum_of_bytes,
+)
 from svm_runtime.simd.memory import (
     SQUARE,
     add_into,
@@ -15,7 +22,6 @@ from svm_runtime.simd.memory import (
     store,
     transpose_square,
 )
-from svm_runtime.simd.pair_products import HAS_PAIR_PRODUCTS, add_pair_products
 from svm_runtime.simd.vectors import (
     HAS_AVX512,
     VECTOR_BYTES,

@@ -11,7 +11,7 @@ from svm_kernels.engine.layouts.dense import start_of, transpose_rows
 from svm_kernels.engine.layouts.interface import Scratch
 from svm_kernels.kernel import Formula
 
-# Of one word. The CPUs that we compile for count the ones of a vector with a table of 16 entries.
+# Of one word. A CPU without VPOPCNTDQ counts the ones of a vector with a table of 16 entries.
 WORD_COST = 4
 
 
