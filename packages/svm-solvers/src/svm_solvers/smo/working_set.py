@@ -16,7 +16,7 @@ _STRETCH = 1.4
 _CROWDED, _LARGEST_WHOLE = 0.4, 2304
 _SHARED_GROWTH = 1.4  # of a tile that folds share, since each has its own violators
 # A tile grows with the root of the active variables, until its columns would crowd the CPU's cache.
-_VALUES_PER_ACTIVE, _LARGEST_BY_ROOT = 16, 2048
+_VALUES_PER_ACTIVE, _LARGEST_BY_ROOT = 128, 2048
 _ACTIVE_PER_PLACE, _LARGEST_GROWN = 512, 4096  # Among millions it grows again, to 66 MB in float32.
 # Neighbours take this share of a tile once the free variables fill so many tiles, and have had so
 # many turns each. Without them, magic at C = 1,000 and γ = 0.4 takes twice as long.
