@@ -11,9 +11,9 @@ from svm_solvers.smo.path import solve_paths
 
 KERNEL = Kernel(gamma=0.15)
 FORMS = {
-    "C": lambda t: classification(np.sign(t), 1e4),
-    "regression": lambda t: regression(t, 3e3, 0.1),
-    "nu regression": lambda t: nu_regression(t, 3e3, 0.5),
+    "C": lambda t: classification(np.sign(t), 1e5),
+    "regression": lambda t: regression(t, 3e4, 0.1),
+    "nu regression": lambda t: nu_regression(t, 3e4, 0.5),
 }
 
 

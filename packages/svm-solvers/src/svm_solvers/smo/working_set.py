@@ -60,7 +60,7 @@ def grown_size(usual: int, n_active: int, n_free: int) -> int:
 
     >>> [grown_size(1088, 2000, n_free) for n_free in (300, 600)]
     [1088, 2000]
-    >>> [grown_size(1088, n_active, 0) for n_active in (50_000, 300_000, 10**7)]
+    >>> [grown_size(1088, n_active, 0) for n_active in (5000, 50_000, 10**7)]
     [1088, 2112, 4160]
     """
     if n_free >= _CROWDED * usual and n_active <= _LARGEST_WHOLE:
