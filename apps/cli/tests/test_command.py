@@ -97,6 +97,10 @@ def test_ctrl_c_leaves_the_old_model(write_table, write):
         with pytest.raises(subprocess.TimeoutExpired):
             process.wait(0.3)
         process.send_signal(signal.SIGINT)
+        try:
+            process.wait(120)
+        finally:
+            process.kill()
         said = [line for line in process.stderr.read().splitlines() if line.strip()]
         assert [line for line in said if not line.startswith("Training")] == ["svm: interrupted."]
     assert (process.returncode, old.read_text()) == (130, "old")

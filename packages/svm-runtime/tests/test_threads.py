@@ -4,6 +4,8 @@ import threading
 from concurrent.futures import CancelledError
 
 import pytest
+from llvmlite.binding import ffi
+from numba.core.compiler_lock import global_compiler_lock
 from svm_runtime import checkpoint, map_in_threads, map_ranges, threads
 from svm_runtime.threads import cancelled_when
 
@@ -80,3 +82,24 @@ threading.Thread(target=serve).start()
 """
     run = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
     assert run.stdout == "[0, 1] True\n", run.stderr
+
+
+@pytest.mark.parametrize("lock", [global_compiler_lock, ffi.lib._lock], ids=["Numba", "LLVM"])
+def test_ctrl_c_that_leaves_a_compiler_lock_held_does_not_hang_the_helpers(lock):
+    caller, is_held, has_helper, got_it = threading.get_ident(), *(threading.Event() for _ in "abc")
+
+    def work():
+        if threading.get_ident() == caller:
+            lock.__enter__()
+            is_held.set()
+            has_helper.wait(10)
+            raise KeyboardInterrupt
+        is_held.wait(10)
+        has_helper.set()
+        if lock._lock.acquire(timeout=10):
+            lock._lock.release()
+            got_it.set()
+
+    with pytest.raises(KeyboardInterrupt):
+        threads.run_together(work, 2)
+    assert got_it.is_set()

@@ -26,6 +26,16 @@ def in_forked_child(action: Callable[[], object]) -> None:
         os.register_at_fork(after_in_child=action)
 
 
+def release_compiler_locks() -> None:
+    """Let go of Numba's and LLVM's locks, on a thread that is not compiling.
+
+    Python code takes and releases them, so Ctrl-C can come in between and leave them held.
+    """
+    for lock in ffi.lib._lock._lock, global_compiler_lock._lock:
+        while lock._is_owned():
+            lock.release()
+
+
 def _hold_during_forks(lock: Any) -> None:
     def release() -> None:
         lock.__exit__(None, None, None)

@@ -17,7 +17,7 @@ from functools import partial
 from typing import TypeVar
 
 from svm_runtime.blas import is_blas_limited, single_threaded_blas
-from svm_runtime.forks import in_forked_child
+from svm_runtime.forks import in_forked_child, release_compiler_locks
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -91,6 +91,7 @@ class _SharedWork:
     def finish(self) -> None:
         """Call off the helpers that have not started, and wait for the others."""
         self._work = None
+        release_compiler_locks()  # They may be waiting for one.
         for lock in self._locks:
             with lock:
                 pass
