@@ -32,6 +32,7 @@ _CLOCK = re.compile(
     r" ?(?:(?P<half>[ap])\.?m\.?)? ?(?P<zone>[a-z]{1,5})?"
     r" ?(?:(?P<sign>[+-])(?P<hours>\d\d?):?(?P<minutes>\d\d)?(?: [(a-z].*)?)?"
 )
+# Each lead on UTC, in hours, of the zones that the standard for e-mail names.
 _ZONES: dict[str, float] = {"": 0, "z": 0, "ut": 0, "utc": 0, "gmt": 0, "ast": -4, "adt": -3}
 _ZONES |= {"est": -5, "edt": -4, "cst": -6, "cdt": -5, "mst": -7, "mdt": -6, "pst": -8, "pdt": -7}
 _LONGEST, _TEXTS_TO_JUDGE = 80, 1000
