@@ -9,7 +9,7 @@ import sys
 KERNELS = ("linear", "rbf")
 ADVICE = (
     "precompile leaves this out. In svm_estimators/precompile/workloads.py, add the estimator to "
-    "_models or the kind of data to _SAMPLES. If the types differ from a covered call's only by "
+    "_models or the kind of data to SAMPLES. If the types differ from a covered call's only by "
     "accident (read-only, order, width of integers), convert the argument instead."
 )
 

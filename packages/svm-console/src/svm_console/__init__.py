@@ -7,7 +7,9 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-__all__ = ["exit_status", "printable", "quick_imports"]
+from svm_console.runner import run_module, run_script
+
+__all__ = ["exit_status", "printable", "quick_imports", "run_module", "run_script"]
 
 # A shell reports 128 plus the signal's number, for SIGINT and SIGPIPE.
 _INTERRUPTED, _BROKEN_PIPE = 130, 141

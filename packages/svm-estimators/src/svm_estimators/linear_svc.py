@@ -182,23 +182,19 @@ class LinearSVC(ManyTargetsMixin, LinearClassifier, ConvergentLinearMachine):
     def _solve(
         self, design: Design, seed: int, labels: Labels, starts: Starts, advance: Advance
     ) -> list[LinearSolution]:
-        costs = self.C * labels.costs
         if self._is_joint(labels):
+            costs = self.C * labels.costs
             solver = partial(crammer_singer, design, labels.codes.clip(0), costs, seed=seed)
             stopping = aiming_past(self.tol, self.max_iter, is_smooth=False)
             return solve_alone(solver, stopping, starts, advance)
 
-        if labels.is_positive is None:
-            signs = self._signs(labels.codes, len(labels.classes))
-        else:
-            signs = np.where(labels.is_positive, np.int8(1), np.int8(-1)).T.copy()
-            for_no, for_yes = np.hsplit(labels.class_weights, 2)
-            costs = costs * np.where(signs > 0, for_yes, for_no)
+        signs, factors = labels.tables()
+        costs = self.C * factors
         squared, is_l1 = self.loss == "squared_hinge", self.penalty == "l1"
         if self.multi_class == "crammer_singer":
             costs, squared, is_l1 = 2 * costs, False, False
         return solve_classifiers(
-            Classifiers(design, signs, np.atleast_2d(costs), squared, self._has_free_intercept),
+            Classifiers(design, signs, costs, squared, self._has_free_intercept),
             aiming_past(self.tol, self.max_iter, squared and not is_l1, is_l1),
             "l1" if is_l1 else self.solver,
             starts,

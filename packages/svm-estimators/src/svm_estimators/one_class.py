@@ -8,12 +8,13 @@ from numpy.typing import ArrayLike
 from sklearn.base import OutlierMixin
 from svm_kernels import Gram
 from svm_kernels.arrays import Floats, Indices
+from svm_kernels.gram import count_points
 from svm_models import Model, frozen
 from svm_solvers import Stopping, one_class
 from svm_solvers.smo import ProgramBatch, Settings, Solutions, with_outliers_outside
 
 from svm_estimators._base.estimator import all_or_nothing
-from svm_estimators._base.inputs import row_count, row_weights
+from svm_estimators._base.inputs import row_weights
 from svm_estimators._base.kernel_machine import KernelMachine
 from svm_estimators._base.parameters import GammaOption, KernelOption
 
@@ -58,7 +59,7 @@ class OneClassSVM(OutlierMixin, KernelMachine):
     @all_or_nothing
     def fit(self, X: Any, y: Any = None, sample_weight: ArrayLike | None = None) -> Self:
         """Fit the model; y is ignored. A row of weight k counts as k rows."""
-        X, ones, stopping = self._begin(X, np.ones(row_count(X)))
+        X, ones, stopping = self._begin(X, np.ones(count_points(X)))
         weights = row_weights(sample_weight, len(ones))
         rows = weights.nonzero()[0]
         program = one_class(len(rows), self.nu, weights[rows], rows)

@@ -7,14 +7,20 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils.validation import check_consistent_length, column_or_1d
-from svm_kernels.arrays import Floats, Indices, Matrix
+from svm_kernels.arrays import Floats, Indices, dense
 from svm_models import Classes
 from svm_models.files import BOOLEAN, NONE, POSITIVE
-from svm_multiclass import OneVsRest
+from svm_multiclass import OneVsRest, signs_against_rest
 from svm_runtime import map_in_threads
-from svm_solvers.linear import Design, PegasosResult, pegasos, without_empty_columns
+from svm_solvers.linear import (
+    Design,
+    PegasosResult,
+    is_coarse,
+    pegasos,
+    require_even_columns,
+    without_empty_columns,
+)
 
-from svm_estimators._base.attributes import dense
 from svm_estimators._base.estimator import all_or_nothing
 from svm_estimators._base.inputs import (
     class_codes,
@@ -39,8 +45,6 @@ _RULES = {
 _DEFAULT_PASSES, _FEWEST_DRAWS = 20, 100_000
 _N_RECORDS = 10
 _AS_IN_LINEAR_SVC = "fit_intercept", "intercept_scaling", "class_weight", "probability", "n_jobs"
-_COARSEST_STEP = 0.5  # margins. Up to this, the steps end within a few percent of the optimum.
-_MOST_UNEVEN, _LARGEST_USUAL = 100, 10  # So a column is refused from 100 or at the latest 1,000.
 
 
 class PegasosSVC(LinearClassifier):
@@ -124,14 +128,14 @@ class PegasosSVC(LinearClassifier):
         self.alpha_ = self.alpha or 1 / (self.C * design.n_rows)
         draws = max(_DEFAULT_PASSES * design.n_rows, _FEWEST_DRAWS)
         n_steps = self.n_steps or math.ceil(draws / self.batch_size)
-        signs, average = self._signs(labels.codes, len(labels.classes)), 0.5 * self.average
+        signs, average = labels.tables()[0], 0.5 * self.average
         run = partial(self._run, design, signs, n_steps=n_steps, seed=seed, average=average)
 
         results = run(labels.costs, n_records=_N_RECORDS)
         self._keep_position(results, columns)
         risks = sum(result.objectives for result in results)
         self.objective_curve_ = np.column_stack([results[0].recorded_steps, risks])
-        if self.n_steps is None and self._step_size(design, labels.costs, n_steps) > _COARSEST_STEP:
+        if self.n_steps is None and is_coarse(design, labels.costs, self.alpha_, n_steps):
             shared = {name: getattr(self, name) for name in _AS_IN_LINEAR_SVC}
             C = 1 / (self.alpha_ * design.n_rows)
             exact = LinearSVC(loss="hinge", C=C, random_state=seed, **shared)
@@ -176,20 +180,18 @@ class PegasosSVC(LinearClassifier):
                 f"y has labels that are not in classes: {np.setdiff1d(present, known)}."
             )
         codes = np.searchsorted(known, present)[positions]
-        costs = (
-            row_weights(sample_weight, len(codes))
-            * listed_class_weights(self.class_weight, known)[codes]
-        )
+        class_weights = listed_class_weights(self.class_weight, known)
+        costs = row_weights(sample_weight, len(codes)) * class_weights[codes]
 
         design, all_classes = self._design(X), Classes(known, OneVsRest(len(known)))
         self._begin(all_classes, design)
         self.alpha_ = self.alpha or (1 / (self.C * design.n_rows) if is_first else self.alpha_)
-        if is_first and self._step_size(design, costs, design.n_rows) > _COARSEST_STEP:
-            self._check_scales(X, design)
+        if is_first and is_coarse(design, costs, self.alpha_, design.n_rows):
+            require_even_columns(X, design, getattr(self, "feature_names_in_", range(X.shape[1])))
         before = 0 if is_first else self.t_
         results = self._run(
             design,
-            self._signs(codes, len(known)),
+            signs_against_rest(codes, len(known)),
             costs,
             resume=not is_first,
             n_steps=math.ceil(design.n_rows / self.batch_size),
@@ -204,23 +206,6 @@ class PegasosSVC(LinearClassifier):
         self._keep_weights(weights, None, all_classes)
         self._keep_position(results, None)
         return self
-
-    def _step_size(self, design: Design, costs: Floats, n_steps: int) -> float:
-        """Return how far a row's step moves its own decision value, after so many steps."""
-        return float((costs * design.squared_norms).mean() / (self.alpha_ * n_steps))
-
-    def _check_scales(self, X: Matrix, design: Design) -> None:
-        """A column k times as large as the others makes them take k² times the steps."""
-        sizes = np.sqrt(design.column_squares(np.ones(design.n_rows))[:-1] / design.n_rows)
-        values = np.abs(X[X != 0] if isinstance(X, np.ndarray) else X.data)
-        usual = np.clip(np.quantile(values, 0.25) if len(values) else 1, 1, _LARGEST_USUAL)
-        if sizes.max() > _MOST_UNEVEN * usual:
-            name = getattr(self, "feature_names_in_", range(len(sizes)))[sizes.argmax()]
-            raise ValueError(
-                f"Column {name!r} is unscaled, with values of about {sizes.max():.3g}, and would "
-                "drown the others in Pegasos's steps. Standardise the columns: StandardScaler has "
-                "partial_fit too."
-            )
 
     def _weights(self) -> Floats:
         """Return the model as the solver has it, with the weight of the constant feature last."""

@@ -9,10 +9,9 @@ from collections import Counter
 from itertools import combinations_with_replacement
 
 import numpy as np
-from scipy import sparse
 from svm_runtime import require_memory
 
-from svm_kernels.arrays import Floats, Matrix, as_matrix
+from svm_kernels.arrays import Floats, Matrix, as_matrix, dense
 from svm_kernels.kernel import Kernel
 
 MAX_COORDINATES = 1_000_000
@@ -54,7 +53,7 @@ def polynomial_features(kernel: Kernel, X: Matrix) -> Floats:
         raise ValueError(f"φ has {size:,} coordinates; the limit is {MAX_COORDINATES:,}. {way_out}")
     require_memory(8 * n_rows * size, f"A {n_rows:,} × {size:,} feature map", way_out)
 
-    inputs = math.sqrt(kernel.gamma) * (X.toarray() if sparse.issparse(X) else X)
+    inputs = math.sqrt(kernel.gamma) * dense(X)
     mapped = np.empty((size, n_rows))
     column = 0
     for order in range(0 if kernel.coef0 else degree, degree + 1):

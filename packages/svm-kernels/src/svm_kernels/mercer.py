@@ -5,9 +5,8 @@ to maximise."""
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import sparse
 
-from svm_kernels.arrays import Floats, Matrix, as_matrix
+from svm_kernels.arrays import Floats, Matrix, as_matrix, dense
 
 
 @dataclass(frozen=True)
@@ -32,7 +31,7 @@ def mercer_check(K: Matrix, tol: float = 1e-10) -> MercerCheck:
     K = as_matrix(K)
     if K.shape[0] != K.shape[1] or not K.shape[0]:
         raise ValueError(f"K must be a square kernel matrix, not shape {K.shape}.")
-    K = K.toarray() if sparse.issparse(K) else K
+    K = dense(K)
     if not np.isfinite(K).all():
         raise ValueError("K contains NaN or infinity.")
     eigenvalues = np.linalg.eigvalsh(K / 2 + K.T / 2)

@@ -15,6 +15,12 @@ def balancing_weights(totals: NDArray[Any]) -> Floats:
     return np.asarray(share / np.where(totals > 0, totals, np.inf))
 
 
+def signs_against_rest(codes: Indices, n_classes: int) -> NDArray[np.int8]:
+    """Return a row of −1 and +1 for each machine of one-vs-rest."""
+    positives = np.arange(n_classes) if n_classes > 2 else np.array([1])
+    return np.where(codes == positives[:, None], np.int8(1), np.int8(-1))
+
+
 @dataclass(frozen=True)
 class Labels:
     """A classifier's training labels. Rows and classes of weight 0 are as if they were absent.
@@ -93,6 +99,14 @@ class Labels:
         if isinstance(scheme, OnePerTarget):
             return scheme.problems(self.codes, self.is_positive)
         return scheme.problems(self.codes)
+
+    def tables(self) -> tuple[NDArray[np.int8], Floats]:
+        """Return each machine's signs against the rest; and its costs, or one row for all."""
+        if self.is_positive is None:
+            return signs_against_rest(self.codes, len(self.classes)), self.costs[None]
+        signs = np.where(self.is_positive, np.int8(1), np.int8(-1)).T.copy()
+        for_no, for_yes = np.hsplit(self.class_weights, 2)
+        return signs, self.costs * np.where(signs > 0, for_yes, for_no)
 
     def costs_in(self, problems: Problems) -> Floats:
         """Return the factor on C of each entry of the problems."""

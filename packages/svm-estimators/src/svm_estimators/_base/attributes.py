@@ -10,7 +10,7 @@ import numpy as np
 from scipy import sparse
 from sklearn import get_config
 from svm_kernels import Kernel
-from svm_kernels.arrays import Matrix
+from svm_kernels.arrays import Matrix, dense
 from svm_models import Classes, GivenKernel, KernelModel, LibsvmFacts, LinearModel, Model, frozen
 from svm_multiclass import SCHEMES, OnePerTarget, OneVsOne
 
@@ -132,11 +132,6 @@ def is_turned(classes: Classes | None) -> bool:
 
 def _signed(values: Any, classes: Classes | None) -> Any:
     return -values if is_turned(classes) else values
-
-
-def dense(matrix: Matrix) -> Any:
-    """Return an array."""
-    return matrix.toarray() if sparse.issparse(matrix) else np.asarray(matrix)
 
 
 def as_csr(matrix: Matrix) -> Matrix:

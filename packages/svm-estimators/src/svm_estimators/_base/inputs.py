@@ -11,13 +11,6 @@ from svm_kernels.arrays import Floats, Indices
 from svm_multiclass import Labels
 
 
-def row_count(X: Any) -> int:
-    """Count the rows of an array, a sparse matrix, a data frame or a list of anything."""
-    if isinstance(X, list | tuple):
-        return len(X)
-    return int((getattr(X, "shape", None) or np.asarray(X).shape or (0,))[0])
-
-
 def row_weights(sample_weight: ArrayLike | None, n_rows: int) -> Floats:
     """Return one weight per row, from None, a number or an array."""
     if sample_weight is None:

@@ -9,7 +9,7 @@ from scipy import sparse
 from sklearn.base import OutlierMixin
 from sklearn.utils import assert_all_finite, check_consistent_length, column_or_1d
 from svm_kernels import Gram, Kernel, gram_of, scale_gamma
-from svm_kernels.arrays import Floats, Indices, Matrix
+from svm_kernels.arrays import Floats, Indices, Matrix, dense
 from svm_kernels.kernel import NegativeValueError
 from svm_models import GivenKernel, KernelModel, Model, frozen
 from svm_models.explanation import feature_importances
@@ -18,7 +18,7 @@ from svm_runtime import progress_bar, thread_count
 from svm_solvers import Stopping, StopReason, WarmStart
 from svm_solvers.smo import KnownScores, ProgramBatch, Settings, Solutions, solve_batch
 
-from svm_estimators._base.attributes import State, as_csr, dense, is_turned
+from svm_estimators._base.attributes import State, as_csr, is_turned
 from svm_estimators._base.machine import Machine, View
 from svm_estimators._base.parameters import GammaOption, is_given
 from svm_estimators._base.validation import has_columns, training_data
@@ -62,7 +62,7 @@ class KernelMachine(Machine):
             if not callable(self.kernel):
                 assert_all_finite(X, input_name="X", estimator_name=type(self).__name__)
             if isinstance(error, NegativeValueError):
-                raise self._with_column_name(error) from None
+                raise error.named(getattr(self, "feature_names_in_", None)) from None
             raise
 
     def _new_gram(self, X: Any, weights: Floats) -> tuple[Kernel | GivenKernel, Gram]:

@@ -7,13 +7,13 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
-from svm_kernels.arrays import Floats, Indices
+from svm_kernels.arrays import Floats, dense
 from svm_models import Classes, Model
 from svm_multiclass import Labels
 from svm_runtime import require_memory
 from svm_solvers.linear import Design
 
-from svm_estimators._base.attributes import as_csr, dense
+from svm_estimators._base.attributes import as_csr
 from svm_estimators._base.linear_machine import LinearMachine
 from svm_estimators._base.probabilities import ProbabilityMixin, wants_probabilities
 
@@ -50,12 +50,6 @@ class LinearClassifier(ClassifierMixin, ProbabilityMixin, LinearMachine):
             problems = labels.problems(labels.scheme("ovr"))
             values = calibration.linear_values(design, problems, refit)
             self._fit_sigmoids(problems, values, calibration)
-
-    @staticmethod
-    def _signs(codes: Indices, n_classes: int) -> NDArray[np.int8]:
-        """Return a row of −1 and +1 for each machine."""
-        positives = np.arange(n_classes) if n_classes > 2 else np.array([1])
-        return np.where(codes == positives[:, None], np.int8(1), np.int8(-1))
 
     def decision_function(self, X: Any) -> Floats:
         """Return one value for each class; with two classes, one value, for `classes_[1]`."""

@@ -112,12 +112,7 @@ class Machine(Estimator):
         try:
             return model.read_decisions(X, lambda values: read(model, values), n_jobs, for_labels)
         except NegativeValueError as error:
-            raise self._with_column_name(error) from None
-
-    def _with_column_name(self, error: NegativeValueError) -> NegativeValueError:
-        if not hasattr(self, "feature_names_in_"):
-            return error
-        return NegativeValueError(error.kernel, self.feature_names_in_[error.column], error.value)
+            raise error.named(getattr(self, "feature_names_in_", None)) from None
 
 
 def _takes_columns(model: Model) -> bool:

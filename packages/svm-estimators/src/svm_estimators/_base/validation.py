@@ -10,14 +10,11 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 from sklearn.utils.validation import check_array, validate_data
-from svm_kernels.arrays import Matrix
-
-from svm_estimators._base.attributes import dense
+from svm_kernels.arrays import Matrix, dense, is_finite, with_sound_indices
 
 _CSR_TYPES = (sparse.csr_array, sparse.csr_matrix)
 _REAL_TYPES = frozenset(map(np.dtype, "?bBhHiIqQefd"))  # booleans, integers, float16 to float64
 _FLOAT64 = np.dtype(np.float64)
-_MASKED_UP_TO = 2**16  # values; a longer array is checked without a mask of its own length
 
 
 def training_data(
@@ -42,7 +39,7 @@ def training_data(
     else:
         form = _form(X, as_given) | {"multi_output": many_targets and has_columns(y)}
         X, y = validate_data(estimator, X, y, y_numeric=numeric, ensure_all_finite=finite, **form)
-    return _with_sound_indices(X), dense(y)
+    return with_sound_indices(X), dense(y)
 
 
 def has_columns(y: Any) -> bool:
@@ -56,13 +53,13 @@ def features(estimator: Any, X: Any, *, reset: bool = False, as_given: bool = Fa
     fitted = vars(estimator)
     is_plain = not reset and "feature_names_in_" not in fitted and _is_plain(X, finite=True)
     if is_plain and X.shape[1] == fitted.get("n_features_in_"):
-        return _with_sound_indices(X if as_given else _as_float64(X))
-    return _with_sound_indices(validate_data(estimator, X, reset=reset, **_form(X, as_given)))
+        return with_sound_indices(X if as_given else _as_float64(X))
+    return with_sound_indices(validate_data(estimator, X, reset=reset, **_form(X, as_given)))
 
 
 def features_of_any_width(X: Any) -> Matrix:
     """Check X, whatever features an estimator was fitted on."""
-    return _with_sound_indices(check_array(X, "csr", dtype=_FLOAT64, input_name="X"))
+    return with_sound_indices(check_array(X, "csr", dtype=_FLOAT64, input_name="X"))
 
 
 def _is_plain(X: Any, finite: bool) -> bool:
@@ -74,22 +71,13 @@ def _is_plain(X: Any, finite: bool) -> bool:
     else:
         return False
     is_table = len(X.shape) == 2 and 0 not in X.shape and values.dtype in _REAL_TYPES
-    return is_table and (not finite or _is_finite(values))
+    return is_table and (not finite or is_finite(values))
 
 
 def _is_plain_target(y: Any, n_rows: int) -> bool:
     if type(y) is not np.ndarray or y.shape != (n_rows,) or not y.flags.c_contiguous:
         return False
-    return y.dtype.kind == "U" or (y.dtype in _REAL_TYPES and _is_finite(y))
-
-
-def _is_finite(values: Any) -> bool:
-    if values.dtype.kind != "f":
-        return True
-    if values.size <= _MASKED_UP_TO:
-        return bool(np.count_nonzero(np.isfinite(values)) == values.size)
-    with np.errstate(over="ignore", invalid="ignore"):
-        return bool(np.isfinite(values.sum()))
+    return y.dtype.kind == "U" or (y.dtype in _REAL_TYPES and is_finite(y))
 
 
 def _as_float64(X: Matrix) -> Matrix:
@@ -106,22 +94,3 @@ def _form(X: Any, as_given: bool) -> dict[str, Any]:
     kinds = kinds or [getattr(X, "dtype", None)]
     is_real = all(isinstance(kind, np.dtype) and kind in _REAL_TYPES for kind in kinds)
     return {"accept_sparse": "csr", "dtype": np.result_type(*set(kinds)) if is_real else _FLOAT64}
-
-
-def _with_sound_indices(X: Matrix) -> Matrix:
-    """Compiled loops do not check bounds, and SciPy does not check a CSR matrix's own indices."""
-    if isinstance(X, np.ndarray):
-        return X
-    starts, indices, (n_rows, n_features) = X.indptr, X.indices, X.shape
-    is_sound = (
-        len(starts) == n_rows + 1
-        and 0 == starts[0] <= starts[-1] <= len(indices) == len(X.data)
-        and (n_rows == 1 or (starts[:-1] <= starts[1:]).all())
-    )
-    if is_sound and len(indices):
-        # Read without their sign, negative indices are too large as well.
-        unsigned = indices.view(f"u{indices.itemsize}")
-        is_sound = unsigned[unsigned.argmax()] < min(n_features, 2 ** (8 * indices.itemsize - 1))
-    if not is_sound:
-        raise ValueError("The sparse matrix X has indices outside its shape.")
-    return X

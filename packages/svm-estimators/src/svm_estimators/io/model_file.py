@@ -12,15 +12,14 @@ import numpy as np
 from scipy import sparse
 from sklearn.utils import get_tags
 from sklearn.utils.validation import check_is_fitted
-from svm_kernels.arrays import MAX_FEATURES
+from svm_kernels.arrays import MAX_FEATURES, dense
 from svm_models.files import (
     BOOLEAN,
-    NONE,
-    NOT_NEGATIVE,
     TEXT,
     Record,
     blaming,
     check_machine,
+    check_scaler,
     integer,
     one_of,
     read_archive,
@@ -28,7 +27,7 @@ from svm_models.files import (
 )
 from svm_solvers import StopReason
 
-from svm_estimators._base.attributes import State, as_csr, dense
+from svm_estimators._base.attributes import State, as_csr
 from svm_estimators._base.kernel_machine import KernelMachine
 from svm_estimators._base.machine import Machine
 from svm_estimators._base.parameters import check_parameters
@@ -229,7 +228,8 @@ def _restore_step(description: Record, allowed: Collection[str]) -> Any:
         state.require(fits, "best_estimator_", "has another number of features")
         made = read_search_state(model, state, best)
     else:
-        made = _read_scaler(model, state)
+        check_scaler(state, model.with_mean, model.with_std)
+        made = {"n_samples_seen_": np.array(state.checked["n_samples_seen_"])[()]}  # NumPy's number
     attributes = {name: value for name, value in state.checked.items() if name.endswith("_")}
     model.__setstate__(model.__getstate__() | attributes | made)
     return model
@@ -248,20 +248,3 @@ def _read_machine(machine: Machine, state: Record) -> State:
         if "digest" in warm:
             made["_warm_sums"] = {name: warm[name] for name in ("digest", "sums", "drifts")}
     return made
-
-
-def _read_scaler(scaler: Any, state: Record) -> State:
-    """What the scaler does not use may be None."""
-    shape = (state.checked["n_features_in_"],)
-    used = {"mean_": scaler.with_mean, "var_": scaler.with_std, "scale_": scaler.with_std}
-    for name, is_used in used.items():
-        if is_used or state.has_array(name):
-            state.floats(name, shape)
-        else:
-            state.value(name, NONE)
-    scales = state.checked["scale_"]
-    state.require(scales is None or (scales > 0).all(), "scale_", "should be above zero")
-    if state.has_array("n_samples_seen_"):
-        return {"n_samples_seen_": state.array("n_samples_seen_", shape, "if")}
-    seen = state.value("n_samples_seen_", NOT_NEGATIVE)
-    return {"n_samples_seen_": np.array(seen)[()]}  # It must be NumPy's number.

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 import sklearn
 from svm_kernels import Kernel
+from svm_kernels.arrays import dense
 from svm_models import KernelModel, Model
 
-from svm_estimators._base.attributes import dense
 from svm_estimators.io.scikit_learn.agreement import invented_rows, some_rows, without_warnings
 from svm_estimators.nesting import opened
 from svm_estimators.patching import unpatched

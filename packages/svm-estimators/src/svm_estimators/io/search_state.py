@@ -1,19 +1,16 @@
 """What a model file keeps of a search or a cross-validated detector, apart from its best model."""
 
 import inspect
-import math
 from collections.abc import Iterable
 from numbers import Integral
 from typing import Any
 
 import numpy as np
-from svm_models.files import ANY_NUMBER, COUNT, NONE, POSITIVE, TEXT, Record, Rule, integer, one_of
+from svm_models.files import NONE, Record, Rule, check_detector, check_search, integer, one_of
 from svm_selection.search import results_table, settings_of
 
 from svm_estimators._base.attributes import State
 from svm_estimators.search import SVRCV, OneClassSVMCV
-
-_SUMMARIES = "mean_fit_time", "std_fit_time", "mean_test_score", "std_test_score"
 
 
 def _splitters() -> dict[str, Any]:
@@ -73,48 +70,21 @@ def search_state(search: Any) -> State:
 def read_search_state(search: Any, state: Record, best: Any) -> State:
     """Check the fields, and return the attributes that follow from them and the best model."""
     made = {"best_estimator_": best}
-    if "stop_reason_" in state or isinstance(search, OneClassSVMCV):  # The first release lacks it.
-        state.value("stop_reason_", TEXT)
-    if not isinstance(search, OneClassSVMCV):
-        classes = {"classes_": best.classes_} if hasattr(best, "classes_") else {}
-        return made | classes | _read_results(search, state)
-    values = state.array("held_out_values_", (None,), "f")
-    weights = state.floats("held_out_weights_", values.shape)
-    state.require((weights >= 0).all(), "held_out_weights_", "has a negative value")
-    state.value("case_weight_", POSITIVE)
-    state.value("n_splits_", COUNT)
-    return made
-
-
-def _read_results(search: Any, state: Record) -> State:
+    if isinstance(search, OneClassSVMCV):
+        check_detector(state)
+        return made
     from sklearn.metrics import get_scorer_names
 
     known = Rule("a scorer's name", one_of(*get_scorer_names()).allows) | NONE
     Record(vars(search), "model.parameters").value("scoring", known)
     names = ("C", "epsilon", "gamma") if isinstance(search, SVRCV) else ("C", "gamma")
-    axes = {name: state.floats(f"{name}s_", (None,)) for name in names}
-    listed = _listed_settings(state.record("settings"), names) if "settings" in state else None
-    n_settings = math.prod(map(len, axes.values())) if listed is None else len(listed)
-    summaries = {name: state.array(name, (n_settings,), "f") for name in _SUMMARIES}
-    summaries["rank_test_score"] = state.integers("rank_test_score", (n_settings,), n_settings + 1)
-    scores = state.array("split_test_scores", (None, n_settings), "f")
-    best = state.value("best_index_", integer(0, n_settings - 1))
-    state.value("best_score_", ANY_NUMBER)
-    state.value("n_plateau_", COUNT)
-    if "held_out_values_" in state:  # The first two releases' files lack it.
-        is_table = np.ndim(state.fields["held_out_values_"]) == 2
-        state.array("held_out_values_", (None, None) if is_table else (None,), "f")
-    settings = listed or settings_of(axes)
-    return {
+    listed, scores, summaries = check_search(state, names)
+    settings = listed or settings_of({name: state.checked[f"{name}s_"] for name in names})
+    if hasattr(best, "classes_"):
+        made["classes_"] = best.classes_
+    return made | {
         "cv_results_": results_table(settings, scores.T, summaries),
         "n_splits_": len(scores),
-        "best_params_": settings[best],
+        "best_params_": settings[state.checked["best_index_"]],
         "scorer_": search._scorer(),
     }
-
-
-def _listed_settings(columns: Record, names: Iterable[str]) -> list[dict[str, Any]]:
-    kernels = columns.array("kernel", (None,), "U")
-    found = {name: columns.floats(name, kernels.shape) for name in names} | {"kernel": kernels}
-    rows = zip(*(values.tolist() for values in found.values()), strict=True)
-    return [dict(zip(found, row, strict=True)) for row in rows]

@@ -1,7 +1,8 @@
 """Small jobs that, between them, call every compiled function with every type of argument.
 
 A new row in the table of kernels is covered by itself. A new layout of data needs a line in
-`_SAMPLES`, and a new solver a line in `_models`. tests/test_precompile.py says when.
+`svm_kernels.engine.SAMPLES`, and a new solver a line in `_models`.
+tests/test_precompile.py says when.
 """
 
 import mmap
@@ -11,10 +12,9 @@ from functools import cache, partial
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 from sklearn.base import clone, is_classifier
 from svm_kernels import Kernel, gram_of, kernel_matrix
-from svm_kernels.arrays import Floats, Matrix
+from svm_kernels.engine import SAMPLES, uniform
 from svm_kernels.gram import SMALL_GRAM
 from svm_kernels.kernel import KERNELS
 
@@ -35,31 +35,6 @@ _VERY_MANY_ROWS = 50_000  # for the passes that only a large problem shares out 
 _NUMBER_TYPES = [np.dtype(code) for code in "?bhiqBHIQefd"]
 
 
-def _uniform(n_rows: int, n_features: int) -> Floats:
-    """Amounts between 0 and 1, which every kernel accepts."""
-    return np.random.default_rng(0).random((n_rows, n_features))
-
-
-def _thinned(n_rows: int, n_features: int, density: float) -> Floats:
-    draws = _uniform(n_rows, n_features)
-    return np.where(draws < density, draws / density, 0.0)
-
-
-# Data for each layout that the kernels and the linear solvers choose among.
-_SAMPLES: dict[str, Callable[[int], Matrix]] = {
-    "dense": lambda n: _uniform(n, 8),
-    "wide": lambda n: _uniform(n, 200),
-    "sparse": lambda n: sparse.csr_array(_thinned(n, 200, 0.05)),
-    "sparse with a centre": lambda n: sparse.csr_array(_thinned(n, 200, 0.05) + np.eye(1, 200)),
-    "text": lambda n: sparse.csr_array(_thinned(n, 4000, 0.04)),
-    "collinear": lambda n: _uniform(n, 400) + 10 * _uniform(n, 1),
-    "mostly zero": lambda n: _thinned(n, 200, 0.05),
-    "pixels": lambda n: np.floor(256 * _uniform(n, 200)) / 255,
-    "bits": lambda n: np.ceil(_thinned(n, 512, 0.3)),
-    "indicators": lambda n: sparse.csr_array(np.ceil(_thinned(n, 512, 0.01))),
-    "far apart": lambda n: _uniform(n, 8) * 1e7,
-    "far apart and sparse": lambda n: sparse.csr_array(_thinned(n, 200, 0.05) * 1e7),
-}
 # The samples, and their numbers of rows, that every model is fitted on.
 _FOR_MODELS = [
     *((sample, _FEW_ROWS) for sample in ("dense", "wide", "sparse")),
@@ -106,13 +81,13 @@ def workloads(kernels: tuple[str, ...] = tuple(KERNELS)) -> dict[str, Callable[[
     found["batches of small fits"] = partial(_fit_in_batches, kernels)
     for name in kernels:
         found[f"explaining the {name} kernel"] = partial(_explain, name)
-        for sample in _SAMPLES:
+        for sample in SAMPLES:
             found[f"{name} kernel on {sample} rows"] = partial(_use_kernel, name, sample)
     return found
 
 
 def _fit(model: Any, sample: str, n_rows: int) -> None:
-    X = _SAMPLES[sample](n_rows)
+    X = SAMPLES[sample](n_rows)
     y = X @ np.cos(np.arange(X.shape[1]))
     if getattr(model, "kernel", None) == "precomputed":
         X = kernel_matrix(Kernel(gamma=0.1), X)
@@ -126,23 +101,23 @@ def _fit(model: Any, sample: str, n_rows: int) -> None:
 
 
 def _fit_noise(n_rows: int) -> None:
-    SVC(C=1e4, gamma=1.0, max_iter=50_000).fit(_uniform(n_rows, 2), np.arange(n_rows) % 2)
+    SVC(C=1e4, gamma=1.0, max_iter=50_000).fit(uniform(n_rows, 2), np.arange(n_rows) % 2)
 
 
 def _fit_pairs_of_classes() -> None:
     """Pairs that are too large for a float64 tile are assembled from blocks."""
-    SVC(max_iter=10).fit(_uniform(2 * SMALL_GRAM, 200), np.arange(2 * SMALL_GRAM) % 3)
+    SVC(max_iter=10).fit(uniform(2 * SMALL_GRAM, 200), np.arange(2 * SMALL_GRAM) % 3)
 
 
 def _fit_many_linear_classes() -> None:
     """They lie apart, so that the later passes have few rows in the margins."""
     y = np.arange(_VERY_MANY_ROWS) % 8
-    LinearSVC().fit(0.5 * _uniform(len(y), 8) + np.eye(8)[y], y)
+    LinearSVC().fit(0.5 * uniform(len(y), 8) + np.eye(8)[y], y)
 
 
 def _fit_on_type(kind: np.dtype[Any]) -> None:
     """A memory map is read in place, even if it holds float64 column by column."""
-    values, y = 2 * _uniform(_MANY_ROWS, 32), np.arange(_MANY_ROWS) % 2
+    values, y = 2 * uniform(_MANY_ROWS, 32), np.arange(_MANY_ROWS) % 2
     X = np.ndarray(values.shape, kind, mmap.mmap(-1, values.nbytes), order="F")
     X[:] = values
     LinearSVC(max_iter=1).fit(X, y).predict(X)
@@ -155,21 +130,21 @@ def _fit_on_type(kind: np.dtype[Any]) -> None:
 
 def _fit_on_blocks() -> None:
     """The cache holds the matrix of each pair of classes, but not the whole one."""
-    X, y = _uniform(_MANY_ROWS // 2, 8), np.arange(_MANY_ROWS // 2) % 3
+    X, y = uniform(_MANY_ROWS // 2, 8), np.arange(_MANY_ROWS // 2) % 3
     function = partial(kernel_matrix, Kernel(gamma=0.1))
     SVC(kernel=function, cache_size=8, probability=True).fit(X, y).predict(X)
 
 
 def _fit_in_batches(kernels: tuple[str, ...]) -> None:
     """The last model has no solution, so its tiles give way to the decomposition."""
-    X, y = _uniform(_FEW_ROWS, 2), np.arange(_FEW_ROWS) % 2
+    X, y = uniform(_FEW_ROWS, 2), np.arange(_FEW_ROWS) % 2
     hard_margin = SVC(kernel="linear", C=np.inf, max_iter=50_000)
     for model in *(SVC().set_params(kernel=name) for name in kernels), hard_margin:
         cross_val_score(model, X, y, cv=2)
 
 
 def _explain(name: str) -> None:
-    X = _SAMPLES["bits"](_FEW_ROWS)
+    X = SAMPLES["bits"](_FEW_ROWS)
     model = SVC(gamma=0.1, max_iter=100).set_params(kernel=name).fit(X, X[:, 0])
     _ = model.feature_importances_
     with suppress(ValueError):  # Not every kernel has exact values.
@@ -178,7 +153,7 @@ def _explain(name: str) -> None:
 
 def _use_kernel(name: str, sample: str) -> None:
     """Compute values in both precisions, as a fit does, and then as prediction does."""
-    X, rows = _SAMPLES[sample](_FLOAT32_ROWS), np.arange(_FEW_ROWS)
+    X, rows = SAMPLES[sample](_FLOAT32_ROWS), np.arange(_FEW_ROWS)
     gram = gram_of(Kernel(name, gamma=0.1), X)
     for each in gram, gram.in_float64():
         each.tile(rows)

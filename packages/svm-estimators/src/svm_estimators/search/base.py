@@ -19,7 +19,7 @@ from svm_kernels.kernel import KERNELS, KernelName
 from svm_models.files import BOOLEAN, NONE, Rule, instance_of, one_of
 from svm_runtime import no_fork, progress_bar
 from svm_selection import Family, SearchResult, Split, Splitter, copies_in, search_families
-from svm_selection.search import PLATEAU_WIDTH, default_gammas, results_of
+from svm_selection.search import default_gammas, results_of
 from svm_solvers import StopReason
 
 from svm_estimators._base.estimator import all_or_nothing
@@ -156,7 +156,7 @@ class Search(CrossValidated):
         if result.stop_reason != StopReason.CONVERGED:
             advice = "Some fits of the search did not converge. Try standardize=True, or lower Cs."
             self._record_stop(result.stop_reason, advice)
-        doubts = _edge_doubts(result, self._races) + doubts
+        doubts = result.edge_doubts(self._races) + doubts
         if doubts and not any(scalings) and self._is_uneven(X, weights):
             doubts = self._scale_doubts(X, weights, splits, result, machines, deadline) or doubts
         for doubt in doubts:
@@ -305,19 +305,3 @@ class Search(CrossValidated):
         if self._best_machine is not self.best_estimator_ and self.best_estimator_[0].with_mean:
             intercepts -= weights @ self.best_estimator_[0].mean_
         return intercepts
-
-
-def _edge_doubts(result: SearchResult, was_raced: bool) -> list[str]:
-    """Say if the best setting is on an edge. A race has looked beyond one that gains little."""
-    # The score is usually flat in ε too, so there only a clear lead matters.
-    edges = [
-        name.replace("task", "epsilon")
-        for name, lead in result.edges().items()
-        if lead > PLATEAU_WIDTH or not (was_raced or name == "task")
-    ]
-    if not edges:
-        return []
-    return [
-        f"The best {' and '.join(edges)} is on the edge of the grid, so a better setting may lie "
-        "beyond it. Widen the grid on that side."
-    ]

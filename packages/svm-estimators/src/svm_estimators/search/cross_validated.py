@@ -61,8 +61,7 @@ class CrossValidated(Estimator):
             try:
                 Kernel(kernel).check_signs(X)
             except NegativeValueError as error:
-                names = getattr(self, "feature_names_in_", range(X.shape[1]))
-                raise NegativeValueError(kernel, names[int(error.column)], error.value) from None
+                raise error.named(getattr(self, "feature_names_in_", None)) from None
 
     def _own_folds(self, splitter: Splitter, folds: list[Split]) -> list[Split]:
         """Return the folds for an integer `cv`, given scikit-learn's."""

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import OutlierMixin
 from svm_kernels.arrays import Floats, Matrix
+from svm_kernels.gram import count_points
 from svm_kernels.kernel import KERNELS, KernelName
 from svm_models.files import BOOLEAN, NONE, number, one_of
 from svm_runtime import progress_bar
@@ -14,7 +15,7 @@ from svm_selection.held_out import NormalScores, widespread_copies
 from svm_solvers import StopReason
 
 from svm_estimators._base.estimator import all_or_nothing
-from svm_estimators._base.inputs import row_count, row_weights
+from svm_estimators._base.inputs import row_weights
 from svm_estimators._base.parameters import GammaOption
 from svm_estimators._base.reporting import warn
 from svm_estimators.one_class import OneClassSVM
@@ -101,7 +102,7 @@ class OneClassSVMCV(OutlierMixin, CrossValidated):
     ) -> Self:
         """Fit on normal rows; y is ignored. With `groups`, the rate holds for new groups."""
         self._check_parameters()
-        X, zeros = self._training_data(X, np.zeros(row_count(X), np.int64))
+        X, zeros = self._training_data(X, np.zeros(count_points(X), np.int64))
         weights = row_weights(sample_weight, len(zeros))
         groups = None if groups is None else np.asarray(groups)
         splitter = Splitter(zeros.astype(np.int64), groups=groups, copies=widespread_copies(X))

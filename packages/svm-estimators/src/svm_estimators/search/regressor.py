@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.base import RegressorMixin
 from svm_kernels.arrays import Floats
 from svm_selection import Family, Regression, Split
-from svm_selection.search import EPSILONS
+from svm_selection.search import EPSILONS, deviation_of
 
 from svm_estimators._base.estimator import ManyTargetsMixin
 from svm_estimators.search.base import Kernels, Search
@@ -86,7 +86,7 @@ class SVRCV(ManyTargetsMixin, RegressorMixin, Search):
         self._keep_parameters(locals())
 
     def _machines(self, judge: Judge, weights: Floats, splits: list[Split]) -> Family:
-        y, deviation = np.asarray(judge.y, np.float64), _deviation(judge.y, weights)
+        y, deviation = np.asarray(judge.y, np.float64), deviation_of(judge.y, weights)
         epsilons = deviation * np.array(EPSILONS) if self.epsilons is None else self.epsilons
         self.epsilons_ = np.array(epsilons, np.float64)
         scores = partial(replace(judge, y=y).of_regressor, self.scoring is None)
@@ -97,17 +97,7 @@ class SVRCV(ManyTargetsMixin, RegressorMixin, Search):
     def _refit(
         self, model: Any, X: Any, y: NDArray[Any], weights: Floats, folds: list[Split] | None
     ) -> list[str]:
-        deviation = _deviation(y, weights)
+        deviation = deviation_of(y, weights)
         model.tol *= deviation if deviation < _SMALL_DEVIATION else 1.0
         model.fit(X, y, weights)
         return []
-
-
-def _deviation(y: NDArray[Any], weights: Floats) -> float:
-    """Return the standard deviation, or 1 for a constant. A row of weight k counts as k rows.
-
-    For many targets it is the root of their mean variance.
-    """
-    shifted = y.astype(float) - y[weights.argmax()]  # A constant then has no rounding error.
-    mean = np.average(shifted, 0, weights)
-    return float(np.sqrt(np.average((shifted - mean) ** 2, 0, weights).mean())) or 1.0

@@ -6,11 +6,9 @@ import numpy as np
 from scipy import sparse
 from sklearn import config_context
 from svm_kernels import scale_gamma
-from svm_kernels.arrays import Floats, Indices, Matrix
+from svm_kernels.arrays import Floats, Indices, Matrix, dense
 from svm_kernels.kernel import KERNELS, Basis
 from svm_runtime import no_fork, single_threaded_blas
-
-from svm_estimators._base.attributes import dense
 
 _NARROW_SHARE = 0.1  # Fewer narrow columns than this are usual, such as a picture's corners.
 

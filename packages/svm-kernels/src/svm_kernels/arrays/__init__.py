@@ -7,10 +7,13 @@ from svm_kernels.arrays.matrices import (
     Matrix,
     as_matrix,
     as_rows,
+    dense,
     features_in_use,
+    is_finite,
     is_mapped,
     is_quicker_sparse,
     read_only,
+    with_sound_indices,
 )
 from svm_kernels.arrays.row_sums import weighted_row_sums
 from svm_kernels.arrays.slices import (
@@ -30,10 +33,12 @@ __all__ = [
     "Matrix",
     "as_matrix",
     "as_rows",
+    "dense",
     "dense_rows",
     "entries_of",
     "features_in_use",
     "for_row_slices",
+    "is_finite",
     "is_mapped",
     "is_quicker_sparse",
     "read_only",
@@ -42,4 +47,5 @@ __all__ = [
     "scattered_rows",
     "take_rows",
     "weighted_row_sums",
+    "with_sound_indices",
 ]

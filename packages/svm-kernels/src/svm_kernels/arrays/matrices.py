@@ -16,6 +16,7 @@ MAX_FEATURES = 2**31 - 1
 # row ends either, which costs as much as a few more values.
 _SPARSE_BELOW, _ROW_END = 0.25, 3
 _ALWAYS_AFFORDABLE = 2**16  # features, for each of which a loop may keep a number
+_MASKED_UP_TO = 2**16  # values; a longer array is checked without a mask of its own length
 
 
 def as_matrix(X: Matrix) -> Matrix:
@@ -41,6 +42,40 @@ def as_rows(X: Matrix) -> Matrix:
     if X.shape[1] > MAX_FEATURES:
         raise ValueError(f"X has {X.shape[1]:,} features; the limit is {MAX_FEATURES:,}.")
     return X
+
+
+def dense(matrix: Matrix) -> Any:
+    """Return an array."""
+    return matrix.toarray() if sparse.issparse(matrix) else np.asarray(matrix)
+
+
+def with_sound_indices(X: Matrix) -> Matrix:
+    """Compiled loops do not check bounds, and SciPy does not check a CSR matrix's own indices."""
+    if isinstance(X, np.ndarray):
+        return X
+    starts, indices, (n_rows, n_features) = X.indptr, X.indices, X.shape
+    is_sound = (
+        len(starts) == n_rows + 1
+        and 0 == starts[0] <= starts[-1] <= len(indices) == len(X.data)
+        and (n_rows == 1 or (starts[:-1] <= starts[1:]).all())
+    )
+    if is_sound and len(indices):
+        # Read without their sign, negative indices are too large as well.
+        unsigned = indices.view(f"u{indices.itemsize}")
+        is_sound = unsigned[unsigned.argmax()] < min(n_features, 2 ** (8 * indices.itemsize - 1))
+    if not is_sound:
+        raise ValueError("The sparse matrix X has indices outside its shape.")
+    return X
+
+
+def is_finite(values: NDArray[Any]) -> bool:
+    """Say whether there is no NaN or infinity. Values whose sum overflows may count as such."""
+    if values.dtype.kind != "f":
+        return True
+    if values.size <= _MASKED_UP_TO:
+        return bool(np.count_nonzero(np.isfinite(values)) == values.size)
+    with np.errstate(over="ignore", invalid="ignore"):
+        return bool(np.isfinite(values.sum()))
 
 
 def features_in_use(X: Matrix) -> Indices | None:

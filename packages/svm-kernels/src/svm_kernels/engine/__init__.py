@@ -16,6 +16,7 @@ from svm_kernels.engine.on_demand import (
 )
 from svm_kernels.engine.packing import Packing, needs_far_formula, packing_for
 from svm_kernels.engine.products import KernelExpansion, require_finite
+from svm_kernels.engine.samples import SAMPLES, uniform
 from svm_kernels.engine.single_rows import stored_products
 from svm_kernels.engine.stored_rows import (
     add_whole_rows,
@@ -28,6 +29,7 @@ from svm_kernels.engine.stored_rows import (
 __all__ = [
     "COMPLETE_TILE",
     "FUNCTION_COST",
+    "SAMPLES",
     "BinaryPacking",
     "KernelEngine",
     "KernelExpansion",
@@ -51,6 +53,7 @@ __all__ = [
     "stored_products",
     "tile_from_matrix",
     "tile_on_demand",
+    "uniform",
     "weighted_sum",
     "whole_row_sums",
 ]

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 from scipy import sparse
 
-from svm_kernels.arrays import Matrix, for_row_slices, sample_rows
+from svm_kernels.arrays import Matrix, dense, for_row_slices, sample_rows
 from svm_kernels.engine.layouts import (
     MOST_INDICATORS,
     MOST_ONES,
@@ -54,7 +54,7 @@ class BinaryPacking:
                 ones = _ones(block.data)
                 before = np.concatenate(([0], ones.cumsum()))
                 return np.diff(before[block.indptr]), block.indices[ones].astype(np.uint16)
-            ones = _ones(block.toarray() if sparse.issparse(block) else block)
+            ones = _ones(dense(block))
             if self.is_sparse:
                 owners, features = np.divmod(np.flatnonzero(ones), X.shape[1])
                 return np.bincount(owners, minlength=len(ones)), features.astype(np.uint16)

@@ -26,7 +26,7 @@ def count_points(X: Any) -> int:
     """Count the points in an array, a sparse matrix, a data frame or a sequence of anything."""
     if shape := getattr(X, "shape", None):
         return int(shape[0])
-    return len(X) if isinstance(X, Sized) else 0
+    return len(X) if isinstance(X, Sized) else int((np.asarray(X).shape or (0,))[0])
 
 
 def take_points(X: Any, rows: Indices) -> Any:

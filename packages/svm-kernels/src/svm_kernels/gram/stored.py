@@ -4,10 +4,9 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import sparse
 from svm_runtime import for_slices
 
-from svm_kernels.arrays import Floats, Indices, Matrix, as_rows, is_mapped
+from svm_kernels.arrays import Floats, Indices, Matrix, as_rows, dense, is_mapped
 from svm_kernels.engine import copy_rows, empty_tile, weighted_sum
 from svm_kernels.gram.interface import Gram
 
@@ -18,7 +17,7 @@ class StoredGram(Gram):
     """A symmetric kernel matrix that the caller has computed. It keeps its type of number."""
 
     def __init__(self, matrix: Matrix) -> None:
-        matrix = as_rows(matrix.toarray() if sparse.issparse(matrix) else matrix)
+        matrix = as_rows(dense(matrix))
         if matrix.shape[0] != matrix.shape[1]:
             raise ValueError(
                 "Precomputed matrix must be a square matrix. "

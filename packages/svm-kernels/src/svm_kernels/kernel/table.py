@@ -1,7 +1,7 @@
 """The table of kernels. Everything that the project knows about a kernel is in its row."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
 from numbers import Integral
@@ -131,6 +131,12 @@ class NegativeValueError(ValueError):
     def __init__(self, kernel: str, column: int | str, value: float) -> None:
         super().__init__(kernel, column, value)
         self.kernel, self.column, self.value = kernel, column, value
+
+    def named(self, names: Sequence[str] | None) -> "NegativeValueError":
+        """Return the same error with the column's name, if the columns have names."""
+        if names is None:
+            return self
+        return NegativeValueError(self.kernel, names[int(self.column)], self.value)
 
     def __str__(self) -> str:
         return (

@@ -15,6 +15,7 @@ from svm_models.files.rules import (
     number,
     one_of,
 )
+from svm_models.files.surrounding_state import check_detector, check_scaler, check_search
 
 __all__ = [
     "ANY_NUMBER",
@@ -29,7 +30,10 @@ __all__ = [
     "Record",
     "Rule",
     "blaming",
+    "check_detector",
     "check_machine",
+    "check_scaler",
+    "check_search",
     "instance_of",
     "integer",
     "is_archive",

@@ -3,9 +3,8 @@
 from itertools import pairwise
 
 import numpy as np
-from scipy import sparse
 from svm_kernels import Kernel
-from svm_kernels.arrays import Floats, Matrix
+from svm_kernels.arrays import Floats, Matrix, dense
 from svm_kernels.kernel import Basis
 from svm_multiclass import OneVsOne
 
@@ -46,7 +45,7 @@ def _dense(matrix: Matrix) -> Floats:
         raise ValueError(
             f"ONNX holds up to {_MOST_VALUES:,} values, zeros included. This model has {size:,}."
         )
-    return np.asarray(matrix.toarray() if sparse.issparse(matrix) else matrix, np.float64)
+    return np.asarray(dense(matrix), np.float64)
 
 
 def _takes_terms(kernel: Kernel, vectors: Floats) -> bool:

@@ -9,7 +9,7 @@ from functools import partial
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
-from svm_kernels.arrays import Floats, Indices, Matrix, read_only
+from svm_kernels.arrays import Floats, Indices, Matrix, dense, read_only
 from svm_runtime import compiled, for_slices, thread_count
 from svm_runtime.simd import SQUARE, load_short, summed
 
@@ -60,7 +60,7 @@ class LinearWeights:
     def _fill(self, X: Matrix, coef: Matrix, values: Floats, rows: slice) -> None:
         if not isinstance(coef, np.ndarray):
             product = self._narrowed(X if rows == slice(0, len(values)) else X[rows]) @ coef.T
-            values[rows] = product.toarray() if sparse.issparse(product) else product
+            values[rows] = dense(product)
         elif isinstance(X, np.ndarray):
             _fill_dense(_as_floats(self._narrowed(X[rows])), read_only(coef), values[rows])
         else:

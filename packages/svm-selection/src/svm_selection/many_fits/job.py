@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
-from svm_kernels.arrays import Floats, Indices, Matrix
+from svm_kernels.arrays import Floats, Indices, Matrix, dense
 from svm_runtime import checkpoint, single_threaded_blas
 from svm_runtime.cluster import cluster_for, map_tasks
 from svm_solvers import Stopping, StopReason
@@ -211,7 +211,7 @@ class Job:
             blocks = blocks if sparse.issparse(X) else np.broadcast_to(X, (len(owners), *X.shape))
         else:
             chosen = X[:, np.concatenate([trial.columns for trial in trials])]
-            chosen = np.asarray(chosen.toarray() if sparse.issparse(chosen) else chosen, np.float64)
+            chosen = np.asarray(dense(chosen), np.float64)
             blocks = chosen.T.reshape(len(trials), -1, X.shape[0]).swapaxes(1, 2)
             if not self._has_own_matrices:
                 return Matrices.of(self._learner, blocks, np.empty(0), n_threads), owners

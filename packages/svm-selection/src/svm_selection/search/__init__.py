@@ -4,6 +4,7 @@ from svm_selection.search.families import (
     EPSILONS,
     Family,
     default_gammas,
+    deviation_of,
     starting_Cs,
     starting_gammas,
 )
@@ -18,6 +19,7 @@ __all__ = [
     "Grid",
     "SearchResult",
     "default_gammas",
+    "deviation_of",
     "results_of",
     "results_table",
     "search_families",

@@ -6,8 +6,9 @@ from itertools import product
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 from svm_kernels import Kernel
-from svm_kernels.arrays import Indices, Matrix
+from svm_kernels.arrays import Floats, Indices, Matrix
 from svm_kernels.kernel import KERNELS, Basis
 
 from svm_selection.tasks import Task
@@ -83,6 +84,16 @@ def starting_gammas(kernel: str, scale: float) -> list[float]:
     """Stop at "scale" for a kernel of dot products, where more only makes the fits slow."""
     gammas = default_gammas(kernel, scale)
     return gammas[:4] if KERNELS[kernel].basis is Basis.DOT_PRODUCT else gammas
+
+
+def deviation_of(y: NDArray[Any], weights: Floats) -> float:
+    """Return a target's standard deviation, or 1 for a constant. A weight k counts as k rows.
+
+    For many targets it is the root of their mean variance.
+    """
+    shifted = y.astype(float) - y[weights.argmax()]  # A constant then has no rounding error.
+    mean = np.average(shifted, 0, weights)
+    return float(np.sqrt(np.average((shifted - mean) ** 2, 0, weights).mean())) or 1.0
 
 
 def starting_Cs(kernel: str, unit: float, is_regression: bool) -> list[float]:

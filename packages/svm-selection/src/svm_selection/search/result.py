@@ -129,3 +129,18 @@ class SearchResult:
             if lags and len(set(values)) > 2 and own in (min(values), max(values)):
                 edges[name] = min(lags)
         return edges
+
+    def edge_doubts(self, was_raced: bool) -> list[str]:
+        """Say so in words. A race has already looked beyond an edge that gains little."""
+        # The score is usually flat in ε too, so there only a clear lead matters.
+        edges = [
+            name.replace("task", "epsilon")
+            for name, lead in self.edges().items()
+            if lead > PLATEAU_WIDTH or not (was_raced or name == "task")
+        ]
+        if not edges:
+            return []
+        return [
+            f"The best {' and '.join(edges)} is on the edge of the grid, so a better setting may "
+            "lie beyond it. Widen the grid on that side."
+        ]

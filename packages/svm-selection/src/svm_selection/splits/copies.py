@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
-from svm_kernels.arrays import Indices
+from svm_kernels.arrays import Indices, dense
 
 _MOST_COARSE_COLUMNS = 64  # Wider rows are not equal by chance.
 
@@ -30,14 +30,10 @@ def copies_in(X: Any) -> Indices | None:
     if n_distinct == len(numbers):
         return None
     if 2 * n_distinct < len(numbers) and X.ndim == 2 and X.shape[1] <= _MOST_COARSE_COLUMNS:
-        shuffled = np.random.default_rng(0).permuted(_dense(X), axis=0)
+        shuffled = np.random.default_rng(0).permuted(dense(X), axis=0)
         if 2 * (_numbered(shuffled).max() + 1) < len(numbers):
             return None
     return numbers
-
-
-def _dense(X: Any) -> Any:
-    return X.toarray() if sparse.issparse(X) else X
 
 
 def _numbered(X: Any) -> Indices:

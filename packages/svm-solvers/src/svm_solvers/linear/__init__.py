@@ -7,7 +7,7 @@ from svm_solvers.linear.design.matrix import Design
 from svm_solvers.linear.design.storage import without_empty_columns
 from svm_solvers.linear.l1.solver import l1_coordinate_descent
 from svm_solvers.linear.monitor import aiming_past
-from svm_solvers.linear.pegasos import PegasosResult, pegasos
+from svm_solvers.linear.pegasos import PegasosResult, is_coarse, pegasos, require_even_columns
 from svm_solvers.linear.problem import (
     Classifiers,
     LinearProblem,
@@ -25,10 +25,12 @@ __all__ = [
     "SolverName",
     "aiming_past",
     "crammer_singer",
+    "is_coarse",
     "l1_coordinate_descent",
     "linear_classification",
     "linear_regression",
     "pegasos",
+    "require_even_columns",
     "solve_classifiers",
     "solve_linear",
     "without_empty_columns",

@@ -6,13 +6,14 @@ drawn rows that miss their margin. To make a step cost only those rows' non-zero
 """
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
-from svm_kernels.arrays import Floats, Indices
+from svm_kernels.arrays import Floats, Indices, Matrix
 from svm_runtime import checkpoint, compiled_loop
 
 from svm_solvers.labels import as_costs, as_signs
@@ -22,6 +23,8 @@ from svm_solvers.losses import hinge
 
 _SCALE, _SCALE_SUM, _SQUARED_NORM = range(3)
 _VALUES_PER_CALL = 5_000_000  # so that Python sees Ctrl-C in time
+_COARSEST_STEP = 0.5  # margins. Up to this, the steps end within a few percent of the optimum.
+_MOST_UNEVEN, _LARGEST_USUAL = 100, 10  # So a column is refused from 100 or at the latest 1,000.
 
 
 @dataclass(frozen=True)
@@ -107,6 +110,25 @@ def pegasos(
             objectives.append(0.5 * regularisation * np.square(weights).sum() + losses.mean())
     mean, final = result_after(n_steps), state[_SCALE] * direction
     return PegasosResult(mean, final, before + n_steps, before + recorded, np.array(objectives))
+
+
+def is_coarse(design: Design, row_weights: Floats, regularisation: float, n_steps: int) -> bool:
+    """Say whether, after so many steps, a row's step still moves its own decision value far."""
+    moves = row_weights * design.squared_norms / (regularisation * n_steps)
+    return bool(moves.mean() > _COARSEST_STEP)
+
+
+def require_even_columns(X: Matrix, design: Design, names: Sequence[object]) -> None:
+    """A column k times as large as the others makes them take k² times the steps."""
+    sizes = np.sqrt(design.column_squares(np.ones(design.n_rows))[:-1] / design.n_rows)
+    values = np.abs(X[X != 0] if isinstance(X, np.ndarray) else X.data)
+    usual = np.clip(np.quantile(values, 0.25) if len(values) else 1, 1, _LARGEST_USUAL)
+    if sizes.max() > _MOST_UNEVEN * usual:
+        raise ValueError(
+            f"Column {names[int(sizes.argmax())]!r} is unscaled, with values of about "
+            f"{sizes.max():.3g}, and would drown the others in Pegasos's steps. Standardise the "
+            "columns: StandardScaler has partial_fit too."
+        )
 
 
 class _PegasosState(NamedTuple):

@@ -118,7 +118,7 @@ class WorkingSets:
         """
         state, active = self._state, self._state.active
         if 2 * len(free) > size:
-            n_free = np.count_nonzero(state.are_free(active))
+            n_free = int(np.count_nonzero(state.are_free(active)))
             self.is_local = _TILES_OF_FREE * size < n_free < self.count * size / _TURNS
         kept = _neighbours(state, int(_NEIGHBOURS * size)) if self.is_local else free[: size // 3]
         is_kept, room = np.zeros(len(state.rows), bool), size - len(kept)

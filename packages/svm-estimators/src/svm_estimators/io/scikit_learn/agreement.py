@@ -11,9 +11,9 @@ import numpy as np
 import sklearn
 from scipy import sparse
 from sklearn.utils import check_array
+from svm_kernels.arrays import dense
 from svm_models.trial import N_TRIAL_ROWS, nudges, require_same, trial_rows
 
-from svm_estimators._base.attributes import dense
 from svm_estimators._base.machine import Machine
 from svm_estimators.io.scikit_learn.private import narrow_csr
 from svm_estimators.nesting import is_fitted, parts_of, replaced, steps_of

@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 from sklearn.base import clone, is_classifier, is_outlier_detector
-from svm_kernels.arrays import Floats, Matrix
+from svm_kernels.arrays import Floats, Matrix, dense
 
-from svm_estimators._base.attributes import as_csr, dense, model_of
+from svm_estimators._base.attributes import as_csr, model_of
 from svm_estimators._base.machine import Machine
 from svm_estimators.patching import NAMESAKES
 
