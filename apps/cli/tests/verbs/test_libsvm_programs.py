@@ -62,7 +62,7 @@ def test_an_index_0_that_the_model_lacks_must_be_explained(svm, files):
 def test_an_index_0_that_counts_the_rows_is_no_feature(svm, write_libsvm):
     X = np.column_stack([np.arange(60), np.random.default_rng(0).normal(size=(60, 2))])
     path = write_libsvm(X, np.arange(60) // 30, indices=range(3))
-    outcome = svm.quick(path, "--zero-based")
+    outcome = svm.quick(path, "--zero-based", "--no-scale")
     assert outcome.facts["Left out"] == "feature 0 (id-like)"
     assert outcome.score() < 0.75
     assert (ours := svm("predict", "m.svm", path)).err == ""

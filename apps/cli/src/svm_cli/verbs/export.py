@@ -81,7 +81,7 @@ def _write_libsvm(model: CommandModel, args: Namespace) -> list[tuple[str, str]]
         if model.schema.columns:
             labels = [-1, 1] if model.schema.one_class else getattr(estimator, "classes_", [])
             beside[_JSON] = _description(model, scaling, labels)
-        elif scaling.centre.any() or not np.isin(scaling.factor, (0, 1)).all():
+        elif model.schema.left_out or scaling.centre.any() or set(scaling.factor) - {0, 1}:
             beside[RANGE_SUFFIX] = _ranges(model, scaling, first_index=0 if zero_based else 1)
     elif model.history is not None:
         estimator = _in_libsvm_terms(model)
