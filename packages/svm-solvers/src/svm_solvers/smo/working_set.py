@@ -81,7 +81,7 @@ class WorkingSets:
 
     def __init__(self, state: SolverState) -> None:
         self._state, self.usual_size = state, usual_size(len(state.rows), len(state.beta))
-        self._chosen: Indices = np.empty(0, np.int64)
+        self._chosen = state.active  # So the first set keeps free variables of a warm start.
         self._heights = np.zeros(len(state.rows))
         self.count, self.is_local = 0, False
 
