@@ -161,6 +161,38 @@ def test_a_counter_is_the_time_only_if_the_label_drifts(svm):
 
 
 @pytest.mark.usefixtures("one_round")
+@pytest.mark.parametrize(
+    ("name", "kind", "is_time"),
+    [
+        ("population", "skewed", False),
+        ("reaction_time", "bell", False),
+        ("hr", "cycle", False),
+        ("day", "cycle", False),
+        ("day", "panel", True),
+        ("odometer", "arrivals", True),
+        ("created", "epoch", True),
+        ("Time (s)", "skewed", True),
+    ],
+)
+def test_cycles_and_sorted_measurements_are_no_clocks(name, kind, is_time, svm):
+    random, n = np.random.default_rng(0), np.arange(300)
+    skewed = np.sort(random.lognormal(13, 1, 300)).round()
+    values = {
+        "skewed": skewed,
+        "bell": np.sort(random.normal(5, 1, 300)),
+        "cycle": n % 24,
+        "panel": n % 100,
+        "arrivals": np.cumsum(random.integers(1, 90, 300)),
+        "epoch": 1.7e9 + skewed,
+    }[kind]
+    x, noise = random.normal(size=(2, 300))
+    label = 5 * pd.Series(values).rank(pct=True) + x + 0.3 * noise
+    schema = trained_on(pd.DataFrame({"x": x, name: values, "label": label}), svm, "--regression")
+    used = [column.name for column in schema.columns]
+    assert (schema.time, used) == ((name, ["x"]) if is_time else (None, ["x", name]))
+
+
+@pytest.mark.usefixtures("one_round")
 def test_a_few_slips_do_not_hide_telling_gaps(svm):
     random, y = np.random.default_rng(0), np.arange(400) % 5 == 0
     reason = np.where(random.random(400) < np.where(y, 0.85, 0.04), "price", "")

@@ -13,7 +13,7 @@ from svm_cli.messages import log, quoted
 from svm_cli.modelling.choosing.trials import TRIAL_ROWS, gain, is_sorted, losses, worth
 from svm_cli.modelling.job import Job
 from svm_cli.options import ColumnChoices, TrainingOptions
-from svm_cli.reading.columns import counts_rows, read_moments, words_of
+from svm_cli.reading.columns import counts_rows, is_named_like_id, read_moments, words_of
 from svm_cli.reading.dataset import Dataset
 from svm_cli.reading.rules import CYCLES, Column
 from svm_cli.reading.table import Table
@@ -22,6 +22,8 @@ Moments = tuple[Column, Floats]
 _DATE_WORDS = {"date", "datetime", "timestamp"}
 _CLOCK_WORDS = {"time", "elapsed", "epoch", "t", "ts", "day", "week", "step", "cycle"}
 _IN_ORDER, _LEAST_MOMENTS, _MOSTLY = 0.95, 5, 0.9
+_REVISITS, _LONGEST_CYCLE = 1.5, 60  # How often a cycle meets each value, and how many it has.
+_MIDDLE_SPAN = 0.6  # The middle 80 % of a clock's rows span about 0.8 of it, and a bell's 0.5.
 _SURE_OF_DRIFT, _SURE_TO_STOP = 0.99, 0.999
 _DRIFT_THAT_MATTERS = 0.05  # of the loss
 _LEAST_CYCLES = 2  # Within fewer, a part of a date would only stand in for the date.
@@ -69,18 +71,33 @@ def _are_in_order(moments: Floats) -> bool:
 
 
 def clocks_in(table: Table, settled: set[str | None]) -> Iterator[tuple[str, Floats]]:
-    """Yield the numbers in order that tell when each row came, and are no sorted measurement.
-
-    A measurement has uneven steps, and if it is a whole number it has ties.
-    """
+    """Yield the numbers in order that tell when each row came."""
     for name in (name for name in table.columns if name not in settled):
         values = table[name].numbers_among()
-        if _are_in_order(values) and not np.isnan(values).any():
-            steps = np.abs(np.diff(values))
-            is_even = np.mean(np.abs(steps - np.median(steps)) < np.median(steps) / 2) > _MOSTLY
-            is_count = steps.all() and not (values % 1).any()
-            if is_even or is_count or _CLOCK_WORDS.intersection(words_of(name)):
-                yield name, values
+        if _are_in_order(values) and not np.isnan(values).any() and _is_clock(name, values):
+            yield name, values
+
+
+def _is_clock(name: str, values: Floats) -> bool:
+    """Tell a clock from a cycle, such as the hour, and from a measurement that sorts the file.
+
+    A measurement has uneven steps. It has ties if it is a small whole number, and else thins out
+    at its ends.
+    """
+    words, steps, n_distinct = words_of(name), np.abs(np.diff(values)), len(np.unique(values))
+    is_named = not _CLOCK_WORDS.isdisjoint(words)
+    if np.count_nonzero(steps) > _REVISITS * n_distinct:
+        if is_named and n_distinct <= _LONGEST_CYCLE:
+            advice = f"If new rows will run past it, pass --time {quoted(name)}."
+            log.warning(f"Column {quoted(name)} keeps starting again, so is no time. {advice}")
+        return is_named and n_distinct > _LONGEST_CYCLE
+    is_even = np.mean(np.abs(steps - np.median(steps)) < np.median(steps) / 2) > _MOSTLY
+    if is_even or _CLOCK_WORDS.intersection(words[:1]):  # Time (s) is surer than reaction time.
+        return True
+    is_serial = np.ptp(values) < values.min() / 10 or is_named_like_id(name)
+    has_tails = np.ptp(np.quantile(values, [0.1, 0.9])) < _MIDDLE_SPAN * np.ptp(values)
+    is_count = steps.all() and not (values % 1).any()
+    return bool((is_count or is_named) and (is_serial or not has_tails))
 
 
 def with_clock(dataset: Dataset, clocks: dict[str, Floats], options: TrainingOptions) -> Dataset:
