@@ -67,6 +67,13 @@ def test_visits_without_an_id_stay_on_one_side(noise, is_shuffled, svm, write_ta
     assert outcome.score() < 0.75 < 0.85 < svm.quick(path, "--no-group").score()
 
 
+def test_a_wandering_log_without_a_time_is_split_in_stretches(svm, write_table):
+    walks = np.cumsum(np.random.default_rng(0).normal(size=(500, 4)), axis=0)
+    outcome = svm.quick(path := write_table(walks[:, :3], walks[:, 3]), "--regression")
+    assert outcome.facts["Split"].startswith("by sets of nearly equal rows")
+    assert outcome.score("R²") < svm.quick(path, "--regression", "--no-group").score("R²") - 0.1
+
+
 @pytest.mark.parametrize("seed", range(5))
 def test_independent_rows_are_no_near_copies_however_sorted_or_coarse(seed):
     X = np.random.default_rng(seed).normal(size=(400, 4))
@@ -137,6 +144,18 @@ def test_a_shuffled_id_without_a_name_is_the_group_and_an_age_is_not(svm):
     age = random.integers(20, 60, 300)
     schema = trained_on(pd.DataFrame({"age": age, "a": table["a"], "label": age > 40}), svm)
     assert (schema.group, schema.left_out) == (None, ())
+
+
+@pytest.mark.usefixtures("one_round")
+def test_a_measurement_whose_name_ends_in_a_person_stays_a_feature(svm):
+    random = np.random.default_rng(0)
+    years, spend, noise = random.integers(1, 30, size=(3, 300))
+    table = pd.DataFrame({"years_as_customer": years, "spend_per_user": spend})
+    schema = trained_on(table.assign(label=years + spend + noise / 5), svm, "--regression")
+    assert schema.left_out == ()
+    who = random.permutation(300) // 25
+    table = pd.DataFrame({"test_subject": who, "x": spend, "label": random.normal(size=12)[who]})
+    assert trained_on(table, svm, "--regression").group == "test_subject"
 
 
 @pytest.mark.usefixtures("one_round")

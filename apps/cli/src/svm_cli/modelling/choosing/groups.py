@@ -131,11 +131,12 @@ def _groupings_by(cells: Cells, is_left_out_as_id: bool, traits: Floats) -> Iter
     noun = [word for word in words if word not in _NUMBERINGS][-1:]
     texts = cells.texts[1] if is_text else []
     are_addresses, agreement = 2 * sum("@" in text for text in texts) > len(texts), 0.0
-    is_person = are_addresses or not _PEOPLE.isdisjoint(noun)
+    may_measure = not is_text and len(words) > 1 and words[-1] not in _NUMBERINGS  # spend per user
+    is_person = are_addresses or not (may_measure or _PEOPLE.isdisjoint(noun))
     is_id = is_person or is_left_out_as_id or is_named_like_id(cells.name)
     if is_person or is_left_out_as_id:
         least = _LEAST_PEOPLE
-    elif is_id or words == ["group"] or not _UNITS.isdisjoint(noun):
+    elif is_id or words == ["group"] or not (_UNITS | _PEOPLE).isdisjoint(noun):
         least = _LEAST_UNITS
     elif _PLACES.isdisjoint(words) and (
         _look_like_ids(cells.values, texts) or (agreement := _agreement(values, traits))

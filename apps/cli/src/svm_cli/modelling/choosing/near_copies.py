@@ -10,6 +10,8 @@ from sklearn.neighbors import NearestNeighbors
 from sklearn.preprocessing import StandardScaler
 from svm_kernels.arrays import Floats, Indices
 
+from svm_cli.modelling.choosing.trials import is_sorted
+
 _LEAST_VALUES, _LEAST_SETS, _LARGEST_SET = 20, 20, 0.1
 _CLOSE, _MOSTLY = 0.1, 0.6  # By chance, a tenth of the rows are close to the next.
 _MOST_COLUMNS, _N_PROBES, _MOST_NEIGHBOURS = 50, 300, 30
@@ -31,10 +33,15 @@ def near_copies(measurements: Floats) -> Indices | None:
 
 
 def _runs(X: Floats) -> Iterator[Indices]:
-    """Join each row to the next if it is close. Rows some way apart show what sorting explains."""
+    """Join each row to the next if it is close. Rows some way apart show what sorting explains.
+
+    A log whose readings wander has no breaks, so it is cut into stretches.
+    """
     steps, further = (np.linalg.norm(X[k:] - X[:-k], axis=1) for k in (1, len(X) // _LEAST_SETS))
     if (is_close := steps < np.quantile(further, _CLOSE)).mean() > _MOSTLY:
         yield np.append(0, np.cumsum(~is_close))
+        if not any(map(is_sorted, X.T)):
+            yield np.arange(len(X)) * (_LEAST_SETS + 1) // len(X)
 
 
 def _clumps(X: Floats) -> Iterator[Indices]:
