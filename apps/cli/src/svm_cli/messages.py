@@ -14,8 +14,11 @@ _SECONDS_BETWEEN_LOGGED_BARS = 15
 
 
 def quoted(text: str) -> str:
-    """Return a user's text as it goes into a message: in quotes, short, and on one line."""
-    return repr(text if len(text) <= 40 else text[:39] + "…")
+    """Return a user's text as it goes into a message: in quotes, short, and on one line.
+
+    A backslash stays single, so that the text can be copied into a flag.
+    """
+    return repr(text if len(text) <= 40 else text[:39] + "…").replace("\\\\", "\\")
 
 
 def listed(texts: Sequence[str], most: int = 8) -> str:

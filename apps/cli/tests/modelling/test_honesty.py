@@ -212,6 +212,17 @@ def test_cycles_and_sorted_measurements_are_no_clocks(name, kind, is_time, svm):
 
 
 @pytest.mark.usefixtures("one_round")
+def test_a_year_in_order_with_its_month_is_a_clock(svm):
+    random, n = np.random.default_rng(0), np.arange(300)
+    x, noise = random.normal(size=(2, 300))
+    table = pd.DataFrame({"Year": 2020 + n // 120, "Month": 1 + n // 10 % 12, "x": x})
+    table["label"] = x + 0.3 * noise + n / 60
+    schema = trained_on(table, svm, "--regression")
+    assert (schema.time, [c.name for c in schema.columns]) == ("Year", ["Month", "x"])
+    assert trained_on(table.sample(frac=1, random_state=0), svm, "--regression").left_out == ()
+
+
+@pytest.mark.usefixtures("one_round")
 def test_a_few_slips_do_not_hide_telling_gaps(svm):
     random, y = np.random.default_rng(0), np.arange(400) % 5 == 0
     reason = np.where(random.random(400) < np.where(y, 0.85, 0.04), "price", "")

@@ -200,3 +200,20 @@ def test_the_default_path_renews_only_its_own_model(svm, table):
 
 def test_measurements_with_few_digits_are_no_groups(svm, table):
     assert "--group" not in svm("train", table(x=(SIGNAL / 2).round(1)), *LINEAR).err
+
+
+@pytest.mark.usefixtures("one_round")
+def test_a_time_of_day_is_a_number_with_or_without_its_seconds(svm, write):
+    rows = ([f"{n % 24}:{7 * n % 60:02}", n % 24 > 11] for n in range(100))
+    assert svm.quick(write([["start", "label"], *rows])).facts["Numbers"] == "start"
+    new = write("start\n03:10\n3:10:00\n21:45\n", "new.csv")
+    early, same, late = svm("predict", "m.svm", new, "--scores").rows
+    assert early == same
+    assert (early["prediction"], late["prediction"]) == ("False", "True")
+
+
+@pytest.mark.usefixtures("one_round")
+def test_the_advised_flag_for_a_gap_works_as_it_is_shown(svm, write, parcels):
+    parcels[5][3] = "\\N"
+    word = svm.fails("train", path := write(parcels)).split("--missing ")[1].split("'")[1]
+    assert "weight" in svm.quick(path, "--missing", word).facts["Numbers"]

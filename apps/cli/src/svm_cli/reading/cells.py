@@ -29,6 +29,7 @@ _GROUPED = {
 }
 _THREE_DIGITS = re.compile(r"\d[.,]\d{3}(?!\d)")
 _DURATION = re.compile(r"(?:(-?\d{1,9}) days?,? \+?)?(\d{1,9}):([0-5]\d):([0-5]\d(?:\.\d+)?)")
+_TIME_OF_DAY = re.compile(r"([01]?\d|2[0-4]):[0-5]\d")
 
 
 class Typed(str):
@@ -81,6 +82,7 @@ def number_in(text: str, decimal: str = ".") -> float | None:
         return math.nan
     if re.fullmatch(r"[+-]?inf(inity)?", text):
         return float(text)
+    text += ":00" if _TIME_OF_DAY.fullmatch(text) else ""
     if match := _DURATION.fullmatch(text):  # It counts in days, as dates do.
         days, hours, minutes, seconds = map(float, match.groups("0"))
         return days + (3600 * hours + 60 * minutes + seconds) / 86400

@@ -71,11 +71,16 @@ def _are_in_order(moments: Floats) -> bool:
 
 
 def clocks_in(table: Table, settled: set[str | None]) -> Iterator[tuple[str, Floats]]:
-    """Yield the numbers in order that tell when each row came."""
+    """Yield the numbers in order that tell when each row came. A year counts with its month."""
     for name in (name for name in table.columns if name not in settled):
         values = table[name].numbers_among()
         if _are_in_order(values) and not np.isnan(values).any() and _is_clock(name, values):
             yield name, values
+    with suppress(ValueError):  # Most tables lack these columns.
+        year, month = table["year"], table["month"]
+        months = 12 * year.numbers_among() + month.numbers_among()
+        if year.name not in settled and _are_in_order(months) and not np.isnan(months).any():
+            yield year.name, months
 
 
 def _is_clock(name: str, values: Floats) -> bool:
