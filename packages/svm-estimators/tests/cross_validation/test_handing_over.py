@@ -121,6 +121,16 @@ def test_metadata_routing_and_searches_work():
     assert_array_equal(cross_val_score(search, X, TWO, cv=2), expected)
 
 
+@pytest.mark.parametrize("model", [SVC(), RidgeClassifier()])
+def test_a_list_of_group_names_is_shuffled_like_an_array(model):
+    options = {"cv": theirs.GroupKFold(4), "n_permutations": 5}
+    names = [f"site {group}" for group in GROUPS]
+    _, found, _ = permutation_test_score(model, X, TWO, groups=names, **options)
+    _, expected, _ = permutation_test_score(model, X, TWO, groups=np.array(names), **options)
+    assert_array_equal(found, expected)
+    assert len(set(found)) > 1
+
+
 def test_only_the_sets_that_need_it_go_to_scikit_learn(monkeypatch):
     widths, broken = [], np.where(np.eye(N, 8, 7), np.nan, X)
 

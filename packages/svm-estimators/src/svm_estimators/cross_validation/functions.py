@@ -103,16 +103,16 @@ def permutation_test_score(
 ) -> Any:
     """Return the mean score, those with shuffled targets, and p, as scikit-learn's function does.
 
-    With `groups`, targets are shuffled within each group.
+    With `groups`, targets are shuffled within each. scikit-learn's skips that for a list of names.
     """
+    groups = np.asarray(groups) if isinstance(groups, list | tuple) else groups
     call = dict(locals())
     with suppress(NotBatchedError):
         batches = Batches(call)
         require(isinstance(n_permutations, int | np.integer) and n_permutations > 0)
         require(isinstance(random_state, int | np.integer | np.random.RandomState | None))
         # Shuffling changes nothing if each group has one target, of which scikit-learn may warn.
-        if groups is not None:
-            require(len(set(zip(groups, batches.y, strict=True))) > len(set(groups)))
+        require(groups is None or len(set(zip(groups, batches.y, strict=True))) > len(set(groups)))
         random, folds_of = check_random_state(random_state), batches.folds_by_order()
         orders = permutations(len(batches.y), n_permutations, groups, random)
         scores = np.empty(n_permutations + 1)
