@@ -14,6 +14,7 @@ from sklearn.decomposition import PCA
 from sklearn.ensemble import BaggingClassifier
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.feature_selection import SelectFromModel
+from sklearn.impute import SimpleImputer
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import MinMaxScaler, OneHotEncoder, SplineTransformer, StandardScaler
 from svm_estimators import (
@@ -279,3 +280,11 @@ def test_a_text_pipeline_needs_a_sample(skl2onnx):
 def test_what_onnx_cannot_hold_is_refused(model, cause):
     with pytest.raises((ValueError, TypeError), match=cause):
         to_onnx(model.fit(*data(3)))
+
+
+def test_a_transformer_without_float64_is_refused_with_a_way_out(skl2onnx):
+    X, codes = data(2)
+    model = make_pipeline(SimpleImputer(), StandardScaler(), SVC()).fit(X, codes)
+    with pytest.raises(ValueError, match=r"SimpleImputer, in float32 only.*model\[1:\]"):
+        to_onnx(model, dtype=np.float64)
+    assert_agrees(model[1:], X, dtype=np.float64)

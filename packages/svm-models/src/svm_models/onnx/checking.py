@@ -35,7 +35,10 @@ def check_graph(
         )
         found = session.run(list(expected), feed)
     except Exception as error:  # Its errors have no other base in common.
-        raise ValueError(f"ONNX Runtime cannot run this model's graph: {error}") from error
+        raise ValueError(
+            f"ONNX Runtime cannot run this model's graph: {error}. It has some transformers, such "
+            "as SimpleImputer, in float32 only. Export the steps after those, as model[1:]."
+        ) from error
     try:
         for name, values in zip(expected, found, strict=True):
             others = [outputs[name] for outputs in nudged]
