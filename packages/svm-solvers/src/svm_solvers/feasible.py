@@ -106,7 +106,7 @@ def zero_if_optimal(beta: Floats, linear: Floats, lower: Floats, upper: Floats) 
     """
     top, bottom, total, size = -np.inf, np.inf, 0.0, 0.0
     for k in range(len(beta)):
-        if not lower[k] <= 0 <= upper[k]:
+        if top > bottom or not lower[k] <= 0 <= upper[k]:
             return
         top = max(top, linear[k]) if upper[k] > 0 else top
         bottom = min(bottom, linear[k]) if lower[k] < 0 else bottom
@@ -119,5 +119,7 @@ def zero_if_optimal(beta: Floats, linear: Floats, lower: Floats, upper: Floats) 
 @inlined_short
 def _room(beta: float, lower: float, upper: float, excess: float, turn: int) -> float:
     """How much of the excess a variable can take, if this is its turn."""
-    own_turn = 0 if lower < beta < upper else 1 if beta != 0 else 2
-    return min(beta - lower if excess > 0 else upper - beta, abs(excess)) * (turn == own_turn)
+    is_free = (lower < beta) & (beta < upper)  # `and` would branch on the label.
+    if turn != (0 if is_free else 1 if beta != 0 else 2):
+        return 0.0
+    return min(beta - lower if excess > 0 else upper - beta, abs(excess))
