@@ -246,3 +246,12 @@ def test_a_stream_refuses_a_column_that_dwarfs_the_others(form):
     assert not hasattr(model, "t_")
     pixels = np.random.default_rng(0).integers(0, 256, X.shape)
     assert model.partial_fit(form(pixels), y, classes=[0, 1]).t_ == len(y)
+
+
+def test_a_batch_after_an_exact_fit_cannot_undo_it():
+    Z = np.random.default_rng(0).normal(size=(300, 3))
+    X, y = Z * [3e4, 10, 1] + [6e4, 40, 0], Z[:, 0] + Z[:, 1] > 0
+    model = PegasosSVC().fit(X, y)
+    with pytest.raises(ValueError, match="Column 0 is unscaled"):
+        model.partial_fit(X[:50], y[:50])
+    assert model.score(X, y) > 0.95

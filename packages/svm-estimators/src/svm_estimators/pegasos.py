@@ -186,9 +186,9 @@ class PegasosSVC(LinearClassifier):
         design, all_classes = self._design(X), Classes(known, OneVsRest(len(known)))
         self._begin(all_classes, design)
         self.alpha_ = self.alpha or (1 / (self.C * design.n_rows) if is_first else self.alpha_)
-        if is_first and is_coarse(design, costs, self.alpha_, design.n_rows):
-            require_even_columns(X, design, getattr(self, "feature_names_in_", range(X.shape[1])))
         before = 0 if is_first else self.t_
+        if is_coarse(design, costs, self.alpha_, before + design.n_rows):
+            require_even_columns(X, design, getattr(self, "feature_names_in_", range(X.shape[1])))
         results = self._run(
             design,
             signs_against_rest(codes, len(known)),
