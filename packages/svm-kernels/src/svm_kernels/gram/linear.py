@@ -20,12 +20,12 @@ class LinearGram(GramWrapper[Gram]):
     def __init__(self, X: Matrix, n_threads: int = 1) -> None:
         super().__init__(computed_gram(Kernel("linear"), X, n_threads))
         self.linear_features, self.most_rows_on_demand = X, self.inner.most_rows_on_demand
-        self._packed: list[FlatRows] = []  # by the first product, for all views
+        self._packed: list[FlatRows] = []  # for all views, by the first product of any thread
 
     def apply(self, rows: Indices, columns: Indices, weights: Floats, keep: bool = False) -> Floats:
         if not self._packed:
             self._packed.append(_rows_of(self.linear_features, self.n_threads))
-        (points,), n_features = self._packed, self.linear_features.shape[1]
+        points, n_features = self._packed[0], self.linear_features.shape[1]
         products = np.empty((len(weights), len(rows)))
         for output, product in zip(np.ascontiguousarray(weights), products, strict=True):
             _multiply(points, rows, add_rows(points, columns, output, n_features), product)
