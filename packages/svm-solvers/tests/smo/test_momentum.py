@@ -40,7 +40,7 @@ def test_it_takes_under_half_of_libsvms_steps():
 
 
 @pytest.mark.parametrize("form", FORMS)
-@pytest.mark.parametrize("max_iter", [65, 129, 500, None])
+@pytest.mark.parametrize("max_iter", [257, 400, 1000, None])
 def test_a_push_keeps_the_bounds_the_sums_and_the_scores(form, max_iter):
     X, targets = noisy(280, seed=max_iter or 0)
     X[-20:] = X[:20]

@@ -96,13 +96,13 @@ def test_a_hard_margin_that_runs_out_of_steps_keeps_its_progress(max_iter):
     assert solution.objective < 0
 
 
-def test_the_first_program_to_need_pivots_has_the_bits_of_a_later_one(monkeypatch):
+def test_the_first_program_to_need_pivots_and_momentum_has_the_bits_of_a_later_one(monkeypatch):
     X, targets, weights = noisy(150, 0)
     monkeypatch.setattr(inner_shrinking, "_addresses", addresses := {})
     solve(gram_of(KERNEL, X), classification(np.sign(targets), 1.0))
     assert len(addresses) == 1
     first, later = (solve(gram_of(KERNEL, X), FORMS["C"](targets, weights)) for _ in range(2))
-    assert len(addresses) == 2
+    assert len(addresses) == 3
     assert_array_equal(first.beta, later.beta)
 
 

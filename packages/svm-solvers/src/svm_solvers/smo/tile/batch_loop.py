@@ -9,9 +9,9 @@ from svm_kernels.engine import RowSource, begin_tile
 from svm_runtime import call_at, compiled_short, inlined_short
 from svm_runtime.simd import claim, padded_like
 
-from svm_solvers.smo.tile.inner_shrinking import new_workspace, require_pivots
+from svm_solvers.smo.tile.inner_shrinking import load_what_it_lacked, new_workspace
 from svm_solvers.smo.tile.subset import BETA, SCORE
-from svm_solvers.smo.tile.workspace import BEFORE, GAP, LACKS_PIVOTS, STEPS, Goal, Workspace
+from svm_solvers.smo.tile.workspace import BEFORE, GAP, LACKING, STEPS, Goal, Workspace
 from svm_solvers.stopping import Stopping
 
 BETWEEN_INTERRUPTS = 50_000_000  # steps × variables
@@ -58,7 +58,7 @@ class Tables(NamedTuple):
         while _each_program(queue, tile, source, self, goal, workspace):
             if stopping and stopping.limit_reached(0, np.inf):
                 goal = goal._replace(max_steps=0)
-        require_pivots(workspace)
+        load_what_it_lacked(workspace)
 
 
 @compiled_short
@@ -84,7 +84,7 @@ def _each_program(
                 table[field, k] = 0.0
             copy(variables[field, first : first + size], table[field])
         call_at(workspace.smo, (tile[:size], source, goal, workspace))
-        if workspace.outcome[LACKS_PIVOTS]:
+        if workspace.outcome[LACKING]:
             return False
         for field in SCORE, BETA:
             copy(table[field, :size], variables[field, first:])

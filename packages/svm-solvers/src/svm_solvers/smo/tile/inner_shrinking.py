@@ -7,6 +7,7 @@ over, and SMO does whatever they leave.
 """
 
 from collections.abc import Callable
+from contextlib import suppress
 from functools import wraps
 from typing import Any, ParamSpec, TypeVar
 
@@ -17,13 +18,16 @@ from svm_kernels.engine import COMPLETE_TILE, RowSource
 from svm_runtime import Callback, ShortCode, call_at, callback_with, inlined_short
 from svm_runtime.simd import aligned_empty, padded, padded_like
 
+from svm_solvers.smo.tile.momentum import push
 from svm_solvers.smo.tile.pair_steps import take_steps
 from svm_solvers.smo.tile.pivots import new_factor, take_pivots
 from svm_solvers.smo.tile.subset import BETA, Subset, new_subset
 from svm_solvers.smo.tile.workspace import (
     BEFORE,
     GAP,
-    LACKS_PIVOTS,
+    LACKING,
+    MOMENTUM,
+    PIVOTS,
     STEPS,
     VIOLATION,
     Goal,
@@ -53,11 +57,11 @@ def new_workspace(size: int, n_groups: int, dtype: np.dtype[Any]) -> Workspace:
     """Allocate one for programs of up to `size` variables."""
     workspace = Workspace(
         table=aligned_empty(VIOLATION + 1, padded(size, dtype), np.float64),
-        subset=new_subset(size, n_groups, dtype),
+        subset=new_subset(size, n_groups, dtype, _addresses.get((push, dtype), 0)),
         moved=np.empty(size, np.int64),
         changes=np.empty((1, size), dtype),
         factor=new_factor(size),
-        outcome=np.zeros(LACKS_PIVOTS + 1),
+        outcome=np.zeros(LACKING + 1),
         smo=_addresses.get((_solve_tile, dtype), 0),
         pivots=_addresses.get((take_pivots, dtype), 0),
     )
@@ -65,34 +69,38 @@ def new_workspace(size: int, n_groups: int, dtype: np.dtype[Any]) -> Workspace:
 
 
 def _load(function: Callback, workspace: Workspace) -> int:
-    address = function.address(workspace.changes, COMPLETE_TILE, Goal(0.0, 0), workspace)
-    return _addresses.setdefault((function, workspace.changes.dtype), address)
+    """Compile or load a function for the workspace's precision, and return its address."""
+    tile, subset = workspace.changes, workspace.subset
+    if function is push:
+        address = push.address(subset.short_rows, workspace.table, subset, 0, 0.0)
+    else:
+        address = function.address(tile, COMPLETE_TILE, Goal(0.0, 0), workspace)
+    return _addresses.setdefault((function, tile.dtype), address)
 
 
-class _PivotsLackedError(Exception):
-    """A program needed the pivots before this process had loaded them. Now it has."""
+class _LackedError(Exception):
+    """A program needed a function before this process had loaded it. Now it has."""
 
 
-def require_pivots(workspace: Workspace) -> None:
-    """Call this after using a workspace, inside a function that is `repeated_with_pivots`."""
-    if workspace.outcome[LACKS_PIVOTS]:
-        _load(take_pivots, workspace)
-        raise _PivotsLackedError
+def load_what_it_lacked(workspace: Workspace) -> None:
+    """Call this after using a workspace, inside a function that is `repeated_once_loaded`."""
+    if lacking := workspace.outcome[LACKING]:
+        _load(take_pivots if lacking == PIVOTS else push, workspace)
+        raise _LackedError
 
 
-def repeated_with_pivots(solve: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
-    """Few programs need pivots, so a first fit does not wait for them to be compiled.
+def repeated_once_loaded(solve: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
+    """Easy programs need no pivots or momentum, so a first fit does not wait for their compilation.
 
-    The first call that needs them is made again from its start, once they are loaded, and so
-    gives the same bits as any later one.
+    The first call that needs one is made again from its start, once that is loaded, and so gives
+    the same bits as any later one.
     """
 
     @wraps(solve)
     def solve_or_repeat(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Result:
-        try:
-            return solve(*args, **kwargs)
-        except _PivotsLackedError:
-            return solve(*args, **kwargs)
+        while True:
+            with suppress(_LackedError):
+                return solve(*args, **kwargs)
 
     return solve_or_repeat
 
@@ -118,6 +126,9 @@ def _solve_tile(tile: NDArray[Any], source: RowSource, goal: Goal, workspace: Wo
         may_pivot = not has_pivoted and crawl < left
         most = crawl if may_pivot else left
         taken = take_steps(tile, source, table, subset, count, middles, target, most)
+        if taken < 0:
+            outcome[LACKING] = MOMENTUM
+            return
         if count == len(tile):
             for k in range(count):
                 table[BEFORE, k] = table[BETA, k]
@@ -126,7 +137,7 @@ def _solve_tile(tile: NDArray[Any], source: RowSource, goal: Goal, workspace: Wo
         steps += taken
         if may_pivot and taken == crawl:
             if not workspace.pivots:
-                outcome[LACKS_PIVOTS] = True
+                outcome[LACKING] = PIVOTS
                 return
             outcome[STEPS], has_pivoted = steps, True
             call_at(workspace.pivots, (tile, source, goal, workspace))

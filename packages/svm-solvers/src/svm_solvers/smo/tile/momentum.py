@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from svm_kernels.arrays import Floats
-from svm_runtime import inlined_short
+from svm_runtime import ShortCode, callback_with, inlined_short
 from svm_runtime.simd import load, padded_like, store, width
 
 from svm_solvers.smo.tile.subset import (
@@ -28,14 +28,21 @@ from svm_solvers.smo.tile.subset import (
 )
 
 # Between pushes comes a step for every so many free variables, or else the fewest.
-_FREE_PER_STEP, FEWEST_STEPS = 4, 64
+_FREE_PER_STEP, _FEWEST_STEPS = 4, 64
+_FEWEST_AT_FIRST = 256  # An easy program ends sooner, and so never waits for this code to compile.
 _FREE_PER_STOPPED = 4  # With fewer, variables still jump from bound to bound: there is no valley.
 _LONGEST = 0.9  # of the last change. From 1 on, the pushes would add up without limit.
 
 
 @inlined_short
-def push(values: NDArray[Any], table: Floats, subset: Subset, count: int, scale: float) -> int:
-    """Push the members on, and return the number of steps that are to come before the next push."""
+def first_pause(count: int) -> int:
+    """Return the number of steps on so many members that come before the first push."""
+    return max(_FEWEST_AT_FIRST, count // _FREE_PER_STEP)
+
+
+@callback_with(_nrt=False, pipeline_class=ShortCode)
+def push(values: NDArray[Any], table: Floats, subset: Subset, count: int, scale: float) -> None:
+    """Push the members on, and set the subset's `pause`."""
     work, earlier = subset.work, subset.earlier
     slope = curvature = 0.0
     n_free = n_stopped = 0
@@ -54,7 +61,7 @@ def push(values: NDArray[Any], table: Floats, subset: Subset, count: int, scale:
         work[HEIGHT, k], earlier[SCORE, k] = height + length * (height - earlier[SCORE, k]), height
     for group in range(subset.n_groups):
         _move_group(values, table, subset, count, scale, group, length)
-    return max(FEWEST_STEPS, n_free // _FREE_PER_STEP)
+    subset.pause[0] = max(_FEWEST_STEPS, n_free // _FREE_PER_STEP)
 
 
 @inlined_short

@@ -15,7 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 from svm_kernels.arrays import Floats
 from svm_kernels.engine import RowSource, diagonal_of, place_of
-from svm_runtime import inlined_short
+from svm_runtime import call_at, inlined_short
 from svm_runtime.simd import (
     VECTOR_BYTES,
     bits,
@@ -32,7 +32,7 @@ from svm_runtime.simd import (
 )
 
 from svm_solvers.smo.plan import MAX_TILE
-from svm_solvers.smo.tile.momentum import FEWEST_STEPS, push
+from svm_solvers.smo.tile.momentum import first_pause
 from svm_solvers.smo.tile.subset import (
     BETA,
     GROUP,
@@ -69,7 +69,8 @@ def take_steps(
 ) -> int:
     """Bring the gap of `count` members down to `target`, and return the steps taken.
 
-    The table's β changes. Its scores do so only if all variables are members.
+    The table's β changes. Its scores do so only if all variables are members. The result is −1 if
+    momentum is due, but not loaded.
     """
     offsets, work = subset.offsets, subset.work
     is_whole, n_groups = count == len(tile), subset.n_groups
@@ -80,15 +81,17 @@ def take_steps(
     steps = idle_groups = group = written = 0
     step = floor = other_floor = 0.0
     row_i = row_j = -1
-    next_push = max(FEWEST_STEPS, count // 4)
+    next_push = first_pause(count)
     while True:
         i = _move_and_choose(values, row_i, row_j, step * scale, work, length, group, floor)
         # Scores that run away without bounds can outweigh the penalty of a spare lane.
         if steps == max_steps or i >= count:
             break
         if steps == next_push:
-            next_push += push(values, table, subset, count, scale)
-            row_i = row_j
+            if not subset.momentum:
+                return -1
+            call_at(subset.momentum, (values, table, subset, count, scale))
+            next_push, row_i = next_push + subset.pause[0], row_j
             continue
         if offsets[i] < 0:
             written = _fetch(tile, source, subset, i, is_whole, length, written)

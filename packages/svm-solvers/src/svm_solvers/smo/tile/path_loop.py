@@ -13,9 +13,9 @@ from svm_solvers.batch import ProgramBatch
 from svm_solvers.feasible import fit_into_bounds, zero_if_optimal
 from svm_solvers.program import gap_and_level
 from svm_solvers.smo.tile.batch_loop import BETWEEN_INTERRUPTS, Queue, copy
-from svm_solvers.smo.tile.inner_shrinking import new_workspace, require_pivots
+from svm_solvers.smo.tile.inner_shrinking import load_what_it_lacked, new_workspace
 from svm_solvers.smo.tile.subset import BETA, LOWER, SCORE, UPPER
-from svm_solvers.smo.tile.workspace import BEFORE, LACKS_PIVOTS, STEPS, Goal, Workspace
+from svm_solvers.smo.tile.workspace import BEFORE, LACKING, STEPS, Goal, Workspace
 from svm_solvers.stopping import Stopping
 
 # While most support vectors are at their bound, they will be at the next C's bound too, and the
@@ -77,7 +77,7 @@ class Variants(NamedTuple):
         while _each_variant(queue, tile, source, self, goal, workspace, place):
             if stopping.limit_reached(0, np.inf):
                 goal = goal._replace(max_steps=0)
-        require_pivots(workspace)
+        load_what_it_lacked(workspace)
 
 
 @compiled_short
@@ -111,7 +111,7 @@ def _each_variant(
             found.n_steps[v, m] = variants.allowance
         else:
             call_at(workspace.smo, (tile[: last - first], source, goal, workspace))
-            if workspace.outcome[LACKS_PIVOTS]:
+            if workspace.outcome[LACKING]:
                 return False
             found.n_steps[v, m] = workspace.outcome[STEPS]
         _store_outcome(workspace.table, variants.groups[first:last], found, v, m, first)

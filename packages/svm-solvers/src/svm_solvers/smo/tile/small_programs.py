@@ -21,7 +21,7 @@ from svm_solvers.scheduling import map_over_gram
 from svm_solvers.smo.nu_margin import tols_for_margins
 from svm_solvers.smo.plan import Plan
 from svm_solvers.smo.tile.batch_loop import Queue, Tables
-from svm_solvers.smo.tile.inner_shrinking import repeated_with_pivots
+from svm_solvers.smo.tile.inner_shrinking import repeated_once_loaded
 from svm_solvers.smo.tile.path_loop import MOST_GROWTH, Outcomes, Variants
 from svm_solvers.smo.tile.subproblem import step_allowance
 from svm_solvers.smo.tile.subset import BETA, SCORE
@@ -53,7 +53,7 @@ class SmallPrograms:
         """What has cut short any programs that were."""
         return StopReason.MAX_TIME if self._stopping.is_overdue else StopReason.MAX_ITER
 
-    @repeated_with_pivots
+    @repeated_once_loaded
     def solve(self, *, finds_margin: bool = False) -> tuple[Solutions, Mask]:
         """Work on them while that goes quickly; say which need nothing more.
 
@@ -79,7 +79,7 @@ class SmallPrograms:
         found.give_reason(is_cut, self.limit)
         return found, is_over
 
-    @repeated_with_pivots
+    @repeated_once_loaded
     def solve_variants(
         self, guess: Floats, shares: Floats, Cs: Floats
     ) -> tuple[Outcomes, Mask, Mask]:

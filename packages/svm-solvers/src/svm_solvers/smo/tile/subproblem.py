@@ -8,7 +8,7 @@ from svm_kernels.arrays import Floats, Indices
 from svm_kernels.engine import COMPLETE_TILE
 
 from svm_solvers.smo.tile.batch_loop import Queue, Tables
-from svm_solvers.smo.tile.inner_shrinking import repeated_with_pivots
+from svm_solvers.smo.tile.inner_shrinking import repeated_once_loaded
 from svm_solvers.smo.tile.subset import BETA
 from svm_solvers.smo.tile.workspace import STEPS, Goal, table_of
 
@@ -18,7 +18,7 @@ def step_allowance(n_variables: int) -> int:
     return 2000 + 20 * min(n_variables, 2048)
 
 
-@repeated_with_pivots
+@repeated_once_loaded
 def solve_subproblem(
     tile: NDArray[Any],
     scores: Floats,

@@ -28,10 +28,12 @@ class Subset(NamedTuple):
     short_rows: NDArray[Any]
     work: NDArray[Any]
     earlier: Floats  # their `SCORE` and `BETA` before the last push of momentum
+    pause: Indices  # the number of steps from that push to the next
+    momentum: int  # the address of `push`, or 0 until some program needs it
     n_groups: int
 
 
-def new_subset(n_variables: int, n_groups: int, dtype: np.dtype[Any]) -> Subset:
+def new_subset(n_variables: int, n_groups: int, dtype: np.dtype[Any], momentum: int) -> Subset:
     """Allocate it. Only the short rows that are used ever take up memory."""
     length, half = padded(n_variables, dtype), padded(n_variables // 2, dtype)
     return Subset(
@@ -40,6 +42,8 @@ def new_subset(n_variables: int, n_groups: int, dtype: np.dtype[Any]) -> Subset:
         aligned_empty(1, half * half, dtype)[0],
         aligned_empty(2 + 2 * n_groups, length, dtype),
         np.empty((2, length)),
+        np.empty(1, np.int64),
+        momentum,
         n_groups,
     )
 

@@ -15,7 +15,8 @@ from svm_solvers.smo.tile.subset import BETA, GROUP, LOWER, SCORE, UPPER, Subset
 
 # More rows of the table: the β that its scores belong to, and `SolverState.violations`.
 BEFORE, VIOLATION = GROUP + 1, GROUP + 2
-STEPS, GAP, LACKS_PIVOTS = range(3)
+STEPS, GAP, LACKING = range(3)
+PIVOTS, MOMENTUM = 1, 2  # what may be lacking
 
 
 class Goal(NamedTuple):
@@ -48,7 +49,7 @@ class Workspace(NamedTuple):
     moved: Indices
     changes: NDArray[Any]
     factor: Floats  # for the pivots
-    outcome: Floats  # the `STEPS` that were taken, the `GAP` that is left, and `LACKS_PIVOTS`
+    outcome: Floats  # the `STEPS` that were taken, the `GAP` that is left, and what is `LACKING`
     # The addresses of two functions that are compiled once for all callers. The second is 0 until
     # some program needs it.
     smo: int
