@@ -5,7 +5,7 @@ from importlib import import_module
 from importlib.util import find_spec
 from typing import Any
 
-from sklearn.model_selection import GridSearchCV
+from sklearn.model_selection import GridSearchCV, KFold, StratifiedKFold
 from sklearn.multioutput import MultiOutputClassifier, MultiOutputRegressor
 
 from svm_benchmark.proofs.matrices import MATRICES
@@ -46,6 +46,8 @@ def new_model(contender: str, estimator: str, settings: dict[str, Any]) -> Any:
     if contender in PEERS and estimator.endswith("CV"):
         grid = {name.removesuffix("s"): values for name, values in settings.items()}
         return GridSearchCV(new_model(contender, estimator.removesuffix("CV"), {}), grid, n_jobs=-1)
+    if "gammas" in settings:  # An integer would keep copies together, unlike `GridSearchCV`'s.
+        settings = settings | {"cv": KFold() if estimator == "SVRCV" else StratifiedKFold()}
     if contender in PEERS and (matrix := MATRICES.get(settings.get("kernel", ""))):
         settings = settings | {"kernel": partial(matrix, gamma=settings.get("gamma"))}
     return getattr(library(contender), estimator)(**settings | _OTHER_SETTINGS.get(contender, {}))
