@@ -4,7 +4,7 @@ At large C the objective is a long, flat valley, and SMO's pairs zigzag along it
 steps that grows with C. A Newton step takes the free and violating variables straight to their
 joint optimum within their bounds. That makes a few others violate, so it takes several to end.
 
-Without them, magic at C = 10⁴ and γ = 0.1 takes four times as long.
+Without them, magic at C = 10⁴ and γ = 0.1 takes twice as long.
 """
 
 import math
