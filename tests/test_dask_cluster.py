@@ -13,6 +13,7 @@ from contextlib import contextmanager
 from functools import partial
 from unittest import mock
 
+import dask
 import joblib
 import numpy as np
 import pytest
@@ -51,7 +52,9 @@ class Ledger(SchedulerPlugin):
 
 @pytest.fixture(scope="module")
 def client():
+    """Tests kill workers. By default, one that is absent 15 s after a kill is given up for good."""
     with (
+        dask.config.set({"distributed.deploy.lost-worker-timeout": "1h"}),
         LocalCluster(n_workers=2, threads_per_worker=1, **LOOPBACK) as cluster,
         Client(cluster) as client,
     ):
