@@ -44,7 +44,10 @@ def _in_two_steps(builder: Any, sums: Any, left: Any, right: Any) -> Any:
 
 @operation
 def count_ones(_: Any, words: Any) -> Any:
-    """The population count of each lane, spread somehow over its bytes."""
+    """The population count of each lane, spread somehow over its bytes.
+
+    Without VPOPCNTDQ, kernel values of rows like a9a's take half as long again.
+    """
     assembly = f"vpopcnt{'d' if words.dtype.bitwidth == 32 else 'q'} $1, $0", "=v,v"
 
     def emit(_: Any, builder: Any, __: Any, arguments: Any) -> Any:

@@ -25,7 +25,6 @@ from svm_solvers.stopping import Stopping, StopReason
 # Other tiles will disturb this one, so it is solved only to this share of the current gap.
 # A tile of neighbours is disturbed less. Going further there saves a fifth at large C.
 _TILE_ACCURACY, _LOCAL_ACCURACY = 0.2, 0.08
-_WARM_ACCURACY = 0.01  # The gap of a start near a known solution is wide, but soon mended.
 # Gaining less than this share of the duality gap in so many rounds, a fit would never end.
 _LEAST_GAIN, _ROUNDS_BETWEEN_REVIEWS = 1e-6, 40
 _FAR = 0.1  # A warm start with a smaller gap needs no interior-point start.
@@ -55,7 +54,6 @@ class Decomposition:
         self.state = SolverState(self._matrix(in_float64=plan.is_one_tile), programs, known)
         self._newton = NewtonSteps(self.state, stopping.tol)
         self._sets, self.n_steps, self._was_checked = WorkingSets(self.state), 0, False
-        self._is_warm = bool(known)
         self._patience = 500 + 250 * self._n_variables // self._sets.usual_size
         self._best_gap, self._best_round, self._objective = math.inf, 0, math.inf
 
@@ -151,12 +149,6 @@ class Decomposition:
             return True
         return False
 
-    @property
-    def _accuracy(self) -> float:
-        if self._is_warm and self._sets.count == 1:
-            return _WARM_ACCURACY
-        return _LOCAL_ACCURACY if self._sets.is_local else _TILE_ACCURACY
-
     def _round(self) -> bool:
         """Optimise one working set; return whether anything moved."""
         state, stopping = self.state, self._stopping
@@ -167,7 +159,8 @@ class Decomposition:
         members = chosen[::2] if in_pairs else chosen
         tile, groups = state.gram.tile(state.rows[members]), state.groups[members]
         betas, radius = state.beta.take(chosen, 1), state.trusted_change
-        share = self._accuracy if len(members) < len(state.active) else 1e-12
+        accuracy = _LOCAL_ACCURACY if self._sets.is_local else _TILE_ACCURACY
+        share = accuracy if len(members) < len(state.active) else 1e-12
         target = max(stopping.aim(len(betas)), share * state.gap, self._noise / 2)
         goal = Goal(target, int(min(stopping.iterations_left(self.n_steps), 2**62)))
 

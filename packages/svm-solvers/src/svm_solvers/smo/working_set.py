@@ -110,7 +110,7 @@ class WorkingSets:
 
         A tile fits its own rows at the others' expense, so many violators are only its passing
         doing. They are therefore ranked by a running mean of their scores. Without it, magic takes
-        a third longer, and cadata a half.
+        a fifth longer, and cadata a quarter.
 
         The worst violators tend to lie together, so that mending a few mends them all and the rest
         of the tile is wasted. Some places therefore go to clear violators drawn at random: most
