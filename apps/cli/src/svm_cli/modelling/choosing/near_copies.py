@@ -47,6 +47,7 @@ def _runs(X: Floats) -> Iterator[Indices]:
 def _clumps(X: Floats) -> Iterator[Indices]:
     """Join rows within ever smaller radii, if far more have a gap than with shuffled columns."""
     X, distinct = np.unique(X, axis=0, return_inverse=True)
+    distinct = distinct.ravel()  # NumPy 2.0.0 gives a column.
     n_neighbours, random = min(_MOST_NEIGHBOURS, len(X) // 5), np.random.default_rng(0)
     probes = random.permutation(len(X))[:_N_PROBES]
     shuffled = random.permuted(X, axis=0)
