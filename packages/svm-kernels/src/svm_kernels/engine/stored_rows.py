@@ -39,7 +39,7 @@ def whole_row_sums(
 ) -> Floats:
     """Do the same for the first `length` positions, of kernel rows that are whole vectors.
 
-    Reading them whole is faster than picking out even a tenth of their values.
+    Picking out even a tenth of their values would touch most of their cache lines anyway.
     """
     length, lanes = padded(length, values.dtype), lane_count(values.dtype)
     totals, factors = np.zeros((len(weights), length)), np.array(weights, values.dtype, order="C")

@@ -25,7 +25,7 @@ from svm_solvers.stopping import Stopping, StopReason
 # than the second share of the tolerance. An unscaled column makes such small ones count.
 _DUST, _UNFELT = 1e-10, 1e-4
 
-_Solver = Solver[Solution]  # Subscripting takes a twentieth of a small fit's time.
+_Solver = Solver[Solution]  # An inner function's annotation is evaluated in every fit.
 
 
 def solve(
