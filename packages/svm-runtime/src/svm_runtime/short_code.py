@@ -8,8 +8,18 @@ from typing import Any
 
 from numba.core import compiler, compiler_machinery, lowering, typed_passes, untyped_passes
 
-# Short code has no inner functions and no whole-array expressions, which these passes look for.
-_UNUSED = untyped_passes.InlineClosureLikes, typed_passes.NopythonRewrites
+# Short code is plain loops. It has none of what these passes look for, such as inner functions,
+# whole-array expressions, `with`, `raise`, or branches that an argument's type decides.
+_UNUSED = (
+    untyped_passes.WithLifting,
+    untyped_passes.InlineClosureLikes,
+    untyped_passes.DeadBranchPrune,
+    untyped_passes.RewriteDynamicRaises,
+    untyped_passes.MakeFunctionToJitFunction,
+    untyped_passes.InlineInlinables,
+    typed_passes.InlineOverloads,
+    typed_passes.NopythonRewrites,
+)
 
 
 class _Lower(lowering.Lower):  # type: ignore[misc]

@@ -32,22 +32,40 @@ _stored_names: set[str] = set()
 
 
 class _Library(JITCodeLibrary):  # type: ignore[misc]
-    """One function's code, without two steps that only lengthen the compilation."""
+    """One function's code, without the steps that only lengthen the compilation."""
 
     def _optimize_functions(self, module: Any) -> None:
         """This early pass helps to remove reference counting. The main pass repeats the rest."""
         module.data_layout = self.codegen._data_layout
-        if any(function.name == "NRT_incref" for function in module.functions):
+        if _counts_references(module):
             super()._optimize_functions(module)
+
+    def _optimize_final_module(self) -> None:
+        """So does another one. The wrapper that unpacks Python's arguments needs no pass at all."""
+        for wrapper in _wrappers_in(self._final_module):
+            wrapper.add_function_attribute("noinline")
+            wrapper.add_function_attribute("optnone")
+        if _counts_references(self._final_module):
+            super()._optimize_final_module()
+        else:
+            passes, builder = self.codegen._module_pass_manager()
+            passes.run(self._final_module, builder)
 
     def _finalize_final_module(self) -> None:
         """A callee is copied into its callers, and needs no machine code of its own."""
-        functions = self._final_module.functions
-        if self.name in _stored_names or any(f.name.startswith("_ZN7cpython") for f in functions):
+        if self.name in _stored_names or _wrappers_in(self._final_module):
             super()._finalize_final_module()
         else:
             self._finalize_dynamic_globals()
             self._finalized = True
+
+
+def _counts_references(module: Any) -> bool:
+    return any(function.name == "NRT_incref" for function in module.functions)
+
+
+def _wrappers_in(module: Any) -> list[Any]:
+    return [function for function in module.functions if function.name.startswith("_ZN7cpython")]
 
 
 class _LevelCodegen(JITCPUCodegen):  # type: ignore[misc]

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from svm_kernels.arrays import Floats, Indices
 from svm_kernels.engine import RowSource, begin_tile
-from svm_runtime import call_at, compiled_short, inlined_short
+from svm_runtime import call_at, compiled_short
 from svm_runtime.simd import claim, padded_like
 
 from svm_solvers.smo.tile.inner_shrinking import load_what_it_lacked, new_workspace
@@ -80,22 +80,15 @@ def _each_program(
         first, size = tables.starts[m], tables.starts[m + 1] - tables.starts[m]
         begin_tile(source, tables.rows[first : first + size])
         for field in range(BEFORE + 1):
-            for k in range(size, padded_like(tile, size)):
-                table[field, k] = 0.0
-            copy(variables[field, first : first + size], table[field])
+            for k in range(padded_like(tile, size)):
+                table[field, k] = variables[field, first + k] if k < size else 0.0
         call_at(workspace.smo, (tile[:size], source, goal, workspace))
         if workspace.outcome[LACKING]:
             return False
-        for field in SCORE, BETA:
-            copy(table[field, :size], variables[field, first:])
+        for k in range(size):
+            variables[SCORE, first + k] = table[SCORE, k]
+            variables[BETA, first + k] = table[BETA, k]
         tables.outcomes[STEPS, m] = workspace.outcome[STEPS]
         tables.outcomes[GAP, m] = workspace.outcome[GAP]
         effort += (workspace.outcome[STEPS] + 100) * (size + 100)
     return True
-
-
-@inlined_short
-def copy(values: Floats, into: Floats) -> None:
-    """Copy to the start of `into`. Numba's own assignment to a slice takes long to compile."""
-    for k in range(len(values)):
-        into[k] = values[k]

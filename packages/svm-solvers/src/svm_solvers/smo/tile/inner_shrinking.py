@@ -141,7 +141,7 @@ def _solve_tile(tile: NDArray[Any], source: RowSource, goal: Goal, workspace: Wo
                 return
             outcome[STEPS], has_pivoted = steps, True
             call_at(workspace.pivots, (tile, source, goal, workspace))
-            steps = int(outcome[STEPS])
+            steps = np.int64(outcome[STEPS])  # type: ignore[assignment]
 
 
 @inlined_short
@@ -150,7 +150,9 @@ def _choose_members(violations: Floats, subset: Subset, gap: float) -> tuple[int
 
     Return their number, and how far from violating the others are.
     """
-    room = padded_like(subset.work, int(_MEMBERS * _count_from(violations, 0.0) + _MORE_MEMBERS))
+    room = padded_like(
+        subset.work, np.int64(_MEMBERS * _count_from(violations, 0.0) + _MORE_MEMBERS)
+    )
     if 2 * room > len(violations):
         for k in range(len(violations)):
             subset.members[k] = k

@@ -12,7 +12,7 @@ from svm_runtime.simd import claim, padded_like
 from svm_solvers.batch import ProgramBatch
 from svm_solvers.feasible import fit_into_bounds, zero_if_optimal
 from svm_solvers.program import gap_and_level
-from svm_solvers.smo.tile.batch_loop import BETWEEN_INTERRUPTS, Queue, copy
+from svm_solvers.smo.tile.batch_loop import BETWEEN_INTERRUPTS, Queue
 from svm_solvers.smo.tile.inner_shrinking import load_what_it_lacked, new_workspace
 from svm_solvers.smo.tile.subset import BETA, LOWER, SCORE, UPPER
 from svm_solvers.smo.tile.workspace import BEFORE, LACKING, STEPS, Goal, Workspace
@@ -138,9 +138,9 @@ def _load_variant(
     beta = variants.guess[first:last] if stage == 0 and len(variants.guess) else before
     may_scale = stage > 0 and C / variants.Cs[0] <= MOST_GROWTH
     should_scale = may_scale and _is_mostly_bound(before, table[LOWER], table[UPPER])
-    copy(before, table[BEFORE])
-    copy(scores, table[SCORE])
-    copy(beta, table[BETA])
+    _copy(before, table[BEFORE])
+    _copy(scores, table[SCORE])
+    _copy(beta, table[BETA])
     for field, bounds in (LOWER, variants.lower[first:last]), (UPPER, variants.upper[first:last]):
         for k in range(len(bounds)):  # Here an infinite bound times 0 is 0.
             table[field, k] = (bounds[k] if shares[k] > 0 else 0.0) * (C * shares[k])
@@ -174,9 +174,16 @@ def _store_outcome(
     table: Floats, groups: Indices, found: Outcomes, v: int, m: int, at: int
 ) -> None:
     beta, scores, size = table[BETA, : len(groups)], table[SCORE, : len(groups)], 0.0
-    copy(beta, found.betas[v, at:])
-    copy(scores, found.scores[v, at:])
+    _copy(beta, found.betas[v, at:])
+    _copy(scores, found.scores[v, at:])
     gap, level = gap_and_level(table[LOWER], table[UPPER], groups, beta, scores, 0)
     for k in range(len(beta)):
         size += abs(beta[k])
     found.gaps[v, m], found.levels[v, m], found.sizes[v, m] = gap, level, size
+
+
+@inlined_short
+def _copy(values: Floats, into: Floats) -> None:
+    """Copy to the start of `into`. Numba's own assignment to a slice takes long to compile."""
+    for k in range(len(values)):
+        into[k] = values[k]
