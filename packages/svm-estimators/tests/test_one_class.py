@@ -47,3 +47,23 @@ def test_copies_of_an_outlier_go_outside_together_as_its_weight_would():
     weighted = OneClassSVM(nu=0.05, gamma=0.02).fit(X, sample_weight=weights)
     assert_array_equal(copied.predict(X), weighted.predict(X))
     assert (copied.predict(X[:3]) < 0).all()
+
+
+@pytest.mark.parametrize("kernel", ["linear", "poly"])
+def test_rows_round_the_origin_give_a_flat_function_that_leaves_none_outside(kernel):
+    X = np.random.default_rng(0).normal(size=(1500, 6))
+    model = OneClassSVM(kernel=kernel, nu=0.3).fit(X)
+    assert_allclose(model.decision_function(X), 0, atol=2 * model.tol)
+    assert (model.predict(X) > 0).all()
+    assert model.n_iter_ < len(X)
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_few_rows_end_alike_on_their_own_tile_and_through_the_solver(seed, monkeypatch):
+    rng = np.random.default_rng(seed)
+    X = rng.normal(size=(60, 4))[rng.integers(60, size=90)]
+    on_tile = OneClassSVM(nu=0.2).fit(X)
+    monkeypatch.setattr("svm_solvers.smo.outliers._FEW_ROWS", 0)
+    plain = OneClassSVM(nu=0.2).fit(X)
+    assert_array_equal(on_tile.predict(X), plain.predict(X))
+    assert_allclose(on_tile.decision_function(X), plain.decision_function(X), atol=1e-4)

@@ -71,8 +71,8 @@ class OneClassSVM(OutlierMixin, KernelMachine):
     def _finished(
         self, gram: Gram, batch: ProgramBatch, solutions: Solutions, stopping: Stopping
     ) -> Solutions:
-        (program,), settings = batch, Settings(self._cache_bytes, self.shrinking)
-        return Solutions.of(with_outliers_outside(gram, program, solutions[0], stopping, settings))
+        settings = Settings(self._cache_bytes, self.shrinking)
+        return with_outliers_outside(gram, batch.joined, solutions, stopping, settings)
 
     @property
     def offset_(self) -> Floats:
