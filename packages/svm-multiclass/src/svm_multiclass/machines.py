@@ -32,10 +32,10 @@ class Machines:
     @classmethod
     def from_table(cls, scheme: Scheme, codes: Indices, table: Floats, intercepts: Floats) -> Self:
         """Keep the rows of a table from `Problems.pack` that have any weight."""
-        support = np.flatnonzero(table.any(axis=0))
-        support = support[np.argsort(codes[support], kind="stable")]
+        support = np.asarray(table.any(axis=0)).nonzero()[0]
+        support = support[codes[support].argsort(kind="stable")]
         n_support = np.bincount(codes[support], minlength=scheme.n_groups)
-        return cls(scheme, support, n_support, table[:, support], intercepts)
+        return cls(scheme, support, n_support, table.take(support, 1), intercepts)
 
     @property
     def bounds(self) -> list[int]:

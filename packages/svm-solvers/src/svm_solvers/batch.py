@@ -5,7 +5,7 @@ than SMO's. A batch is formulated, checked and solved as one set of arrays.
 """
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import accumulate
 
 import numpy as np
@@ -24,6 +24,10 @@ class ProgramBatch:
     joined: Program
     rows: Indices
     starts: Indices
+    sizes: Indices = field(init=False)  # each program's number of variables
+
+    def __post_init__(self) -> None:
+        vars(self)["sizes"] = self.starts[1:] - self.starts[:-1]
 
     @classmethod
     def of(cls, programs: Sequence[Program]) -> "ProgramBatch":
@@ -42,11 +46,6 @@ class ProgramBatch:
 
     def __iter__(self) -> Iterator[Program]:
         return map(self.program, range(len(self)))
-
-    @property
-    def sizes(self) -> Indices:
-        """Each program's number of variables."""
-        return self.starts[1:] - self.starts[:-1]
 
     @property
     def has_same_rows(self) -> bool:

@@ -25,6 +25,6 @@ def as_costs(C: ArrayLike, n_rows: int) -> Floats:
         raise ValueError(
             f"C must be one number or one per row ({n_rows}), not shape {costs.shape}."
         )
-    if not (costs >= 0).all():
+    if np.count_nonzero(costs >= 0) < costs.size:
         raise ValueError("C must not be negative or NaN.")
     return np.full(n_rows, costs)

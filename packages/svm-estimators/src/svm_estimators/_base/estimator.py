@@ -24,7 +24,8 @@ class Estimator(BaseEstimator):
 
     def _keep_parameters(self, arguments: dict[str, Any]) -> None:
         """Store each argument of `__init__`, unchanged, under its own name."""
-        self.__dict__.update((name, value) for name, value in arguments.items() if name != "self")
+        self.__dict__.update(arguments)
+        del self.__dict__["self"]
 
     def _check_parameters(self) -> None:
         check_parameters(self, self._rules)

@@ -92,7 +92,7 @@ def is_quicker_sparse(nonzeros_per_row: float, n_features: int) -> bool:
 def read_only(array: NDArray[Any]) -> NDArray[Any]:
     """Return a read-only view. Numba compiles twice if an argument is only sometimes writable."""
     view = array.view()
-    view.flags.writeable = False
+    view.setflags(write=False)
     return view
 
 

@@ -44,6 +44,8 @@ def take_rows(X: Matrix, rows: Indices, n_threads: int) -> Matrix:
     """Return `X[rows]` in float64. Wide ones take long enough to copy on threads."""
     if sparse.issparse(X):
         return X[rows].astype(np.float64, copy=False)
+    if len(rows) * X.shape[1] <= _VALUES_PER_SLICE:
+        return dense_rows(X, rows)
     taken = np.empty((len(rows), X.shape[1]))
 
     def take_slice(part: slice) -> None:
@@ -64,7 +66,9 @@ def scattered_rows(n_rows: int) -> Indices:
     """Return the numbers of the few rows that stand for all of them."""
     if n_rows <= 2 * _FEWEST_SAMPLED:
         return np.arange(n_rows)
-    return np.sort(_SAMPLE_PLACES[: max(_FEWEST_SAMPLED, n_rows // 8)] * n_rows).astype(np.int64)
+    rows = (_SAMPLE_PLACES[: max(_FEWEST_SAMPLED, n_rows // 8)] * n_rows).astype(np.int64)
+    rows.sort()
+    return rows
 
 
 def sample_rows(X: Matrix) -> tuple[Floats, Indices]:

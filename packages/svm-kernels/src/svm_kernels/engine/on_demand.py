@@ -59,23 +59,20 @@ def tile_on_demand(formula: Formula, points: Points, size: int) -> tuple[Floats,
     assert isinstance(points, DensePoints)
     lanes = lane_count(np.float64)
     n_panels = padded(size, np.float64) // lanes
-    source = COMPLETE_TILE._replace(
-        address=_address(type(formula)()),
-        parameters=Formula(*formula),
-        points=points,
-        panels=aligned_empty(n_panels * (points.n_features + 1), lanes, np.float64),
-    )
-    return _empty_tile(source, size)
+    panels = aligned_empty(n_panels * (points.n_features + 1), lanes, np.float64)
+    return _empty_tile(size, _address(type(formula)()), Formula(*formula), points, panels)
 
 
 def tile_from_matrix(matrix: Floats, size: int) -> tuple[Floats, RowSource]:
     """Do the same for a tile whose values are copied from the whole matrix."""
-    return _empty_tile(COMPLETE_TILE._replace(address=_copying_address(), panels=matrix), size)
+    return _empty_tile(size, _copying_address(), Formula(), COMPLETE_TILE.points, matrix)
 
 
-def _empty_tile(source: RowSource, size: int) -> tuple[Floats, RowSource]:
-    length, rows = padded(size, np.float64), np.empty(size, np.int64)
-    source = source._replace(diagonal=np.empty(length), rows=rows, places=np.empty(size + 1, int))
+def _empty_tile(
+    size: int, address: int, parameters: Formula, points: DensePoints, panels: Floats
+) -> tuple[Floats, RowSource]:
+    length, rows, places = padded(size, np.float64), np.empty(size, int), np.empty(size + 1, int)
+    source = RowSource(address, parameters, points, panels, np.empty(length), rows, places)
     return aligned_empty(size, length, np.float64), source
 
 

@@ -1,6 +1,7 @@
 """Kernel matrices whose values are computed from the data each time that they are needed."""
 
 import hashlib
+import math
 from abc import abstractmethod
 from contextlib import suppress
 from dataclasses import astuple
@@ -69,9 +70,8 @@ def _in_float64(packing: Packing | BinaryPacking, X: Matrix, n_threads: int) -> 
         if is_small
         else RepackedGram(packing, X, n_threads)
     )
-    with np.errstate(over="ignore"):
-        sizes = gram.reach.max() ** 2, gram.rounding.max(), gram.largest_half_norm
-    if not np.isfinite(sizes).all():
+    reach = float(gram.reach.max())
+    if not math.isfinite(reach * reach + float(gram.rounding.max()) + gram.largest_half_norm):
         raise ValueError(
             "X contains NaN or infinity, or its kernel values overflow float64. "
             "Scale the features first."

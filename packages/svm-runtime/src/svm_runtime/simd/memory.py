@@ -3,6 +3,7 @@
 Nothing here checks bounds: callers pad their arrays to whole vectors.
 """
 
+from ctypes import addressof, c_char
 from typing import Any
 
 import numpy as np
@@ -21,7 +22,7 @@ def aligned_empty(rows: int, columns: int, dtype: DTypeLike) -> NDArray[Any]:
     """Allocate a matrix that starts on a cache line; a load that straddles two costs double."""
     size = rows * columns * np.dtype(dtype).itemsize
     memory = np.empty(size + CACHE_LINE_BYTES, np.uint8)
-    skip = -memory.__array_interface__["data"][0] % CACHE_LINE_BYTES
+    skip = -addressof(c_char.from_buffer(memory.data)) % CACHE_LINE_BYTES
     return np.ndarray((rows, columns), dtype, memory, skip)
 
 

@@ -6,7 +6,6 @@ from functools import partial
 
 import numpy as np
 from svm_kernels import Gram
-from svm_kernels.arrays import Floats
 from svm_kernels.gram import DEFAULT_CACHE_BYTES
 
 from svm_solvers.batch import ProgramBatch
@@ -106,16 +105,18 @@ def solve_batch(
     else:
         for m, solution in zip(waiting, solved, strict=True):
             found[m] = solution
-    if not finds_margin and joined.start.any() and joined.lower.max() <= 0 <= joined.upper.min():
-        _sweep_dust(found, gram.reach[batch.rows], stopping.tol)
+    if not finds_margin and np.count_nonzero(joined.start):
+        _sweep_dust(found, batch, gram, stopping.tol)
     return found
 
 
-def _sweep_dust(found: Solutions, reach: Floats, tol: float) -> None:
+def _sweep_dust(found: Solutions, batch: ProgramBatch, gram: Gram, tol: float) -> None:
     """The rounding of a start's sum can end up in a variable that belongs at 0. Clear it."""
-    sizes = np.abs(found.beta)
+    sizes, joined = np.abs(found.beta), batch.joined
     is_dust = sizes < _DUST * found.spread(np.maximum.reduceat(sizes, found.starts[:-1]))
-    found.beta[is_dust & (sizes * reach * reach.max() < _UNFELT * tol)] = 0.0
+    if np.count_nonzero(sizes[is_dust]) and joined.lower.max() <= 0 <= joined.upper.min():
+        reach = gram.reach[batch.rows]
+        found.beta[is_dust & (sizes * reach * reach.max() < _UNFELT * tol)] = 0.0
 
 
 def _decompose(

@@ -75,6 +75,8 @@ class SmallPrograms:
             is_solved = has_none | _is_solved(gaps, errors, tols)
         else:
             is_solved = _is_solved(gaps, errors, tol)
+        if np.count_nonzero(is_solved) == len(batch):
+            return found, is_solved
         is_over, is_cut = self._judge(is_solved, n_steps, sizes)
         found.give_reason(is_cut, self.limit)
         return found, is_over
@@ -136,13 +138,13 @@ class SmallPrograms:
 
         def on_demand(programs: Indices, new_tile: _NewTile) -> None:
             queue, size = Queue.of(programs), int(sizes[programs[0]])
-            worthwhile = 1 + n_fits * int(sizes[programs[1:]].sum()) // _VARIABLES_PER_THREAD
+            worthwhile = 1 + n_fits * sum(sizes[programs[1:]].tolist()) // _VARIABLES_PER_THREAD
             n_threads = min(gram.n_threads, len(programs), worthwhile)
             run_together(lambda: job.solve(queue, *new_tile(size), goal(), stopping), n_threads)
 
         tiled = sizes[order[:n_tiled]]
         # The tiles of pairs of classes overlap, and a regression's has each row twice.
-        if tiled @ tiled > len(gram) ** 2 and plans[tiled[0]].may_copy_tiles:
+        if n_tiled and tiled @ tiled > len(gram) ** 2 and plans[tiled[0]].may_copy_tiles:
             on_demand(order[:n_tiled], partial(tile_from_matrix, gram.tile(np.arange(len(gram)))))
         elif n_tiled:
             map_over_gram(on_own_tile, gram, tiled.tolist())
