@@ -57,9 +57,14 @@ class Calibration:
         shares[rows] = 1 / np.bincount(cases)[cases]
         return cls(X, labels, folds, shares, has_given_folds=given is not None)
 
-    def folds_in(self, batch: ProgramBatch) -> list[tuple[Indices, ...]]:
+    def folds_in(self, batch: ProgramBatch) -> list[tuple[Indices, Indices]]:
         """Return the folds with a batch's variables in place of the rows."""
-        return [tuple(self._places_of(rows, batch.rows) for rows in fold) for fold in self.folds]
+        folds = []
+        for test, left_out in self.folds:
+            tested = self._places_of(test, batch.rows)
+            others = tested if left_out is test else self._places_of(left_out, batch.rows)
+            folds.append((tested, others))
+        return folds
 
     def _places_of(self, rows: Indices, among: Indices) -> Indices:
         is_wanted = np.zeros(len(self.shares), bool)

@@ -49,7 +49,7 @@ def out_of_fold_values(
 def batch_out_of_fold_values(
     gram: Gram,
     batch: ProgramBatch,
-    folds: Sequence[tuple[Indices, ...]],
+    folds: Sequence[tuple[Indices, Indices]],
     solutions: Sequence[Solution],
     stopping: Stopping,
     cache_bytes: float,

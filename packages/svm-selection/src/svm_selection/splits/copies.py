@@ -10,6 +10,7 @@ from scipy import sparse
 from svm_kernels.arrays import Indices, dense
 
 _MOST_COARSE_COLUMNS = 64  # Wider rows are not equal by chance.
+_COLUMNS_SUMMED = 32  # at most, for a first look
 
 
 def copies_in(X: Any) -> Indices | None:
@@ -48,12 +49,11 @@ def _numbered(X: Any) -> Indices:
 
 def _may_have_copies(X: Any) -> Indices:
     """Hashing rows one by one takes a quarter of a small fit, so rule most of them out at once."""
-    is_numbers = isinstance(X, np.ndarray) and X.ndim == 2 and X.dtype.kind in "biuf"
-    if not (is_numbers and X.shape[1] <= _MOST_COARSE_COLUMNS):
+    if not (isinstance(X, np.ndarray) and X.ndim == 2 and X.dtype.kind in "biuf"):
         return np.arange(X.shape[0])
     sums = np.zeros(len(X))
     with np.errstate(over="ignore", invalid="ignore"):
-        for k, column in enumerate(X.T):
+        for k, column in enumerate(X.T[:: 1 + X.shape[1] // _COLUMNS_SUMMED]):
             sums += np.cos(k) * column
     _, numbers, counts = np.unique(sums, return_inverse=True, return_counts=True)
     return np.flatnonzero(counts[numbers] > 1)

@@ -56,6 +56,10 @@ class Decomposition:
         self._sets, self.n_steps, self._was_checked = WorkingSets(self.state), 0, False
         self._patience = 500 + 250 * self._n_variables // self._sets.usual_size
         self._best_gap, self._best_round, self._objective = math.inf, 0, math.inf
+        # A fold's start can have a gap in the hundreds, which a few dozen steps cut to a fifth. So
+        # its tiles go on to half the gap of β = 0. Otherwise refits of magic take a fifth longer.
+        spread = float(np.ptp(programs[0].linear)) if known else 0.0
+        self._roughest = spread / 2 if spread else math.inf
 
     def solve(self) -> list[Solution]:
         """Return each program's solution."""
@@ -161,7 +165,8 @@ class Decomposition:
         betas, radius = state.beta.take(chosen, 1), state.trusted_change
         accuracy = _LOCAL_ACCURACY if self._sets.is_local else _TILE_ACCURACY
         share = accuracy if len(members) < len(state.active) else 1e-12
-        target = max(stopping.aim(len(betas)), share * state.gap, self._noise / 2)
+        target = min(share * state.gap, self._roughest)
+        target = max(target, stopping.aim(len(betas)), self._noise / 2)
         goal = Goal(target, int(min(stopping.iterations_left(self.n_steps), 2**62)))
 
         def optimise(fold: int) -> int:

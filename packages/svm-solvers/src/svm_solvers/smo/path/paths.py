@@ -16,6 +16,7 @@ from svm_solvers.program import Program, Solution
 from svm_solvers.scheduling import Solver, solve_each
 from svm_solvers.smo.decomposition import Decomposition
 from svm_solvers.smo.plan import Plan, Settings
+from svm_solvers.smo.state import KnownScores, SolverState
 from svm_solvers.smo.tile import FREE_SHARE_TO_SCALE, MOST_GROWTH, ONTO_THE_BOUND, SmallPrograms
 from svm_solvers.stopping import Stopping, StopReason
 
@@ -200,16 +201,19 @@ def _solve_apart(
     gram: Gram, programs: list[Program], stopping: Stopping, plan: Plan, known: list[Solution]
 ) -> list[Solution]:
     """Share only the scores of the starts, and then give each fold a thread."""
-    together = Decomposition(gram, programs, stopping, replace(plan, cache_bytes=0), known)
-    starts, sizes = together.state.solutions(0, StopReason.MAX_ITER), [len(programs[0].rows)]
+    state = SolverState(gram.in_float64() if plan.is_one_tile else gram, programs, known)
+    starts = [
+        KnownScores(*point, state.drift) for point in zip(state.beta, state.scores, strict=True)
+    ]
+    sizes = [len(state.rows)] * len(programs)
 
     def solver_of(fold: int) -> Solver[Solution]:
         return partial(_solve_from, starts[fold], programs[fold], plan)
 
-    return solve_each(solver_of, gram, sizes * len(programs), stopping, most_at_once=plan.room)
+    return solve_each(solver_of, gram, sizes, stopping, most_at_once=plan.room)
 
 
 def _solve_from(
-    start: Solution, program: Program, plan: Plan, gram: Gram, stopping: Stopping
+    start: KnownScores, program: Program, plan: Plan, gram: Gram, stopping: Stopping
 ) -> Solution:
     return Decomposition(gram, [program], stopping, plan, [start]).solve()[0]
