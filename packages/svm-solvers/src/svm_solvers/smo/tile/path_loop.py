@@ -138,12 +138,12 @@ def _load_variant(
     beta = variants.guess[first:last] if stage == 0 and len(variants.guess) else before
     may_scale = stage > 0 and C / variants.Cs[0] <= MOST_GROWTH
     should_scale = may_scale and _is_mostly_bound(before, table[LOWER], table[UPPER])
-    _copy(before, table[BEFORE])
-    _copy(scores, table[SCORE])
-    _copy(beta, table[BETA])
-    for field, bounds in (LOWER, variants.lower[first:last]), (UPPER, variants.upper[first:last]):
-        for k in range(len(bounds)):  # Here an infinite bound times 0 is 0.
-            table[field, k] = (bounds[k] if shares[k] > 0 else 0.0) * (C * shares[k])
+    lower, upper = variants.lower[first:last], variants.upper[first:last]
+    for k in range(np.uint64(last - first)):
+        table[BEFORE, k], table[SCORE, k], table[BETA, k] = before[k], scores[k], beta[k]
+        # Here an infinite bound times 0 is 0.
+        table[LOWER, k] = (lower[k] if shares[k] > 0 else 0.0) * (C * shares[k])
+        table[UPPER, k] = (upper[k] if shares[k] > 0 else 0.0) * (C * shares[k])
     if should_scale:
         _scale(table, variants.linear[first:last], C / variants.Cs[stage - 1])
     if stage == 0 or should_scale:
@@ -174,16 +174,8 @@ def _store_outcome(
     table: Floats, groups: Indices, found: Outcomes, v: int, m: int, at: int
 ) -> None:
     beta, scores, size = table[BETA, : len(groups)], table[SCORE, : len(groups)], 0.0
-    _copy(beta, found.betas[v, at:])
-    _copy(scores, found.scores[v, at:])
     gap, level = gap_and_level(table[LOWER], table[UPPER], groups, beta, scores, 0)
-    for k in range(len(beta)):
-        size += abs(beta[k])
+    kept_beta, kept_scores = found.betas[v, at:], found.scores[v, at:]
+    for k in range(np.uint64(len(beta))):
+        kept_beta[k], kept_scores[k], size = beta[k], scores[k], size + abs(beta[k])
     found.gaps[v, m], found.levels[v, m], found.sizes[v, m] = gap, level, size
-
-
-@inlined_short
-def _copy(values: Floats, into: Floats) -> None:
-    """Copy to the start of `into`. Numba's own assignment to a slice takes long to compile."""
-    for k in range(len(values)):
-        into[k] = values[k]
