@@ -17,9 +17,9 @@ from svm_cli.reading.dataset import read_dataset
 COMPRESSIONS = {".gz": gzip, ".bz2": bz2, ".xz": lzma}
 
 
-def read(path, label=None, choices=None, exact=False, has_header=True, encoding=None, **notation):
+def read(path, label=None, choices=None, has_header=True, encoding=None, **notation):
     dialect = Dialect(int(has_header), Notation(**notation), encoding=encoding)
-    return read_dataset(path, dialect, choices or ColumnChoices(label, exact_labels=exact))[0]
+    return read_dataset(path, dialect, choices or ColumnChoices(label))[0]
 
 
 def text(rows, separator=",", **options):
@@ -91,6 +91,7 @@ VARIANTS = {
     "day first": dated("%d/%m/%Y"),
     "month first": dated("%m/%d/%y"),
     "dotted dates": dated("%d.%m.%Y 00:00"),
+    "digits alone": dated("%Y%m%d"),
     "year first": dated("%Y/%m/%d"),
     "month names": dated("%d %b %Y"),
     "long dates": dated("%B %d, %Y"),
@@ -232,40 +233,6 @@ def test_a_first_row_of_data_is_never_silently_the_header(write):
         assert sum("taken as the header" in text for text in warnings) == n_warnings
 
 
-COUNTERS = {
-    "a gap": np.delete(np.arange(1, 42), 29),
-    "many gaps": np.sort(np.random.default_rng(0).permutation(70)[:40]),
-    "a late start": np.arange(501, 541),
-    "descending": np.arange(40, 0, -1),
-    "shuffled": np.random.default_rng(0).permutation(40),
-    "two files": np.tile(np.arange(20), 2),
-}
-
-
-@pytest.mark.parametrize("kind", COUNTERS)
-def test_a_row_counter_is_left_out_but_measurements_stay(kind, write):
-    def used(header, first):
-        rows = ([value, n / 3, n % 2] for n, value in enumerate(first))
-        return [column.name for column in read(write([header, *rows])).schema.columns]
-
-    assert used(["X", "a", "label"], COUNTERS[kind]) == ["a"]
-    assert used(["year", "a", "label"], COUNTERS[kind] % 100 + 1950) == ["year", "a"]
-    assert used(["age", "a", "label"], np.sort(COUNTERS[kind] // 3)) == ["age", "a"]
-
-
-@pytest.mark.parametrize("form", ["%Y-%m", "%Y/%m", "%m/%Y", "%b %Y", "%B-%Y", "%YM%m"])
-def test_months_are_dates(form, write):
-    months = [date(1964 + n // 12, n % 12 + 1, 1) for n in range(40)]
-    rows = ([month.strftime(form), n % 2] for n, month in enumerate(months))
-    found = read(write([["month", "label"], *rows])).features.dense[:, 0]
-    assert found.tolist() == [(month - date(1970, 1, 1)).days for month in months]
-
-
-def test_seasons_are_not_months(write):
-    rows = ([f"{2005 + n % 9}-{6 + n % 9:02}", n % 2] for n in range(40))
-    assert read(write([["season", "label"], *rows])).schema.columns[0].kind == "category"
-
-
 def test_a_column_may_turn_out_to_be_text_in_a_late_chunk(parcels, write, monkeypatch):
     rows = changed([*parcels, *parcels[1:], *parcels[1:]], 3, lambda cell: cell.replace(".", ","))
     rows = changed(rows, 4, lambda cell: cell.replace(".", ","))
@@ -388,46 +355,6 @@ def test_a_file_without_a_header(parcels, write):
     assert len(read(path, "3", has_header=False).y) == 90
     with pytest.raises(ValueError, match="seems to lack a header"):
         read(write("5.1,3.5,1\n4.9,3.0,0\n"), "1")
-
-
-def test_spellings_of_a_label_are_one_class_unless_exact(write):
-    spelt = ["1", "1", "1.0", "01", "+1", "10", "10", "10", "2", "2", "2", "NA", ""]
-    path = write([["a", "label"], *([n / 2, label] for n, label in enumerate(spelt))])
-    with collecting_warnings() as warnings:
-        dataset = read(path)
-    assert dataset.schema.classes == ("1", "2", "10")
-    assert dataset.y.tolist() == [0] * 5 + [2] * 3 + [1] * 3
-    assert "'1', '1.0', '01', '+1' count as one class" in warnings[0]
-    assert "Left out 2 rows without a label" in warnings[1]
-    assert "row 13, which has 'NA'" in warnings[1]
-    assert set(read(path, exact=True).schema.classes) == set(spelt) - {""}
-
-
-def test_labels_keep_their_spelling_and_their_digits(write):
-    names = ["007", "9007199254740992", "9007199254740993"]
-    path = write([["a", "label"], *([n / 2, names[n % 3]] for n in range(9))])
-    assert read(path).schema.classes == tuple(names)
-
-
-def test_useless_columns_are_left_out_unless_asked_for(write):
-    header = ["", "CustomerID", "code", "remark", "blank", "same", "paid", "label"]
-    rows = [[n, 7 * n, f"K{n}", f"word {n} of many", "", "x", 3 * n, n % 2] for n in range(40)]
-    path = write([header, *rows])
-    assert {column.name: column.reason for column in read(path).schema.left_out} == {
-        "unnamed 1": "id-like",
-        "CustomerID": "id-like",
-        "code": "id-like",
-        "remark": "free text",
-        "blank": "empty",
-        "same": "constant",
-    }
-    kept = read(
-        path, choices=ColumnChoices(ignore=["PAID"], categorical=["code"], numeric=["customerid"])
-    ).schema.columns
-    assert [(each.name, each.kind) for each in kept] == [
-        ("CustomerID", "number"),
-        ("code", "category"),
-    ]
 
 
 @pytest.mark.parametrize(

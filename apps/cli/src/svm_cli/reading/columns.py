@@ -13,7 +13,7 @@ from svm_kernels.arrays import Floats, Indices
 from svm_cli.messages import counted, listed, log, quoted
 from svm_cli.options import ColumnChoices
 from svm_cli.reading.cells import Typed, category_key, is_number
-from svm_cli.reading.dates import are_dates, date_notation
+from svm_cli.reading.dates import are_dates, date_notation, date_readings
 from svm_cli.reading.files.arff import ROW_WEIGHTS
 from svm_cli.reading.files.formats import UNCALCULATED
 from svm_cli.reading.files.records import ROW_NAMES
@@ -98,10 +98,18 @@ def plan_columns(
 
 def measured_column(cells: Cells) -> Column:
     """Return the rule for a column that holds either dates or numbers."""
-    if are_dates(_counts(cells)[1]):
+    if are_dates(_counts(cells)[1]) or _are_compact_dates(cells):
         return Column(cells.name, "date", date_notation(cells))
     cells.numbers()  # It refuses a decimal mark that is in doubt, which no rule may leave open.
     return Column(cells.name, "number", cells.notation)
+
+
+def _are_compact_dates(cells: Cells) -> bool:
+    """Whether all are like 20240131. Few other numbers of that size have a month and a day."""
+    values = cells.numbers_among()
+    is_other = is_named_like_id(cells.name) or ((values < 1e7) | (values > 3e7)).any()
+    texts = [] if is_other else list(filter(is_number, cells.texts[1]))
+    return len(texts) > _FEW and all(map(date_readings, texts))
 
 
 def read_moments(cells: Cells) -> tuple[Column, Floats]:
@@ -162,7 +170,7 @@ def _shown_use(cells: Cells, witnesses: Sequence[Cells], table: Table, is_first:
         return "empty"
     if values.min() == values.max():  # Whether the cell is filled may still matter.
         return "category" if len(values) < len(cells.rows) else "constant"
-    if (values % 1).any():
+    if (values % 1).any() or _are_compact_dates(cells):
         return "number"
     n_distinct, is_named = len(np.unique(values)), not _COUNTER_WORDS.isdisjoint(words_of(name))
     is_serial = is_named and n_distinct == len(values) and np.ptp(values) < values.min() / 10

@@ -20,7 +20,7 @@ _PART = rf"(?:(?P<month>0?[1-9]|1[0-2])|{_NAME}|q(?P<quarter>[1-4])|w(?P<week>\d
 _FORMS = [
     re.compile(rf"(?P<year>\d{{4}})[-/.](?P<month>\d\d?)[-/.](?P<day>\d\d?){_TIME}"),
     re.compile(rf"(?P<first>\d\d?)([-/.])(?P<second>\d\d?)\2{_ANY_YEAR}{_TIME}"),
-    re.compile(rf"{_YEAR}(?P<month>\d\d)(?P<day>\d\d)t(?P<time>\d{{4}}.*)"),
+    re.compile(rf"{_YEAR}(?P<month>\d\d)(?P<day>\d\d)(?:t(?P<time>\d{{4}}.*))?"),
     re.compile(rf"(?:[a-z]+,? )?{_DAY}\.?[- /]{_NAME},?[- /]{_ANY_YEAR}{_TIME}"),
     re.compile(rf"(?:[a-z]+,? )?{_NAME}[- /]{_DAY},?[- /]{_ANY_YEAR}{_TIME}"),
     re.compile(rf"{_YEAR}(?:[-/ ]|-?m(?=\d)|(?=[qw])){_PART}"),
