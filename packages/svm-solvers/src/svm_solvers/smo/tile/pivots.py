@@ -4,6 +4,8 @@ That is the case of a kernel matrix of nearly low rank, with a large C or a smal
 of a *basis* go straight to their joint optimum while all others stay put. If one of them meets a
 bound on the way it leaves the basis, and if none does, the worst violators join it (Scheinberg,
 JMLR 2006). Each such *pivot* updates a Cholesky factor. Their number does not grow with C.
+
+Without them, 500 rows of magic at C = 10⁴ take 1.45 times as long.
 """
 
 from typing import Any
