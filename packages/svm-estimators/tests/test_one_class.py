@@ -50,11 +50,11 @@ def test_copies_of_an_outlier_go_outside_together_as_its_weight_would():
 
 
 @pytest.mark.parametrize("kernel", ["linear", "poly"])
-def test_rows_round_the_origin_give_a_flat_function_that_leaves_none_outside(kernel):
+def test_rows_round_the_origin_give_a_flat_function_and_still_a_share_nu_outside(kernel):
     X = np.random.default_rng(0).normal(size=(1500, 6))
     model = OneClassSVM(kernel=kernel, nu=0.3).fit(X)
     assert_allclose(model.decision_function(X), 0, atol=2 * model.tol)
-    assert (model.predict(X) > 0).all()
+    assert np.mean(model.predict(X) < 0) == pytest.approx(0.3, abs=0.01)
     assert model.n_iter_ < len(X)
 
 

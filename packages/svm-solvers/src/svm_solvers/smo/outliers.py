@@ -26,7 +26,7 @@ from svm_solvers.stopping import Stopping, StopReason
 _NUDGE = 0.1  # of the tolerance: how far to either side of the boundary its rows are put
 _LITTLE_ROOM = 0.02  # of the share ν. With the rest clearly outside, the boundary's rows stay in.
 _FEW_ROWS = 256  # Up to here, fixed costs outweigh the whole matrix.
-_FLAT = 10  # × the tolerance
+_FLAT, _CLEAR_OF_ROUNDING = 10, 1e-5  # × the tolerance
 _SAME_ROW = 1e-11  # Sums of kernel values that differ by a smaller share belong to copies of a row.
 
 
@@ -38,7 +38,13 @@ def with_outliers_outside(
     values = found.levels[0] - found.scores
     is_outside = values < -tol
     room = allowed * (1 + 1e-9) - weights[is_outside].sum()
-    if room > _LITTLE_ROOM * allowed and not found.reasons and not _is_flat(found.scores, tol):
+    is_open = room > _LITTLE_ROOM * allowed and not found.reasons
+    if is_open and _is_flat(found.scores, tol):  # Any level is optimal within the tolerance.
+        order = values.argsort(kind="stable")
+        first_inside = order[np.count_nonzero(weights[order[:-1]].cumsum() <= allowed)]
+        shift = np.clip(_CLEAR_OF_ROUNDING * tol - values[first_inside], -tol / 2, tol / 2)
+        return replace(found, levels=found.levels + shift)
+    if is_open:
         tied, nudge = (np.abs(values) <= tol).nonzero()[0], _NUDGE * tol
         solver = (_OnTile if len(weights) <= _FEW_ROWS else _Again)(gram, program, found, settings)
         copy_of = _number_copies(solver.sums(tied, 2 + np.sin(tied)))
