@@ -81,3 +81,10 @@ def test_coarse_rows_that_repeat_by_chance_are_no_copies():
     random = np.random.default_rng(0)
     assert copies_in(random.integers(2, size=(500, 3))) is None
     assert copies_in(random.integers(4, size=(50, 8)).repeat(10, axis=0)).max() == 49
+
+
+def test_copies_are_found_among_points_of_any_kind():
+    long, other, function = np.zeros(5000), np.zeros(5000), lambda: 0
+    other[2500] = 1  # The two print alike.
+    points = [long, other, [1, 2], long.copy(), [1, 2], function, lambda: 0, function]
+    assert copies_in(points).tolist() == [0, 1, 2, 0, 2, 3, 4, 3]

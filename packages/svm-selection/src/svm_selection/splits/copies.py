@@ -1,8 +1,9 @@
 """Find the rows that are exact copies of each other."""
 
-from collections.abc import Iterator
+import pickle
+from collections.abc import Iterator, Sequence
 from hashlib import blake2b
-from itertools import pairwise
+from itertools import chain, pairwise
 from typing import Any
 
 import numpy as np
@@ -16,16 +17,16 @@ _COLUMNS_SUMMED = 32  # at most, for a first look
 def copies_in(X: Any) -> Indices | None:
     """Number the rows so that copies have the same number; or return None if there are none.
 
-    X is an array of numbers, a sparse matrix, or a list of texts. Rows of a few coarse columns,
-    which would mostly repeat even if each column were shuffled, are no copies: they are equal by
-    chance, and new rows will equal them too.
+    X is a table, a sparse matrix, or a list of anything that a kernel takes. Rows of a few coarse
+    columns, which would mostly repeat even if each column were shuffled, are no copies: they are
+    equal by chance, and new rows will equal them too.
 
     >>> copies_in([[0.5, 1.0], [0.2, 3.0], [0.5, 1.0]])
     array([0, 1, 0])
     """
-    if not sparse.issparse(X):
-        is_texts = isinstance(X, list | tuple) and all(isinstance(row, str) for row in X)
-        X = np.array(X, object) if is_texts else np.asarray(X)
+    if isinstance(X, list | tuple) and not _is_table(X):
+        X = np.fromiter(X, object, len(X))
+    X = X if sparse.issparse(X) else np.asarray(X)
     numbers = _numbered(X)
     n_distinct = numbers.max(initial=-1) + 1
     if n_distinct == len(numbers):
@@ -35,6 +36,11 @@ def copies_in(X: Any) -> Indices | None:
         if 2 * (_numbered(shuffled).max() + 1) < len(numbers):
             return None
     return numbers
+
+
+def _is_table(rows: Sequence[Any]) -> bool:
+    are_rows = all(isinstance(row, list | tuple | np.ndarray) for row in rows)
+    return are_rows and len(set(map(len, rows))) == 1 and all(map(np.isscalar, chain(*rows)))
 
 
 def _numbered(X: Any) -> Indices:
@@ -66,5 +72,13 @@ def _rows_as_bytes(X: Any) -> Iterator[bytes]:
         X.eliminate_zeros()
         return (X.indices[a:b].tobytes() + X.data[a:b].tobytes() for a, b in pairwise(X.indptr))
     if X.dtype.kind in "OU":
-        return (ascii(row).encode() for row in X.tolist())
+        return (ascii(row).encode() if X.ndim > 1 else _content(row) for row in X.tolist())
     return ((row + 0).tobytes() for row in X)  # Adding 0 turns −0.0 into 0.0.
+
+
+def _content(point: Any) -> bytes:
+    """An object's printed form may leave out most of it. One with no pickle equals only itself."""
+    try:
+        return pickle.dumps(point)
+    except Exception:
+        return b"%d" % id(point)
