@@ -288,3 +288,11 @@ def test_a_transformer_without_float64_is_refused_with_a_way_out(skl2onnx):
     with pytest.raises(ValueError, match=r"SimpleImputer, in float32 only.*model\[1:\]"):
         to_onnx(model, dtype=np.float64)
     assert_agrees(model[1:], X, dtype=np.float64)
+
+
+def test_the_check_looks_beyond_the_first_rows():
+    X = np.random.default_rng(0).normal(size=(300, 2))
+    X[200:] += 1e9
+    model = SVR(gamma=1.0).fit(X, np.sin(X[:, 0]))
+    with pytest.raises(ValueError, match="float32 has too few digits"):
+        to_onnx(model, X)

@@ -11,8 +11,8 @@ from svm_models.onnx.graph import label_table, values_name
 from svm_models.trial import nudges, require_same
 
 # Shares of the values' range. Our own nodes are exact, but a transformer's compute in float32.
-_TOLERANCE, _ROUNDING_TOLERANCE, _NUDGE = 1e-3, 1e-2, 1e-6
-_SLACK = 1e-9
+_TOLERANCE, _ROUNDING_TOLERANCE, _NUDGE = 1e-3, 1e-2, 1e-5
+_SLACK, _ROUNDING = 1e-9, 1e-6
 _FATAL_ERRORS_ONLY = 4
 
 
@@ -54,7 +54,7 @@ def check_rounding(model: Model, features: Matrix, rounded: Matrix) -> None:
     """Raise `ValueError` if inputs that are rounded to float32, and outputs, change the answers."""
     found, expected = model.decisions(rounded).astype(np.float32), model.decisions(features)
     try:
-        require_same("the answer", found.astype(float), expected, _ROUNDING_TOLERANCE, _NUDGE)
+        require_same("the answer", found.astype(float), expected, _ROUNDING_TOLERANCE, _ROUNDING)
     except ValueError as error:
         raise ValueError(
             f"float32 has too few digits for this model, as when a column lies far from zero: "

@@ -11,7 +11,7 @@ from svm_models.kernel_model import KernelModel
 from svm_models.model import Model
 
 N_TRIAL_ROWS, _WIDEST_DENSE = 32, 100_000
-_SHARE_ON_BOUNDARY = 1 / 16  # So many rows may differ, since rounding can move one across.
+_ROWS_PER_CLOSE_CALL = 250  # Among so many, rounding may move one across a boundary.
 
 
 def trial_rows(model: Model) -> Matrix:
@@ -57,5 +57,5 @@ def require_same(
     is_wrong = ~is_same(found)
     for other in nudged:
         is_wrong &= is_same(np.asarray(other))
-    if is_wrong.mean() > _SHARE_ON_BOUNDARY:
+    if is_wrong.sum() > len(found) // _ROWS_PER_CLOSE_CALL:
         raise ValueError(f"{name} differs in {is_wrong.sum()} of {len(found)} rows")

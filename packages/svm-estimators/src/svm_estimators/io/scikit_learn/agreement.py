@@ -12,6 +12,7 @@ import sklearn
 from scipy import sparse
 from sklearn.utils import check_array
 from svm_kernels.arrays import dense
+from svm_kernels.gram import count_points
 from svm_models.trial import N_TRIAL_ROWS, nudges, require_same, trial_rows
 
 from svm_estimators._base.machine import Machine
@@ -20,7 +21,7 @@ from svm_estimators.nesting import is_fitted, parts_of, replaced, steps_of
 
 _METHODS = "decision_function", "score_samples", "predict_proba", "transform", "predict"
 _TOLERANCE = 1e-3  # a share of the values' range
-_SLACK, _NUDGE, _WORDS_PER_TEXT = 1e-8, 1e-9, 8
+_SLACK, _NUDGE, _WORDS_PER_TEXT, _MOST_ROWS = 1e-8, 1e-9, 8, 500
 _PROBABILITY_SLACK = 0.02  # scikit-learn's LIBSVM couples even two classes, and ends that early.
 _REFUSALS = AttributeError, IndexError, TypeError, ValueError  # of rows that a model cannot take
 
@@ -109,8 +110,8 @@ def _random_rows(estimator: Any) -> Any:
 
 
 def some_rows(X: Any) -> Any:
-    """Return the first rows of an array, a sparse matrix, a data frame or a list."""
-    return (X.tocsr() if sparse.issparse(X) else X)[:N_TRIAL_ROWS]
+    """Return evenly spaced rows of an array, a sparse matrix, a data frame or a list."""
+    return (X.tocsr() if sparse.issparse(X) else X)[:: 1 + (count_points(X) - 1) // _MOST_ROWS]
 
 
 def without_warnings() -> Any:
