@@ -34,8 +34,8 @@ def shapley_values(model: Any, X: Any, background: Any, *, groups: Any = None) -
     X, background : array, sparse matrix or data frame of shape (rows, n_features)
         The time grows with the product of their lengths. 100 background rows are usually enough.
     groups : list or dict of lists of columns, or a label for each column, optional
-        Columns that count as one, by position or by name. The result has the groups in their order,
-        and then the other columns; or the labels in sorted order.
+        Columns that count as one, by name or, unless a name is a number, by position. The result
+        has the groups in their order, and then the other columns; or the labels in sorted order.
 
     Returns
     -------

@@ -290,3 +290,11 @@ def test_other_and_unfitted_models_are_refused():
     for model in SVC(), SVCCV():
         with pytest.raises(NotFittedError):
             shapley_values(model, X, X)
+
+
+def test_a_number_that_names_a_column_is_not_its_position():
+    X = pd.DataFrame(np.random.default_rng(0).normal(size=(30, 3)), columns=[1, 2, 3])
+    model = SVR().fit(X, X[1] * X[2] + X[3])
+    by_name = shapley_values(model, X, X[:5], groups=[[1, 2]])
+    rows = X.to_numpy()
+    assert_allclose(by_name, shapley_values(model, rows, rows[:5], groups=[[0, 1]]))

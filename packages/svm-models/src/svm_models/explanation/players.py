@@ -17,7 +17,8 @@ def players_of(groups: Any, X: Any) -> Indices:
     if len(groups) == n_columns and all(map(np.isscalar, groups)):
         return np.unique(groups, return_inverse=True)[1]
     positions: dict[Any, int] = {name: at for at, name in enumerate(getattr(X, "columns", ()))}
-    positions |= {at: at for at in range(n_columns)}
+    if all(isinstance(name, str) for name in positions):  # Otherwise a number is a name.
+        positions |= {at: at for at in range(n_columns)}
     players = np.full(n_columns, -1)
     for player, group in enumerate(groups):
         if np.isscalar(group) or not len(group):
