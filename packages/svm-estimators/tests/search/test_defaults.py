@@ -9,13 +9,14 @@ from sklearn.model_selection import (
     GridSearchCV,
     GroupKFold,
     KFold,
+    LeaveOneGroupOut,
     LeaveOneOut,
     TimeSeriesSplit,
     cross_val_predict,
 )
 from svm_calibration import fit_platt
 from svm_estimators import SVC, SVCCV, SVR, SVRCV, SearchWarning, load_model, save_model
-from svm_estimators.search.standardizing import unevenness
+from svm_estimators.search.standardizing import is_uneven
 
 pytestmark = pytest.mark.filterwarnings("ignore::svm_estimators.SearchWarning")
 GRID = {"Cs": [1, 10], "gammas": [0.1, 0.5], "tol": 1e-7}
@@ -138,7 +139,9 @@ def test_a_given_grid_takes_unscaled_columns_as_they_are_and_names_them_as_the_c
 
 def test_rare_categories_are_not_taken_for_narrow_columns():
     X = np.random.default_rng(0).random((2000, 12)) < np.geomspace(0.5, 0.001, 12)
-    assert unevenness(X.astype(float), np.ones(2000)) == pytest.approx(0.5, abs=0.01)
+    assert not is_uneven(X * 1.0, np.ones(2000), "rbf")
+    assert not is_uneven(X * np.append(2.9, np.ones(11)), np.ones(2000), "rbf")
+    assert is_uneven(X * np.append(3.1, np.ones(11)), np.ones(2000), "rbf")
 
 
 def test_a_wide_column_that_holds_the_signal_is_left_as_it_is(recwarn):
@@ -173,3 +176,43 @@ def test_many_targets_are_scored_as_in_grid_search_cv(kind, options, n_targets):
     cold = clone(ours.best_estimator_).fit(X[train], Y[train])
     expected = getattr(cold, "decision_function", cold.predict)(X[test])
     assert_allclose(ours.held_out_values_[test], expected, atol=1e-4)
+
+
+@pytest.mark.parametrize(("n_groups", "cv"), [(5, 5), (8, LeaveOneGroupOut())])
+def test_folds_that_each_have_one_target_still_tell_settings_apart(n_groups, cv):
+    groups = np.arange(n_groups).repeat(12)
+    y = 0.1 * groups
+    X = y[:, None] + 0.01 * np.random.default_rng(0).normal(size=(len(y), 1))
+    search = SVRCV(cv=cv).fit(X, y, groups=groups)
+    assert search.best_score_ > 0.9
+    errors = (search.held_out_values_ - y) ** 2
+    assert search.best_score_ == pytest.approx(1 - errors.mean() / y.var())
+
+
+@pytest.mark.parametrize("kernel", ["linear", "precomputed"])
+def test_a_race_on_wide_data_reaches_a_soft_margin(kernel):
+    X, y = np.random.default_rng(0).normal(size=(60, 1000)), np.arange(60) % 2
+    X[:, :50] += 0.5 * y[:, None]
+    X = X @ X.T if kernel == "precomputed" else X
+    Cs = SVCCV(kernel=kernel).fit(X, y).Cs_
+    assert_allclose(Cs[-8:], 10.0 ** np.arange(-4, 4))
+    largest = [np.abs(SVC(kernel=kernel, C=C).fit(X, y).dual_coef_).max() for C in (1e-4, 0.1)]
+    assert largest[0] == pytest.approx(1e-4)
+    assert largest[1] < 0.01
+
+
+@pytest.mark.filterwarnings("error::svm_estimators.SearchWarning")
+def test_a_kernel_without_gamma_is_never_on_its_edge():
+    X, y = problem()
+    search = SVCCV(kernel=["linear", "rbf"], Cs=[1], gammas=[1e3, 1e4, 1e5]).fit(X, y)
+    assert search.best_params_["kernel"] == "linear"
+
+
+def test_points_of_unequal_length_are_searched_and_calibrated():
+    def shared(left, right):
+        return np.array([[len(set(a) & set(b)) for b in right] for a in left])
+
+    y = np.arange(40) % 2
+    X = [[label, *range(10 + row, 11 + row + row % 3)] for row, label in enumerate(y)]
+    search = SVCCV(kernel=shared, probability=True).fit(X, y)
+    assert search.predict_proba([[0], [1, 99]]).argmax(axis=1).tolist() == [0, 1]

@@ -73,3 +73,12 @@ def test_too_few_rows_for_the_rate_are_reported():
         OneClassSVMCV(0.001).fit(rows(0, 49))
     with pytest.raises(ValueError, match="two groups or more"):
         OneClassSVMCV().fit(rows(0, 49), groups=np.zeros(49))
+
+
+def test_a_narrow_column_counts_beside_a_wide_one(tmp_path):
+    units = np.array([1, 1e4])
+    X, new = rows(0, 400)[:, :2] * units, [[0, 0], [50, 0]]
+    save_model(OneClassSVMCV().fit(X), tmp_path / "m.svm")
+    assert load_model(tmp_path / "m.svm").predict(new).tolist() == [1, -1]
+    for as_given in {"standardize": False}, {"gamma": 1e-8}:
+        assert np.ptp(OneClassSVMCV(**as_given).fit(X).decision_function(new)) < 0.01

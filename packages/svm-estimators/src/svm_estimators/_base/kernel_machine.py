@@ -49,9 +49,7 @@ class KernelMachine(Machine):
         """Check the parameters and the data, and start the clock."""
         self._check_parameters()
         deadline = time.monotonic() + (math.inf if self.max_time is None else self.max_time)
-        X, y = kernel_training_data(
-            self, X, y, numeric=numeric, finite=False, as_given=True, many_targets=True
-        )
+        X, y = kernel_training_data(self, X, y, numeric=numeric, finite=False, as_given=True)
         return X, y, Stopping(self.tol, None if self.max_iter < 0 else self.max_iter, deadline)
 
     def _gram(self, X: Any, weights: Floats) -> tuple[Kernel | GivenKernel, Gram]:
@@ -166,9 +164,9 @@ def kernel_training_data(estimator: Any, X: Any, y: Any, **options: bool) -> tup
     if sparse.issparse(X) and estimator.kernel == "precomputed":
         raise TypeError("Sparse precomputed kernels are not supported.")
     if not callable(estimator.kernel):
-        return training_data(estimator, X, y, **options)
+        return training_data(estimator, X, y, many_targets=True, **options)
     # X is whatever the kernel understands, such as strings.
-    y = dense(y) if options.get("many_targets") and has_columns(y) else column_or_1d(y, warn=True)
+    y = dense(y) if has_columns(y) else column_or_1d(y, warn=True)
     check_consistent_length(X, y)
     assert_all_finite(y, input_name="y")
     return X, y

@@ -19,7 +19,7 @@ from svm_kernels.kernel import KERNELS, KernelName
 from svm_models.files import BOOLEAN, NONE, Rule, instance_of, one_of
 from svm_runtime import no_fork, progress_bar
 from svm_selection import Family, SearchResult, Split, Splitter, copies_in, search_families
-from svm_selection.search import default_gammas, results_of
+from svm_selection.search import default_gammas, results_of, softer_Cs
 from svm_solvers import StopReason
 
 from svm_estimators._base.estimator import all_or_nothing
@@ -30,16 +30,15 @@ from svm_estimators.search.cross_validated import CrossValidated, SearchWarning
 from svm_estimators.search.scoring import Judge, class_weighted_accuracy, score_with, takes_weights
 from svm_estimators.search.standardizing import (
     fitted_scaler,
+    is_uneven,
     scaled_by,
     standardized,
     standardized_scale_gamma,
-    unevenness,
 )
 
 Kernels = KernelOption | Sequence[KernelName]
 
 _REFIT_SHARE = 0.25  # of `max_time` is kept for the refit
-_UNEVEN = 1.5  # From this `unevenness` on, standardising is tried. Deviations differ about tenfold.
 _ABOUT_AS_WELL = 0.01  # as a share of the score
 _STANDARDIZED = (
     "The columns are unscaled, and scored better once the search had standardised them. So "
@@ -157,7 +156,7 @@ class Search(CrossValidated):
             advice = "Some fits of the search did not converge. Try standardize=True, or lower Cs."
             self._record_stop(result.stop_reason, advice)
         doubts = result.edge_doubts(self._races) + doubts
-        if doubts and not any(scalings) and self._is_uneven(X, weights):
+        if doubts and not any(scalings) and is_uneven(X, weights, self.kernel):
             doubts = self._scale_doubts(X, weights, splits, result, machines, deadline) or doubts
         for doubt in doubts:
             warn(doubt, SearchWarning)
@@ -191,20 +190,20 @@ class Search(CrossValidated):
             warn(message, FitFailedWarning)
         return can_fit
 
-    def _is_uneven(self, X: Any, weights: Floats) -> bool:
-        return not is_given(self.kernel) and unevenness(X, weights) > _UNEVEN
-
     def _scalings(self, X: Any, weights: Floats) -> list[bool]:
         """List whether to standardise. Ties go to the first. A given grid is for X as it is."""
         if self.standardize != "auto":
             return [bool(self.standardize)]
-        return [False, True] if self._races and self._is_uneven(X, weights) else [False]
+        return [False, True] if self._races and is_uneven(X, weights, self.kernel) else [False]
 
     def _family(
         self, machines: Family, X: Any, weights: Floats, scales: bool, kernel: Any
     ) -> Family:
         if self.Cs is not None:
             machines = replace(machines, Cs=np.array(self.Cs, np.float64).tolist())
+        elif self._races:
+            softer = softer_Cs(machines.Cs[0], X, kernel, scales)
+            machines = replace(machines, Cs=[*softer, *machines.Cs])
         if is_given(kernel):
             return replace(machines, given=kernel)
         if self.gammas is None:

@@ -37,7 +37,7 @@ class SVCCV(ManyTargetsMixin, ClassifierMixin, Search):
     Parameters
     ----------
     Cs : list of float, default=None
-        None means 0.1, 1, 10, 100 and 1000.
+        None means 0.1, 1, 10, 100 and 1000, and in a race lower ones if a linear kernel needs them.
     gammas : list of float, default=None
         None means six values, from 1/64 to 16 times `gamma="scale"`.
     cv : int, splitter or iterable of (train, test), default=5

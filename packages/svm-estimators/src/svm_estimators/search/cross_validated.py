@@ -49,8 +49,7 @@ class CrossValidated(Estimator):
                 "standardize=True needs a built-in kernel. Scale the features before computing a "
                 "precomputed or callable one."
             )
-        options = {"numeric": not is_classifier(self), "finite": True, "many_targets": True}
-        X, y = kernel_training_data(self, X, y, **options)
+        X, y = kernel_training_data(self, X, y, numeric=not is_classifier(self), finite=True)
         for kernel in self._kernels:
             self._check_signs(X, kernel)
         return X, np.asarray(y)

@@ -1,6 +1,6 @@
 """A novelty detector whose share of false alarms holds on new rows."""
 
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -20,7 +20,7 @@ from svm_estimators._base.parameters import GammaOption
 from svm_estimators._base.reporting import warn
 from svm_estimators.one_class import OneClassSVM
 from svm_estimators.search.cross_validated import CrossValidated, SearchWarning
-from svm_estimators.search.standardizing import fitted_scaler, scaled_by
+from svm_estimators.search.standardizing import fitted_scaler, is_uneven, scaled_by
 
 _LEAST_NU = 0.05  # Fewer support vectors describe the rows too roughly.
 
@@ -37,8 +37,9 @@ class OneClassSVMCV(OutlierMixin, CrossValidated):
     cv : int, splitter or iterable of (train, test), default=10
         An int means shuffled folds, in which the `groups` of `fit` stay together. So do copies of
         a row, unless few rows have any.
-    standardize : bool, default=False
-        Whether to standardise the features, with the scaler refitted inside every fold.
+    standardize : bool or "auto", default="auto"
+        Whether to standardise the features, with the scaler refitted inside every fold. "auto" does
+        so if their scales differ widely, unless `gamma` is a number, which is for X as it is.
     nu : float, default=None
         It shapes the scores, which rank best near the machine's own boundary, and does not set the
         rate. None means the rate, or 0.05 if that is more.
@@ -47,7 +48,7 @@ class OneClassSVMCV(OutlierMixin, CrossValidated):
 
     Attributes
     ----------
-    best_estimator_ : OneClassSVM, or a Pipeline of "scaler" and "oneclasssvm" with `standardize`
+    best_estimator_ : OneClassSVM, or a Pipeline of "scaler" and "oneclasssvm" if it standardises
         Fitted on all rows, with its boundary moved to the threshold.
     held_out_values_, held_out_weights_ : ndarray of shape (n_samples,)
         Each row's decision value from the fit without it, and its weight; or NaN and 0.
@@ -71,7 +72,7 @@ class OneClassSVMCV(OutlierMixin, CrossValidated):
         "false_alarm_rate": number("a float in the range (0.0, 1.0)", lambda rate: 0 < rate < 1),
         "kernel": one_of(*sorted(KERNELS)),
         "nu": number("a float in the range (0.0, 1.0]", lambda nu: 0 < nu <= 1) | NONE,
-        "standardize": BOOLEAN,
+        "standardize": BOOLEAN | one_of("auto"),
     }
 
     def __init__(
@@ -80,7 +81,7 @@ class OneClassSVMCV(OutlierMixin, CrossValidated):
         *,
         gamma: GammaOption = "scale",
         cv: Any = 10,
-        standardize: bool = False,
+        standardize: bool | Literal["auto"] = "auto",
         kernel: KernelName = "rbf",
         degree: int = 3,
         coef0: float = 0.0,
@@ -110,13 +111,16 @@ class OneClassSVMCV(OutlierMixin, CrossValidated):
         if not splits:
             raise ValueError("No split has rows with a weight on both of its sides.")
 
+        scales = self.standardize
+        if scales == "auto":
+            scales = isinstance(self.gamma, str) and is_uneven(X, weights, self.kernel)
         sums, counts = np.zeros((2, len(weights)))
         with progress_bar(type(self).__name__, 1 + len(splits), self.verbose) as advance:
-            scaler, machine = self._fitted(X, weights, self.gamma)
+            scaler, machine = self._fitted(X, weights, self.gamma, scales)
             reasons, gamma = [machine.stop_reason_], machine.model_.kernel.gamma
             advance(1)
             for train, test in splits:
-                own_scaler, own = self._fitted(X[train], weights[train], gamma)
+                own_scaler, own = self._fitted(X[train], weights[train], gamma, scales)
                 # This puts the fold's boundary at the whole model's, and keeps 0 for "far away".
                 # Without a boundary above 0, scores still grow with the total weight.
                 growth = weights.sum() / weights[train].sum()
@@ -136,11 +140,11 @@ class OneClassSVMCV(OutlierMixin, CrossValidated):
         """Rows are often sorted by kind, and a kind that a fit lacks would look novel."""
         return splitter.folds(len(folds))
 
-    def _fitted(self, X: Matrix, weights: Floats, gamma: GammaOption) -> tuple[Any, Any]:
+    def _fitted(self, X: Matrix, weights: Floats, gamma: GammaOption, scales: bool) -> Any:
         """Return a scaler, or None, and the machine after it."""
         # The machine parts the rows from the origin, so that must not move into their midst.
         centres = KERNELS[self.kernel].ignores_shifts
-        scaler = fitted_scaler(X, weights, self.kernel, centres) if self.standardize else None
+        scaler = fitted_scaler(X, weights, self.kernel, centres) if scales else None
         nu = self.nu or max(self.false_alarm_rate, _LEAST_NU)
         machine = OneClassSVM(**self._passed_on(gamma=gamma, nu=nu))
         return scaler, machine.fit(scaled_by(scaler, X), sample_weight=weights)

@@ -6,7 +6,7 @@ function may look at the model or the rows, so it gets a real estimator and the 
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from functools import cache
+from functools import cache, partial
 from inspect import signature
 from typing import Any
 
@@ -19,7 +19,7 @@ from svm_kernels.arrays import Floats, Indices
 from svm_kernels.gram import take_points
 from svm_models import Classes, GivenKernel, KernelModel
 from svm_selection import Classification, Splitter
-from svm_selection.tasks import Fold, FoldFit
+from svm_selection.tasks import Fold, FoldFit, r_squared
 from svm_solvers import StopReason
 
 from svm_estimators._base.inputs import row_weights
@@ -93,9 +93,9 @@ class Judge:
 
     def of_regressor(self, is_r2: bool, epsilon: float, fold: Fold, fit: FoldFit) -> list[float]:
         """Score a fit with this ε."""
-        samples = [(fold.split.test[sample], fit.predicted[sample]) for sample in fold.samples]
-        if is_r2 and all(np.ptp(self.y[rows], axis=0).all() for rows, _ in samples):
-            return [_r2(self.y[rows], own, self._weights_of(rows)) for rows, own in samples]
+        if is_r2:
+            score = partial(r_squared, self.y, self.weights)
+            return [score(fold.split.test[own], fit.predicted[own]) for own in fold.samples]
         if not self._needs_model:
             return self._scores(fold, _KnownRegressor(fit.predicted))
         unfitted = self._unfitted(SVR, fold, C=fit.C, epsilon=epsilon)
@@ -179,7 +179,7 @@ class _Known(BaseEstimator):
 
 
 class _KnownRegressor(RegressorMixin, _Known):
-    """Its `score` is R², which a search without a scorer asks for."""
+    """Its kind tells a scorer what to ask for."""
 
 
 class _KnownClassifier(ClassifierMixin, _Known):
@@ -188,9 +188,3 @@ class _KnownClassifier(ClassifierMixin, _Known):
 
     def predict_proba(self, X: Indices) -> Any:
         return self.probabilities()[X[:, 0]]
-
-
-def _r2(true: Floats, predicted: Floats, weights: Floats | None) -> float:
-    """scikit-learn's scorer takes longer to check its input than a small fit takes."""
-    variance = np.average((true - np.average(true, 0, weights)) ** 2, 0, weights)
-    return float(np.mean(1 - np.average((true - predicted) ** 2, 0, weights) / variance))

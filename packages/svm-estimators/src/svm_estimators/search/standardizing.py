@@ -10,6 +10,9 @@ from svm_kernels.arrays import Floats, Indices, Matrix, dense
 from svm_kernels.kernel import KERNELS, Basis
 from svm_runtime import no_fork, single_threaded_blas
 
+from svm_estimators._base.parameters import is_given
+
+_UNEVEN = 1.5  # At this ratio, the columns' deviations differ about tenfold.
 _NARROW_SHARE = 0.1  # Fewer narrow columns than this are usual, such as a picture's corners.
 
 
@@ -34,17 +37,19 @@ def standardized(X: Matrix, train: Indices, weights: Floats, kernel: str) -> Mat
     return scaled_by(fitted_scaler(X[train], weights[train], kernel), X)
 
 
-def unevenness(X: Matrix, weights: Floats) -> float:
-    """Return the largest deviation of a column, over the whole range of a narrow one.
+def is_uneven(X: Matrix, weights: Floats, kernel: Any) -> bool:
+    """Say whether some column's deviation is well above the whole range of a narrow one.
 
     The narrow one's deviation would not do: that of a rare word or category is small at any scale.
     """
+    if is_given(kernel):
+        return False
     X, weights = X[weights > 0], weights[weights > 0]
     ranges = np.ravel(dense(X.max(axis=0) - X.min(axis=0)))
     if not ranges.any():
-        return 0.0
+        return False
     narrow = np.quantile(ranges[ranges > 0], _NARROW_SHARE, method="lower")
-    return float(np.sqrt(fitted_scaler(X, weights, "rbf").var_.max()) / narrow)
+    return bool(np.sqrt(fitted_scaler(X, weights, "rbf").var_.max()) > _UNEVEN * narrow)
 
 
 def standardized_scale_gamma(X: Matrix, weights: Floats, kernel: Any) -> float:

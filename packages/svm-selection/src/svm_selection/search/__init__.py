@@ -5,16 +5,16 @@ from svm_selection.search.families import (
     Family,
     default_gammas,
     deviation_of,
+    softer_Cs,
     starting_Cs,
     starting_gammas,
 )
-from svm_selection.search.result import PLATEAU_WIDTH, Grid, SearchResult
+from svm_selection.search.result import Grid, SearchResult
 from svm_selection.search.searches import search_families, search_grid
 from svm_selection.search.table import results_of, results_table, settings_of
 
 __all__ = [
     "EPSILONS",
-    "PLATEAU_WIDTH",
     "Family",
     "Grid",
     "SearchResult",
@@ -25,6 +25,7 @@ __all__ = [
     "search_families",
     "search_grid",
     "settings_of",
+    "softer_Cs",
     "starting_Cs",
     "starting_gammas",
 ]

@@ -8,15 +8,15 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 from svm_kernels import Kernel
-from svm_kernels.arrays import Floats, Indices, Matrix
+from svm_kernels.arrays import Floats, Indices, Matrix, dense
 from svm_kernels.kernel import KERNELS, Basis
 
-from svm_selection.tasks import Task
+from svm_selection.tasks import Task, variance_of
 
 Preprocess = Callable[[Any, Indices], Matrix]
 
 EPSILONS = 0.03, 0.1, 0.3  # in standard deviations of the target
-_STEP = 4.0
+_STEP, _ROWS_FOR_SPREAD = 4.0, 48
 
 
 @dataclass(frozen=True)
@@ -91,9 +91,7 @@ def deviation_of(y: NDArray[Any], weights: Floats) -> float:
 
     For many targets it is the root of their mean variance.
     """
-    shifted = y.astype(float) - y[weights.argmax()]  # A constant then has no rounding error.
-    mean = np.average(shifted, 0, weights)
-    return float(np.sqrt(np.average((shifted - mean) ** 2, 0, weights).mean())) or 1.0
+    return float(np.sqrt(variance_of(y.astype(float), weights).mean())) or 1.0
 
 
 def starting_Cs(kernel: str, unit: float, is_regression: bool) -> list[float]:
@@ -101,6 +99,20 @@ def starting_Cs(kernel: str, unit: float, is_regression: bool) -> list[float]:
     if KERNELS[kernel].is_linear:
         return _steps(unit, -4, 1)
     return _steps(unit, -2, 2) if is_regression else _steps(unit, -1, 3)
+
+
+def softer_Cs(lowest: float, X: Any, kernel: Any, is_standardized: bool) -> list[float]:
+    """Return the tenths, hundredths and so on of C that a kernel with large values needs.
+
+    A plane can split rows with about as many features in any way. It then has a hard margin from
+    about C = 1 / their squared distance from their mean, and all higher values give one machine.
+    """
+    if kernel not in ("linear", "precomputed") or 2 * X.shape[1] < X.shape[0]:
+        return []
+    step = 1 + X.shape[0] // _ROWS_FOR_SPREAD
+    K = X[::step, ::step] if kernel == "precomputed" else dense(X[::step] @ X[::step].T)
+    spread = X.shape[1] if is_standardized else K.diagonal().mean() - K.mean()
+    return [lowest / 10**power for power in range(round(np.log10(max(spread, 1.0))), 0, -1)]
 
 
 def _steps(centre: float, lowest: int, highest: int) -> list[float]:

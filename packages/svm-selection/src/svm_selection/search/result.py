@@ -119,7 +119,7 @@ class SearchResult:
         family, edges = self.families[self.best.family], {}
         axes = {
             "C": family.Cs,
-            "gamma": [kernel.gamma for kernel in family.kernels],
+            "gamma": [k.gamma for k in family.kernels if "gamma" in k.definition.parameters],
             "task": range(len(family.tasks)),
         }
         related = [each for each in self.scores if each.family == self.best.family]

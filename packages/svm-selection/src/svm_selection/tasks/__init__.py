@@ -2,7 +2,7 @@
 
 from svm_selection.tasks.classification import Classification
 from svm_selection.tasks.interface import FitLog, Fold, FoldFit, FoldTrial, OwnFits, Task
-from svm_selection.tasks.regression import Regression
+from svm_selection.tasks.regression import Regression, r_squared, variance_of
 
 __all__ = [
     "Classification",
@@ -13,4 +13,6 @@ __all__ = [
     "OwnFits",
     "Regression",
     "Task",
+    "r_squared",
+    "variance_of",
 ]

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
-from svm_kernels.arrays import Floats
+from svm_kernels.arrays import Floats, Indices
 from svm_multiclass import Machines, OnePerTarget
 from svm_solvers import regression
 from svm_solvers.smo import ProgramBatch
@@ -57,6 +57,22 @@ class Regression:
         metric, true = self.metric or _negative_squared_error, self.targets[fold.split.test]
         scores = [metric(true[sample], predicted[sample]) for sample in fold.samples]
         return FoldTrial.of(fold, scores, predicted, np.ptp(predicted, 0).max())
+
+
+def r_squared(y: Floats, weights: Floats | None, rows: Indices, predicted: Floats) -> float:
+    """Score these rows. If they have one target, as one subject's may, all give the variance."""
+    own = None if weights is None else weights[rows]
+    variance = variance_of(y[rows], own)
+    if not variance.all():
+        variance = np.where(variance > 0, variance, variance_of(y, weights))
+    errors = np.average((y[rows] - predicted) ** 2, 0, own)
+    return float(np.mean(1 - errors / np.where(variance > 0, variance, 1.0)))
+
+
+def variance_of(y: Floats, weights: Floats | None) -> Floats:
+    """Return each target's variance. A constant's has no rounding error."""
+    shifted = y - y[0 if weights is None else weights.argmax()]
+    return np.asarray(np.average((shifted - np.average(shifted, 0, weights)) ** 2, 0, weights))
 
 
 def _negative_squared_error(true: Floats, predicted: Floats) -> float:
