@@ -93,3 +93,13 @@ def test_a_descriptor_for_reading_is_refused_by_name(tmp_path):
     with (tmp_path / "data").open() as data, pytest.raises(OSError, match="/dev/fd/"):
         write(f"/dev/fd/{data.fileno()}", "predictions")
     assert (tmp_path / "data").read_text() == "rows"
+
+
+def test_a_write_protected_file_stays(tmp_path):
+    write(path := tmp_path / "model", "old")
+    path.chmod(0o444)
+    if os.access(path, os.W_OK):
+        pytest.skip("This user may write to any file.")
+    with pytest.raises(PermissionError, match="model"):
+        write(path, "new")
+    assert [each.read_text() for each in tmp_path.iterdir()] == ["old"]

@@ -70,6 +70,7 @@ def _replacing(path: Path) -> Iterator[IO[bytes]]:
     try:
         with draft.open("xb") as file:
             if target.exists():
+                target.open("ab").close()  # A rename alone would replace a write-protected file.
                 shutil.copymode(target, draft)
             yield file
             file.flush()

@@ -89,7 +89,9 @@ def _processes(n_jobs: int, level: CpuLevel) -> Iterator[Any]:
     for_level = {} if level == cpu_level() else level.environment()
     pool = ProcessPoolExecutor(n_jobs, env=for_level | {"OMP_NUM_THREADS": "1"})
     try:
-        yield pool
+        with warnings.catch_warnings():  # loky renews a process that has grown, and loses no job.
+            warnings.filterwarnings("ignore", "A worker stopped while some jobs")
+            yield pool
     finally:
         pool.shutdown(kill_workers=True)
 
