@@ -37,3 +37,10 @@ def test_sparse_and_zero_matrices_pass():
 def test_bad_matrices_are_refused(K, cause):
     with pytest.raises(ValueError, match=cause):
         mercer_check(K)
+
+
+@pytest.mark.parametrize("n_rows", [5, 50, 500])
+def test_a_singular_matrix_in_float32_passes(n_rows):
+    X = np.random.default_rng(0).normal(size=(n_rows, 3)).astype(np.float32)
+    assert mercer_check(X @ X.T).passed
+    assert not mercer_check(X @ X.T - np.float32(0.01) * np.eye(n_rows, dtype=np.float32)).passed

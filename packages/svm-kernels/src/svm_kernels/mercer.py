@@ -18,16 +18,19 @@ class MercerCheck:
     passed: bool
 
 
-def mercer_check(K: Matrix, tol: float = 1e-10) -> MercerCheck:
+def mercer_check(K: Matrix, tol: float | None = None) -> MercerCheck:
     """Check one kernel matrix. A failure refutes the kernel; a pass speaks only for these points.
 
-    Errors up to `tol` times the largest eigenvalue count as rounding. Time grows as n³.
+    Errors up to `tol` times the largest eigenvalue count as rounding: by default 10⁻¹⁰, or 10⁻⁶ for
+    a matrix in float32. Time grows as n³.
 
     >>> from svm_kernels import Kernel, kernel_matrix
     >>> check = mercer_check(kernel_matrix(Kernel("sigmoid"), [[1, 0], [2, 0]]))
     >>> check.eigenvalues.round(4), check.passed
     (array([-0.0909,  1.8518]), False)
     """
+    if tol is None:
+        tol = 1e-6 if getattr(K, "dtype", None) == np.float32 else 1e-10
     K = as_matrix(K)
     if K.shape[0] != K.shape[1] or not K.shape[0]:
         raise ValueError(f"K must be a square kernel matrix, not shape {K.shape}.")

@@ -21,7 +21,8 @@ class KKTAudit:
     misclassified : the other rows with α = C.
     violations : for each row, how far its margin or its multiplier is from what it needs.
     imbalance : |Σ yα|, which must be 0.
-    passed : whether the violations and the imbalance are within the tolerance.
+    passed : whether the violations and the imbalance are within the tolerance. Multipliers that
+        are all below 1 are judged in units of the largest.
     """
 
     outside: Indices
@@ -48,10 +49,12 @@ def kkt_audit(
     if not values.shape == multipliers.shape == signs.shape:
         raise ValueError("y, decision and alpha must each have one entry per row.")
     margins = signs * values
-    rounding = 1e-9 * np.abs(multipliers).max()
+    size = float(np.abs(multipliers).max())
+    rounding, unit = 1e-9 * size, min(size, 1.0) or 1.0
     at_zero, at_cost = multipliers <= rounding, multipliers >= costs - rounding
     too_close, too_far = np.where(at_cost, 0.0, 1 - margins), np.where(at_zero, 0.0, margins - 1)
-    violations = np.max([too_close, too_far, -multipliers, multipliers - costs], axis=0).clip(0)
+    beyond_bounds = np.maximum(-multipliers, multipliers - costs) / unit
+    violations = np.max([too_close, too_far, beyond_bounds], axis=0).clip(0)
     imbalance = abs(float((signs * multipliers).sum()))
     bounded = at_cost & ~at_zero
     return KKTAudit(
@@ -61,5 +64,5 @@ def kkt_audit(
         misclassified=np.flatnonzero(bounded & (margins <= 0)),
         violations=violations,
         imbalance=imbalance,
-        passed=bool(violations.max() <= tol and imbalance <= tol),
+        passed=bool(violations.max() <= tol and imbalance <= tol * unit),
     )

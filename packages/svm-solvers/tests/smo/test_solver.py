@@ -220,3 +220,17 @@ def test_threads_change_no_bit():
 def test_bad_input_names_its_cause(call, cause):
     with pytest.raises(ValueError, match=cause):
         call()
+
+
+@pytest.mark.parametrize(
+    ("alpha", "passes"), [([1e-4, 1e-4], True), ([9e-4, 9e-4], False), ([1e-4, 0.5e-4], False)]
+)
+def test_the_audit_holds_small_multipliers_to_their_constraints(alpha, passes):
+    assert kkt_audit([-1, 1], [-1, 1], alpha, C=1e-4).passed == passes
+
+
+def test_a_generous_limit_on_steps_changes_nothing_for_the_linear_kernel():
+    X = np.random.default_rng(0).normal(size=(3000, 5))
+    gram, program = gram_of(Kernel("linear"), X), classification(np.sign(np.sin(X[:, 0])), 100.0)
+    free, guarded = (solve(gram, program, Stopping(1e-3, limit)) for limit in (None, 10**7))
+    assert_array_equal(free.beta, guarded.beta)

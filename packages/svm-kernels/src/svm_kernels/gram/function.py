@@ -9,7 +9,7 @@ import numpy as np
 from scipy import sparse
 from svm_runtime import checkpoint, in_forked_child, no_fork
 
-from svm_kernels.arrays import Floats, Indices, Matrix
+from svm_kernels.arrays import Floats, Indices, Matrix, dense
 
 KernelFunction = Callable[[Any, Any], Matrix]
 
@@ -44,9 +44,7 @@ def call_function(function: KernelFunction, X: Any, Z: Any) -> Floats:
     with no_fork:
         lock = _locks.setdefault(id(function), threading.RLock())
     with lock:
-        values = function(X, Z)
-        values = values.toarray() if sparse.issparse(values) else values
-        return np.asarray(values, np.float64)
+        return np.asarray(dense(function(X, Z)), np.float64)
 
 
 def function_block(function: KernelFunction, X: Any, Z: Any) -> Floats:

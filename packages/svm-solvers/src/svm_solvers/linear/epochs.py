@@ -114,7 +114,7 @@ def _recentre(
 
 @compiled_loop
 def shuffle(order: Indices, random: NDArray[np.uint64]) -> None:
-    """Fisher and Yates's shuffle. NumPy's took an eighth of a sparse fit."""
+    """Fisher and Yates's shuffle. NumPy's would take an eighth of a sparse fit."""
     state, half = random[0], np.uint64(32)
     for k in range(np.uint64(len(order))):
         state = state * _MULTIPLIER + _INCREMENT

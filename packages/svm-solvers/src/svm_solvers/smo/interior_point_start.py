@@ -21,7 +21,8 @@ _RELATIVE_GAP, _USEFUL_GAP, _MAX_ITERATIONS = 1e-8, 1e-3, 150
 
 def interior_point_start(gram: Gram, program: Program, stopping: Stopping) -> Floats | None:
     """Return an almost optimal, feasible β, or None if this is not the program for it."""
-    if program.n_groups > 1 or stopping.max_iter is not None:
+    # A `max_iter` below the number of variables asks for a short run, and a higher one is a guard.
+    if program.n_groups > 1 or stopping.iterations_left(0) < len(program.rows):
         return None
     lower, upper = program.lower, program.upper
     is_balanced = abs(program.start.sum()) <= 1e-9 * np.abs(program.start).sum()

@@ -7,12 +7,12 @@ with a linear term, well within the tolerance, that puts them just outside and t
 """
 
 from dataclasses import replace
-from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
 from svm_kernels import Gram
 from svm_kernels.arrays import Floats, Indices
+from svm_runtime import cached_property
 
 from svm_solvers.batch import ProgramBatch
 from svm_solvers.program import Program
