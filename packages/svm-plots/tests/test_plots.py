@@ -76,9 +76,10 @@ def test_each_region_has_the_colour_of_the_class_predicted_there():
 def test_a_searched_pipeline_on_a_data_frame():
     pipeline = make_pipeline(StandardScaler(), SVC())
     search = GridSearchCV(pipeline, {"svc__C": [1, 10]}, cv=2).fit(*WINE)
-    ax = regions(search, *WINE, standardize=True)
+    ax = regions(search, *WINE)
     assert len(rings_of(ax)[0]) == len(search.best_estimator_[-1].support_)
     assert ax.get_xlabel() == "Component 1 (36% of the variance)"
+    assert "(100% of" in regions(search, *WINE, standardize=False).get_xlabel()
 
 
 @pytest.mark.parametrize(

@@ -37,7 +37,7 @@ def plot_decision_regions(
     margins: bool = True,
     support: bool = True,
     legend: bool = True,
-    standardize: bool = False,
+    standardize: bool | None = None,
     resolution: int = 200,
     ax: Axes | None = None,
 ) -> Axes:
@@ -58,16 +58,16 @@ def plot_decision_regions(
     support : bool, default=True
         Whether to ring the support vectors. They are found only if X is the training data.
     legend : bool, default=True
-    standardize : bool, default=False
-        Whether the components are those of the standardised features, as suits a model that
-        scales its own input.
+    standardize : bool, optional
+        Whether the components are those of the standardised features. By default they are if the
+        model scales its own input.
     resolution : int, default=200
         The model is evaluated at this many points along each axis.
     ax : Axes, optional
     """
     if resolution < 2:
         raise ValueError(f"resolution must be at least 2, not {resolution}.")
-    plane = plane_of(X, standardize)
+    plane = plane_of(X, _has_scaler(model) if standardize is None else standardize)
     labels = as_labels(model.predict(X) if y is None else y, len(plane.coordinates))
     known = _model_classes(model)
     classes = class_list(None, known, labels)
@@ -136,6 +136,11 @@ def _principal_plane(rows: Any, is_sparse: bool, standardize: bool) -> Plane:
     shares = coordinates.var(axis=0) / ((variances / units[:, 0] ** 2).sum() or 1.0)
     first, second = (f"Component {k + 1} ({shares[k]:.0%} of the variance)" for k in range(2))
     return Plane(origin, (basis * units).T, coordinates, (first, second))
+
+
+def _has_scaler(model: Any) -> bool:
+    steps = getattr(getattr(model, "best_estimator_", model), "steps", [])
+    return getattr(model, "scale_", None) is not None or any(_has_scaler(s) for _, s in steps)
 
 
 def _model_classes(model: Any) -> NDArray[Any]:
