@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from inspect import getmodule
 from statistics import geometric_mean, mean
 from typing import NamedTuple
 
@@ -10,7 +11,7 @@ from svm_benchmark import contenders
 from svm_benchmark.cases import GROUPS, USUAL_GROUPS, cases_named
 from svm_benchmark.contenders import EMPTY_CACHE, IMPORT, ONEDAL, OURS, RELEASE, SCIKIT_LEARN
 from svm_benchmark.data import SOURCES
-from svm_benchmark.measures import fits
+from svm_benchmark.measures import fits, many_fits
 from svm_benchmark.results import Result, Run
 
 Reading = Callable[[Result], float]  # It raises `KeyError` if what it reads was not measured.
@@ -121,6 +122,7 @@ _TEN = [*_real("squared"), "hinge-news20-1"]
 _LARGE_FORMULATIONS = ["nusvc-letter", "cadata", "nusvr-cadata", "oneclass-magic"]
 _REGRESSIONS = ["cadata", *(name for name in _real("formulations") if "svr-" in name)]
 _KERNEL_FITS = [name for name in _USUAL if _USUAL[name] in (fits.kernel_fit, fits.scale)]
+_FITS = [name for name in _USUAL if getmodule(_USUAL[name]) in (fits, many_fits)]
 _ONE_ROW, _DEFAULT, _TABLES = _all("one-row"), _all("default-search"), _all("tables")
 _MANY_TARGETS, _THEIR_PREDICTIONS = _all("many-targets")[:2], _all("many-targets")[2:]
 _PROBA_ROW, _PROBA_BATCH = _all("proba")[:3], _all("proba")[3:]
@@ -230,5 +232,5 @@ TARGETS = [
     Target(
         "Kernel fits: infeasibility, largest", _KERNEL_FITS, _figure("infeasibility"), 1e-8, max
     ),
-    Target("Cases with a convergence warning", list(_USUAL), _unconverged, 0, sum),
+    Target("Fits with a convergence warning", _FITS, _unconverged, 0, sum),
 ]

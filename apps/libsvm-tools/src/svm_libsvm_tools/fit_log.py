@@ -5,7 +5,7 @@ from itertools import combinations, pairwise
 from typing import Any
 
 import numpy as np
-from scipy import sparse
+from svm_kernels.arrays import dense
 
 from svm_libsvm_tools.arguments import SvmType, Training
 from svm_libsvm_tools.problem import TrainingFile
@@ -16,7 +16,7 @@ _AT_BOUND = 1 - 1e-9  # of a multiplier's bound
 def describe_fit(model: Any, problem: TrainingFile, training: Training) -> Iterator[str]:
     """Yield each machine's steps, dual objective, rho and counts of support vectors."""
     kind, n_classes = training.svm_type, len(model.n_support_)
-    table = model.dual_coef_.toarray() if sparse.issparse(model.dual_coef_) else model.dual_coef_
+    table = dense(model.dual_coef_)
     pairs = np.array(list(combinations(range(n_classes), 2)) or [(0, 0)])
     evaluate = model.predict if kind.is_regression else model.decision_function
     # Each class's support vectors have one row of the table for each machine that they are in.
