@@ -130,7 +130,7 @@ def _add_training(parser: ArgumentParser) -> None:
     add("--group", metavar="COLUMN", help="keep rows that share a value on one side of every split")
     add("--time", metavar="COLUMN", help="test on the latest rows, and search forwards in time")
     add("--no-group", action="store_true", help="look for no groups, by ids or by likeness")
-    add("--no-time", action="store_true", help="take no date for the time")
+    add("--no-time", action="store_true", help="take no date, counter or clock for the time")
     add("--split-copies", action="store_true", help="let copies of a row fall on both sides")
     add("--regression", action="store_true", help="the labels are measurements, not classes")
     add("--exact-labels", action="store_true", help="keep a and A, 1 and 01, and NA as classes")

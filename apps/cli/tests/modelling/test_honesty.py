@@ -316,3 +316,25 @@ def test_what_never_varied_is_unusual_when_it_does(svm, write):
     svm("train", write([["day", "x", "leak", "kind"], *rows]), "--one-class", "--model", "m.svm")
     new = write("x,leak,kind\n0.3,0.1,a\n0.3,0.11,a\n0.3,0.1,c\n", "new.csv")
     assert svm("predict", "m.svm", new).predictions == ["inlier", "outlier", "outlier"]
+
+
+@pytest.mark.usefixtures("one_round")
+def test_rows_that_differ_only_in_a_column_that_is_left_out_are_copies(svm, write):
+    random, words = np.random.default_rng(0), [f"word{number}" for number in range(60)]
+    texts = [" ".join(random.choice(words, 8)) for _ in range(200)]
+    days = np.datetime64("2020-01-01") + random.permutation(600)
+    rows = [[days[n], texts[n % 200], n % 2] for n in random.permutation(600)]
+    outcome = svm.quick(write([["posted", "body", "label"], *rows]), "--text", "body")
+    assert "copies of a row (400)" in outcome.facts["Split"]
+    assert outcome.score() < 0.7
+
+
+@pytest.mark.parametrize("name", ["savings_account", "household", "type_of_customer"])
+def test_a_few_kinds_or_sizes_are_no_ids(name, svm, write):
+    random = np.random.default_rng(0)
+    levels = random.integers(1, 7, 200)
+    cells = levels if name == "household" else np.array(list("-ABCDEF"))[levels]
+    rows = zip(cells, random.normal(size=200), levels > 3, strict=True)
+    outcome = svm.quick(write([[name, "age", "label"], *rows]))
+    assert outcome.facts["Split"].startswith("at random")
+    assert outcome.score() > 0.9

@@ -150,3 +150,27 @@ def test_a_large_file_is_as_well_calibrated_on_fewer_folds(classes, svm, write_t
         rows = svm("predict", "m.svm", path, "--probabilities").rows
         tables.append(np.array([row["probability_1"] for row in rows], float))
     assert 0 < np.abs(tables[0] - tables[1]).mean() < 0.04
+
+
+@pytest.mark.usefixtures("one_round")
+def test_the_saved_regression_reaches_labels_that_only_its_test_rows_have(svm, write):
+    random = np.random.default_rng(0)
+    x = np.append(random.uniform(1, 10, 160), random.uniform(-5, 10, 40))
+    path = write([["day", "x", "label"], *zip(range(200), x, x, strict=True)])
+    svm("train", path, "--regression", "--time", "day", "--model", "m.svm")
+    assert np.abs(np.array(svm("predict", "m.svm", path).predictions, float) - x).max() < 1
+
+
+def test_a_regression_is_tuned_where_each_group_has_one_label(svm, write):
+    groups = np.arange(5).repeat(20)
+    x = groups + 0.05 * np.random.default_rng(0).normal(size=100)
+    path = write([["site", "x", "label"], *zip(groups, x, 0.1 * groups, strict=True)])
+    outcome = svm("train", path, "--regression", "--group", "site", "--no-time", "--model", "m.svm")
+    assert outcome.score("R²") > 0.8
+
+
+def test_an_export_never_loses_a_range_file(svm, rings, write_libsvm):
+    svm.quick(write_libsvm(*rings()))
+    svm("export", "m.svm", "--libsvm", "first")
+    assert "first.range" in svm.fails("export", "first", "--libsvm", "second")
+    assert not Path("second").exists()

@@ -41,3 +41,10 @@ def test_a_model_of_libsvm_data_takes_a_matrix(options, svm, rings, write_libsvm
     svm.quick(path := write_libsvm(X, y), *options.split())
     expected = np.array(svm("predict", "m.svm", path).predictions, float)
     np.testing.assert_array_equal(load_model("m.svm").predict(X), expected)
+
+
+def test_an_array_that_lacks_a_column_is_refused(svm, rings, write_libsvm):
+    X, y = rings()
+    svm.quick(write_libsvm(X, y))
+    with pytest.raises(ValueError, match="takes 2 columns, and X has 1"):
+        load_model("m.svm").predict(X[:, :1])

@@ -124,7 +124,8 @@ def _solved(
 def _detector(machine: Any, X: Matrix, job: Job) -> Any:
     """Return a machine like this one, whose boundary leaves out the share ν of new rows."""
     splits = job.splitter.calibration_splits(_NOVELTY_FOLDS)
-    detector = OneClassSVMCV(machine.nu, cv=_enough_of(splits, np.zeros_like(job.y), job.options))
+    folds = _enough_of(splits, np.zeros_like(job.y), job.options)
+    detector = OneClassSVMCV(machine.nu, cv=folds, standardize=False)
     shared = detector.get_params().keys() & machine.get_params().keys() - {"nu"}
     detector.set_params(**{name: getattr(machine, name) for name in shared})
     return detector.fit(X, groups=job.splitter.groups).best_estimator_

@@ -100,9 +100,10 @@ def average_precision(is_positive: NDArray[np.bool_], scores: Floats) -> float:
     return float(np.mean(np.searchsorted(own, own, "right") / np.searchsorted(every, own, "right")))
 
 
-def regression_scores(truth: Floats, predicted: Floats) -> dict[str, float]:
-    """Return R², RMSE and MAE. R² is 0 for a truth that does not vary."""
-    squared, variance = float(np.mean((truth - predicted) ** 2)), float(truth.var())
+def regression_scores(truth: Floats, predicted: Floats, variance: float = 0.0) -> dict[str, float]:
+    """Return R², RMSE and MAE. If the truth does not vary, R² is against `variance`, or else 0."""
+    squared = float(np.mean((truth - predicted) ** 2))
+    variance = float(truth.var()) if np.ptp(truth) else variance
     return {
         "r2": 1 - squared / variance if variance else 0.0,
         "rmse": math.sqrt(squared),
@@ -111,13 +112,13 @@ def regression_scores(truth: Floats, predicted: Floats) -> dict[str, float]:
 
 
 def search_score(
-    targets: TargetScale, options: TrainingOptions, truth: NDArray[Any], answers: NDArray[Any]
+    targets: TargetScale, variance: float, options: TrainingOptions, truth: Any, answers: Any
 ) -> float:
     """Return the chosen metric, so that higher is better. The `RANKINGS` take decision values."""
     metric, positive, penalty = options.metric, options.positive, 0.0
     if options.is_regression:
-        score = regression_scores(targets.restored(truth), targets.restored(answers))[metric]
-        return -score if metric in ERRORS else score
+        scores = regression_scores(targets.restored(truth), targets.restored(answers), variance)
+        return -scores[metric] if metric in ERRORS else scores[metric]
     if metric not in RANKINGS:
         return label_scores(truth, answers)[metric]
     if answers.ndim == 1:

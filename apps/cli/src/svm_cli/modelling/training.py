@@ -15,7 +15,7 @@ from svm_selection import Split
 
 from svm_cli.messages import listed, log
 from svm_cli.modelling.choosing.tuning import Tuning, tune
-from svm_cli.modelling.estimators import Hyperparameters, uses_linear_solver
+from svm_cli.modelling.estimators import Hyperparameters, TargetScale, uses_linear_solver
 from svm_cli.modelling.fitting import Fit, are_plenty, fit_predictor
 from svm_cli.modelling.intervals import Scored, error_quantiles, scored
 from svm_cli.modelling.job import Budget, Job, mention_skipped
@@ -161,6 +161,8 @@ def _largest_fit(
     fit takes time that grows with the square of the rows.
     """
     n_rows, power = len(job.y), 1 if uses_linear_solver(setting.kernel, job.options) else 2
+    # The search may have seen only some of the labels that bound the predictions.
+    setting = replace(setting, targets=TargetScale.of(job.y, setting.targets.is_log, job.options))
 
     def fit_on(size: float, budget: Budget) -> Fit:
         if size >= n_rows:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 from svm_datasets.files import LibsvmRows
-from svm_estimators.io import is_imported
+from svm_estimators.io import is_imported, steps_of
 
 from svm_cli.messages import counted, log
 from svm_cli.modelling.model import CommandModel
@@ -46,8 +46,7 @@ def matrix_rows_for(model: CommandModel, X: Any) -> Features:
     else:
         _mention_unknown(np.unique(X.indices[X.indices >= estimator.n_features_in_]))
         X.resize(X.shape[0], estimator.n_features_in_)
-    steps = getattr(getattr(estimator, "best_estimator_", estimator), "steps", [])
-    is_centred = any(getattr(step, "with_mean", False) for _, step in steps)
+    is_centred = any(getattr(step, "with_mean", False) for step in steps_of(estimator))
     return Features(np.empty((X.shape[0], 0)), X.toarray() if is_centred else X)
 
 

@@ -96,10 +96,14 @@ class SavedModel:
             raise ValueError(
                 "The model takes a matrix of finite numbers, with a row for each case."
             )
-        if not self._model.schema.precomputed:
-            return matrix_rows_for(self._model, rows)
-        if rows.shape[1] <= (last := self._model.indices[-1]):
-            raise ValueError(f"The model takes each row's kernel with {last + 1:,} training rows.")
+        model = self._model
+        width = model.indices[-1] + 1 if len(model.indices) else model.machine.n_features_in_
+        if not model.schema.precomputed:
+            if rows.shape[1] < width and not sparse.issparse(X):  # Sparse rows may end early.
+                raise ValueError(f"The model takes {width:,} columns, and X has {rows.shape[1]:,}.")
+            return matrix_rows_for(model, rows)
+        if rows.shape[1] < width:
+            raise ValueError(f"The model takes each row's kernel with {width:,} training rows.")
         numbers = sparse.csr_array((rows.shape[0], 1))
         return kernel_features(sparse.hstack([numbers, rows], format="csr"))
 

@@ -32,6 +32,11 @@ _JSON = ".preprocessing.json"
 def run(args: Namespace) -> None:
     """Write the formats that were asked for. If one is refused, neither is written."""
     model = load_model_file(args.model, with_ranges=False)
+    if model.history is None and (ranges := Path(f"{args.model}{RANGE_SUFFIX}")).exists():
+        raise ValueError(
+            f"An export would lack the scaling in {ranges}. Export the model of `svm train`, or "
+            "move that file away to export the bare machine."
+        )
     with ExitStack() as stack:
         if args.onnx:
             if not (find_spec("onnx") and find_spec("onnxruntime")):

@@ -107,7 +107,8 @@ def _kernels(name: str, X: Matrix, options: TrainingOptions) -> list[Kernel]:
 
 def _task(variant: Hyperparameters, y: NDArray[Any], options: TrainingOptions) -> Task:
     task: Classification | Regression
-    metric, y = partial(search_score, variant.targets, options), variant.targets.learnt(y)
+    metric = partial(search_score, variant.targets, float(y.var()), options)
+    y = variant.targets.learnt(y)
     if options.is_regression:
         task = Regression(y, variant.epsilon * variant.y_scale, metric)
     else:

@@ -26,6 +26,7 @@ _PEOPLE = {
     *("student", "speaker", "employee", "member", "account", "household", "mail", "email"),
     *("qid", "pid", "mrn"),
 }
+_KINDS_OR_SIZES = {"account", "household", "of"}  # as in "savings account", "type of customer"
 _UNITS = {"session", "device", "machine", "unit", "site", "batch", "animal", "serial"}
 _NUMBERINGS = {"key", "no", "nr", "num", "number", "#", "code", "name", "id"}
 _PLACES = {"zip", "zipcode", "postal", "postcode", "post", "year"}
@@ -134,7 +135,7 @@ def _groupings_by(cells: Cells, is_left_out_as_id: bool, traits: Floats) -> Iter
     may_measure = not is_text and len(words) > 1 and words[-1] not in _NUMBERINGS  # spend per user
     is_person = are_addresses or not (may_measure or _PEOPLE.isdisjoint(noun))
     is_id = is_person or is_left_out_as_id or is_named_like_id(cells.name)
-    if is_person or is_left_out_as_id:
+    if is_left_out_as_id or (is_person and _KINDS_OR_SIZES.isdisjoint(words)):
         least = _LEAST_PEOPLE
     elif is_id or words == ["group"] or not (_UNITS | _PEOPLE).isdisjoint(noun):
         least = _LEAST_UNITS

@@ -37,8 +37,7 @@ def honest_dataset(
                 f"has {groups.max() + 1}."
             )
         dataset = replace(dataset, schema=replace(dataset.schema, group=cells.name), groups=groups)
-    if not choices.split_copies:
-        dataset = replace(dataset, copies=_without_usual_rows(_copies(dataset)))
+    dataset, whole_width = _with_copies(dataset, choices), dataset.features.width
 
     settled = {*chosen, dataset.schema.label or "label", dataset.schema.time, dataset.schema.group}
     groupings = [] if choices.no_group else list(groupings_in(dataset, table, settled))
@@ -55,10 +54,17 @@ def honest_dataset(
             f"{dataset.path} has no column to learn from. Left out: {reasons}. --numeric or "
             "--categorical keeps a column."
         )
+    if dataset.features.width < whole_width:  # Rows may have differed only in what was left out.
+        dataset = _with_copies(dataset, choices)
     shares = ((column, float(np.mean(~np.isnan(own)))) for column, own in dataset.by_column())
     columns = tuple(replace(column, filled_share=share) for column, share in shares)
     dataset = replace(dataset, schema=replace(dataset.schema, columns=columns))
     return replace(dataset, split=_split_in_words(dataset, choices))
+
+
+def _with_copies(dataset: Dataset, choices: ColumnChoices) -> Dataset:
+    copies = None if choices.split_copies else _without_usual_rows(_copies(dataset))
+    return replace(dataset, copies=copies)
 
 
 def _copies(dataset: Dataset) -> Indices | None:
