@@ -1,5 +1,6 @@
 """Run the tests on several processes, without compiling the same code in each."""
 
+import gc
 import os
 import signal
 
@@ -36,6 +37,15 @@ def one_worker_compiles_each_function(worker_id, tmp_path_factory):
         yield
 
 
-def pytest_configure():
-    """A shell starts background jobs with Ctrl-C ignored, and some tests need it to end a fit."""
+def pytest_configure(config):
+    """Slow tests run when they are named, or chosen by `-m`."""
+    if not (config.option.file_or_dir or config.option.markexpr):
+        config.option.markexpr = "not slow"
+    # A shell starts background jobs with Ctrl-C ignored, and some tests need it to end a fit.
     signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
+def pytest_collection_finish():
+    """Each full garbage collection would otherwise walk through all tests and modules again."""
+    gc.freeze()
+    gc.set_threshold(20_000)

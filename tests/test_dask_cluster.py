@@ -30,7 +30,7 @@ from svm_runtime import checkpoint
 from svm_runtime.cluster import Cluster, ClusterError, connection, map_tasks
 from svm_selection import Classification, search_grid, stratified_folds
 
-pytestmark = pytest.mark.filterwarnings("ignore::svm_estimators.SearchWarning")
+pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore::svm_estimators.SearchWarning")]
 GRID = {"Cs": [0.1, 1, 10], "gammas": [0.03, 0.3, 3], "standardize": True}
 LOOPBACK = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "silence_logs": 50}
 ENDLESS = {"C": 1e3, "gamma": 0.05, "tol": 1e-9}  # On noisy labels, this would take minutes.

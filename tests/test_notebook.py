@@ -1,6 +1,7 @@
 from pathlib import Path
 
 import nbformat
+import pytest
 from nbclient import NotebookClient
 
 TOUR = Path(__file__).parents[1] / "docs" / "tour.ipynb"
@@ -16,6 +17,7 @@ def test_the_tour_is_stored_without_outputs():
     assert not outputs_of(notebook)
 
 
+@pytest.mark.slow
 def test_the_tour_runs_and_shows_what_it_says(tmp_path, monkeypatch):
     monkeypatch.setenv("IPYTHONDIR", str(tmp_path))
     monkeypatch.delenv("MPLBACKEND", raising=False)

@@ -4,6 +4,8 @@ import os
 import subprocess
 import sys
 
+import pytest
+
 # The other kernels would take minutes to compile here. Their workloads come from the table of
 # kernels, and `.ci/check-wheels` tries them all.
 KERNELS = ("linear", "rbf")
@@ -14,6 +16,7 @@ ADVICE = (
 )
 
 
+@pytest.mark.slow
 def test_precompile_covers_every_route_and_every_compiled_function():
     """A new process is needed, because this one holds whatever the other tests have used."""
     environment = os.environ | {"OMP_NUM_THREADS": "1"}

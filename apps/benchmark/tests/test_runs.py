@@ -98,6 +98,7 @@ def test_contenders_take_turns_and_a_slow_rival_runs_once(monkeypatch):
     assert [len(each.times) for each in runs.values()] == [3, 3, 1]
 
 
+@pytest.mark.slow
 def test_the_release_fits_in_its_own_environment_and_is_proved(tmp_path):
     result = run(tmp_path, "tiny-svc-20", "--release", sys.executable)["tiny-svc-20"]
     ours, release = result.measurements[OURS].figures, result.measurements[RELEASE].figures
@@ -176,6 +177,7 @@ def test_the_command_and_its_rivals_are_scored_on_the_same_new_rows(tmp_path, mo
     assert [m.figures["test_score"] > 0.85 for m in result.measurements.values()] == [True] * 3
 
 
+@pytest.mark.slow
 def test_memory_is_measured_in_a_fresh_process_on_files_from_the_folder(tmp_path):
     rows = np.random.default_rng(0).normal(size=(150, 2))
     text = "".join(f"{np.sign(a * b):.0f} 1:{a} 2:{b}\n" for a, b in rows)

@@ -106,6 +106,7 @@ def test_ctrl_c_leaves_the_old_model(write_table, write):
     assert (process.returncode, old.read_text()) == (130, "old")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("words", ["predict m.svm data.csv", "--help", "inspect absent"])
 def test_a_closed_pipe_is_quiet(words, svm, parcels, write):
     svm.quick(write(parcels))

@@ -8,6 +8,7 @@ from svm_figures.findings import show
 from svm_plots import STYLE
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", FIGURES)
 def test_each_figure_is_labelled_and_fits_its_frame(name, monkeypatch, capsys):
     monkeypatch.setattr(optimisation, "_TIMED_SIZES", optimisation._TIMED_SIZES // 10)

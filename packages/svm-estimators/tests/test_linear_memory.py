@@ -41,6 +41,7 @@ def fit_and_peak(model, X, y):
         tracemalloc.stop()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", MODELS)
 def test_dense_input_is_not_copied_to_float64(name, tmp_path):
     y = np.arange(12_000) % 3

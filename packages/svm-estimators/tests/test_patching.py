@@ -67,6 +67,7 @@ def test_scikit_learns_pickles_and_the_conversions_work_under_the_patch(request)
     assert (from_sklearn(loaded).predict(X) == loaded.predict(X)).all()
 
 
+@pytest.mark.slow
 def test_a_script_gives_the_same_scores_and_its_workers_get_ours(tmp_path, monkeypatch, capsys):
     script, arguments = tmp_path / "script.py", ["-m", "--help"]
     script.write_text(SCRIPT)

@@ -76,6 +76,7 @@ def run_python(code, **environment):
     return done.stdout
 
 
+@pytest.mark.slow
 def test_a_second_process_compiles_nothing():
     code = """
 import numpy as np

@@ -20,6 +20,7 @@ sys.exit(3)
 """
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("script", ["./link.py", "app", "app.pyz", "compiled.pyc"])
 def test_a_script_sees_what_python_shows_it(tmp_path, script):
     (tmp_path / "app").mkdir()

@@ -122,6 +122,7 @@ def test_regressors_work_inside_meta_estimators(model, data):
         assert wrapper.fit(*data).score(*data) > 0.6
 
 
+@pytest.mark.slow
 def test_every_estimator_works_in_a_parallel_grid_search(data):
     X, y = data
     for name in TWINS:

@@ -6,6 +6,7 @@ import pytest
 from svm_cli.verbs import train as train_verb
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("one_round")
 def test_a_dask_cluster_gives_the_same_model(svm, parcels, write):
     distributed = pytest.importorskip("distributed")

@@ -8,6 +8,7 @@ import subprocess
 import sys
 import zipfile
 
+import pytest
 from packaging.tags import sys_tags
 from packaging.utils import parse_wheel_filename
 from svm_estimators.precompile.workloads import workloads
@@ -17,6 +18,7 @@ from svm_runtime.store.cpu import platform_levels
 WORKLOAD = "PegasosSVC(n_steps=100) on 60 dense rows"
 
 
+@pytest.mark.slow
 def test_the_wheel_is_sound_and_serves_an_environment_without_a_cache(tmp_path, capsys):
     def one_workload():
         return {WORKLOAD: workloads()[WORKLOAD]}
