@@ -142,15 +142,25 @@ def _fill_from_index(
 
 @_compiled_fused
 def _add_up(kernel_rows: Floats, weights: Floats, bounds: Indices, sums: Floats) -> None:
-    """As in the panel loop, a group's terms are added a chunk at a time."""
+    """As in the panel loop, a group's terms are added a chunk at a time.
+
+    Each addition waits for the one before, so three outputs go side by side. One at a time, a row's
+    probabilities of 100 classes take a quarter longer.
+    """
+    last = len(weights) - 1
     for row in range(len(kernel_rows)):
-        for output in range(len(weights)):
-            values, factors = kernel_rows[row], weights[output]
+        values = kernel_rows[row]
+        for k0 in range(0, len(weights), 3):
+            k1, k2 = min(k0 + 1, last), min(k0 + 2, last)
+            factors0, factors1, factors2 = weights[k0], weights[k1], weights[k2]
             for group in range(len(bounds) - 1):
-                total, end = 0.0, bounds[group + 1]
+                sum0, sum1, sum2, end = 0.0, 0.0, 0.0, bounds[group + 1]
                 for first in range(bounds[group], end, CHUNK):
-                    part = 0.0
+                    part0 = part1 = part2 = 0.0
                     for c in range(np.uint64(first), np.uint64(min(first + CHUNK, end))):
-                        part += values[c] * factors[c]
-                    total += part
-                sums[group, output, row] = total
+                        part0 += values[c] * factors0[c]
+                        part1 += values[c] * factors1[c]
+                        part2 += values[c] * factors2[c]
+                    sum0, sum1, sum2 = sum0 + part0, sum1 + part1, sum2 + part2
+                found = sums[group, :, row]
+                found[k0], found[k1], found[k2] = sum0, sum1, sum2
