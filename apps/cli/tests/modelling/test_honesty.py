@@ -338,3 +338,10 @@ def test_a_few_kinds_or_sizes_are_no_ids(name, svm, write):
     outcome = svm.quick(write([[name, "age", "label"], *rows]))
     assert outcome.facts["Split"].startswith("at random")
     assert outcome.score() > 0.9
+
+
+def test_a_few_numbered_households_are_still_groups(svm, write):
+    random, homes = np.random.default_rng(0), np.arange(240) % 8
+    rows = zip(homes, homes + 0.1 * random.normal(size=240), homes % 2, strict=True)
+    outcome = svm.quick(write([["household_id", "reading", "label"], *rows]))
+    assert outcome.facts["Split"].startswith("by 'household_id'")

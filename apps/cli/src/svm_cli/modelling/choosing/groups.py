@@ -135,7 +135,8 @@ def _groupings_by(cells: Cells, is_left_out_as_id: bool, traits: Floats) -> Iter
     may_measure = not is_text and len(words) > 1 and words[-1] not in _NUMBERINGS  # spend per user
     is_person = are_addresses or not (may_measure or _PEOPLE.isdisjoint(noun))
     is_id = is_person or is_left_out_as_id or is_named_like_id(cells.name)
-    if is_left_out_as_id or (is_person and _KINDS_OR_SIZES.isdisjoint(words)):
+    may_be_kind = not (_KINDS_OR_SIZES.isdisjoint(words) or words[-1] in _NUMBERINGS)
+    if is_left_out_as_id or (is_person and not may_be_kind):
         least = _LEAST_PEOPLE
     elif is_id or words == ["group"] or not (_UNITS | _PEOPLE).isdisjoint(noun):
         least = _LEAST_UNITS
